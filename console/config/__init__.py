@@ -1,0 +1,1 @@
+"""The home folder, `config.toml` and the secrets that it refers to."""

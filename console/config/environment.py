@@ -1,0 +1,111 @@
+"""The settings of one Tableau environment: `[environments.NAME]` in `config.toml`."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from console.config.secrets import SecretRef
+from console.errors import InputError
+from console.units import parse_duration
+
+ALL_SITES = "*"
+
+Duration = str | float
+Positive = Annotated[int, Meta(ge=1)]
+
+
+class Section(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    """A table of `config.toml`. A mistyped key is an error, never a silent default."""
+
+    def secret_ref(self, key: str) -> SecretRef:
+        """The reference made of `KEY_env`, `KEY_file` and `KEY_command`."""
+        return SecretRef(
+            key, *(getattr(self, f"{key}_{way}") for way in ("env", "file", "command"))
+        )
+
+    def require_durations(self, *keys: str) -> None:
+        for key in keys:
+            if (value := getattr(self, key)) is None:
+                continue
+            try:
+                seconds = parse_duration(value)
+            except InputError as error:
+                raise ValueError(f"{key}: {error}") from None
+            if seconds <= 0:
+                raise ValueError(f"{key} must be longer than zero")
+
+
+class Repository(Section, frozen=True, kw_only=True):
+    """Tableau Server's own PostgreSQL database."""
+
+    host: str
+    port: Positive = 8060
+    database: str = "workgroup"
+    user: str = "readonly"
+    password_env: str | None = None
+    password_file: str | None = None
+    password_command: str | None = None
+    sslmode: str = "prefer"
+    statement_timeout: Duration = "60s"
+
+    def __post_init__(self) -> None:
+        self.password.require_one()
+        self.require_durations("statement_timeout")
+
+    @property
+    def password(self) -> SecretRef:
+        return self.secret_ref("password")
+
+
+class Environment(Section, frozen=True, kw_only=True):
+    url: str
+    # Content URLs. "" is the default site and "*" is every site. Unset: the site in `url`, if any.
+    sites: tuple[str, ...] = ()
+
+    token_name: str | None = None
+    token_env: str | None = None
+    token_file: str | None = None
+    token_command: str | None = None
+
+    username: str | None = None
+    password_env: str | None = None
+    password_file: str | None = None
+    password_command: str | None = None
+
+    # A connected app signs in as `username`.
+    app_client_id: str | None = None
+    app_secret_id: str | None = None
+    app_secret_env: str | None = None
+    app_secret_file: str | None = None
+    app_secret_command: str | None = None
+
+    ca_file: str | None = None
+    pull_period: Duration = "10m"
+    timeout: Duration = "60s"
+    max_concurrency: Annotated[int, Meta(ge=1, le=64)] = 16
+    # How much data in front of the document a deep pull may download and discard.
+    download_cap_mb: Positive = 1024
+    # The server's `api.server.update_uploaded_file.max_size_in_mb`.
+    payload_limit_mb: Positive = 100
+    production: bool = False
+    read_only: bool = False
+    repository: Repository | None = None
+
+    def __post_init__(self) -> None:
+        if bool(self.token_name) == bool(self.username):
+            raise ValueError("set either token_name (a personal access token) or username")
+        if self.sign_in == "jwt" and not self.app_secret_id:
+            raise ValueError("a connected app needs app_secret_id beside app_client_id")
+        self.secret.require_one()
+        self.require_durations("pull_period", "timeout")
+
+    @property
+    def sign_in(self) -> Literal["token", "password", "jwt"]:
+        if self.token_name:
+            return "token"
+        return "jwt" if self.app_client_id else "password"
+
+    @property
+    def secret(self) -> SecretRef:
+        """The secret that goes with `sign_in`."""
+        return self.secret_ref("app_secret" if self.sign_in == "jwt" else self.sign_in)

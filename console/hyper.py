@@ -1,0 +1,29 @@
+"""Starts hyperd the one way that is safe here: no telemetry, no log of SQL literals."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from tableauhyperapi import HyperProcess, Telemetry
+
+# Version 2 is the newest that every Tableau able to take Hyper updates can read.
+DATABASE_VERSION = 2
+
+
+@contextmanager
+def hyper_process() -> Iterator[HyperProcess]:
+    """A private hyperd. Each may take most of the memory, so a program runs only one."""
+    # The folder is its owner's alone, which keeps other users off hyperd's socket. It is under
+    # /tmp because a socket's path must be short, whatever TMPDIR is.
+    with (
+        tempfile.TemporaryDirectory(prefix="tabops-hyper-", dir="/tmp") as sockets,
+        HyperProcess(
+            Telemetry.DO_NOT_SEND_USAGE_DATA_TO_TABLEAU,
+            parameters={
+                "log_config": "",
+                "default_database_version": str(DATABASE_VERSION),
+                "domain_socket_dir": sockets,
+            },
+        ) as process,
+    ):
+        yield process
