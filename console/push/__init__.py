@@ -1,0 +1,1 @@
+"""Read a source, build Hyper, preview, guard, send, verify."""

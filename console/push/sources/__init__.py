@@ -1,0 +1,33 @@
+"""Reads a file or a query into a Hyper table: the right value, or an error that says where."""
+
+from console.push.sources.columns import (
+    Column,
+    create_table,
+    from_tableau_type,
+    parse_type,
+    table_columns,
+)
+from console.push.sources.records import (
+    FileSource,
+    Loaded,
+    Progress,
+    QuerySource,
+    ReadOptions,
+    SchemaMismatchError,
+    Source,
+)
+
+__all__ = [
+    "Column",
+    "FileSource",
+    "Loaded",
+    "Progress",
+    "QuerySource",
+    "ReadOptions",
+    "SchemaMismatchError",
+    "Source",
+    "create_table",
+    "from_tableau_type",
+    "parse_type",
+    "table_columns",
+]

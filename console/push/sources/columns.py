@@ -1,0 +1,105 @@
+"""Columns and their Hyper types."""
+
+import re
+from collections.abc import Sequence
+
+from msgspec import Struct
+from tableauhyperapi import Connection, Nullability, TableName, TypeTag, escape_name
+
+from console.errors import InputError
+
+TEXT = "TEXT"
+BIGINT = "BIGINT"
+DOUBLE = "DOUBLE PRECISION"
+# The widest NUMERIC that Hyper's file format 2 stores.
+MAX_DIGITS = 18
+
+_NAMES = {
+    "TEXT": ("string", "varchar", "character varying"),
+    "BIGINT": ("big_int", "int8"),
+    "INTEGER": ("int", "int4"),
+    "SMALLINT": ("small_int", "int2"),
+    # Tableau's `real` is 64 bits wide, and format 2 has no narrower one.
+    "DOUBLE PRECISION": ("double", "float", "real", "float8"),
+    "BOOLEAN": ("bool",),
+    "DATE": (),
+    "TIME": (),
+    "TIMESTAMP": ("datetime",),
+    "TIMESTAMPTZ": ("timestamp_tz", "timestamp with time zone"),
+    "INTERVAL": (),
+    "BYTEA": ("bytes",),
+    "JSON": (),
+    "OID": (),
+    "TABLEAU.TABGEOGRAPHY": ("tabgeography", "geography"),
+}
+_BY_ALIAS = {alias: name for name, more in _NAMES.items() for alias in (name.lower(), *more)}
+_SIZED = re.compile(r"(numeric|decimal|varchar|char) ?\( ?([0-9]{1,9}) ?(?:, ?([0-9]{1,2}) ?)?\)")
+
+
+class Column(Struct, frozen=True):
+    """`type` is Hyper's SQL name as `parse_type` spells it: `TEXT`, `NUMERIC(18,2)`."""
+
+    name: str
+    type: str = TEXT
+    nullable: bool = True
+    collation: str | None = None
+
+    @property
+    def kind(self) -> str:
+        """The type without its size."""
+        return self.type.partition("(")[0]
+
+    @property
+    def size(self) -> tuple[int, ...]:
+        """Precision and scale of a NUMERIC, or the length of a VARCHAR or CHAR."""
+        return tuple(map(int, re.findall(r"\d+", self.type)))
+
+    @property
+    def is_text(self) -> bool:
+        return self.kind in ("TEXT", "VARCHAR", "CHAR")
+
+
+def parse_type(text: str) -> str:
+    """The one spelling of a type that a user or Hyper wrote. Safe to put into SQL."""
+    wanted = " ".join(text.lower().split())
+    if name := _BY_ALIAS.get(wanted):
+        return name
+    if sized := _SIZED.fullmatch(wanted):
+        kind, size, scale = sized[1], int(sized[2]), int(sized[3] or 0)
+        if kind in ("numeric", "decimal") and size > 0 and scale <= size <= 38:
+            return f"NUMERIC({size},{scale})"
+        if kind in ("varchar", "char") and size > 0 and sized[3] is None:
+            return f"{kind.upper()}({size})"
+    raise InputError(
+        f"{text!r} is not a column type. Use text, bigint, integer, smallint, double, "
+        "numeric(18,2), boolean, date, time, timestamp or timestamptz."
+    )
+
+
+def from_tableau_type(datatype: str) -> str:
+    """The Hyper type that Tableau itself gives a field of this `datatype` in a .tds."""
+    return BIGINT if datatype == "integer" else parse_type(datatype)
+
+
+def table_columns(connection: Connection, table: TableName) -> list[Column]:
+    """The columns of an existing Hyper table."""
+    return [
+        Column(
+            column.name.unescaped,
+            "REAL" if column.type.tag is TypeTag.FLOAT else parse_type(str(column.type)),
+            column.nullability is Nullability.NULLABLE,
+            column.collation or None,
+        )
+        for column in connection.catalog.get_table_definition(table).columns
+    ]
+
+
+def create_table(connection: Connection, table: TableName, columns: Sequence[Column]) -> None:
+    """Create an empty table with exactly these columns."""
+    definitions = ", ".join(
+        f"{escape_name(column.name)} {parse_type(column.type)}"
+        + (f" COLLATE {escape_name(column.collation)}" if column.collation else "")
+        + ("" if column.nullable else " NOT NULL")
+        for column in columns
+    )
+    connection.execute_command(f"CREATE TABLE {table} ({definitions})")
