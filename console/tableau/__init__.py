@@ -1,0 +1,1 @@
+"""Everything said to Tableau, over REST or to its Repository. Start at `gateway.Gateways`."""

@@ -1,0 +1,156 @@
+"""What the gateway returns. Times are UTC text, as in `2026-01-31T08:00:00Z`."""
+
+from enum import IntEnum
+from typing import Generic, Literal, TypeVar
+
+from msgspec import Struct
+
+Kind = Literal["workbook", "datasource"]
+T = TypeVar("T")
+
+
+class Priority(IntEnum):
+    """Who gets the session first: the lowest number."""
+
+    PUSH = 0
+    SHALLOW = 1
+    DEEP = 2
+
+
+class Meter(Struct):
+    """Counts the requests, retries and sign-ins included, and the bytes both ways."""
+
+    requests: int = 0
+    bytes: int = 0
+
+
+class Site(Struct, frozen=True):
+    id: str
+    name: str
+    # What follows `/site/` in a browser; "" for the default site. Every `site` argument is this.
+    content_url: str
+
+
+class Project(Struct, frozen=True, gc=False):
+    id: str
+    name: str
+    # May name a project that the account cannot see.
+    parent_id: str | None
+
+
+class Asset(Struct, frozen=True, gc=False):
+    """A workbook or a published data source, the same from REST and from the Repository."""
+
+    id: str
+    kind: Kind
+    name: str
+    # What a workbook's `sqlproxy` connection calls a published data source.
+    content_url: str
+    # None in a personal space.
+    project_id: str | None
+    owner_id: str | None
+    # The owner's sign-in name. None when the account may not learn it.
+    owner: str | None
+    updated_at: str | None
+    # Rounded, and the two sources may round differently: a hint, never a sign of change.
+    size_mb: int | None
+    # Its page in a browser.
+    url: str | None
+    # Repository only: moves with each publish, and not with a refresh, a move or a rename.
+    content_version: str | None = None
+
+
+class User(Struct, frozen=True, gc=False):
+    id: str
+    name: str
+    role: str
+    full_name: str | None = None
+    domain: str | None = None
+
+    @property
+    def is_administrator(self) -> bool:
+        return "Administrator" in self.role
+
+
+class Listing(Struct, Generic[T], frozen=True):
+    """Records without repeats. An absence means nothing until it is confirmed by id."""
+
+    items: list[T]
+    # Why records may be missing.
+    reason: str | None = None
+
+    @property
+    def complete(self) -> bool:
+        return self.reason is None
+
+
+class Inventory(Struct, frozen=True):
+    """All that a shallow pull reads of one site."""
+
+    site: Site
+    projects: Listing[Project]
+    workbooks: Listing[Asset]
+    datasources: Listing[Asset]
+    # The server's clock when the reading began.
+    server_time: str
+
+
+class Snapshot(Struct, frozen=True):
+    """The Repository at one instant."""
+
+    # Covers every record of every site. Pass it as `unless` next time.
+    digest: str
+    # None when the digest is the one passed as `unless`: nothing has changed.
+    sites: list[Inventory] | None
+
+
+class Download(Struct, frozen=True):
+    """The XML of a workbook or data source, taken out of its zip if it came in one."""
+
+    content: bytes
+    # The server's clock as it answered. An edit in that same second may be missing from `content`.
+    server_time: str
+
+
+class Revision(Struct, frozen=True):
+    number: int
+    published_at: str | None
+    publisher: str | None
+
+
+class Connection(Struct, frozen=True):
+    id: str
+    # `hyper` on a live-to-Hyper data source.
+    type: str
+    server: str | None
+
+
+class Job(Struct, frozen=True):
+    id: str
+    # `vanished`: the server has purged the job or will not show it, so the outcome is unknown.
+    state: Literal["running", "succeeded", "failed", "cancelled", "vanished"]
+    notes: str = ""
+
+
+class View(Struct, frozen=True):
+    name: str
+    url: str
+
+
+class Check(Struct, frozen=True):
+    """One finding of the doctor."""
+
+    name: str
+    state: Literal["ok", "warning", "failed"]
+    detail: str
+    fix: str = ""
+
+
+class Health(Struct, frozen=True):
+    """What the session has learnt so far."""
+
+    token_expires_at: str | None = None
+    # Sessions keep ending early, as when another program signs in with the same token.
+    evicted: bool = False
+    # Sentences for `status`: a token near its end, evictions, a refused sign-in, throttling.
+    warnings: tuple[str, ...] = ()
