@@ -1,0 +1,103 @@
+"""The `tabops` command. Loads only the subcommand that was asked for."""
+
+import importlib
+import os
+import sys
+
+import click
+
+from console import __version__
+from console.config.secrets import mask
+from console.errors import InputError, TabopsError
+from console.text import plain_block
+
+# Each name is a module of this package.
+COMMANDS = {
+    "Start": ("demo", "env"),
+    "Know the estate": (
+        *("pull", "assets", "reprocess", "history", "pause", "resume", "cancel"),
+        *("uses", "search", "unused", "changes", "inspect", "diff"),
+    ),
+    "Keep entitlements fresh": (
+        *("push", "target", "revoke", "release", "rollback", "pushes", "build", "publish"),
+    ),
+    "Run the engine": ("status", "serve", "stop", "backup", "completion", "sandbox"),
+}
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for names in COMMANDS.values() for name in names]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = importlib.import_module(f"console.cli.{cmd_name}").command
+        return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        known = self.list_commands(ctx)
+        if args[0] not in known and not ctx.resilient_parsing:
+            import difflib
+
+            if close := difflib.get_close_matches(args[0], known, n=1):
+                ctx.fail(f"No such command {args[0]!r}. Did you mean {close[0]!r}?")
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, names in COMMANDS.items():
+            commands = ((name, self.get_command(ctx, name)) for name in names)
+            with formatter.section(title):
+                formatter.write_dl([(n, c.get_short_help_str(64)) for n, c in commands if c])
+
+
+@click.group(
+    cls=_LazyGroup,
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(__version__, prog_name="tabops")
+@click.pass_context
+def tabops(ctx: click.Context) -> None:
+    """An operations console for Tableau. Without a command, it opens the console.
+
+    \b
+    Examples:
+      tabops demo
+      tabops
+    """
+    if ctx.invoked_subcommand is None:
+        from console.cli.console import open_console
+        from console.config.home import Home
+
+        open_console(Home.from_environment())
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        # A name in any script must print, whatever the terminal's encoding.
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(errors="backslashreplace")
+    try:
+        _require_text(sys.argv[1:])
+        tabops(prog_name="tabops")
+    except TabopsError as error:
+        click.echo(f"Error: {plain_block(mask(str(error)))}", err=True)
+        sys.exit(error.exit_code)
+    except OSError as error:
+        where = f" ({error.filename})" if error.filename else ""
+        click.echo(plain_block(f"Error: {error.strerror or error}{where}."), err=True)
+        sys.exit(TabopsError.exit_code)
+
+
+def _require_text(arguments: list[str]) -> None:
+    for argument in arguments:
+        if not argument.isprintable() and not os.path.lexists(argument):
+            try:
+                argument.encode()
+            except UnicodeError:
+                raise InputError(
+                    f"{argument!r} is not UTF-8 text. Set the terminal to UTF-8."
+                ) from None

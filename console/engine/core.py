@@ -1,0 +1,66 @@
+"""The engine's parts, wired together."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, field
+
+from console.activity import Activity
+from console.config.file import ConfigFile
+from console.config.home import Home
+from console.engine.uploads import Uploads
+from console.pull.service import PullService
+from console.push.service import PushService
+from console.store.database import Store
+from console.tableau.gateway import Gateways
+from console.units import timestamp
+
+_HOUSEKEEPING_SECONDS = 1
+
+
+@dataclass
+class Engine:
+    home: Home
+    config: ConfigFile
+    store: Store
+    activity: Activity
+    gateways: Gateways
+    uploads: Uploads
+    pulls: PullService
+    pushes: PushService
+    started_at: str = field(default_factory=timestamp)
+    stop_requested: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+@asynccontextmanager
+async def open_engine(home: Home, config: ConfigFile) -> AsyncIterator[Engine]:
+    async with AsyncExitStack() as stack:
+        store = await stack.enter_async_context(Store.open(home.store))
+        activity, gateways = Activity(), Gateways()
+        stack.push_async_callback(gateways.close)
+        pulls = PullService(config, store, gateways, activity)
+        pushes = PushService(home, config, store, gateways, activity)
+        for service in (pulls, pushes):
+            await service.start()
+            stack.push_async_callback(service.stop)
+        engine = Engine(
+            home, config, store, activity, gateways, Uploads(home.uploads), pulls, pushes
+        )
+        config.on_change(lambda: _announce_settings(engine))
+        _announce_settings(engine)
+        stack.callback(asyncio.create_task(_keep_house(engine)).cancel)
+        yield engine
+
+
+def _announce_settings(engine: Engine) -> None:
+    for problem in engine.config.problems:
+        engine.activity.log("error", problem)
+    engine.activity.changed("environments")
+    engine.activity.changed("targets")
+
+
+async def _keep_house(engine: Engine) -> None:
+    while True:
+        await asyncio.sleep(_HOUSEKEEPING_SECONDS)
+        engine.config.refresh()
+        engine.uploads.expire()

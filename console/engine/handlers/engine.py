@@ -1,0 +1,51 @@
+"""Calls about the engine itself."""
+
+import os
+
+from console import __version__
+from console.client.admin import GetStatus, Greeting, Hello, Status, Stop
+from console.client.events import LogLine, ReadLog
+from console.client.protocol import Caller
+from console.engine.core import Engine
+from console.engine.handlers import handler
+
+
+@handler
+async def hello(engine: Engine, caller: Caller, call: Hello) -> Greeting:
+    return Greeting(version=__version__, pid=os.getpid(), caller=caller)
+
+
+@handler
+async def stop(engine: Engine, caller: Caller, call: Stop) -> None:
+    engine.activity.log("info", f"{caller.name} stopped the engine")
+    engine.stop_requested.set()
+
+
+@handler
+async def read_log(engine: Engine, caller: Caller, call: ReadLog) -> list[LogLine]:
+    return list(engine.activity.lines)[-call.limit :] if call.limit > 0 else []
+
+
+@handler
+async def get_status(engine: Engine, caller: Caller, call: GetStatus) -> Status:
+    environments = await engine.pulls.states()
+    targets = await engine.pushes.health()
+    problems, warnings = engine.config.problems, []
+    for state in environments:
+        note = f"{state.name}: {state.problem or state.health}"
+        if state.health in ("failed", "stale"):
+            problems.append(note)
+        elif state.problem:
+            warnings.append(note)
+    problems += [f"{target.name}: {target.problem}" for target in targets if target.problem]
+    return Status(
+        running=True,
+        healthy=not problems,
+        version=__version__,
+        pid=os.getpid(),
+        started_at=engine.started_at,
+        environments=environments,
+        targets=targets,
+        problems=problems,
+        warnings=warnings,
+    )

@@ -1,0 +1,1 @@
+"""Knowing the estate: the schedule, the shallow worker and the deep workers."""

@@ -1,0 +1,30 @@
+import pytest
+import pytest_textual_snapshot
+
+from tests.support.engine import tabops_in
+from tests.support.needs import ROOT
+
+
+def snapshot_folder(cls, *, test_location):
+    return str(ROOT / "snapshots" / test_location.basename)
+
+
+pytest_textual_snapshot.SVGImageExtension.dirname = classmethod(snapshot_folder)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def plain_surroundings(tmp_path_factory):
+    """No test depends on, or reaches, the tester's own terminal settings, home or proxy."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("NO_COLOR", "TABOPS_SOCKET", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"):
+            patch.delenv(name, raising=False)
+            patch.delenv(name.lower(), raising=False)
+        patch.setenv("TABOPS_BACKOFF_SCALE", "0.01")
+        patch.setenv("TABOPS_HOME", str(tmp_path_factory.mktemp("stray-home")))
+        yield
+
+
+@pytest.fixture
+def tabops(tmp_path):
+    with tabops_in(tmp_path / "home") as tabops:
+        yield tabops
