@@ -56,6 +56,7 @@ class Check(Record, frozen=True, kw_only=True):
 
 
 class Diagnosis(Record, frozen=True, kw_only=True):
+    # From `CheckEnvironment`: no check failed. From `SaveEnvironment`: the settings were saved.
     ok: bool
     checks: list[Check]
 

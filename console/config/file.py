@@ -8,7 +8,7 @@ from typing import Any, Literal
 import msgspec
 
 from console.config.environment import Section
-from console.config.settings import Settings, canonical_key, parse_settings
+from console.config.settings import canonical_key, parse_settings
 from console.errors import InputError, RefusedError, TabopsError
 from console.files import write_private
 from console.text import decode

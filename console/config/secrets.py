@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
@@ -42,9 +43,17 @@ def mask(text: str) -> str:
     return text
 
 
-def hand_over(variables: dict[str, str]) -> None:
-    """Take variables that the owner set after this process had started. Memory only."""
+def hand_over(variables: dict[str, str]) -> Callable[[], None]:
+    """Take variables that the owner set after this process had started. Returns the undo."""
+    before = {name: _handed_over[name] for name in variables if name in _handed_over}
     _handed_over.update(variables)
+
+    def undo() -> None:
+        for name in variables:
+            _handed_over.pop(name, None)
+        _handed_over.update(before)
+
+    return undo
 
 
 class SecretRef(msgspec.Struct, frozen=True):
