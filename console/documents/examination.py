@@ -1,0 +1,189 @@
+"""All the computing that a deep pull needs, in one function for a worker process to run."""
+
+import hashlib
+import re
+import zlib
+from collections import Counter
+
+import msgspec
+from msgspec import Struct
+
+from console.documents import model
+from console.documents.diff import diff
+from console.documents.findings import findings, findings_between
+from console.documents.index import Dependency, dependencies, distinct_words
+from console.documents.model import Change, Document, Finding
+from console.text import counted
+
+# Frames a set of names, so that SQL can test for one with `instr`. XML cannot hold it.
+SEPARATOR = "\x1f"
+
+# What a refresh of the data rewrites: an extract's own connection, and the pictures.
+_REFRESHED = re.compile(
+    rb"<(?:extract [^<>]*+>\s*+<(connection)(?: [^<>]*+)?(?<!/)>|(thumbnails)>)"
+)
+_NOUNS = {"custom_sql": "custom SQL", "initial_sql": "initial SQL", "datasource": "data source"}
+_PLURALS = {"hierarchy": "hierarchies", "story": "stories"}
+_LISTED_IN_SUMMARY = 3
+
+# published, name, schema, database, server, label, opaque, used, doubtful, idle, detail
+DependencyRow = tuple[bool, str, str, str, str, str, bool, str, str, str, bytes]
+
+
+class Standing(Struct, frozen=True):
+    """A finding that no later inspection has resolved."""
+
+    number: int
+    identity: tuple[str, str, str]
+    # The packed document before the change that raised it. None if no change did.
+    earlier: bytes | None
+
+
+class Baseline(Struct, frozen=True):
+    """What the store holds of an asset."""
+
+    inspector_version: int
+    content_digest: str
+    document: bytes
+    standing: list[Standing]
+
+
+class Examination(Struct):
+    inspector_version: int
+    content_digest: str
+    document: bytes
+    unresolved: bool
+    dependencies: list[DependencyRow]
+    words: str
+    # Whether someone changed its meaning: only then is the publisher worth a request.
+    changed: bool = False
+    approximate: bool = False
+    summary: str = ""
+    change_count: int = 0
+    changes: bytes = b""
+    # New findings, each with its `Standing.earlier`, and the numbers of those now resolved.
+    raised: list[tuple[Finding, bytes | None]] = []
+    resolved: list[int] = []
+
+
+def examine(xml: bytes, baseline: Baseline | None) -> Examination:
+    """Inspect, index and compare. Raises only DocumentError."""
+    from console.documents.inspector import inspect_xml
+
+    document = inspect_xml(xml)
+    entries, unresolved = dependencies(document)
+    result = Examination(
+        inspector_version=model.INSPECTOR_VERSION,
+        content_digest=content_digest(xml),
+        document=pack(document),
+        unresolved=unresolved,
+        dependencies=[_row(entry) for entry in entries],
+        words=distinct_words(document),
+    )
+    events = _compare(result, baseline, document) if baseline else []
+    _review(result, baseline, document, events)
+    return result
+
+
+def pack(value: object) -> bytes:
+    return zlib.compress(msgspec.msgpack.encode(value), 1)
+
+
+def unpack_document(packed: bytes) -> Document | None:
+    """None if an earlier release wrote it in a shape that this one cannot read."""
+    try:
+        return msgspec.msgpack.decode(zlib.decompress(packed), type=Document)
+    except msgspec.ValidationError:
+        return None
+
+
+def unpack_changes(packed: bytes) -> list[Change]:
+    return msgspec.msgpack.decode(zlib.decompress(packed), type=list[Change]) if packed else []
+
+
+def content_digest(xml: bytes) -> str:
+    """Equal for two downloads that only a refresh lies between, whichever release asks."""
+    digest, view, position = hashlib.sha256(), memoryview(xml), 0
+    while found := _REFRESHED.search(xml, position):
+        group = found.lastindex or 1
+        if (end := xml.find(b"</%s>" % found[group], found.end())) < 0:
+            break
+        digest.update(view[position : found.start(group)])
+        position = end
+    digest.update(view[position:])
+    return digest.hexdigest()
+
+
+def summarise(changes: list[Change]) -> str:
+    """`field Margin changed`, or `3 fields added, 1 filter removed`."""
+    if len(changes) == 1:
+        (only,) = changes
+        return f"{_NOUNS.get(only.object, only.object)} {only.label or only.name} {only.change}"
+    groups = Counter((each.object, each.change) for each in changes).most_common()
+    parts = [
+        f"{counted(number, _NOUNS.get(noun, noun), _PLURALS.get(noun))} {change}"
+        for (noun, change), number in groups[:_LISTED_IN_SUMMARY]
+    ]
+    rest = sum(number for _, number in groups[_LISTED_IN_SUMMARY:])
+    return ", ".join([*parts, f"{rest:,} more"] if rest else parts)
+
+
+def _compare(result: Examination, baseline: Baseline, document: Document) -> list[Finding]:
+    if baseline.content_digest == result.content_digest:
+        # The same file: any difference is this release's better reading of it.
+        return []
+    result.approximate = baseline.inspector_version != result.inspector_version
+    if (old := unpack_document(baseline.document)) is None:
+        result.changed, result.summary = True, "edited; the earlier result cannot be compared"
+        return []
+    if changes := diff(old, document):
+        result.changed, result.summary = True, summarise(changes)
+        result.change_count, result.changes = len(changes), pack(changes)
+    return findings_between(old, document)
+
+
+def _review(
+    result: Examination, baseline: Baseline | None, document: Document, events: list[Finding]
+) -> None:
+    """Settle which findings stand. One that a change raised stands until that change is undone."""
+    present = {_identity(each): each for each in findings(document)}
+    restored: set[tuple[str, str, str]] = set()
+    known = set()
+    for standing in baseline.standing if baseline else ():
+        if standing.earlier is None:
+            known.add(standing.identity)
+            if standing.identity not in present:
+                result.resolved.append(standing.number)
+        elif standing.identity in restored or _is_undone(standing, standing.earlier, document):
+            restored.add(standing.identity)
+            result.resolved.append(standing.number)
+    earlier = baseline.document if baseline else None
+    result.raised = [
+        *((each, earlier) for each in events if _identity(each) not in restored | present.keys()),
+        *((each, None) for identity, each in present.items() if identity not in known),
+    ]
+
+
+def _is_undone(standing: Standing, earlier: bytes, document: Document) -> bool:
+    if (old := unpack_document(earlier)) is None:
+        return False
+    # Whatever its kind: a filter that comes back with another rule is not restored.
+    subjects = {(each.source, each.name) for each in findings_between(old, document)}
+    return standing.identity[1:] not in subjects
+
+
+def _identity(finding: Finding) -> tuple[str, str, str]:
+    return finding.kind, finding.source, finding.name
+
+
+def _row(entry: Dependency) -> DependencyRow:
+    table = entry.table
+    return (
+        *(entry.published, table.name, table.schema, table.database, table.server),
+        *(entry.label, entry.opaque, _framed(entry.used), _framed(entry.doubtful)),
+        *(_framed(entry.idle - entry.used), msgspec.msgpack.encode(entry.detail)),
+    )
+
+
+def _framed(names: set[str]) -> str:
+    return SEPARATOR.join(("", *names, "")) if names else ""

@@ -1,0 +1,96 @@
+"""The latest inspection of each asset, and all that is written with it."""
+
+import asyncio
+import json
+from collections.abc import Iterable
+
+from console.documents.examination import Baseline, Examination, Standing, unpack_document
+from console.documents.model import Document
+from console.store.database import Connection
+from console.store.findings import recount_findings
+
+
+async def read_baseline(db: Connection, asset: int) -> Baseline | None:
+    """What `examine` compares with. None before the asset's first good deep pull."""
+    for version, digest, document in await db.execute_fetchall(
+        "SELECT inspector_version, content_digest, document FROM inspections WHERE asset = ?",
+        (asset,),
+    ):
+        rows = await db.execute_fetchall(
+            """SELECT number, kind, source, name, earlier FROM findings
+               WHERE asset = ? AND resolved_at IS NULL ORDER BY number""",
+            (asset,),
+        )
+        standing = [Standing(row[0], (row[1], row[2], row[3]), row[4]) for row in rows]
+        return Baseline(version, digest, document, standing)
+    return None
+
+
+async def record_inspection(
+    db: Connection, asset: int, result: Examination, publisher: str | None, at: str
+) -> bool:
+    """Store a result in the caller's transaction. True if the feed or the findings changed."""
+    await db.execute_fetchall(
+        "INSERT OR REPLACE INTO inspections VALUES (?, ?, ?, ?, ?)",
+        (
+            asset,
+            result.inspector_version,
+            result.content_digest,
+            result.unresolved,
+            result.document,
+        ),
+    )
+    await db.execute_fetchall("DELETE FROM dependencies WHERE asset = ?", (asset,))
+    await db.executemany(
+        "INSERT INTO dependencies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        [(asset, *row) for row in result.dependencies],
+    )
+    await db.execute_fetchall(
+        "INSERT OR REPLACE INTO words (rowid, text) VALUES (?, ?)", (asset, result.words)
+    )
+    if result.changed or result.raised:
+        await _record_revision(db, asset, result, publisher, at)
+    if result.resolved:
+        await db.executemany(
+            "UPDATE findings SET resolved_at = ?, earlier = NULL WHERE number = ?",
+            [(at, number) for number in result.resolved],
+        )
+    if result.raised or result.resolved:
+        await recount_findings(db, asset)
+    return bool(result.changed or result.raised or result.resolved)
+
+
+async def packed_documents(db: Connection, assets: Iterable[int]) -> dict[int, bytes]:
+    rows = await db.execute_fetchall(
+        "SELECT asset, document FROM inspections WHERE asset IN (SELECT value FROM json_each(?))",
+        (json.dumps(list(assets)),),
+    )
+    return {row[0]: row[1] for row in rows}
+
+
+async def current_document(db: Connection, asset: int) -> Document | None:
+    """The asset as its last good deep pull found it."""
+    packed = (await packed_documents(db, [asset])).get(asset)
+    return await asyncio.to_thread(unpack_document, packed) if packed else None
+
+
+async def _record_revision(
+    db: Connection, asset: int, result: Examination, publisher: str | None, at: str
+) -> None:
+    ((revision,),) = await db.execute_fetchall(
+        """INSERT INTO revisions (asset, at, publisher, summary, approximate, change_count, changes)
+           VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING number""",
+        (
+            *(asset, at, publisher, result.summary or "found by inspection"),
+            *(result.approximate, result.change_count, result.changes),
+        ),
+    )
+    await db.executemany(
+        """INSERT INTO findings
+           (asset, revision, at, kind, source, name, message, before, after, earlier)
+           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+        [
+            (asset, revision, at, f.kind, f.source, f.name, f.message, f.before, f.after, earlier)
+            for f, earlier in result.raised
+        ],
+    )
