@@ -88,7 +88,7 @@ class SiteError(SetupError):
     cause = "no such site"
 
 
-class RedirectedError(TableauError):
+class RedirectedError(SetupError):
     cause = "redirected elsewhere"
 
 

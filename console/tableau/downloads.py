@@ -1,0 +1,217 @@
+"""Downloads, in a thread. The server's file name is never used, and the form is told by content."""
+
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
+from io import BytesIO
+from itertools import chain
+from pathlib import Path
+from typing import IO, cast
+
+import requests
+
+from console.documents.container import MAX_DOCUMENT_BYTES, is_document_member
+from console.tableau import faults
+from console.tableau.errors import CorruptFileError, CutShortError, TableauError, TooLargeError
+from console.tableau.ranges import NoRangesError, RemoteFile
+from console.tableau.records import Download, Kind
+from console.tableau.wire import Call
+from console.units import format_bytes
+
+_ZIP = b"PK\x03\x04"
+# Up to here, reading on is cheaper than a new connection, and a zip is opened from its index.
+_SMALL = 1024 * 1024
+# Up to here, discarding data is cheaper than asking for ranges.
+_WORTH_RANGES = 8 * 1024 * 1024
+_BAD_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError)
+
+
+class _Body:
+    """A streamed reply that has been seen not to be a web page."""
+
+    def __init__(self, call: Call, url: str) -> None:
+        self.response = call.send("GET", url, stream=True)
+        self.server_time = call.server_time
+        self.received = 0
+        headers = self.response.headers
+        declared = "" if "Content-Encoding" in headers else headers.get("Content-Length", "")
+        self.size = int(declared) if declared.isdecimal() else None
+        # With neither, the end of the body cannot be told from a dropped connection.
+        self.framed = "Content-Length" in headers or "Transfer-Encoding" in headers
+        self.chunks = self._counted(call.chunks(self.response))
+
+    def close(self) -> None:
+        self.response.close()
+
+    def start(self, size: int) -> bytes:
+        """At least the first `size` bytes, if there are that many."""
+        parts = []
+        while self.received < size and (chunk := next(self.chunks, b"")):
+            parts.append(chunk)
+        start = b"".join(parts)
+        if _is_web_page(self.response, start):
+            raise faults.not_tableau("a web page instead of the file")
+        return start
+
+    def _counted(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        for chunk in chunks:
+            self.received += len(chunk)
+            yield chunk
+
+
+def _is_web_page(response: requests.Response, start: bytes) -> bool:
+    if "Content-Disposition" in response.headers:
+        return False
+    opening = start[:512].lower()
+    return not start.startswith(_ZIP) and (
+        b"<html" in opening
+        or b"<!doctype html" in opening
+        or "html" in response.headers.get("Content-Type", "")
+    )
+
+
+def document(call: Call, kind: Kind, asset_id: str, cap: int) -> Download:
+    """The asset's XML, reading at most `cap` bytes of data in front of it."""
+    url = call.on_site(f"{kind}s", asset_id, "content") + "?includeExtract=False"
+    with closing(_Body(call, url)) as body:
+        is_small = body.size is not None and body.size <= _SMALL
+        start = body.start(_SMALL + 1 if is_small else len(_ZIP))
+        if not start.startswith(_ZIP):
+            return Download(_plain(body, start), body.server_time)
+        if is_small:
+            return Download(_from_index(BytesIO(start), kind), body.server_time)
+        with suppress(_NotStreamableError):
+            return Download(_from_stream(call, url, body, start, kind, cap), body.server_time)
+    return Download(_from_copy(call, url, kind, cap), body.server_time)
+
+
+def _plain(body: _Body, start: bytes) -> bytes:
+    content = _bounded(chain([start], body.chunks))
+    ending = content[-64:].replace(b"\0", b"").rstrip()
+    if not body.framed and not ending.endswith((b"</workbook>", b"</datasource>")):
+        raise _cut_short()
+    return content
+
+
+def _bounded(chunks: Iterable[bytes]) -> bytes:
+    parts, size = [], 0
+    for chunk in chunks:
+        if (size := size + len(chunk)) > MAX_DOCUMENT_BYTES:
+            raise TooLargeError(
+                f"The document is larger than {format_bytes(MAX_DOCUMENT_BYTES)}.",
+                "Open it in Tableau and see what makes it so large.",
+            )
+        parts.append(chunk)
+    return b"".join(parts)
+
+
+def _from_index(file: IO[bytes], kind: Kind) -> bytes:
+    try:
+        with zipfile.ZipFile(file) as archive:
+            for member in archive.infolist():
+                if is_document_member(member.filename, kind):
+                    with archive.open(member) as content:
+                        return _bounded(iter(lambda: content.read(_SMALL), b""))
+    except _BAD_ZIP:
+        raise _corrupt("is a damaged zip") from None
+    raise _no_document(kind)
+
+
+class _NotStreamableError(Exception):
+    """Only the index at the end of this zip says where its members end."""
+
+
+def _from_stream(call: Call, url: str, body: _Body, start: bytes, kind: Kind, cap: int) -> bytes:
+    import stream_unzip
+
+    ranges_tried = False
+    try:
+        for name, _, content in stream_unzip.stream_unzip(chain([start], body.chunks)):
+            if is_document_member(name.decode(errors="replace"), kind):
+                return _bounded(content)
+            inflated = 0
+            for chunk in content:
+                inflated += len(chunk)
+                is_long = body.received > min(_WORTH_RANGES, cap)
+                if is_long and not ranges_tried:
+                    ranges_tried = True
+                    if (found := _from_ranges(call, url, kind)) is not None:
+                        return found
+                # Data that shrank a thousandfold would otherwise keep a thread busy for hours.
+                if body.received > cap or inflated > 50 * cap:
+                    raise _past_cap(cap)
+    except stream_unzip.NotStreamUnzippable:
+        raise _NotStreamableError from None
+    except stream_unzip.UnzipError as error:
+        if isinstance(error, stream_unzip.TruncatedDataError) and not body.framed:
+            raise _cut_short() from None
+        raise _corrupt("is a damaged zip") from None
+    raise _no_document(kind)
+
+
+def _from_ranges(call: Call, url: str, kind: Kind) -> bytes | None:
+    """None if ranges are not served, or do not fit together: a zip may be made anew each time."""
+    try:
+        return _from_index(cast(IO[bytes], RemoteFile(call, url)), kind)
+    except (NoRangesError, CorruptFileError):
+        return None
+
+
+def _from_copy(call: Call, url: str, kind: Kind, cap: int) -> bytes:
+    if (found := _from_ranges(call, url, kind)) is not None:
+        return found
+    with tempfile.TemporaryFile() as copy:
+        try:
+            _save(call, url, copy, cap)
+        except TooLargeError:
+            raise _past_cap(cap) from None
+        return _from_index(copy, kind)
+
+
+def whole_datasource(call: Call, datasource_id: str, path: Path, limit: int) -> None:
+    """Save the data source with its data. Nothing is left at `path` after a failure."""
+    # A name of its own: an abandoned attempt may still be writing beside the next one.
+    try:
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+            partial = Path(folder, "download")
+            with partial.open("w+b") as file:
+                _save(call, call.on_site("datasources", datasource_id, "content"), file, limit)
+            if not call.abandoned:
+                partial.replace(path)
+    except OSError as error:
+        problem = f"Cannot save the download in {path.parent}: {error.strerror}."
+        raise TableauError(problem, "Check the free space there.") from None
+
+
+def _save(call: Call, url: str, file: IO[bytes], limit: int) -> None:
+    with closing(_Body(call, url)) as body:
+        start = body.start(len(_ZIP))
+        for chunk in chain([start], body.chunks):
+            if max(body.received, body.size or 0) > limit:
+                problem = f"The data source is larger than {format_bytes(limit)}."
+                raise TooLargeError(problem, "Raise the limit to download it.")
+            file.write(chunk)
+        if not body.framed and start.startswith(_ZIP) and not zipfile.is_zipfile(file):
+            raise _cut_short()
+
+
+def _cut_short() -> CutShortError:
+    return CutShortError("The download stopped before its end.", "Try again later.")
+
+
+def _corrupt(what: str) -> CorruptFileError:
+    return CorruptFileError(f"The file on the server {what}.", "Publish it again from Tableau.")
+
+
+def _no_document(kind: Kind) -> CorruptFileError:
+    return _corrupt(f"is a zip with no {'.twb' if kind == 'workbook' else '.tds'} in it")
+
+
+def _past_cap(cap: int) -> TooLargeError:
+    return TooLargeError(
+        f"More than {format_bytes(cap)} of data comes before the document, and the server does "
+        "not send parts of a file. Pushes still work.",
+        "To inspect it, raise download_cap_mb and reprocess it.",
+    )

@@ -1,0 +1,249 @@
+"""The gateway's public face.
+
+`site` is always a content URL. Passing faults are retried before they are raised; every failure is
+a `TableauError`. Cancelling a call lets go of the session at once.
+"""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from console.config.environment import Environment
+from console.tableau import downloads, jobs, listing, lookups, replies, vizql, writes
+from console.tableau.address import parse_address
+from console.tableau.doctor import Doctor
+from console.tableau.errors import RepositoryError
+from console.tableau.link import Channel, Link, Sessions
+from console.tableau.listing import Pages, Progress
+from console.tableau.records import (
+    Asset,
+    Check,
+    Connection,
+    Download,
+    Health,
+    Inventory,
+    Job,
+    Kind,
+    Listing,
+    Meter,
+    Priority,
+    Revision,
+    Site,
+    Snapshot,
+    User,
+    View,
+)
+from console.tableau.sites import find_sites, named_sites
+
+_MEGABYTE = 1_000_000
+
+
+class Gateway:
+    """One environment's Tableau."""
+
+    def __init__(self, environment: Environment, sessions: Sessions) -> None:
+        self.environment = environment
+        self.server = parse_address(environment.url).server
+        self.default_site = named_sites(environment)[0]
+        self._link = Link(environment, sessions)
+
+    def _channel(self, site: str, meter: Meter | None, priority: Priority) -> Channel:
+        return Channel(self._link, site, priority, meter or Meter())
+
+    def ask_again(self) -> None:
+        """A person has asked: read the secret afresh, and give a refused one another try."""
+        self._link.ask_again()
+
+    def health(self) -> Health:
+        session = self._link.session
+        return session.health(named_sites(self.environment)) if session else Health()
+
+    async def check(
+        self, datasources: Sequence[tuple[str, str]] = (), *, meter: Meter | None = None
+    ) -> list[Check]:
+        """The doctor. `datasources` are the push targets, as (site, id or name)."""
+        return await Doctor(self._link, meter or Meter()).examine(datasources)
+
+    # The shallow pull.
+
+    async def sites(self, *, meter: Meter | None = None) -> list[Site]:
+        """The environment's sites. One that is named but cannot be entered has an empty id."""
+        return await find_sites(
+            self.environment, lambda site: self._channel(site, meter, Priority.SHALLOW)
+        )
+
+    async def inventory(
+        self, site: Site, *, progress: Progress | None = None, meter: Meter | None = None
+    ) -> Inventory:
+        """List a site over REST. `progress` gets the assets seen and the total known so far."""
+        channel = self._channel(site.content_url, meter, Priority.SHALLOW)
+        return await listing.inventory(channel, self.server, site, progress)
+
+    async def snapshot(self, unless: str | None = None) -> Snapshot:
+        """Read every site from the Repository, unless its digest is still `unless`."""
+        if not (settings := self.environment.repository):
+            raise RepositoryError("The environment names no Repository.", "Add one, or use REST.")
+
+        def read() -> Snapshot:
+            from console.tableau import repository
+
+            return repository.snapshot(self.environment, settings, unless)
+
+        return await self._link.threads.run(read)
+
+    async def asset(
+        self,
+        site: str,
+        kind: Kind,
+        asset_id: str,
+        *,
+        priority: Priority = Priority.SHALLOW,
+        meter: Meter | None = None,
+    ) -> Asset | None:
+        """The record now, whatever the search index says. None only if Tableau says it is gone."""
+        channel = self._channel(site, meter, priority)
+        found = await channel.call(lambda call: lookups.asset(call, site, kind, asset_id))
+        if found and found.owner_id and not found.owner:
+            return await channel.call(lambda call: lookups.with_owner(call, found))
+        return found
+
+    async def project_exists(
+        self, site: str, project_id: str, *, meter: Meter | None = None
+    ) -> bool:
+        """False only if Tableau says it is gone."""
+        channel = self._channel(site, meter, Priority.SHALLOW)
+        return await channel.call(lambda call: lookups.project_exists(call, project_id))
+
+    # The deep pull.
+
+    async def document(
+        self,
+        site: str,
+        kind: Kind,
+        asset_id: str,
+        *,
+        priority: Priority = Priority.DEEP,
+        meter: Meter | None = None,
+    ) -> Download:
+        """Download the asset's XML and as little else as the server allows."""
+        cap = self.environment.download_cap_mb * _MEGABYTE
+        channel = self._channel(site, meter, priority)
+        return await channel.call(lambda call: downloads.document(call, kind, asset_id, cap))
+
+    async def latest_revision(
+        self, site: str, kind: Kind, asset_id: str, *, meter: Meter | None = None
+    ) -> Revision | None:
+        """Who published last. None where history is off or the account may not see it."""
+        channel = self._channel(site, meter, Priority.DEEP)
+        return await listing.latest_revision(channel, kind, asset_id)
+
+    # The push.
+
+    async def me(self, site: str, *, meter: Meter | None = None) -> User:
+        return await self._channel(site, meter, Priority.PUSH).call(lookups.me)
+
+    async def users(self, site: str, *, meter: Meter | None = None) -> Listing[User]:
+        """Only administrators may ask: others get `ForbiddenError`."""
+        return await Pages(self._channel(site, meter, Priority.PUSH)).all("user", replies.user)
+
+    async def connections(
+        self, site: str, datasource_id: str, *, meter: Meter | None = None
+    ) -> list[Connection]:
+        channel = self._channel(site, meter, Priority.PUSH)
+        return await channel.call(lambda call: lookups.connections(call, datasource_id))
+
+    async def views(self, site: str, workbook_id: str, *, meter: Meter | None = None) -> list[View]:
+        channel = self._channel(site, meter, Priority.PUSH)
+        return await channel.call(lambda call: lookups.views(call, site, workbook_id))
+
+    async def scheduled_refreshes(
+        self, site: str, datasource_id: str, *, meter: Meter | None = None
+    ) -> int | None:
+        """How many schedules refresh the data source. None if the server will not say."""
+        channel = self._channel(site, meter, Priority.PUSH)
+        return await channel.call(lambda call: lookups.scheduled_refreshes(call, datasource_id))
+
+    async def download_datasource(
+        self, site: str, datasource_id: str, path: Path, *, limit: int, meter: Meter | None = None
+    ) -> None:
+        """Save the file with its data, or raise `TooLargeError` at `limit` bytes."""
+        await self._channel(site, meter, Priority.PUSH).call(
+            lambda call: downloads.whole_datasource(call, datasource_id, path, limit)
+        )
+
+    async def query(
+        self, site: str, datasource_id: str, captions: Sequence[str], *, meter: Meter | None = None
+    ) -> list[list[Any]]:
+        """Every row of these fields that the account may see, through VizQL Data Service."""
+        channel = self._channel(site, meter, Priority.PUSH)
+        return await channel.call(lambda call: vizql.query(call, datasource_id, captions))
+
+    async def upload(
+        self, site: str, path: Path, *, progress: Progress | None = None, meter: Meter | None = None
+    ) -> str:
+        """Upload in blocks. The id returned feeds one `submit_update`. Changes nothing."""
+        return await writes.upload(self._channel(site, meter, Priority.PUSH), path, progress)
+
+    async def submit_update(
+        self,
+        site: str,
+        datasource_id: str,
+        *,
+        request_id: str,
+        actions: Sequence[Mapping[str, Any]],
+        upload_id: str | None = None,
+        connection_id: str | None = None,
+        meter: Meter | None = None,
+    ) -> str:
+        """Start a Hyper update and return its job's id.
+
+        After `OutcomeUnknownError` or a cancellation the server may have accepted it. After any
+        other error, it surely has not accepted this call.
+        """
+        channel = self._channel(site, meter, Priority.PUSH)
+        return await writes.submit_update(
+            channel, datasource_id, connection_id, request_id, actions, upload_id
+        )
+
+    async def job(self, site: str, job_id: str, *, meter: Meter | None = None) -> Job:
+        return await jobs.job(self._channel(site, meter, Priority.PUSH), job_id)
+
+    async def wait_for_job(
+        self, site: str, job_id: str, *, timeout: float, meter: Meter | None = None
+    ) -> Job:
+        """Poll through passing faults. The job is still `running` if `timeout` passes first."""
+        return await jobs.wait_for_job(self._channel(site, meter, Priority.PUSH), job_id, timeout)
+
+    async def publish(
+        self,
+        site: str,
+        path: Path,
+        *,
+        name: str,
+        project_id: str,
+        overwrite: bool = False,
+        progress: Progress | None = None,
+        meter: Meter | None = None,
+    ) -> Asset:
+        """Publish a `.hyper`, `.tdsx` or `.tds`. Errors tell the outcome as in `submit_update`."""
+        channel = self._channel(site, meter, Priority.PUSH)
+        return await writes.publish(channel, path, name, project_id, overwrite, progress)
+
+
+class Gateways:
+    """One per engine. Environments with the same server and credential share one session."""
+
+    def __init__(self) -> None:
+        self._sessions = Sessions()
+        self._gateways: dict[Environment, Gateway] = {}
+
+    def get(self, environment: Environment) -> Gateway:
+        """Sends nothing. Raises `InputError` if the URL is no address."""
+        if environment not in self._gateways:
+            self._gateways[environment] = Gateway(environment, self._sessions)
+        return self._gateways[environment]
+
+    async def close(self) -> None:
+        """Sign out, waiting a second at most. Cancel the callers first."""
+        await self._sessions.close()
+        self._gateways.clear()

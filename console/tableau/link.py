@@ -1,0 +1,144 @@
+"""An environment's way to its session: reads the secret, finds the session, and retries."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from time import monotonic
+from typing import TypeVar
+
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception
+
+from console.config.environment import Environment
+from console.errors import InputError
+from console.tableau.errors import (
+    PassingError,
+    SecretError,
+    SignInRefusedError,
+    TimedOutError,
+)
+from console.tableau.pace import LONGEST_WAIT, backoff, scaled
+from console.tableau.records import Meter, Priority
+from console.tableau.session import Session
+from console.tableau.signin import Credential
+from console.tableau.threads import Threads
+from console.tableau.wire import Call, Route
+
+T = TypeVar("T")
+
+ATTEMPTS = 8
+_MOST_TIMEOUTS = 3
+# The secret may come from a slow command: it is read this often, and sooner while refused.
+_SECRET_AGE = 60.0
+_REFUSED_SECRET_AGE = 2.0
+
+
+async def retrying(
+    attempt: Callable[[], Awaitable[T]], attempts: int = ATTEMPTS, *, repeatable: bool = True
+) -> T:
+    """Retry passing faults; unless `repeatable`, only those where the server surely did nothing."""
+    timeouts = 0
+
+    def worth_it(error: BaseException) -> bool:
+        return (
+            isinstance(error, PassingError)
+            and (repeatable or not error.may_have_arrived)
+            and (error.retry_after or 0) <= LONGEST_WAIT
+        )
+
+    def enough(state: RetryCallState) -> bool:
+        nonlocal timeouts
+        timeouts += bool(state.outcome and isinstance(state.outcome.exception(), TimedOutError))
+        return state.attempt_number >= attempts or timeouts >= _MOST_TIMEOUTS
+
+    async for this_try in AsyncRetrying(
+        retry=retry_if_exception(worth_it), wait=backoff, stop=enough, reraise=True
+    ):
+        with this_try:
+            result = await attempt()
+    return result
+
+
+class Sessions:
+    """Every session of an engine."""
+
+    def __init__(self) -> None:
+        self.threads = Threads()
+        self._open: dict[tuple[str | None, ...], Session] = {}
+
+    def get(self, route: Route, credential: Credential) -> Session:
+        key = (route.server, *credential.identity)
+        if key not in self._open:
+            self._open[key] = Session(credential, self.threads)
+        return self._open[key]
+
+    async def close(self) -> None:
+        await asyncio.gather(*(session.close() for session in self._open.values()))
+        self._open.clear()
+        self.threads.close()
+
+
+class Link:
+    def __init__(self, environment: Environment, sessions: Sessions) -> None:
+        self.environment = environment
+        self.threads = sessions.threads
+        # None until the secret has been read.
+        self.session: Session | None = None
+        self._sessions = sessions
+        self._route: Route | None = None
+        self._reading = asyncio.Lock()
+        self._read_at = 0.0
+        self._asked = False
+
+    def ask_again(self) -> None:
+        self._asked = True
+
+    async def attempt(
+        self, work: Callable[[Call], T], site: str, priority: Priority, meter: Meter
+    ) -> T:
+        ceiling = self.environment.max_concurrency
+        session, route = await self._resolve(_SECRET_AGE)
+        try:
+            return await session.attempt(work, route, site, priority, ceiling, meter)
+        except SignInRefusedError:
+            rotated, route = await self._resolve(scaled(_REFUSED_SECRET_AGE))
+            if rotated is session:
+                raise
+        return await rotated.attempt(work, route, site, priority, ceiling, meter)
+
+    async def _resolve(self, oldest: float) -> tuple[Session, Route]:
+        async with self._reading:
+            fresh = not self._asked and monotonic() - self._read_at < oldest
+            if not (self.session and self._route and fresh):
+                self._route, credential = await self.threads.run(self._read)
+                self.session = self._sessions.get(self._route, credential)
+                self._read_at = monotonic()
+                if self._asked:
+                    self.session.forgive()
+                    self._asked = False
+            return self.session, self._route
+
+    def _read(self) -> tuple[Route, Credential]:
+        route = Route.to(self.environment)
+        try:
+            return route, Credential(self.environment, self.environment.secret.read())
+        except InputError as error:
+            raise SecretError("Cannot sign in.", str(error)) from None
+
+
+@dataclass(frozen=True)
+class Channel:
+    """Sends to one site, at one priority, on one meter."""
+
+    link: Link
+    site: str
+    priority: Priority
+    meter: Meter
+    attempts: int = ATTEMPTS
+
+    async def call(self, work: Callable[[Call], T], *, repeatable: bool = True) -> T:
+        """Run `work` in a thread, signed in. The session is let go during each back-off."""
+        return await retrying(
+            lambda: self.link.attempt(work, self.site, self.priority, self.meter),
+            self.attempts,
+            repeatable=repeatable,
+        )

@@ -1,0 +1,127 @@
+"""Paged lists. The library's own iterators stop quietly at an error, and repeat shifted records."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from console.tableau import replies
+from console.tableau.address import site_page
+from console.tableau.errors import ForbiddenError, PassingError, SetupError, TableauError
+from console.tableau.link import Channel
+from console.tableau.records import Asset, Inventory, Kind, Listing, Revision, Site, User
+from console.tableau.replies import Page, Reader
+from console.tableau.wire import Call
+
+T = TypeVar("T")
+Progress = Callable[[int, int], None]
+
+PAGE_SIZE = 1000
+_PAST_THE_END = "400006"
+_BAD_FILTER = "400065"
+
+
+class Pages:
+    """Lists through one channel, and adds up the progress of all its lists."""
+
+    def __init__(self, channel: Channel, progress: Progress | None = None) -> None:
+        self._channel = channel
+        self._progress = progress
+        self._counts: dict[str, tuple[int, int]] = {}
+        # The server's clock at the first page.
+        self.server_time = ""
+
+    async def all(
+        self, tag: str, read: Reader[T | None], *parent: str, key: str = "id", **query: str
+    ) -> Listing[T]:
+        """Every `tag` of the site, or of `parent`. Raises only if the first page fails."""
+
+        def fetch(number: int, call: Call) -> Page[T]:
+            url = call.api("sites") if tag == "site" else call.on_site(*parent, f"{tag}s")
+            paging = {"pageSize": PAGE_SIZE, "pageNumber": number}
+            body = call.send("GET", url, params=query | paging).content
+            self.server_time = self.server_time or call.server_time
+            return replies.page(body, tag, read, key)
+
+        page = await self._channel.call(partial(fetch, 1))
+        found, totals, number, reason = dict(page.items), {page.total}, 1, None
+        self._report(tag, len(found), page.total)
+        while page.items and number * page.size < page.total:
+            number += 1
+            try:
+                page = await self._channel.call(partial(fetch, number))
+            except SetupError:
+                raise
+            except TableauError as error:
+                if error.code != _PAST_THE_END:
+                    reason = f"page {number} of the {tag}s failed: {error.cause}"
+                break
+            found.update(page.items)
+            totals.add(page.total)
+            self._report(tag, len(found), page.total)
+        items = [item for item in found.values() if item is not None]
+        return Listing(items, reason or _doubt(tag, len(found), totals))
+
+    async def assets(self, kind: Kind, server: str) -> Listing[Asset]:
+        read = replies.asset_reader(kind, site_page(server, self._channel.site))
+        if kind == "datasource":
+            # Some servers also list the sources embedded in workbooks; others lack this filter.
+            try:
+                return await self.all(kind, read, filter="isPublished:eq:true")
+            except TableauError as error:
+                if error.code != _BAD_FILTER:
+                    raise
+        return await self.all(kind, read)
+
+    def _report(self, tag: str, done: int, total: int) -> None:
+        if self._progress and tag in ("workbook", "datasource"):
+            self._counts[tag] = done, max(done, total)
+            self._progress(*map(sum, zip(*self._counts.values(), strict=True)))
+
+
+def _doubt(tag: str, count: int, totals: set[int]) -> str | None:
+    if len(totals) > 1:
+        return f"the {tag}s changed while they were listed"
+    if count != (total := max(totals)):
+        return f"the server counts {total:,} {tag}s but listed {count:,}"
+    return None
+
+
+async def inventory(
+    channel: Channel, server: str, site: Site, progress: Progress | None
+) -> Inventory:
+    pages = Pages(channel, progress)
+    workbooks = await pages.assets("workbook", server)
+    datasources = await pages.assets("datasource", server)
+    # After the assets, so that the project of a brand-new one is there.
+    projects = await pages.all("project", replies.project)
+    if any(a.owner_id and not a.owner for part in (workbooks, datasources) for a in part.items):
+        names = await _user_names(pages)
+        workbooks, datasources = _named(workbooks, names), _named(datasources, names)
+    return Inventory(site, projects, workbooks, datasources, pages.server_time)
+
+
+async def _user_names(pages: Pages) -> dict[str, str]:
+    try:
+        users: Listing[User] = await pages.all("user", replies.user)
+    except ForbiddenError:
+        return {}
+    return {user.id: user.name for user in users.items}
+
+
+def _named(assets: Listing[Asset], names: dict[str, str]) -> Listing[Asset]:
+    items = [replace(a, owner=a.owner or names.get(a.owner_id or "")) for a in assets.items]
+    return Listing(items, assets.reason)
+
+
+async def latest_revision(channel: Channel, kind: Kind, asset_id: str) -> Revision | None:
+    try:
+        revisions: Listing[Revision] = await Pages(channel).all(
+            "revision", replies.revision, f"{kind}s", asset_id, key="revisionNumber"
+        )
+    except (PassingError, SetupError):
+        raise
+    except TableauError:
+        return None
+    return max(revisions.items, key=lambda revision: revision.number, default=None)

@@ -1,0 +1,83 @@
+"""How hard to press a server: how many requests at once, and how long to wait after a fault."""
+
+import os
+import random
+from time import monotonic
+
+from tenacity import RetryCallState
+
+from console.tableau.errors import (
+    PassingError,
+    SessionLostError,
+    ThrottledError,
+)
+
+# A longer `Retry-After` is not waited out: calls fail at once, saying so, until it has passed.
+LONGEST_WAIT = 120.0
+_FIRST_BACKOFF = 0.15
+_LONGEST_BACKOFF = 10.0
+# A `Retry-After` holds back every request if it is this long, or comes this often in a row.
+_LONG_THROTTLE = 5.0
+_THROTTLES_IN_A_ROW = 3
+# Scattered faults say nothing about load. This share of the last twenty or so requests does.
+_OVERLOADED = 0.45
+_MEMORY = 0.05
+_SHRINK = 0.75
+_GROW = 0.25
+
+
+def scaled(seconds: float) -> float:
+    """A wait of our own choosing. What the server asks for is never scaled."""
+    try:
+        return seconds * abs(float(os.environ.get("TABOPS_BACKOFF_SCALE", 1)))
+    except ValueError:
+        return seconds
+
+
+def backoff(state: RetryCallState) -> float:
+    """Doubling waits with jitter, on top of the server's `Retry-After`."""
+    error = state.outcome.exception() if state.outcome else None
+    if isinstance(error, SessionLostError) and state.attempt_number == 1:
+        return 0.0
+    asked = error.retry_after if isinstance(error, PassingError) else None
+    growth = 3.0 if isinstance(error, ThrottledError) and asked is None else 2.0
+    step = min(_FIRST_BACKOFF * growth ** (state.attempt_number - 1), _LONGEST_BACKOFF)
+    return (asked or 0.0) + scaled(random.uniform(step / 2, step))
+
+
+class Pace:
+    """Starts at the ceiling, shrinks by a share under overload and grows back step by step."""
+
+    def __init__(self) -> None:
+        self._limit = float("inf")
+        self._failure_rate = 0.0
+        self._throttles = 0
+        self._shrunk_at = 0.0
+        self._paused_until = 0.0
+
+    def allowed(self, ceiling: int) -> int:
+        return int(min(self._limit, ceiling))
+
+    @property
+    def pause(self) -> float:
+        """Seconds for which nothing may be sent."""
+        return max(self._paused_until - monotonic(), 0.0)
+
+    def succeeded(self) -> None:
+        self._failure_rate *= 1 - _MEMORY
+        self._throttles = 0
+        self._limit += _GROW
+
+    def failed(self, error: PassingError, sent_at: float, ceiling: int) -> None:
+        if isinstance(error, SessionLostError):
+            return
+        self._failure_rate += _MEMORY * (1 - self._failure_rate)
+        throttled = isinstance(error, ThrottledError) or error.retry_after is not None
+        self._throttles += throttled
+        # Requests sent before the last shrink tell of the old limit.
+        if (throttled or self._failure_rate > _OVERLOADED) and sent_at > self._shrunk_at:
+            self._limit = max(min(self._limit, ceiling) * _SHRINK, 1.0)
+            self._shrunk_at = monotonic()
+        asked = error.retry_after
+        if asked and (asked >= _LONG_THROTTLE or self._throttles >= _THROTTLES_IN_A_ROW):
+            self._paused_until = max(self._paused_until, monotonic() + asked)

@@ -1,0 +1,168 @@
+"""Uploads, Hyper updates and publishing. A request that changes something is never sent twice."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+from console.tableau import replies
+from console.tableau.address import site_page
+from console.tableau.errors import (
+    DuplicateRequestError,
+    OutcomeUnknownError,
+    PassingError,
+    TableauError,
+    UnsupportedError,
+)
+from console.tableau.link import Channel, retrying
+from console.tableau.listing import Progress
+from console.tableau.records import Asset
+from console.tableau.signin import JWT_PUSHES_SINCE
+from console.tableau.wire import Call, Version
+
+T = TypeVar("T")
+
+UPDATES_SINCE: Version = (3, 12)
+_BLOCK = 8 * 1024 * 1024
+_LARGEST_BLOCK = 60 * 1024 * 1024
+_MOST_BLOCKS = 1000
+# Tableau answers a publish only when it has taken in the whole file.
+_PUBLISH_TIMEOUT = 1800.0
+
+
+async def upload(channel: Channel, path: Path, progress: Progress | None) -> str:
+    size = path.stat().st_size
+    block = min(max(_BLOCK, -(-size // _MOST_BLOCKS)), _LARGEST_BLOCK)
+
+    async def from_the_start() -> str:
+        upload_id = await channel.link.attempt(
+            _start_upload, channel.site, channel.priority, channel.meter
+        )
+        for offset in range(0, size or 1, block):
+            # Blocks are joined as they arrive: one sent twice would be in the file twice.
+            await channel.call(partial(_append, upload_id, path, offset, block), repeatable=False)
+            if progress:
+                progress(min(offset + block, size), size)
+        return upload_id
+
+    return await retrying(from_the_start)
+
+
+def _start_upload(call: Call) -> str:
+    with replies.understood():
+        return str(call.login.client.fileuploads.initiate())
+
+
+def _append(upload_id: str, path: Path, offset: int, size: int, call: Call) -> None:
+    from tableauserverclient.server import RequestFactory
+
+    with path.open("rb") as file:
+        file.seek(offset)
+        body, content_type = RequestFactory.Fileupload.chunk_req(file.read(size))
+    with replies.understood():
+        call.login.client.fileuploads.append(upload_id, body, content_type).upload_session_id  # noqa: B018
+
+
+async def _change(channel: Channel, work: Callable[[Call], T], what: str) -> T:
+    """Run `work` until it has been sent once, and say so if its reply is lost."""
+
+    def once(call: Call) -> T:
+        try:
+            return work(call)
+        except PassingError as error:
+            if not error.may_have_arrived:
+                raise
+            raise OutcomeUnknownError(
+                f"The {what} was sent, but no answer came ({error.cause}).",
+                "Look at the data source before sending it again.",
+                code=error.code,
+            ) from None
+
+    return await channel.call(once)
+
+
+def require_updates(version: Version, sign_in: str) -> None:
+    if version < UPDATES_SINCE:
+        raise UnsupportedError("This server cannot update Hyper data.", "Upgrade it to 2021.2.")
+    if sign_in == "jwt" and version < JWT_PUSHES_SINCE:
+        problem = "Before Tableau 2025.3, a connected app cannot update Hyper data."
+        raise UnsupportedError(problem, "Sign in with a personal access token.")
+
+
+async def submit_update(
+    channel: Channel,
+    datasource_id: str,
+    connection_id: str | None,
+    request_id: str,
+    actions: Sequence[Mapping[str, Any]],
+    upload_id: str | None,
+) -> str:
+    # Not `update_hyper_data`, which uploads afresh at every call.
+    def send(call: Call) -> str:
+        require_updates(call.login.version, channel.link.environment.sign_in)
+        connection = ("connections", connection_id) if connection_id else ()
+        reply = call.send(
+            "PATCH",
+            call.on_site("datasources", datasource_id, *connection, "data"),
+            params={"uploadSessionId": upload_id},
+            headers={"RequestID": request_id, "Content-Type": "application/json"},
+            data=json.dumps({"actions": actions}).encode(),
+        )
+        return job_id(reply.content)
+
+    try:
+        return await _change(channel, send, "update")
+    except TableauError as error:
+        # How a server answers a repeated id is not documented. Take any other conflict for it.
+        if type(error) is TableauError and (error.code or "").startswith("409"):
+            fix = "Look at the data source before sending it again."
+            raise DuplicateRequestError(error.problem, fix, code=error.code) from None
+        raise
+
+
+def job_id(reply: bytes) -> str:
+    """The Help promises JSON, and the library's samples show XML."""
+    with replies.understood():
+        if reply.lstrip().startswith(b"{"):
+            answer = json.loads(reply)
+            return str(answer.get("jobId") or answer.get("job", answer)["id"])
+        return str(replies.one(reply, "job", lambda job: job.attrib["id"]))
+
+
+async def publish(
+    channel: Channel,
+    path: Path,
+    name: str,
+    project_id: str,
+    overwrite: bool,
+    progress: Progress | None,
+) -> Asset:
+    file_type = _file_type(path)
+    upload_id = await upload(channel, path, progress)
+
+    def send(call: Call) -> Asset:
+        from tableauserverclient import DatasourceItem
+        from tableauserverclient.server import RequestFactory
+
+        item = DatasourceItem(project_id, name)
+        body, content_type = RequestFactory.Datasource.publish_req_chunked(item)
+        query = {"uploadSessionId": upload_id, "datasourceType": file_type}
+        reply = call.send(
+            "POST",
+            call.on_site("datasources"),
+            params=query | ({"overwrite": "true"} if overwrite else {}),
+            headers={"Content-Type": content_type},
+            data=body,
+            timeout=(call.route.timeout, max(call.route.timeout, _PUBLISH_TIMEOUT)),
+        )
+        read = replies.asset_reader("datasource", site_page(call.route.server, channel.site))
+        return replies.one(reply.content, "datasource", read)
+
+    return await _change(channel, send, "data source")
+
+
+def _file_type(path: Path) -> str:
+    with path.open("rb") as file:
+        start = file.read(5)
+    return "hyper" if start == b"Hyper" else "tdsx" if start.startswith(b"PK") else "tds"
