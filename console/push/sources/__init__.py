@@ -7,6 +7,7 @@ from console.push.sources.columns import (
     parse_type,
     table_columns,
 )
+from console.push.sources.loading import load, load_as_found
 from console.push.sources.records import (
     FileSource,
     Loaded,
@@ -28,6 +29,8 @@ __all__ = [
     "Source",
     "create_table",
     "from_tableau_type",
+    "load",
+    "load_as_found",
     "parse_type",
     "table_columns",
 ]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from msgspec import Struct
-from tableauhyperapi import Connection, Nullability, TableName, TypeTag, escape_name
+from tableauhyperapi import Connection, Nullability, SqlType, TableName, TypeTag, escape_name
 
 from console.errors import InputError
 
@@ -81,12 +81,19 @@ def from_tableau_type(datatype: str) -> str:
     return BIGINT if datatype == "integer" else parse_type(datatype)
 
 
+def type_name(sql_type: SqlType) -> str:
+    """A type of the Hyper API, as `Column.type` spells it."""
+    if sql_type.tag is TypeTag.UNSUPPORTED:
+        return TEXT
+    return "REAL" if sql_type.tag is TypeTag.FLOAT else parse_type(str(sql_type))
+
+
 def table_columns(connection: Connection, table: TableName) -> list[Column]:
     """The columns of an existing Hyper table."""
     return [
         Column(
             column.name.unescaped,
-            "REAL" if column.type.tag is TypeTag.FLOAT else parse_type(str(column.type)),
+            type_name(column.type),
             column.nullability is Nullability.NULLABLE,
             column.collation or None,
         )

@@ -1,0 +1,210 @@
+"""CSV and its kin. Clean blocks go to Hyper as they are; only untidy ones are parsed here."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
+from typing import TextIO
+
+from console.errors import InputError
+from console.push.sources.columns import Column
+from console.push.sources.encoding import text_encoding
+from console.push.sources.grid import HEAD_ROWS, Cells, Grid, Header, find_header, trimmed
+from console.push.sources.matching import PADDING
+from console.push.sources.records import FileSource
+from console.push.sources.stage import Reader, Spool, Stages, open_spool
+from console.text import counted
+
+# Small enough that no step over a block keeps other threads waiting.
+BLOCK_CHARACTERS = 64 * 1024
+
+_SEPARATORS = ",;\t|"
+_SEPARATOR_LINE = re.compile(r'\s*"?sep=([^"\r\n\w])"?[,;\s]*', re.IGNORECASE | re.ASCII)
+# How exporters stop Excel from dropping leading zeros.
+_TEXT_FORMULA = re.compile(r'="([^"]*)"')
+
+
+def _records(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+class DelimitedReader(Reader):
+    def __init__(self, source: FileSource, wanted: Sequence[str]) -> None:
+        super().__init__(source.name)
+        self._path = source.path
+        self._encoding = text_encoding(source.path, source.name)
+        if self._encoding == "cp1252":
+            self.notes.append(f"{source.name} is not UTF-8, so it was read as Windows-1252.")
+        with self._open() as file:
+            lines = list(islice(file, HEAD_ROWS))
+        declared = _SEPARATOR_LINE.fullmatch(lines[0]) if lines else None
+        if declared:
+            lines[0] = "\n"
+        if best := self._choose(lines, declared[1] if declared else _SEPARATORS, wanted):
+            header, self._separator, head = best
+            self._grid = Grid(self.label, head, header.position, first_row=1)
+            self.names = self._grid.names
+            self.trusts_point = self._separator == ","
+            records = csv.reader(lines, delimiter=self._separator, skipinitialspace=True)
+            next(islice(records, header.position, None))
+            self._header_lines = records.line_num
+
+    def _open(self) -> TextIO:
+        return self._path.open(encoding=self._encoding, newline="")
+
+    def _choose(
+        self, lines: Sequence[str], separators: str, wanted: Sequence[str]
+    ) -> tuple[Header, str, list[Cells]] | None:
+        """The separator under which a row looks most like the header."""
+        choices: list[tuple[Header, str, list[Cells]]] = []
+        for separator in separators:
+            try:
+                head: list[Cells] = [_cells(cells) for cells in _records(lines, separator)]
+            except csv.Error:
+                raise InputError(f"{self.label} is not a table of text. Export it again.") from None
+            if header := find_header(head, wanted):
+                choices.append((header, separator, head))
+        best = max(choices, key=lambda choice: choice[0], default=None)
+        ties = [separator for header, separator, _ in choices if best and header == best[0]]
+        if best and best[0].has_columns and len(ties) > 1 and not wanted:
+            raise InputError(
+                f"The columns of {self.label} could be separated by {ties[0]!r} or by {ties[1]!r}. "
+                f"Say which in a first line such as sep={ties[1]}"
+            )
+        return best
+
+    def stages(self, targets: Mapping[int, Column]) -> Stages:
+        with self._open() as file, open_spool(len(self.names), self._separator) as spool:
+            for _ in range(self._header_lines):
+                file.readline()
+            body = _Body(self.label, file, self._separator, self._grid, spool)
+            while block := file.read(BLOCK_CHARACTERS):
+                if spool.is_full:
+                    yield from spool.drain()
+                body.add(block + file.readline())
+            self.notes += body.finish()
+            yield from spool.drain()
+
+
+def _cells(raw: Cells) -> list[str]:
+    return trimmed(_without_formulas(raw))
+
+
+def _without_formulas(cells: Cells) -> list[str]:
+    return [text[1] if (text := _TEXT_FORMULA.fullmatch(cell)) else cell for cell in cells]
+
+
+def _clean_rows(names: Cells, separator: str) -> re.Pattern[str]:
+    """Matches lines that `Grid.tidy` would pass unchanged, and that Hyper reads as Python does."""
+    between = re.escape(separator)
+    padding = re.escape(PADDING.replace("\n", ""))
+    outside = re.escape(PADDING.replace("\n", "").replace(separator, ""))
+    bare = rf'(?![{outside}])[^"\r\n{between}]*+(?<![{outside}])'
+    quoted = rf'"(?=[^"])(?![{padding}]|=")[^"\r\n]*+(?:""[^"\r\n]*+)*+(?<![{padding}])"'
+    row = between.join(f"(?>{quoted}|{bare})" if name else "" for name in names)
+    # `fold` makes more names equal than a pattern can, so only plain names rule a repeat out.
+    first_word = re.match("[A-Za-z0-9_]*", next(filter(None, names)))
+    heading = rf'{between}*"?(?i:{first_word[0] if first_word else ""})(?![\w@.\\])'
+    return re.compile(rf'(?:(?!{between}*\n|{heading}|{between}*"?--){row}\n)*+')
+
+
+class _Body:
+    """Moves the rows under the header into the spool."""
+
+    def __init__(self, label: str, file: TextIO, separator: str, grid: Grid, spool: Spool) -> None:
+        self._label = label
+        self._file = file
+        self._separator = separator
+        self._grid = grid
+        self._spool = spool
+        self._row = grid.header_row
+        self._clean = _clean_rows(grid.names, separator)
+        between = re.escape(separator)
+        cell = rf'(?> *"(?:[^"]++|"")*+"[^\S\r\n{between}]*|(?! *")[^\r\n{between}]*)'
+        self._well_quoted = re.compile(rf"{cell}(?:{between}{cell})*+\r?\n?")
+        self._fewest = max(position for position, name in enumerate(grid.names) if name) + 1
+        # Settled by the first row: some exports end every row but the header with a separator.
+        self._widths: range | None = None
+
+    def add(self, block: str) -> None:
+        """Add whole lines. If they end inside quotes, the rest of that row is read too."""
+        lines = block.replace("\r\n", "\n")
+        if not lines.endswith(("\n", "\r")):
+            lines += "\n"
+        width = len(self._grid.names)
+        if (self._widths and width not in self._widths) or not self._clean.fullmatch(lines):
+            self._add_untidy(io.StringIO(block, newline="").readlines())
+            return
+        self._widths = range(self._fewest, width + 1)
+        count = lines.count("\n")
+        self._spool.add_lines(self._row + 1, count, lines)
+        rows = lines[:-1].split("\n")
+        for index in sorted({0, max(count - 2, 0), count - 1}):
+            self._grid.saw(self._row + index + 1, next(_records([rows[index]], self._separator)))
+        self._row += count
+
+    def finish(self) -> list[str]:
+        return self._grid.finish()
+
+    def _add_untidy(self, lines: list[str]) -> None:
+        taken: list[str] = []
+
+        def take() -> Iterator[str]:
+            for line in chain(lines, iter(self._file.readline, "")):
+                taken.append(line)
+                yield line
+
+        records, left = _records(take(), self._separator), len(lines)
+        while left > 0:
+            self._row += 1
+            try:
+                cells = next(records)
+            except csv.Error:
+                raise self._bad_quotes() from None
+            text = "".join(taken)
+            left -= len(taken)
+            taken.clear()
+            if '"' in text:
+                if not self._well_quoted.fullmatch(text):
+                    raise self._bad_quotes()
+                # A line break in a cell is the same whichever system saved the file.
+                cells = [re.sub("\r\n?", "\n", cell) for cell in _without_formulas(cells)]
+            self._add_row(cells)
+
+    def _add_row(self, raw: Cells) -> None:
+        cells = self._grid.tidy(self._row, raw)
+        if cells is None:
+            return
+        width = len(self._grid.names)
+        if self._widths is None:
+            is_padded = len(cells) > width and not any(cells[width:])
+            self._widths = (
+                range(len(cells), len(cells) + 1) if is_padded else range(self._fewest, width + 1)
+            )
+        if len(cells) not in self._widths or any(cells[width:]):
+            raise self._ragged(cells)
+        cells += [""] * (width - len(cells))
+        self._spool.add_row(self._row, [cell or None for cell in cells[:width]])
+
+    def _bad_quotes(self) -> InputError:
+        return InputError(
+            f"{self._label}, row {self._row}: a quote opens a value and does not close it where "
+            'the value ends. If the file was cut short, export it again; else write a " inside a '
+            'quoted value as "".'
+        )
+
+    def _ragged(self, cells: Cells) -> InputError:
+        width = len(self._grid.names)
+        if len(cells) < width:
+            advice = "If it is a footer, delete it; if the file was cut short, export it again."
+        else:
+            advice = f"Put quotes around any value that contains {self._separator!r}."
+        if len(cells) == width and self._widths:
+            expected = f"the rows above it have {self._widths.start}"
+        else:
+            expected = f"the header has {width}"
+        return InputError(
+            f"{self._label}, row {self._row} has {counted(len(cells), 'cell')}, but {expected}. "
+            + advice
+        )

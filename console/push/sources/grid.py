@@ -1,0 +1,172 @@
+"""Finds the table in a sheet or a text file, among titles, blank rows and totals."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from console.errors import InputError
+from console.push.sources.matching import PADDING, fold, shown
+from console.text import counted
+
+# How far down a header may be.
+HEAD_ROWS = 200
+
+Cells = Sequence[str]
+
+_TOTAL = re.compile(
+    r"(grand |sub-? ?)?totals?( général| general)?:?|sum:?|summe:?|gesamt(summe|ergebnis)?:?",
+    re.IGNORECASE,
+)
+_FIGURE = re.compile(r"[\W\d]*(e[+-]?\d+)?|\d+ \w+|total", re.IGNORECASE)
+_FOOTER = re.compile(
+    r"\W*((report )?(generated|exported|printed|created|downloaded)[ :]|end of |page \d"
+    r"|(source|notes?|totals?|count|rows|records)( \w+)?: |[\d,.]+ (rows?|records?)\b).*|# .*",
+    re.IGNORECASE | re.DOTALL,
+)
+_RULE = re.compile(r"-{2,}")
+
+
+class Header(NamedTuple):
+    """A row that may be the header. The greater of two is the likelier."""
+
+    matches: int
+    has_columns: bool
+    earliness: int
+
+    @property
+    def position(self) -> int:
+        return -self.earliness
+
+
+def trimmed(cells: Cells) -> list[str]:
+    return [cell.strip(PADDING) for cell in cells]
+
+
+def _filled(cells: Cells) -> int:
+    return sum(map(bool, cells))
+
+
+def find_header(head: Sequence[Cells], wanted: Sequence[str]) -> Header | None:
+    """The first row with the most `wanted` names, else the first as full as the usual row."""
+    names = set(map(fold, wanted))
+    best = Header(0, False, 0)
+    for position, cells in enumerate(head if names else ()):
+        if (matches := len(names.intersection(map(fold, cells)))) > best.matches:
+            best = Header(matches, _filled(cells) > 1, -position)
+            if matches == len(names):
+                break
+    if best.matches:
+        return best
+    counts = Counter(filter(None, map(_filled, head)))
+    if not counts:
+        return None
+    usual = max(counts, key=lambda filled: (counts[filled], filled))
+    # Rows with one cell may outnumber full ones. Then only a wider first row can tell.
+    position = next(p for p, cells in enumerate(head) if _filled(cells) >= usual)
+    return Header(0, _filled(head[position]) > 1, -position)
+
+
+class Grid:
+    """Tidies the rows under a header, and refuses those that are not data."""
+
+    def __init__(self, label: str, head: Sequence[Cells], header: int, first_row: int) -> None:
+        self.names = head[header]
+        self.header_row = first_row + header
+        self._label = label
+        self._folded = list(map(fold, self.names))
+        self._unnamed = [position for position, name in enumerate(self.names) if not name]
+        self._titles = [cells for cells in head[:header] if any(cells)]
+        self._trimmed = self._repeats = 0
+        self._first: tuple[int, Cells] | None = None
+        self._last: tuple[int, Cells] | None = None
+        self._last_stands_apart = False
+        if header:
+            self._refuse_data_above(head[header - 1], head[header + 1 :])
+
+    def tidy(self, row: int, raw: Cells) -> list[str] | None:
+        """The row's cells without padding, or nothing for a row to skip."""
+        cells = trimmed(raw)
+        if not any(cells) or self._is_heading(row, cells):
+            return None
+        self._trimmed += cells != raw
+        for position in self._unnamed:
+            if position < len(cells) and cells[position]:
+                raise InputError(
+                    f"{self._label}, row {row}, column {position + 1}: {shown(cells[position])} "
+                    f"has no column name above it in row {self.header_row}. Name the column or "
+                    "delete it."
+                )
+        self.saw(row, cells)
+        return cells
+
+    def saw(self, row: int, cells: Cells) -> None:
+        """Keep the rows at both ends, where totals and footers are."""
+        self._last_stands_apart = self._last is not None and row > self._last[0] + 1
+        self._last = row, cells
+        self._first = self._first or self._last
+
+    def finish(self) -> list[str]:
+        """Check the ends of the table. Returns what the user should know."""
+        for end in (self._first, self._last):
+            if end and _is_total(end[1]):
+                raise self.not_data(*end, "a totals row")
+        if self._last and self._is_footer(self._last[1]):
+            raise self.not_data(*self._last, "a footer")
+        notes = []
+        if self._titles:
+            title = shown(next(filter(None, self._titles[0])))
+            skipped = counted(len(self._titles), "row")
+            notes.append(f"Skipped {skipped} above the header in row {self.header_row}: {title}.")
+        if self._repeats:
+            notes.append(f"Skipped {counted(self._repeats, 'repeat')} of the header.")
+        if self._trimmed:
+            notes.append(f"Removed spaces around values in {counted(self._trimmed, 'row')}.")
+        return notes
+
+    def not_data(self, row: int, cells: Cells, what: str) -> InputError:
+        return InputError(
+            f"{self._label}, row {row}: {shown(next(filter(None, cells)))} looks like {what}. "
+            "Delete the row or, if it is data, move it in among the others."
+        )
+
+    def _is_heading(self, row: int, cells: Cells) -> bool:
+        if row == self.header_row + 1 and all(map(_RULE.fullmatch, filter(None, cells))):
+            return True
+        # In a single column, a value may well be the column's name.
+        if len(cells) < 2 or fold(cells[0]) != self._folded[0] or _filled(self.names) < 2:
+            return False
+        is_repeat = list(map(fold, cells)) == self._folded
+        self._repeats += is_repeat
+        return is_repeat
+
+    def _is_footer(self, cells: Cells) -> bool:
+        if _filled(cells) > 1:
+            return False
+        if self._last_stands_apart and _filled(self.names) > 1 and " " in "".join(cells):
+            return True
+        return bool(_FOOTER.fullmatch("".join(cells)))
+
+    def _refuse_data_above(self, above: Cells, below: Sequence[Cells]) -> None:
+        """Sorting a sheet with its header moves the header down among the rows."""
+        if _filled(above) < _filled(self.names):
+            return
+        for position, cell in enumerate(above):
+            column = [cells[position] for cells in below if position < len(cells)]
+            if cell and any(_alike(cell, other) for other in column):
+                raise InputError(
+                    f"{self._label}: row {self.header_row - 1} looks like data, but the header is "
+                    f"below it in row {self.header_row}. Move the header to the top."
+                )
+
+
+def _alike(one: str, other: str) -> bool:
+    """The same value, two addresses or two DOMAIN\\names."""
+    if one == other:
+        return True
+    return " " not in one and any(sign in one and sign in other for sign in "@\\")
+
+
+def _is_total(cells: Cells) -> bool:
+    first, *rest = filter(None, cells)
+    return bool(_TOTAL.fullmatch(first)) and all(map(_FIGURE.fullmatch, rest))

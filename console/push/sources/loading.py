@@ -1,0 +1,178 @@
+"""Opens any source by its content, and loads it into a new table."""
+
+import hashlib
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+
+from msgspec.structs import replace
+from tableauhyperapi import Connection, HyperException, TableName
+
+from console.errors import InputError, TabopsError
+from console.push.sources.columns import Column, create_table, parse_type
+from console.push.sources.convert import Converter
+from console.push.sources.delimited import DelimitedReader
+from console.push.sources.matching import fold, listed, match_columns, repeated_name
+from console.push.sources.records import (
+    FileSource,
+    Loaded,
+    Progress,
+    QuerySource,
+    SchemaMismatchError,
+    Source,
+)
+from console.push.sources.stage import Reader
+from console.push.sources.typed import open_hyper, open_parquet
+
+_OTHER_FORMATS = {
+    rb"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password. Save it as plain xlsx",
+    rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd": "compressed. Unpack it first",
+    rb"%PDF-": "a PDF. Export the table as CSV or xlsx",
+    rb"SQLite format 3": "a SQLite database. Read it with a query and a sqlite:/// URL",
+    rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html|table)": (
+        "a web page or XML, not a table. Export it as CSV or xlsx"
+    ),
+}
+_START_BYTES = 64
+
+
+def load(
+    connection: Connection,
+    table: TableName,
+    columns: Sequence[Column],
+    source: Source,
+    progress: Progress | None = None,
+    *,
+    ignore_extra: bool = False,
+) -> Loaded:
+    """Create `table` with exactly `columns` and fill it. Blocks. A failure leaves no table."""
+    columns = [replace(column, type=parse_type(column.type)) for column in columns]
+    wanted = [column.name for column in columns]
+    table = _qualified(connection, table)
+    with _open(connection, source, wanted) as reader:
+        positions: Sequence[int] = range(len(columns))
+        if reader.names:
+            positions = match_columns(source.name, reader.names, wanted, ignore_extra=ignore_extra)
+        targets = dict(zip(positions, columns, strict=True))
+        return _fill(connection, table, reader, targets, source, progress)
+
+
+def load_as_found(
+    connection: Connection,
+    table: TableName,
+    source: Source,
+    types: Mapping[str, str] | None = None,
+    progress: Progress | None = None,
+) -> Loaded:
+    """Like `load`, with the source's own columns. A CSV's are text unless named in `types`."""
+    types = types or {}
+    table = _qualified(connection, table)
+    with _open(connection, source, list(types)) as reader:
+        _require_names(source.name, reader.names)
+        try:
+            positions = match_columns(source.name, reader.names, list(types), ignore_extra=True)
+        except SchemaMismatchError as error:
+            raise SchemaMismatchError(
+                f"{source.name} has no column {listed(error.missing)}. "
+                f"Its columns are {listed([name for name in reader.names if name])}.",
+                error.missing,
+                (),
+            ) from None
+        given = dict(zip(positions, map(parse_type, types.values()), strict=True))
+        targets = {
+            position: Column(name, given.get(position) or reader.own_type(position))
+            for position, name in enumerate(reader.names)
+            if name
+        }
+        return _fill(connection, table, reader, targets, source, progress)
+
+
+def _require_names(label: str, names: Sequence[str]) -> None:
+    if not any(names):
+        raise InputError(f"{label} is empty, so its columns are unknown. Give it a header row.")
+    folded = list(map(fold, names))
+    for name in filter(None, names):
+        if folded.count(fold(name)) > 1:
+            raise repeated_name(label, name, [p for p, f in enumerate(folded) if f == fold(name)])
+
+
+def _qualified(connection: Connection, table: TableName) -> TableName:
+    """A name that still means the same table once a .hyper source is attached beside it."""
+    schema = table.schema_name.name.unescaped if table.schema_name else "public"
+    if table.database_name or schema == "pg_temp":
+        return table
+    database = connection.execute_scalar_query("SELECT current_database()")
+    return TableName(database, schema, table.name) if database else table
+
+
+@contextmanager
+def _open(connection: Connection, source: Source, wanted: Sequence[str]) -> Iterator[Reader]:
+    try:
+        with _opener(connection, source, wanted) as reader:
+            yield reader
+    except HyperException as error:
+        raise TabopsError(
+            f"Hyper could not load {source.name}: {error.main_message}. Check that the source is "
+            "whole and that the disk has room."
+        ) from None
+    except OSError as error:
+        raise TabopsError(
+            f"Could not load {source.name}: {error.strerror}. Check the disk that TMPDIR is on."
+        ) from None
+
+
+def _opener(
+    connection: Connection, source: Source, wanted: Sequence[str]
+) -> AbstractContextManager[Reader]:
+    if isinstance(source, QuerySource):
+        from console.push.sources.query import open_query
+
+        return open_query(source)
+    try:
+        with source.path.open("rb") as file:
+            start = file.read(_START_BYTES)
+    except OSError as error:
+        raise InputError(f"Cannot read {source.name}: {error.strerror}. Check the path.") from None
+    if start.startswith(b"PK\x03\x04"):
+        from console.push.sources.spreadsheet import open_spreadsheet
+
+        return open_spreadsheet(source, wanted)
+    # A header may begin with these letters too, but control bytes do not follow them there.
+    if re.match(rb"PAR1[\x00-\x08\x10-\x1f]", start):
+        return nullcontext(open_parquet(connection, source))
+    if re.match(rb"Hyper[\x00-\x08]", start):
+        return open_hyper(connection, source, wanted)
+    for signature, what in _OTHER_FORMATS.items():
+        if re.match(signature, start):
+            raise InputError(f"{source.name} is {what}.")
+    return nullcontext(DelimitedReader(source, wanted))
+
+
+def _fill(
+    connection: Connection,
+    table: TableName,
+    reader: Reader,
+    targets: Mapping[int, Column],
+    source: Source,
+    progress: Progress | None,
+) -> Loaded:
+    create_table(connection, table, list(targets.values()))
+    converter = Converter(connection, table, reader, targets, source.options)
+    rows = 0
+    try:
+        if reader.names:
+            with closing(reader.stages(targets)) as stages:
+                for stage in stages:
+                    rows += converter.insert(stage)
+                    if progress:
+                        progress(rows)
+        sha256 = _file_hash(source) if isinstance(source, FileSource) else reader.digest.hexdigest()
+    except BaseException:
+        connection.execute_command(f"DROP TABLE {table}")
+        raise
+    return Loaded(rows, sha256, tuple(reader.notes))
+
+
+def _file_hash(source: FileSource) -> str:
+    with source.path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

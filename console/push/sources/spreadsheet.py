@@ -1,0 +1,237 @@
+"""xlsx workbooks, through python-calamine. A sheet is held in memory while it is read."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import date, datetime, time, timedelta
+from itertools import islice
+from typing import NamedTuple
+from zipfile import BadZipFile, ZipFile
+from zlib import error as ZlibError
+
+from lxml import etree
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
+
+from console.errors import InputError
+from console.push.sources.columns import TEXT, Column
+from console.push.sources.convert import misfit_error
+from console.push.sources.grid import HEAD_ROWS, Cells, Grid, Header, find_header, trimmed
+from console.push.sources.matching import fold, listed, shown
+from console.push.sources.records import FileSource
+from console.push.sources.sheet_details import Place, SheetDetails
+from console.push.sources.spelling import MisfitError
+from console.push.sources.stage import Reader, Stages, open_spool
+from console.push.sources.values import spelled, type_of
+from console.text import counted
+
+MOST_CELLS = 50_000_000
+MOST_UNPACKED_BYTES = 2_000_000_000
+# A spreadsheet keeps 15 digits of a number and turns the rest into zeros.
+_DIGITS = 15
+_FIXED_FORMAT = re.compile(r"(0+)(?:\.(0+))?")
+_ISO_FORMATS = {"yyyy-mm-dd": "%Y-%m-%d", "yyyy-mm-dd hh:mm:ss": "%Y-%m-%d %H:%M:%S"}
+_RETYPE = "Format the column as Text and enter it again"
+
+
+class _Sheet(NamedTuple):
+    name: str
+    cells: CalamineSheet
+    details: SheetDetails
+    head: list[Cells]
+    header: Header
+
+
+def _rows(cells: CalamineSheet) -> Iterator[list[object]]:
+    """Every row from the first, each from column A."""
+    if cells.start is not None:
+        margin = [""] * cells.start[1]
+        for row in cells.iter_rows():
+            yield [*margin, *row]
+
+
+class SheetReader(Reader):
+    # Numbers are typed here. A number kept as text may be from any region.
+    trusts_point = False
+
+    def __init__(self, label: str, sheet: _Sheet | None) -> None:
+        super().__init__(f"{label}, sheet {shown(sheet.name)}" if sheet else label)
+        if sheet:
+            self._sheet = sheet
+            self._grid = Grid(self.label, sheet.head, sheet.header.position, first_row=1)
+            self.names = self._grid.names
+
+    def own_type(self, position: int) -> str:
+        values = []
+        for index, row in self._body():
+            value = row[position]
+            if isinstance(value, float):
+                if re.fullmatch("00+", self._sheet.details.number_format((index, position))):
+                    return TEXT
+                value = int(value) if value.is_integer() and abs(value) < 10**_DIGITS else value
+            values.append(None if value == "" else value)
+        return type_of(values)
+
+    def stages(self, targets: Mapping[int, Column]) -> Stages:
+        for (index, position), problem in self._sheet.details.problems.items():
+            if index >= self._grid.header_row and position in targets:
+                raise self._misfit((index, position), problem)
+        hidden, hidden_rows = 0, self._sheet.details.hidden_rows
+        with open_spool(len(self.names)) as spool:
+            for index, row in self._body():
+                texts = [
+                    value
+                    if isinstance(value, str)
+                    else self._text(value, (index, p), targets.get(p))
+                    for p, value in enumerate(row)
+                ]
+                if cells := self._grid.tidy(index + 1, texts):
+                    spool.add_row(index + 1, [cell or None for cell in cells])
+                    hidden += index in hidden_rows
+            self.notes += self._grid.finish()
+            if hidden:
+                self.notes.append(f"Also read {counted(hidden, 'row')} that the sheet hides.")
+            yield from spool.drain()
+
+    def _body(self) -> Iterator[tuple[int, list[object]]]:
+        """The rows under the header. A cell merged downwards counts in each of its rows."""
+        first = self._grid.header_row
+        starts: dict[int, list[tuple[int, int]]] = {}
+        for (top, left), (bottom, _) in self._sheet.cells.merged_cell_ranges or ():
+            if first <= top < bottom and left < len(self.names):
+                starts.setdefault(top, []).append((left, bottom))
+        merged: dict[int, tuple[int, object]] = {}
+        for index, row in islice(enumerate(_rows(self._sheet.cells)), first, None):
+            for position, bottom in starts.get(index, ()):
+                merged[position] = bottom, row[position]
+            for position, (bottom, value) in merged.items():
+                if index <= bottom:
+                    row[position] = value
+            yield index, row
+
+    def _text(self, value: object, place: Place, column: Column | None) -> str:
+        if column is None:
+            return str(value)
+        try:
+            if column.is_text:
+                return _as_shown(value, self._sheet.details.number_format(place))
+            return _as_typed(value, column)
+        except MisfitError as problem:
+            raise self._misfit(place, str(problem)) from None
+
+    def _misfit(self, place: Place, problem: str) -> InputError:
+        return misfit_error(self.label, f"row {place[0] + 1}", self.names[place[1]], problem)
+
+
+def _kept_digits(number: float) -> float:
+    if abs(number) >= 10**_DIGITS:
+        raise MisfitError(
+            f"{number:.0f} is longer than the {_DIGITS} digits that a spreadsheet keeps, so its "
+            f"end may be lost. {_RETYPE}"
+        )
+    return float(f"{number:.{_DIGITS}g}")
+
+
+def _as_typed(value: object, column: Column) -> str:
+    if isinstance(value, float) and column.kind != "DOUBLE PRECISION":
+        value = _kept_digits(value)
+    return spelled(value, column) or ""
+
+
+def _as_shown(value: object, number_format: str) -> str:
+    """The text of a cell that is not text, where the cell leaves no doubt about it."""
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, date):
+        if not (pattern := _ISO_FORMATS.get(re.sub(r"\\|;@$", "", number_format.lower()))):
+            raise MisfitError(f"the table needs text, but the cell is the date {value}. {_RETYPE}")
+        has_time = isinstance(value, datetime) and value.time() != time()
+        return str(value) if has_time else value.strftime(pattern)
+    if isinstance(value, time | timedelta) or not isinstance(value, int | float):
+        raise MisfitError(f"the table needs text, but the cell is the time {value}. {_RETYPE}")
+    number = _kept_digits(value)
+    bare = repr(number).removesuffix(".0")
+    if number_format == "General" and "e" not in bare:
+        return bare
+    if fixed := _FIXED_FORMAT.fullmatch(number_format):
+        text = f"{number:0{len(number_format) + (number < 0)}.{len(fixed[2] or '')}f}"
+        if float(text) == number:
+            return text
+    raise MisfitError(
+        f"the table needs text, but the cell is the number {bare}, formatted to look different. "
+        + _RETYPE
+    )
+
+
+@contextmanager
+def open_spreadsheet(source: FileSource, wanted: Sequence[str]) -> Iterator[SheetReader]:
+    try:
+        with ZipFile(source.path) as archive, source.path.open("rb") as file:
+            _check_archive(source.name, archive)
+            with CalamineWorkbook.from_filelike(file) as book:
+                sheets = [
+                    sheet
+                    for name in _sheet_names(source, book)
+                    if (sheet := _open_sheet(source.name, archive, book, name, wanted))
+                ]
+                yield SheetReader(source.name, _choose(source.name, sheets, wanted))
+    except (BadZipFile, CalamineError, KeyError, ZlibError, etree.XMLSyntaxError) as error:
+        raise InputError(
+            f"{source.name} is a damaged or incomplete xlsx file ({error}). Save or copy it again."
+        ) from None
+
+
+def _check_archive(label: str, archive: ZipFile) -> None:
+    if "xl/workbook.xml" not in archive.namelist():
+        raise InputError(
+            f"{label} is a zip file, not an xlsx workbook. Unpack it, or save it as xlsx or CSV."
+        )
+    if sum(member.file_size for member in archive.infolist()) > MOST_UNPACKED_BYTES:
+        raise InputError(f"{label} unpacks to more than 2 GB. Export it as CSV instead.")
+
+
+def _sheet_names(source: FileSource, book: CalamineWorkbook) -> list[str]:
+    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    if source.options.sheet is None:
+        return [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+    if names := [sheet.name for sheet in sheets if fold(sheet.name) == fold(source.options.sheet)]:
+        return names
+    raise InputError(
+        f"{source.name} has no sheet {shown(source.options.sheet)}. "
+        f"Choose one of {listed([sheet.name for sheet in sheets])}."
+    )
+
+
+def _open_sheet(
+    label: str, archive: ZipFile, book: CalamineWorkbook, name: str, wanted: Sequence[str]
+) -> _Sheet | None:
+    details = SheetDetails(archive, name)
+    if details.spans_more_than(MOST_CELLS):
+        raise InputError(
+            f"{label}, sheet {shown(name)} spans more than {MOST_CELLS:,} cells. Delete stray "
+            "cells far from the table (Ctrl+End finds the last), or export it as CSV."
+        )
+    cells = book.get_sheet_by_name(name)
+    head: list[Cells] = [
+        trimmed([spelled(value, Column("")) or "" for value in row])
+        for row in islice(_rows(cells), HEAD_ROWS)
+    ]
+    header = find_header(head, wanted)
+    return _Sheet(name, cells, details, head, header) if header else None
+
+
+def _choose(label: str, sheets: Sequence[_Sheet], wanted: Sequence[str]) -> _Sheet | None:
+    """The one sheet that has the table's columns."""
+    most = max((sheet.header.matches for sheet in sheets), default=0)
+    best = [sheet for sheet in sheets if sheet.header.matches == most]
+    if len(best) > 1 and most == len(set(map(fold, wanted))):
+        raise InputError(
+            f"{label} has several sheets that could be meant: {listed([s.name for s in best])}. "
+            "Name one with --sheet (sheet in a target)."
+        )
+    return best[0] if best else None
