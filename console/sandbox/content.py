@@ -1,0 +1,171 @@
+"""The file behind an asset. Nothing is read or made until someone downloads it."""
+
+import io
+import zipfile
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from lxml import etree
+
+ZIP_MAGIC = b"PK\x03\x04"
+_DOCUMENT_SUFFIXES = (".twb", ".tds")
+_EXTRACT_SUFFIXES = (".hyper", ".tde")
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """One connection of a file, as the connections route and the Repository report it."""
+
+    dbclass: str
+    server: str = ""
+    database: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Packing:
+    """How a download is to be put together."""
+
+    extract: bool = True
+    live_data: bool = True
+    data_first: bool = False
+
+
+class Stream(Protocol):
+    """A download too large to hold in memory."""
+
+    def __len__(self) -> int: ...
+
+    def read(self, start: int, stop: int) -> Iterator[bytes]: ...
+
+
+class Content(ABC):
+    __slots__ = ()
+
+    @property
+    @abstractmethod
+    def size(self) -> int:
+        """Bytes, as a listing reports them."""
+
+    @abstractmethod
+    def download(self, packing: Packing) -> bytes | Stream: ...
+
+    @abstractmethod
+    def document(self) -> bytes:
+        """The XML alone."""
+
+    def links(self) -> list[Link]:
+        return links_in(self.document())
+
+    @property
+    def dbclass(self) -> str:
+        return next((link.dbclass for link in self.links()), "unknown")
+
+    @property
+    def has_extract(self) -> bool:
+        return False
+
+    def revised(self) -> "Content":
+        """The same file after one edit of meaning."""
+        return Stored(with_new_calculation(self.document()))
+
+
+class Stored(Content):
+    """Real bytes, good or broken, in memory or in a file that is only ever read."""
+
+    __slots__ = ("_links", "_size", "_source")
+
+    def __init__(self, source: bytes | Path) -> None:
+        self._source = source
+        self._size = len(source) if isinstance(source, bytes) else source.stat().st_size
+        self._links: list[Link] | None = None
+
+    @property
+    def size(self) -> int:
+        return self._size
+
+    def _read(self) -> bytes:
+        return self._source if isinstance(self._source, bytes) else self._source.read_bytes()
+
+    def download(self, packing: Packing) -> bytes:
+        data = self._read()
+        return data if packing.extract else _without_extracts(data)
+
+    def document(self) -> bytes:
+        try:
+            data = self._read()
+            if not data.startswith(ZIP_MAGIC):
+                return data
+            with zipfile.ZipFile(io.BytesIO(data)) as archive:
+                return archive.read(document_member(archive))
+        except Exception:  # A broken file is still served; it just has nothing to report.
+            return b""
+
+    def links(self) -> list[Link]:
+        if self._links is None:
+            self._links = super().links()
+        return self._links
+
+
+def document_member(archive: zipfile.ZipFile) -> str:
+    names = [name for name in archive.namelist() if name.lower().endswith(_DOCUMENT_SUFFIXES)]
+    return min(names, key=lambda name: name.count("/"))
+
+
+def pack(members: list[tuple[str, bytes]]) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, data in members:
+            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED, compresslevel=1)
+    return buffer.getvalue()
+
+
+def _without_extracts(data: bytes) -> bytes:
+    if not data.startswith(ZIP_MAGIC):
+        return data
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            names = archive.namelist()
+            kept = [name for name in names if not name.lower().endswith(_EXTRACT_SUFFIXES)]
+            if kept == names or b"<extract " not in archive.read(document_member(archive)):
+                return data
+            return pack([(name, archive.read(name)) for name in kept])
+    except Exception:  # Broken in any way: the client is the one to find out.
+        return data
+
+
+def parse(document: bytes) -> etree._Element | None:
+    try:
+        return etree.fromstring(document, etree.XMLParser(resolve_entities=False))
+    except etree.XMLSyntaxError:
+        return None
+
+
+def _sources(root: etree._Element) -> list[etree._Element]:
+    sources = [root] if root.tag == "datasource" else root.findall("datasources/datasource")
+    return [source for source in sources if source.get("name") != "Parameters"]
+
+
+def links_in(document: bytes) -> list[Link]:
+    if (root := parse(document)) is None:
+        return []
+    return [
+        Link(found.get("class", ""), found.get("server", ""), found.get("dbname", ""))
+        for source in _sources(root)
+        for found in source.findall("connection/named-connections/named-connection/connection")
+        or source.findall("connection")
+    ]
+
+
+def with_new_calculation(document: bytes) -> bytes:
+    root = parse(document)
+    if root is None or not (sources := _sources(root)):
+        raise ValueError("This file has no data source to edit. Pass the new content.")
+    number = len(sources[0].findall("column")) + 1
+    column = etree.SubElement(
+        sources[0], "column", name=f"[Edit {number}]", datatype="integer", role="measure"
+    )
+    etree.SubElement(column, "calculation", {"class": "tableau", "formula": str(number)})
+    return etree.tostring(root, xml_declaration=True, encoding="utf-8")

@@ -1,0 +1,259 @@
+"""Every way the sandbox can misbehave, and every behaviour of Tableau that no source settles."""
+
+import asyncio
+import random
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Literal, Self, get_args
+
+Operation = Literal[
+    "*",
+    "serverinfo",
+    "signin",
+    "signout",
+    "switch_site",
+    "sites",
+    "site",
+    "projects",
+    "users",
+    "user",
+    "groups",
+    "workbooks",
+    "datasources",
+    "workbook",
+    "datasource",
+    "download",
+    "connections",
+    "revisions",
+    "tasks",
+    "upload_start",
+    "upload_append",
+    "publish",
+    "update",
+    "job",
+    "vizql",
+    # Not a request: the backgrounder applying an update.
+    "job_run",
+]
+
+# A Tableau code (403019), an HTTP status in a gateway's HTML page (502), or:
+#   html        200, with a sign-in page where XML was expected
+#   drop        the connection is reset before the request takes effect
+#   drop_after  the request takes effect, then the connection is reset
+#   cut         the request takes effect, and half of the promised body arrives
+#   short       like cut, but no length was promised, so the transfer looks complete
+#   hang        no answer until the client gives up
+Failure = int | Literal["html", "drop", "drop_after", "cut", "short", "hang"]
+
+_RANDOM_FAILURES: tuple[Failure, ...] = (500000, 502, 503, 429000, "drop", "cut")
+_PATIENCE_SECONDS = 60
+
+
+class Gate:
+    """Holds requests until released. As a context manager it releases on the way out."""
+
+    def __init__(self) -> None:
+        self.arrivals = 0
+        self._arrival = threading.Condition()
+        self._released: Future[None] = Future()
+
+    def wait(self, count: int = 1) -> None:
+        """Block until `count` requests have arrived."""
+        with self._arrival:
+            if not self._arrival.wait_for(lambda: self.arrivals >= count, _PATIENCE_SECONDS):
+                raise TimeoutError(f"{self.arrivals} of {count} requests reached the gate")
+
+    async def reached(self, count: int = 1) -> None:
+        await asyncio.to_thread(self.wait, count)
+
+    def release(self) -> None:
+        """Let the held requests, and all later ones, through."""
+        with self._arrival:
+            if not self._released.done():
+                self._released.set_result(None)
+
+    async def hold(self) -> None:
+        with self._arrival:
+            self.arrivals += 1
+            self._arrival.notify_all()
+        await asyncio.shield(asyncio.wrap_future(self._released))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.release()
+
+
+@dataclass(eq=False)
+class Rule:
+    operation: Operation
+    action: Failure | Gate | Callable[[], object]
+    times: int | None
+    skip: int
+    asset: str | None
+    page: int | None
+    after: bool = False
+    hits: int = 0
+
+    def __post_init__(self) -> None:
+        if self.operation not in get_args(Operation):
+            raise ValueError(f"{self.operation!r} is not one of {get_args(Operation)}")
+
+    def takes(self, operation: str, asset: str | None, page: int) -> bool:
+        wanted = self.operation == operation or (self.operation == "*" and operation != "job_run")
+        if not wanted or self.asset not in (None, asset) or self.page not in (None, page):
+            return False
+        if self.skip:
+            self.skip -= 1
+            return False
+        if self.hits == self.times:
+            return False
+        self.hits += 1
+        return True
+
+    def remove(self) -> None:
+        self.times = self.hits
+
+
+@dataclass(slots=True)
+class Faults:
+    """Set any field at any time, from any thread. docs/sandbox.md explains each."""
+
+    # The network and the load balancer.
+    failure_rate: float = 0.0
+    retry_after: Literal["seconds", "date", "absent"] = "seconds"
+    retry_after_seconds: int = 0
+    capacity: int | None = None
+    down: bool = False
+    redirect_to: str | None = None
+
+    # Sessions.
+    session_seconds: float | None = None
+    session_requests: int | None = None
+    expiry_code: int = 401002
+    lock_out_after: int = 5
+
+    # Listings.
+    extra_total: int = 0
+    shifting_pages: bool = False
+    all_fields_refused: bool = False
+    last_published_at: bool = True
+    revision_history: bool = True
+    refresh_moves_updated_at: bool = True
+    metadata_moves_updated_at: bool = True
+    restore_keeps_id: bool = True
+    binned_sources: Literal["removed", "archived", "unfiled"] = "removed"
+    personal_space_project: bool = False
+
+    # Downloads.
+    file_name: Literal["plain", "encoded", "hostile", "missing"] = "plain"
+    charset: bool = False
+    content_length: bool = True
+    ranges: bool = True
+    data_first: bool = False
+    include_extract_ignored: bool = True
+
+    # Hyper updates.
+    payload_limit_mb: float = 100
+    admin_may_update: bool = False
+    duplicate_request: Literal["first_job", "error", "empty_job"] = "first_job"
+    refusal_uses_request_id: bool = False
+    failure_frees_request_id: bool = False
+    job_seconds: float = 0.0
+    job_outcome: Literal[
+        "success", "fail", "fail_silently", "fail_applied", "fail_damaged", "cancel", "ignored"
+    ] = "success"
+    job_error_note: bool = False
+    jobs_vanish: bool = False
+    vanished_job_code: int = 404018
+    update_moves_updated_at: bool = True
+    update_adds_revision: bool = False
+    empty_schema_counts: bool = True
+    ambiguous_match_fails: bool = False
+
+    # VizQL Data Service.
+    vizql: Literal["filtered", "unfiltered", "disabled", "forbidden"] = "filtered"
+    vizql_stale: bool = False
+    vizql_stream_error: bool = False
+
+    _rules: list[Rule] = field(default_factory=list, init=False, repr=False)
+    _random: random.Random = field(default_factory=lambda: random.Random(0), init=False, repr=False)
+
+    def inject(
+        self,
+        operation: Operation,
+        failure: Failure,
+        *,
+        times: int | None = 1,
+        skip: int = 0,
+        asset: str | None = None,
+        page: int | None = None,
+    ) -> Rule:
+        """Fail the next `times` (None: all) matching requests, after letting `skip` pass."""
+        return self._add(Rule(operation, failure, times, skip, asset, page))
+
+    def before(
+        self,
+        operation: Operation,
+        callback: Callable[[], object],
+        *,
+        times: int | None = 1,
+        skip: int = 0,
+        asset: str | None = None,
+        page: int | None = None,
+    ) -> Rule:
+        """Call `callback` just before a matching request is served, say to delete an asset."""
+        return self._add(Rule(operation, callback, times, skip, asset, page))
+
+    def gate(
+        self,
+        operation: Operation,
+        *,
+        after: bool = False,
+        times: int | None = None,
+        skip: int = 0,
+        asset: str | None = None,
+        page: int | None = None,
+    ) -> Gate:
+        """Hold matching requests before they take effect or, with `after`, before the reply."""
+        gate = Gate()
+        self._add(Rule(operation, gate, times, skip, asset, page, after))
+        return gate
+
+    def seed(self, seed: int) -> None:
+        self._random.seed(seed)
+
+    def reset(self) -> None:
+        """Every switch back to its default, every rule gone, every gate open."""
+        rules = self._rules
+        Faults.__init__(self)
+        for rule in rules:
+            if isinstance(rule.action, Gate):
+                rule.action.release()
+
+    def _add(self, rule: Rule) -> Rule:
+        self._rules.append(rule)
+        return rule
+
+    async def apply(
+        self, operation: str, asset: str | None, page: int = 1, *, after: bool = False
+    ) -> Failure | None:
+        """Run the matching callbacks and gates. The answer is the failure to stage, if any."""
+        for rule in list(self._rules):
+            if rule.after != after or not rule.takes(operation, asset, page):
+                continue
+            if isinstance(rule.action, Gate):
+                await rule.action.hold()
+            elif callable(rule.action):
+                rule.action()
+            else:
+                return rule.action
+        return None
+
+    def random_failure(self) -> Failure | None:
+        if self.failure_rate and self._random.random() < self.failure_rate:
+            return self._random.choice(_RANDOM_FAILURES)
+        return None

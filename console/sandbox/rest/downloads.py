@@ -1,0 +1,76 @@
+"""Downloads of workbooks and data sources."""
+
+import asyncio
+import re
+from urllib.parse import quote_plus
+
+from console.sandbox.content import ZIP_MAGIC, Content, Packing
+from console.sandbox.designs import Designed
+from console.sandbox.model import Asset
+from console.sandbox.replies import ApiError, Reply
+from console.sandbox.rest.call import Call
+from console.sandbox.rest.catalog import require_revision_history
+
+_FORBIDDEN = {"workbook": 403019, "datasource": 403028}
+_SUFFIXES = {"workbook": ".twb", "datasource": ".tds"}
+_RANGE = re.compile(r"bytes=(\d*)-(\d*)")
+
+
+def _revision(call: Call, asset: Asset) -> Content:
+    if (number := call.request.match_info.get("revision")) is None:
+        return asset.content
+    require_revision_history(call)
+    if not number.isdecimal() or not 1 <= int(number) <= len(asset.revisions):
+        raise ApiError(404024, f"The revision '{number}' could not be found.")
+    return asset.revisions[int(number) - 1].content
+
+
+def _headers(call: Call, asset: Asset, zipped: bool) -> dict[str, str]:
+    faults = call.backend.faults
+    suffix = _SUFFIXES[asset.kind] + "x" * zipped
+    content_type = "application/octet-stream" if zipped else "application/xml"
+    headers = {"Content-Type": content_type + ";charset=UTF-8" * faults.charset}
+    names = {
+        "plain": f'filename="{re.sub(r"[^ !#-~]", "_", asset.name)}{suffix}"',
+        "encoded": f"filename*=UTF-8''\"{quote_plus(asset.name)}{suffix}\"",
+        "hostile": f'filename="../../a/b?*{suffix}"',
+    }
+    if name := names.get(faults.file_name):
+        headers["Content-Disposition"] = f'name="tableau_{asset.kind}"; {name}'
+    return headers
+
+
+def _narrow(reply: Reply, wanted: str) -> Reply:
+    size = len(reply.body)
+    reply.headers["Accept-Ranges"] = "bytes"
+    if not (match := _RANGE.fullmatch(wanted)) or not any(match.groups()):
+        return reply
+    first, last = match.groups()
+    if first:
+        span = range(int(first), min(size, int(last) + 1) if last else size)
+    else:
+        span = range(max(0, size - int(last)), size)
+    if not span:
+        return Reply(416, b"", {"Content-Range": f"bytes */{size}"})
+    reply.headers["Content-Range"] = f"bytes {span.start}-{span.stop - 1}/{size}"
+    reply.status, reply.span = 206, span
+    return reply
+
+
+async def download(call: Call) -> Reply:
+    asset, faults = call.asset(), call.backend.faults
+    if call.user.role == "Viewer":
+        raise ApiError(_FORBIDDEN[asset.kind], f"'{call.user.name}' may not download this.")
+    content = _revision(call, asset)
+    extract = call.flag("includeExtract", default=True)
+    packing = Packing(extract, extract or faults.include_extract_ignored, faults.data_first)
+    try:
+        if isinstance(content, Designed):  # Quicker to make than to hand to a thread.
+            body = content.download(packing)
+        else:
+            body = await asyncio.to_thread(content.download, packing)  # type: ignore[arg-type]
+    except OSError as error:
+        raise ApiError(500000, f"The file could not be read: {error.strerror}.") from None
+    zipped = not isinstance(body, bytes) or body.startswith(ZIP_MAGIC)
+    reply = Reply(200, body, _headers(call, asset, zipped), sized=faults.content_length)
+    return _narrow(reply, call.request.headers.get("Range", "")) if faults.ranges else reply

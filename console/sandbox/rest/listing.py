@@ -1,0 +1,92 @@
+"""Paging, filters and sorting, with Tableau's limits and error codes."""
+
+import operator
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TypeVar
+
+from console.sandbox.markup import tag
+from console.sandbox.replies import ApiError, Reply, xml_reply
+from console.sandbox.rest.call import Call
+
+T = TypeVar("T")
+# The fields that a listing can be filtered and sorted by, and how to read each.
+Keys = Mapping[str, Callable[[T], str | None]]
+
+LARGEST_PAGE = 1000
+_CLAUSES = re.compile(r",(?![^\[]*\])")
+_TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
+_COMPARISONS: dict[str, Callable[[str, str], bool]] = {
+    "eq": operator.eq,
+    "gt": operator.gt,
+    "gte": operator.ge,
+    "lt": operator.lt,
+    "lte": operator.le,
+    "in": lambda value, wanted: value in wanted[1:-1].split(","),
+    "cieq": lambda value, wanted: value.casefold() == wanted.casefold(),
+    "has": operator.contains,
+}
+
+
+def _filtered(items: Iterable[T], expression: str, keys: Keys[T]) -> list[T]:
+    # Keyed by field: where one is named twice, only its last clause counts.
+    clauses = {}
+    for clause in _CLAUSES.split(expression) if expression else ():
+        name, op, wanted = (*clause.split(":", 2), "", "")[:3]
+        bad_time = name.endswith("At") and not _TIMESTAMP.fullmatch(wanted)
+        if name not in keys or op not in _COMPARISONS or not wanted or "&" in wanted or bad_time:
+            raise ApiError(400065, f"The filter expression '{clause}' is not valid.")
+        clauses[name] = _COMPARISONS[op], wanted
+    for name, (compare, wanted) in clauses.items():
+        items = [item for item in items if compare(keys[name](item) or "", wanted)]
+    return list(items)
+
+
+def _sorted(items: list[T], expression: str, keys: Keys[T]) -> list[T]:
+    for clause in reversed(expression.split(",")) if expression else ():
+        name, _, direction = clause.partition(":")
+        if name not in keys or name == "contentUrl" or direction not in ("asc", "desc"):
+            raise ApiError(400000, f"The sort expression '{clause}' is not valid.")
+        values = {id(item): keys[name](item) or "" for item in items}
+        items.sort(key=lambda item: values[id(item)], reverse=direction == "desc")
+    return items
+
+
+def _number(call: Call, name: str, default: int, code: int) -> int:
+    text = call.request.query.get(name, str(default))
+    if not text.isdecimal() or int(text) < 1:
+        raise ApiError(code, f"The {name} '{text}' is not valid.")
+    return int(text)
+
+
+def paged(
+    call: Call,
+    name: str,
+    items: Callable[[], Iterable[T]],
+    write: Callable[[T], str],
+    keys: Keys[T] | None = None,
+) -> Reply:
+    """One page of `items`, by offset and with no snapshot, as Tableau serves it."""
+    backend, query = call.backend, call.request.query
+    size, number = _number(call, "pageSize", 100, 400007), _number(call, "pageNumber", 1, 400006)
+    if size > LARGEST_PAGE:
+        raise ApiError(403014, f"The page size is above the limit of {LARGEST_PAGE}.")
+    filters, sort = query.get("filter", ""), query.get("sort", "")
+    key = (call.request.path, call.user, filters, sort)
+    with backend.estate.lock:
+        if key not in backend.listings:
+            backend.listings[key] = _sorted(
+                _filtered(items(), filters, keys or {}), sort, keys or {}
+            )
+        found: Sequence[T] = backend.listings[key]
+        start = (number - 1) * size
+        if number > 1 and start >= len(found):
+            raise ApiError(400006, f"The page number '{number}' is past the last page.")
+        # As if an item of page 1 had been deleted and another added at the end, unnoticed.
+        start += number > 1 and backend.faults.shifting_pages
+        records = [write(item) for item in found[start : start + size]]
+    total = len(found) + backend.faults.extra_total * (name in ("workbooks", "datasources"))
+    pagination = tag(
+        "pagination", {"pageNumber": number, "pageSize": size, "totalAvailable": total}
+    )
+    return xml_reply(pagination, tag(name, None, *records))
