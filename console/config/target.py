@@ -1,9 +1,123 @@
 """The settings of one push target: `[targets.NAME]` in `config.toml`."""
 
-from console.config.environment import Section
+import re
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from console.config.environment import Duration, Positive, Section
+from console.config.secrets import SecretRef
+
+Mode = Literal["replace", "append", "upsert", "update", "delete"]
+Count = Annotated[int, Meta(ge=0)]
+Percent = Annotated[float, Meta(ge=0)]
+
+# These make the engine read a path or a secret, run a query or call a URL.
+OWNER_KEYS = (
+    *("source", "query", "source_url_env", "source_url_file", "source_url_command"),
+    *("webhook_env", "webhook_file", "webhook_command"),
+)
+
+_WINDOW = re.compile(r"([1-9][0-9]{0,3}) ?(d|days?|w|weeks?|mo|months?|y|years?)")
+
+
+def parse_window(text: str) -> tuple[int, int]:
+    """The months and the days in `12mo`, `2y`, `90d` or `6w`."""
+    if not (match := _WINDOW.fullmatch(text.strip().lower())):
+        raise ValueError(f"{text!r} is not a window. Write it like 90d, 6w, 12mo or 2y")
+    months, days = {"d": (0, 1), "w": (0, 7), "m": (1, 0), "y": (12, 0)}[match[2][0]]
+    return int(match[1]) * months, int(match[1]) * days
+
+
+class Guards(Section, frozen=True, kw_only=True):
+    """`--force` overrides each `max_` threshold, and nothing else."""
+
+    # Both are shares of the baseline's rows.
+    max_revoked_percent: Percent = 20
+    max_granted_percent: Percent = 50
+    max_duplicate_keys: Count = 0
+    max_blank_users: Count = 0
+    allow_empty: bool = False
+    # Leave out the source's columns that the table lacks. A missing column is never allowed.
+    allow_extra_columns: bool = False
 
 
 class Target(Section, frozen=True, kw_only=True):
     environment: str
+    # A name or a LUID. `site` (a content URL) and `project` (a path) tell namesakes apart.
     datasource: str
-    table: str
+    site: str | None = None
+    project: str | None = None
+    # The LUID of one connection, where the data source has several.
+    connection: str | None = None
+    schema: str | None = None
+    # `TABLE` or `SCHEMA.TABLE`. Unset: the data source's only table.
+    table: str | None = None
+
+    # A file on the engine's machine, or a query with the SQLAlchemy URL to run it through.
+    source: str | None = None
+    query: str | None = None
+    source_url_env: str | None = None
+    source_url_file: str | None = None
+    source_url_command: str | None = None
+    sheet: str | None = None
+    source_table: str | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+    decimal_mark: Literal[".", ","] | None = None
+
+    # Unset: `append` with a window, else `replace`.
+    mode: Mode | None = None
+    key: tuple[str, ...] = ()
+    # Unset: the column that is compared with USERNAME(). "": the table has no users.
+    user_column: str | None = None
+    window: str | None = None
+    date_column: str | None = None
+    # Hyper types by column name, for a data source that is too large to read them from.
+    columns: dict[str, str] = {}
+    guards: Guards = Guards()
+
+    # A data source up to this size is downloaded, as the baseline and to verify. 0: never.
+    read_back_mb: Annotated[float, Meta(ge=0)] = 20
+    require_verified: bool = False
+    job_timeout: Duration = "30m"
+    keep_versions: Positive = 30
+
+    period: Duration | None = None
+    watch: bool = False
+    # How long `source` must stay unchanged before an unattended push takes it as whole.
+    quiet_time: Duration = "10s"
+    max_age: Duration | None = None
+    webhook_env: str | None = None
+    webhook_file: str | None = None
+    webhook_command: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.source and self.query:
+            raise ValueError("set either source (a file) or query, not both")
+        if self.query:
+            self.source_url.require_one()
+        elif self.source_url:
+            raise ValueError("add the query to run through the source URL")
+        if self.webhook:
+            self.webhook.require_one()
+        if self.watch and not self.source:
+            raise ValueError("watch needs source, the file to watch")
+        if self.period is not None and not (self.source or self.query):
+            raise ValueError("period needs a source or a query to push from")
+        if bool(self.window) != bool(self.date_column):
+            raise ValueError("window and date_column go together, so set both")
+        if self.window:
+            parse_window(self.window)
+        self.require_durations("job_timeout", "period", "quiet_time", "max_age")
+
+    @property
+    def source_url(self) -> SecretRef:
+        return self.secret_ref("source_url")
+
+    @property
+    def webhook(self) -> SecretRef:
+        return self.secret_ref("webhook")
+
+    @property
+    def effective_mode(self) -> Mode:
+        return self.mode or ("append" if self.window else "replace")

@@ -1,0 +1,403 @@
+"""Previewing, sending, revoking, and the audit trail."""
+
+from typing import Any, ClassVar, Literal
+
+from console.client.protocol import Call, Event, Record, Role
+
+State = Literal["previewed", "unchanged", "verified", "unverified", "refused", "failed"]
+# Whether the server's table took the change.
+Applied = Literal["yes", "no", "unknown"]
+PushKind = Literal["push", "rollback", "revoke", "publish"]
+Trigger = Literal["manual", "period", "watch"]
+Stage = Literal["waiting", "reading", "comparing", "uploading", "running", "verifying", "done"]
+GuardName = Literal[
+    "empty", "revoked", "granted", "duplicate_keys", "blank_users", "schema", "no_match",
+    "payload", "hold",
+]  # fmt: skip
+UserFilter = Literal["changed", "gains", "losses", "loses_all", "unknown"]
+# One row's values as text, in the order of the `columns` beside it.
+Row = list[str | None]
+
+STAGE_LABELS: dict[Stage, str] = {
+    "waiting": "Waiting for another job on this data source",
+    "reading": "Reading the source and the baseline",
+    "comparing": "Comparing",
+    "uploading": "Uploading",
+    "running": "Waiting for Tableau's job",
+    "verifying": "Verifying",
+    "done": "Done",
+}
+
+
+class PushProgress(Event, frozen=True, kw_only=True):
+    """`done` counts rows while reading and bytes while uploading. Every run ends with `done`."""
+
+    # The `ticket` of the call that is being served. Empty for an unattended push.
+    ticket: str
+    environment: str
+    target: str | None
+    stage: Stage
+    done: int = 0
+    total: int | None = None
+
+    def subject(self) -> object:
+        return self.ticket, self.target, self.stage
+
+
+class PushRequest(Record, frozen=True, kw_only=True):
+    """What to push. The rows are `upload`'s, else a rollback's, else the target's own source's."""
+
+    target: str | None = None
+    # Keys of `[targets.NAME]` for this push alone, such as `mode` and `key`. Without `target`
+    # they name the table: `environment`, `datasource` and `table`.
+    settings: dict[str, Any] = {}
+    # From `client.upload`. An upload serves one request.
+    upload: str | None = None
+    upload_name: str = "the file"
+    # Conditions of a delete or an update, all of which must hold, as in `region = EMEA`.
+    where: list[str] = []
+    rollback: bool = False
+    # The version to roll back to. Unset: the table as it was before its last push.
+    version: int | None = None
+
+
+class SendOptions(Record, frozen=True, kw_only=True):
+    force: bool = False
+    revocations_only: bool = False
+    require_verified: bool = False
+    reason: str | None = None
+
+
+class Baseline(Record, frozen=True, kw_only=True):
+    kind: Literal["server", "copy", "none"]
+    # Completes "Baseline: ...".
+    description: str
+    rows: int | None = None
+
+
+class Guard(Record, frozen=True, kw_only=True):
+    """A guard that stops the push."""
+
+    name: GuardName
+    message: str
+    can_force: bool
+
+
+class Downstream(Record, frozen=True, kw_only=True):
+    """A workbook that reads the data source."""
+
+    id: str
+    name: str
+    project: str
+    url: str | None
+    # It shows the new rows only after its own extract has been refreshed.
+    has_extract: bool
+
+
+class UserChange(Record, frozen=True, kw_only=True):
+    # None on a table that has no user column, and for rows whose user is NULL.
+    user: str | None
+    gained: int
+    lost: int
+    # None in the audit trail.
+    rows_after: int | None = None
+    unknown_to_site: bool = False
+    # The first few rows of each. `ListRowChanges` has them all.
+    gains: list[Row] = []
+    losses: list[Row] = []
+
+
+class Preview(Record, frozen=True, kw_only=True):
+    """Bound to its rows and its baseline. Counts that need a baseline are None without one."""
+
+    id: str
+    kind: PushKind
+    mode: str
+    target: str | None
+    environment: str
+    production: bool
+    read_only: bool
+    datasource: str
+    table: str
+    columns: list[str]
+    user_column: str | None
+    source: str
+    baseline: Baseline
+    # The source's rows, less those of held users.
+    rows: int
+    rows_after: int | None = None
+    added: int | None = None
+    removed: int | None = None
+    users_gaining: int | None = None
+    users_losing: int | None = None
+    users_losing_all: int | None = None
+    unknown_users: int | None = None
+    # Rows left out because their user is on hold.
+    held_rows: int = 0
+    # The first users who lose rows: after a refusal, the revocations that are waiting.
+    revocations: list[UserChange] = []
+    guards: list[Guard] = []
+    can_send_revocations: bool = False
+    near_matches: list[str] = []
+    warnings: list[str] = []
+    downstream: list[Downstream] = []
+
+
+class Link(Record, frozen=True, kw_only=True):
+    name: str
+    url: str
+
+
+class PushResult(Record, frozen=True, kw_only=True):
+    state: State
+    rows: int | None = None
+    added: int | None = None
+    removed: int | None = None
+    # What happened and, unless all is well, why and what to do next.
+    message: str
+    exit_code: int = 0
+    applied: Applied = "no"
+    target: str | None = None
+    # Its number in the audit trail.
+    push: int | None = None
+    job_id: str | None = None
+    # The table, its holds or its environment changed after the preview. Make it again.
+    stale: bool = False
+    # The dashboards to reload.
+    links: list[Link] = []
+    notes: list[str] = []
+    preview: Preview | None = None
+
+
+class PreviewPush(Call[Preview], frozen=True, kw_only=True):
+    """Changes nothing. The engine keeps the preview for an hour, for its caller alone."""
+
+    role: ClassVar[Role] = "pusher"
+    request: PushRequest
+    # Any text that lets the caller tell its own `PushProgress` events from others.
+    ticket: str = ""
+
+
+class SendPush(Call[PushResult], frozen=True, kw_only=True):
+    """Send exactly what was previewed, and return when it is verified.
+
+    A refusal or a failure is a result, not an error, and is recorded. After a refusal by a guard
+    the same preview can be sent again with `force` or `revocations_only`.
+    """
+
+    role: ClassVar[Role] = "pusher"
+    preview: str
+    options: SendOptions = SendOptions()
+    ticket: str = ""
+
+
+class RunPush(Call[PushResult], frozen=True, kw_only=True):
+    """Preview and send in one turn, so that no other push can come between."""
+
+    role: ClassVar[Role] = "pusher"
+    request: PushRequest
+    options: SendOptions = SendOptions()
+    ticket: str = ""
+
+
+class DiscardPreview(Call[None], frozen=True, kw_only=True):
+    role: ClassVar[Role] = "pusher"
+    preview: str
+
+
+class UserChangePage(Record, frozen=True, kw_only=True):
+    total: int
+    offset: int
+    columns: list[str]
+    users: list[UserChange]
+
+
+class ListUserChanges(Call[UserChangePage], frozen=True, kw_only=True):
+    """Who gains and loses, in a `preview` or a past `push`. Those who lose come first."""
+
+    role: ClassVar[Role] = "pusher"
+    preview: str | None = None
+    push: int | None = None
+    # Found in a user's name or in any value that they gain or lose, in any letter case.
+    search: str = ""
+    # `loses_all` and `unknown` apply to previews only.
+    only: UserFilter = "changed"
+    offset: int = 0
+    limit: int = 200
+
+
+class RowChange(Record, frozen=True, kw_only=True):
+    # How many such rows are gained, or lost if negative.
+    count: int
+    values: Row
+
+
+class RowChangePage(Record, frozen=True, kw_only=True):
+    total: int
+    offset: int
+    columns: list[str]
+    rows: list[RowChange]
+
+
+class ListRowChanges(Call[RowChangePage], frozen=True, kw_only=True):
+    """The rows gained and lost in a `preview` or a past `push`: one user's, or everyone's."""
+
+    role: ClassVar[Role] = "pusher"
+    preview: str | None = None
+    push: int | None = None
+    user: str | None = None
+    offset: int = 0
+    limit: int = 200
+
+
+class Revocation(Record, frozen=True, kw_only=True):
+    user: str
+    # The worst of `results`.
+    state: State
+    message: str
+    exit_code: int
+    held: bool
+    near_matches: list[str] = []
+    # One for each target.
+    results: list[PushResult] = []
+
+
+class Revoke(Call[Revocation], frozen=True, kw_only=True):
+    """Take a user's rows away and hold them out. One target's failure does not stop the rest."""
+
+    role: ClassVar[Role] = "pusher"
+    user: str
+    # Empty: every target, with a hold that covers every table.
+    targets: list[str] = []
+    # Only preview: each result is `previewed`, with its `preview`.
+    dry_run: bool = False
+    # `force` goes ahead although no known row has this user.
+    options: SendOptions = SendOptions()
+    ticket: str = ""
+
+
+class Hold(Record, frozen=True, kw_only=True):
+    id: int
+    user: str
+    # None: every table.
+    target: str | None
+    placed_at: str
+    placed_by: str
+    reason: str | None = None
+    released_at: str | None = None
+    released_by: str | None = None
+    release_reason: str | None = None
+
+
+class ListHolds(Call[list[Hold]], frozen=True, kw_only=True):
+    role: ClassVar[Role] = "pusher"
+    include_released: bool = False
+
+
+class Release(Call[list[Hold]], frozen=True, kw_only=True):
+    """Lift a user's holds and return them. The rows come back with the next push that has them."""
+
+    role: ClassVar[Role] = "pusher"
+    user: str
+    # Empty: all of the user's holds.
+    targets: list[str] = []
+    reason: str | None = None
+
+
+class PushRecord(Record, frozen=True, kw_only=True):
+    """One line of the audit trail. Below the pusher role, free text and `user` are left out."""
+
+    id: int = 0
+    started_at: str
+    finished_at: str | None = None
+    by: str
+    trigger: Trigger = "manual"
+    kind: PushKind
+    mode: str
+    target: str | None
+    environment: str
+    datasource: str
+    datasource_id: str | None = None
+    table: str
+    # `sending` until the outcome is settled.
+    state: State | Literal["sending"]
+    applied: Applied = "no"
+    exit_code: int | None = None
+    message: str | None = None
+    reason: str | None = None
+    # Whom a revocation is about.
+    user: str | None = None
+    source: str | None = None
+    source_hash: str | None = None
+    baseline: str | None = None
+    rows: int | None = None
+    added: int | None = None
+    removed: int | None = None
+    held_rows: int = 0
+    # The guards that stopped it, or that were overridden.
+    guards: list[GuardName] = []
+    forced: bool = False
+    revocations_only: bool = False
+    request_id: str | None = None
+    job_id: str | None = None
+    # The kept version that it made.
+    version: int | None = None
+
+
+class PushPage(Record, frozen=True, kw_only=True):
+    total: int
+    offset: int
+    pushes: list[PushRecord]
+
+
+class ListPushes(Call[PushPage], frozen=True, kw_only=True):
+    """The audit trail, newest first."""
+
+    role: ClassVar[Role] = "viewer"
+    target: str | None = None
+    environment: str | None = None
+    offset: int = 0
+    limit: int = 200
+
+
+class Version(Record, frozen=True, kw_only=True):
+    """The whole table at one time: as a push left it, or as it was `found` on the server."""
+
+    id: int
+    at: str
+    origin: Literal["pushed", "found"]
+    push: int | None
+    rows: int
+
+
+class ListVersions(Call[list[Version]], frozen=True, kw_only=True):
+    """The versions that a target can be rolled back to, newest first."""
+
+    role: ClassVar[Role] = "pusher"
+    target: str
+
+
+class Access(Record, frozen=True, kw_only=True):
+    """One user's rows in one table."""
+
+    environment: str
+    datasource: str
+    table: str
+    columns: list[str]
+    # None when nothing is known of the table at that time.
+    rows: list[Row] | None
+    # The time of the version that answers.
+    as_of: str | None
+    # Why the answer may not be the whole truth.
+    caveat: str | None = None
+
+
+class GetAccess(Call[list[Access]], frozen=True, kw_only=True):
+    """What could this user see then? One answer for each table that has a user column."""
+
+    role: ClassVar[Role] = "pusher"
+    user: str
+    # ISO 8601, UTC unless it says otherwise. A bare date gives every row held at any time that
+    # day. Unset: now.
+    at: str | None = None
+    target: str | None = None
