@@ -26,8 +26,8 @@ _NOUNS = {"custom_sql": "custom SQL", "initial_sql": "initial SQL", "datasource"
 _PLURALS = {"hierarchy": "hierarchies", "story": "stories"}
 _LISTED_IN_SUMMARY = 3
 
-# published, name, schema, database, server, label, opaque, used, doubtful, idle, detail
-DependencyRow = tuple[bool, str, str, str, str, str, bool, str, str, str, bytes]
+# offered, published, name, schema, database, server, label, opaque, used, doubtful, idle, detail
+DependencyRow = tuple[bool, bool, str, str, str, str, str, bool, str, str, str, bytes]
 
 
 class Standing(Struct, frozen=True):
@@ -77,7 +77,7 @@ def examine(xml: bytes, baseline: Baseline | None) -> Examination:
         content_digest=content_digest(xml),
         document=pack(document),
         unresolved=unresolved,
-        dependencies=[_row(entry) for entry in entries],
+        dependencies=[_row(document, entry) for entry in entries],
         words=distinct_words(document),
     )
     events = _compare(result, baseline, document) if baseline else []
@@ -176,9 +176,10 @@ def _identity(finding: Finding) -> tuple[str, str, str]:
     return finding.kind, finding.source, finding.name
 
 
-def _row(entry: Dependency) -> DependencyRow:
+def _row(document: Document, entry: Dependency) -> DependencyRow:
     table = entry.table
     return (
+        document.kind == "datasource",
         *(entry.published, table.name, table.schema, table.database, table.server),
         *(entry.label, entry.opaque, _framed(entry.used), _framed(entry.doubtful)),
         *(_framed(entry.idle - entry.used), msgspec.msgpack.encode(entry.detail)),

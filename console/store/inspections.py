@@ -30,8 +30,9 @@ async def record_inspection(
     db: Connection, asset: int, result: Examination, publisher: str | None, at: str
 ) -> bool:
     """Store a result in the caller's transaction. True if the feed or the findings changed."""
-    await db.execute_fetchall(
-        "INSERT OR REPLACE INTO inspections VALUES (?, ?, ?, ?, ?)",
+    ((site,),) = await db.execute_fetchall(
+        """INSERT OR REPLACE INTO inspections
+           SELECT key, site_key, ?2, ?3, ?4, ?5 FROM assets WHERE key = ?1 RETURNING site""",
         (
             asset,
             result.inspector_version,
@@ -42,8 +43,8 @@ async def record_inspection(
     )
     await db.execute_fetchall("DELETE FROM dependencies WHERE asset = ?", (asset,))
     await db.executemany(
-        "INSERT INTO dependencies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        [(asset, *row) for row in result.dependencies],
+        "INSERT INTO dependencies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        [(asset, site, *row) for row in result.dependencies],
     )
     await db.execute_fetchall(
         "INSERT OR REPLACE INTO words (rowid, text) VALUES (?, ?)", (asset, result.words)

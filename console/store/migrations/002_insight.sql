@@ -1,20 +1,29 @@
 -- What deep pulls found inside the assets. Blobs are written by console/documents/examination.py.
 
--- The latest inspection of each asset.
+CREATE INDEX assets_deleted ON assets (key) WHERE deleted_at IS NOT NULL;
+CREATE INDEX assets_by_url_name ON assets (content_url COLLATE NOCASE, site_key)
+    WHERE kind = 'datasource' AND deleted_at IS NULL;
+
+-- The latest inspection of each asset. Here and below, `site` repeats the asset's `site_key`,
+-- which never changes, so that a question about the whole estate need not read `assets`.
 CREATE TABLE inspections (
     asset INTEGER PRIMARY KEY REFERENCES assets (key) ON DELETE CASCADE,
+    site INTEGER NOT NULL,
     inspector_version INTEGER NOT NULL,
     content_digest TEXT NOT NULL,
     -- Whether some of its lineage could not be followed.
     unresolved INTEGER NOT NULL,
     document BLOB NOT NULL
 );
-CREATE INDEX inspections_unresolved ON inspections (asset) WHERE unresolved;
+CREATE INDEX inspections_unresolved ON inspections (site) WHERE unresolved;
 
 -- One row for each table or published data source that an asset reads. Names that are looked up
 -- are case-folded; a set of names is one text with U+001F around each.
 CREATE TABLE dependencies (
     asset INTEGER NOT NULL REFERENCES assets (key) ON DELETE CASCADE,
+    site INTEGER NOT NULL,
+    -- Whether the asset is a data source, and so hands what it reads to others.
+    offered INTEGER NOT NULL,
     published INTEGER NOT NULL,
     name TEXT NOT NULL,
     schema TEXT NOT NULL,
@@ -28,7 +37,7 @@ CREATE TABLE dependencies (
     idle TEXT NOT NULL,
     detail BLOB NOT NULL
 );
-CREATE INDEX dependencies_by_name ON dependencies (published, name, schema, database, server, asset);
+CREATE INDEX dependencies_by_name ON dependencies (published, name, site);
 CREATE INDEX dependencies_by_asset ON dependencies (asset);
 
 -- The distinct words of each asset, under its key. They arrive split and folded.

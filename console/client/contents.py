@@ -1,0 +1,120 @@
+"""What is inside one asset, with its published sources followed to their tables."""
+
+from typing import ClassVar
+
+from console.client.insight import Coverage, Placed, Usage
+from console.client.protocol import Call, Record, Role
+
+
+class Connection(Record, frozen=True, kw_only=True):
+    kind: str
+    server: str
+    port: str
+    database: str
+    username: str
+
+
+class Source(Record, frozen=True, kw_only=True):
+    name: str
+    extract: bool
+    connections: list[Connection]
+    tables: list[str]
+    joins: list[str]
+    filters: list[str]
+
+
+class Column(Record, frozen=True, kw_only=True):
+    datasource: str
+    # The published data sources that it comes through, nearest first.
+    through: list[str] = []
+    server: str = ""
+    database: str = ""
+    schema: str = ""
+    table: str = ""
+    column: str
+    usage: Usage
+    ways: list[str]
+    # Why its lineage stops short. None if it is a physical column.
+    unresolved: str | None = None
+
+
+class Field(Record, frozen=True, kw_only=True):
+    datasource: str
+    name: str
+    label: str
+    kind: str
+    datatype: str
+    usage: Usage
+    # With captions in place of internal names, as its author sees it.
+    formula: str | None
+
+
+class Query(Record, frozen=True, kw_only=True):
+    datasource: str
+    name: str
+    sql: str
+    tables: list[str] = []
+    unresolved: str | None = None
+
+
+class Sheet(Record, frozen=True, kw_only=True):
+    name: str
+    kind: str
+    hidden: bool = False
+    # The fields of a worksheet, or the sheets of a dashboard or story.
+    shows: list[str]
+    filters: list[str] = []
+
+
+class Rule(Record, frozen=True, kw_only=True):
+    """Row-level security. `state` is `enforced`, `sheet` or `unused`."""
+
+    datasource: str
+    field: str
+    state: str
+    sheets: list[str]
+
+    def __str__(self) -> str:
+        where = {
+            "enforced": "is enforced on the data source",
+            "sheet": f"is applied only to {', '.join(self.sheets)}",
+        }.get(self.state, "is defined, but nothing filters on it")
+        return f"{self.field} in {self.datasource} {where}"
+
+
+class Contents(Record, frozen=True, kw_only=True):
+    datasources: list[Source]
+    columns: list[Column]
+    fields: list[Field]
+    sql: list[Query]
+    sheets: list[Sheet]
+    security: list[Rule]
+    # The published sources that it reads, and the assets that read it.
+    upstream: list[Placed]
+    downstream: list[Placed]
+    warnings: list[str]
+
+
+class GetContents(Call[Contents | None], frozen=True, kw_only=True):
+    """None until a deep pull has succeeded."""
+
+    role: ClassVar[Role] = "viewer"
+    key: int
+
+
+class AssetColumns(Placed, frozen=True, kw_only=True):
+    columns: list[Column]
+
+
+class ColumnPage(Record, frozen=True, kw_only=True):
+    assets: list[AssetColumns]
+    # The `after` of the next page. None on the last.
+    next: int | None
+    coverage: Coverage
+
+
+class ListColumnUsage(Call[ColumnPage], frozen=True, kw_only=True):
+    role: ClassVar[Role] = "viewer"
+    environment: str | None = None
+    after: int = 0
+    assets: int = 100

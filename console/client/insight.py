@@ -1,0 +1,280 @@
+"""Questions about the whole estate: what uses a column, what changed, what is unused."""
+
+from typing import ClassVar, Literal
+
+from console.client.estate import Kind, Result
+from console.client.protocol import Call, Record, Role
+from console.text import counted
+
+Certainty = Literal["uses", "may use"]
+Usage = Literal["used", "unused", "unknown"]
+
+NOT_COVERED = "Flows and virtual connections are not covered."
+
+
+class Placed(Record, frozen=True, kw_only=True):
+    """An asset and where it stands. Most rows here start with these."""
+
+    key: int
+    id: str
+    kind: Kind
+    name: str
+    environment: str
+    site: str
+    project: str
+    owner: str | None
+    url: str | None
+
+
+class Coverage(Record, frozen=True, kw_only=True):
+    """What an answer could not see."""
+
+    assets: int
+    failed: int
+    # Waiting for a deep pull, or owed one.
+    queued: int
+    # Inspected, with lineage that stops short: at SQL, or at a published source that is not there.
+    unresolved: int
+    # Environments whose content has not been listed in full.
+    unlisted: list[str] = []
+
+    @property
+    def has_gaps(self) -> bool:
+        return bool(self.failed or self.queued or self.unresolved or self.unlisted)
+
+    def __str__(self) -> str:
+        unlisted = f" Not listed in full: {', '.join(self.unlisted)}." if self.unlisted else ""
+        return (
+            f"Of {counted(self.assets, 'asset')}: {self.failed:,} failed, {self.queued:,} queued, "
+            f"{self.unresolved:,} unresolved.{unlisted} {NOT_COVERED}"
+        )
+
+
+class Chain(Record, frozen=True, kw_only=True):
+    """From a column, through SQL, published sources and fields, to a sheet if there is one."""
+
+    certainty: Certainty
+    path: list[str]
+    sheet: str | None = None
+    way: str | None = None
+    # The table with its database and schema, and the server that holds it.
+    table: str = ""
+    server: str = ""
+
+
+class Dependent(Placed, frozen=True, kw_only=True):
+    certainty: Certainty
+    last_result: Result | None
+    queued: bool
+    chains: list[Chain] = []
+
+
+class TargetUse(Record, frozen=True, kw_only=True):
+    """A push target whose source query reads the table or column."""
+
+    name: str
+    environment: str
+    chain: Chain
+
+
+class MatchedTable(Record, frozen=True, kw_only=True):
+    table: str
+    server: str
+    column: str | None
+
+    def __str__(self) -> str:
+        name = f"{self.table}.{self.column}" if self.column else self.table
+        return f"{name} on {self.server}" if self.server else name
+
+
+class Impact(Record, frozen=True, kw_only=True):
+    total: int
+    dependents: list[Dependent]
+    targets: list[TargetUse]
+    tables: list[MatchedTable]
+    # Names that were perhaps meant, when nothing is known by the one that was given.
+    suggestions: list[str]
+    coverage: Coverage
+
+
+class FindUses(Call[Impact], frozen=True, kw_only=True):
+    """Data sources first, then workbooks, by name."""
+
+    role: ClassVar[Role] = "viewer"
+    # `[[[SERVER.]DATABASE.]SCHEMA.]TABLE[.COLUMN]`, as typed.
+    name: str
+    environment: str | None = None
+    offset: int = 0
+    limit: int = 200
+    chains: bool = False
+
+
+class TraceUse(Call[list[Chain]], frozen=True, kw_only=True):
+    """The chains of one asset that `FindUses` gave."""
+
+    role: ClassVar[Role] = "viewer"
+    name: str
+    key: int
+
+
+class Match(Record, frozen=True, kw_only=True):
+    object: str
+    name: str
+    within: str = ""
+    # The line of its formula or SQL that matches best.
+    excerpt: str = ""
+
+
+class Hit(Placed, frozen=True, kw_only=True):
+    matches: list[Match] = []
+
+
+class Hits(Record, frozen=True, kw_only=True):
+    total: int
+    hits: list[Hit]
+    coverage: Coverage
+
+
+class Search(Call[Hits], frozen=True, kw_only=True):
+    """The assets whose names, formulas and SQL hold the start of every word of `text`."""
+
+    role: ClassVar[Role] = "viewer"
+    text: str
+    environment: str | None = None
+    offset: int = 0
+    limit: int = 200
+    matches: bool = False
+
+
+class ShowMatches(Call[list[Match]], frozen=True, kw_only=True):
+    """The matches in one asset that `Search` gave."""
+
+    role: ClassVar[Role] = "viewer"
+    text: str
+    key: int
+
+
+class Idle(Placed, frozen=True, kw_only=True):
+    """A published data source, or a field, that nothing was seen to use."""
+
+    object: Literal["datasource", "field", "parameter"]
+    field: str | None = None
+    within: str = ""
+    usage: Literal["unused", "unknown"]
+    reason: str
+
+
+class IdlePage(Record, frozen=True, kw_only=True):
+    rows: list[Idle]
+    # The `after` of the next page. None on the last.
+    next: int | None
+    coverage: Coverage
+
+
+class ListUnused(Call[IdlePage], frozen=True, kw_only=True):
+    """Published data sources, or with `fields`, the fields of the next `assets` assets."""
+
+    role: ClassVar[Role] = "viewer"
+    environment: str | None = None
+    fields: bool = False
+    # Part of an asset's name, project or owner.
+    text: str = ""
+    after: int = 0
+    assets: int = 100
+
+
+class Change(Record, frozen=True, kw_only=True):
+    change: str
+    object: str
+    name: str
+    label: str = ""
+    within: str = ""
+    aspect: str = ""
+    before: str | None = None
+    after: str | None = None
+
+    def __str__(self) -> str:
+        aspect = f": {self.aspect}" if self.aspect else ""
+        within = f" in {self.within}" if self.within else ""
+        noun = self.object.replace("_sql", " SQL")
+        return f"{self.change} {noun} {self.label or self.name}{within}{aspect}"
+
+
+class Finding(Placed, frozen=True, kw_only=True):
+    number: int
+    revision: int | None
+    at: str
+    publisher: str | None
+    finding: str
+    message: str
+    before: str | None
+    after: str | None
+    state: Literal["open", "acknowledged", "resolved"]
+    acknowledged_by: str | None
+    acknowledged_at: str | None
+    resolved_at: str | None
+
+
+class Revision(Placed, frozen=True, kw_only=True):
+    number: int
+    at: str
+    publisher: str | None
+    summary: str
+    # It was edited while tabops was upgraded, so a better reading may be among the changes.
+    approximate: bool
+    deleted_at: str | None
+    change_count: int
+    findings: list[Finding] = []
+    changes: list[Change] = []
+
+
+class RevisionPage(Record, frozen=True, kw_only=True):
+    total: int
+    revisions: list[Revision]
+
+
+class ListRevisions(Call[RevisionPage], frozen=True, kw_only=True):
+    """Newest first."""
+
+    role: ClassVar[Role] = "viewer"
+    keys: list[int] | None = None
+    environment: str | None = None
+    # Words to find in the asset's name, project or owner, the publisher or the summary.
+    text: str = ""
+    since: str | None = None
+    open_findings: bool = False
+    # Only those older than this revision, so that new ones cannot shift the pages.
+    before: int | None = None
+    offset: int = 0
+    limit: int = 200
+    changes: bool = False
+
+
+class ListChanges(Call[list[Change]], frozen=True, kw_only=True):
+    role: ClassVar[Role] = "viewer"
+    revision: int
+
+
+class ListFindings(Call[list[Finding]], frozen=True, kw_only=True):
+    """Newest first."""
+
+    role: ClassVar[Role] = "viewer"
+    keys: list[int] | None = None
+    environment: str | None = None
+    # Also those that are acknowledged or resolved, and those of deleted assets.
+    closed: bool = False
+
+
+class AcknowledgeFindings(Call[int], frozen=True, kw_only=True):
+    """Close findings under the caller's name. Replies with how many were open."""
+
+    role: ClassVar[Role] = "operator"
+    numbers: list[int]
+
+
+class FindAssets(Call[list[Placed]], frozen=True, kw_only=True):
+    """By LUID, name or `project/name`. Deleted ones only if no live one matches; never none."""
+
+    role: ClassVar[Role] = "viewer"
+    name: str
+    environment: str | None = None

@@ -1,0 +1,206 @@
+"""The lineage index: who reads a table, and who reads a published data source.
+
+A workbook is tied to its published source only here, at the time of asking, so the order of the
+pulls does not matter and a change to the source needs no new pull of the workbook.
+"""
+
+import json
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+import msgspec
+
+from console.client.insight import Placed
+from console.documents.examination import SEPARATOR
+from console.documents.index import Detail
+from console.documents.model import Table
+from console.store.database import Connection
+from console.store.scope import DELETED, PLACED, among, listed, page_of, place
+
+_decode_detail = msgspec.msgpack.Decoder(Detail).decode
+_IS_LIVE = f"+d.site IN {among('sites')} AND d.asset NOT IN {DELETED}"
+_READS_SOURCE = "d.published = 1 AND d.name = lower(a.content_url) AND d.site = a.site_key"
+_MOST_NAMES = 20_000
+_SAMPLE = 300
+
+
+class TableReaders(NamedTuple):
+    """The live assets that hold one table. `table` is folded."""
+
+    table: Table
+    label: str
+    # Whether any of them has the column, used or not.
+    is_known: bool
+    using: list[int]
+    doubtful: list[int]
+    # The rows of the data sources among these, for `details`.
+    offers: list[int]
+
+
+class Reader(NamedTuple):
+    """An asset that reads a published source. The sets of fields are framed text."""
+
+    source: int
+    asset: int
+    opaque: bool
+    used: str
+    doubtful: str
+    # For `details`, if the reader is a data source.
+    offer: int | None
+
+
+class Downstream(Placed, frozen=True, kw_only=True):
+    # It shows a copy of the data, which stays as it is until that extract is refreshed.
+    extract: bool
+    dashboards: list[str]
+
+
+def framed(name: str) -> str:
+    return f"{SEPARATOR}{name}{SEPARATOR}"
+
+
+def unframed(names: str) -> set[str]:
+    return set(names.split(SEPARATOR)) - {""}
+
+
+async def table_readers(
+    db: Connection, sites: list[int], names: Iterable[str], column: str | None
+) -> list[TableReaders]:
+    rows = await db.execute_fetchall(
+        f"""SELECT server, database, schema, name, min(label), max(uses OR doubts OR holds),
+                   json_group_array(asset) FILTER (WHERE uses),
+                   json_group_array(asset) FILTER (WHERE NOT uses AND (opaque OR doubts)),
+                   json_group_array(row) FILTER (WHERE offered AND (uses OR opaque OR doubts))
+            FROM (
+                SELECT rowid AS row, asset, offered, server, database, schema, name, label, opaque,
+                       :column IS NULL OR instr(used, :column) AS uses,
+                       instr(doubtful, :column) AS doubts, instr(idle, :column) AS holds
+                FROM dependencies d
+                WHERE published = 0 AND name IN {among("names")} AND {_IS_LIVE} LIMIT -1
+            ) GROUP BY name, schema, database, server""",
+        {
+            "sites": listed(sites),
+            "names": listed(names),
+            "column": None if column is None else framed(column),
+        },
+    )
+    return [
+        TableReaders(Table(*row[:4]), row[4], bool(row[5]), *map(json.loads, row[6:]))
+        for row in rows
+    ]
+
+
+async def details(db: Connection, rows: Collection[int]) -> dict[int, tuple[int, Detail]]:
+    """The asset and the detail of each of these rows."""
+    found = await db.execute_fetchall(
+        f"SELECT rowid, asset, detail FROM dependencies WHERE rowid IN {among('rows')}",
+        {"rows": listed(rows)},
+    )
+    return {row[0]: (row[1], _decode_detail(row[2])) for row in found}
+
+
+async def source_readers(db: Connection, sources: Collection[int]) -> list[Reader]:
+    """The live assets that read these published sources directly."""
+    rows = await db.execute_fetchall(
+        f"""SELECT a.key, d.asset, d.opaque, d.used, d.doubtful, iif(d.offered, d.rowid, NULL)
+            FROM assets a CROSS JOIN dependencies d ON {_READS_SOURCE}
+            WHERE a.key IN {among("sources")} AND a.kind = 'datasource' AND a.deleted_at IS NULL
+              AND d.asset <> a.key AND d.asset NOT IN {DELETED}""",
+        {"sources": listed(sources)},
+    )
+    return list(map(Reader._make, rows))
+
+
+async def published_sources(
+    db: Connection, assets: Collection[int]
+) -> list[tuple[int, Placed, str]]:
+    """Each asset with a live published source that it reads, and that source's folded URL name."""
+    rows = await db.execute_fetchall(
+        f"""SELECT {PLACED}, d.asset, d.name
+            FROM dependencies d INDEXED BY dependencies_by_asset CROSS JOIN placed_assets a
+              ON a.content_url = d.name COLLATE NOCASE AND a.site_key = d.site
+            WHERE d.asset IN {among("assets")} AND d.published AND a.key <> d.asset
+              AND a.kind = 'datasource' AND a.deleted_at IS NULL""",
+        {"assets": listed(assets)},
+    )
+    return [(row[-2], Placed(**place(row)), row[-1]) for row in rows]
+
+
+async def downstream_workbooks(db: Connection, source: int) -> list[Downstream]:
+    """The live workbooks on a published source, through any number of other sources."""
+    rows = await db.execute_fetchall(
+        f"""WITH RECURSIVE reached (asset, row) AS (
+                VALUES (?, NULL)
+                UNION
+                SELECT d.asset, d.rowid FROM reached
+                CROSS JOIN assets a ON a.key = reached.asset AND a.kind = 'datasource'
+                CROSS JOIN dependencies d ON {_READS_SOURCE} AND d.asset NOT IN {DELETED}
+            )
+            SELECT d.asset, d.detail FROM reached JOIN dependencies d ON d.rowid = row
+            WHERE NOT d.offered""",
+        (source,),
+    )
+    found: dict[int, list[Detail]] = {}
+    for asset, detail in rows:
+        found.setdefault(asset, []).append(_decode_detail(detail))
+    return [
+        Downstream(
+            **each.place,
+            extract=any(detail.extract for detail in found[each.place["key"]]),
+            dashboards=sorted(
+                {n for detail in found[each.place["key"]] for n in detail.dashboards}
+            ),
+        )
+        for each in await page_of(db, found)
+    ]
+
+
+async def unread_sources(
+    db: Connection, sites: list[int], after: int, limit: int, text: str
+) -> list[Placed]:
+    """Live published sources that no live asset reads, in the order of their keys."""
+    rows = await db.execute_fetchall(
+        f"""SELECT {PLACED} FROM placed_assets a
+            WHERE a.kind = 'datasource' AND a.deleted_at IS NULL AND a.key > :after
+              AND +a.site_key IN {among("sites")}
+              AND instr(a.folded_name || ' ' || a.folded_project || ' ' || a.folded_owner, :text)
+              AND NOT EXISTS (
+                  SELECT 1 FROM dependencies d
+                  WHERE {_READS_SOURCE} AND d.asset <> a.key AND d.asset NOT IN {DELETED}
+              )
+            ORDER BY a.key LIMIT :limit""",
+        {"sites": listed(sites), "after": after, "limit": limit, "text": text},
+    )
+    return [Placed(**place(row)) for row in rows]
+
+
+async def table_names(db: Connection) -> list[str]:
+    """Distinct folded names, found by hopping along the index."""
+    rows = await db.execute_fetchall(
+        f"""WITH RECURSIVE names (name) AS (
+                VALUES ('')
+                UNION ALL
+                SELECT (SELECT min(d.name) FROM dependencies d
+                        WHERE published = 0 AND d.name > names.name)
+                FROM names WHERE name IS NOT NULL LIMIT {_MOST_NAMES}
+            )
+            SELECT name FROM names WHERE name <> ''"""
+    )
+    return [row[0] for row in rows]
+
+
+async def columns_by_table(
+    db: Connection, sites: list[int], names: Iterable[str] = (), assets: Iterable[int] = ()
+) -> dict[str, set[str]]:
+    """Labels and folded columns, from a sample of the tables of these names or in these assets."""
+    rows = await db.execute_fetchall(
+        f"""SELECT label, used || idle FROM dependencies d
+            WHERE (published = 0 AND name IN {among("names")}
+                   OR asset IN {among("assets")} AND NOT +published)
+              AND {_IS_LIVE} LIMIT {_SAMPLE}""",
+        {"sites": listed(sites), "names": listed(names), "assets": listed(assets)},
+    )
+    found: dict[str, set[str]] = {}
+    for label, columns in rows:
+        found.setdefault(label, set()).update(unframed(columns))
+    return found
