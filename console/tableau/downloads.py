@@ -3,6 +3,7 @@
 import tempfile
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from io import BytesIO
@@ -11,10 +12,12 @@ from pathlib import Path
 from typing import IO, cast
 
 import requests
+from lxml import etree
 
 from console.documents.container import MAX_DOCUMENT_BYTES, is_document_member
 from console.tableau import faults
 from console.tableau.errors import CorruptFileError, CutShortError, TableauError, TooLargeError
+from console.tableau.link import Channel
 from console.tableau.ranges import NoRangesError, RemoteFile
 from console.tableau.records import Download, Kind
 from console.tableau.wire import Call
@@ -25,6 +28,8 @@ _ZIP = b"PK\x03\x04"
 _SMALL = 1024 * 1024
 # Up to here, discarding data is cheaper than asking for ranges.
 _WORTH_RANGES = 8 * 1024 * 1024
+# A file that ends at the same byte this often is like that on the server.
+_SAME_END = 4
 _BAD_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError)
 
 
@@ -38,8 +43,6 @@ class _Body:
         headers = self.response.headers
         declared = "" if "Content-Encoding" in headers else headers.get("Content-Length", "")
         self.size = int(declared) if declared.isdecimal() else None
-        # With neither, the end of the body cannot be told from a dropped connection.
-        self.framed = "Content-Length" in headers or "Transfer-Encoding" in headers
         self.chunks = self._counted(call.chunks(self.response))
 
     def close(self) -> None:
@@ -72,11 +75,33 @@ def _is_web_page(response: requests.Response, start: bytes) -> bool:
     )
 
 
-def document(call: Call, kind: Kind, asset_id: str, cap: int) -> Download:
+class _UnfinishedError(Exception):
+    """The file lacks its end, and no length was promised: it is damaged, or the transfer was."""
+
+    def __init__(self, body: _Body) -> None:
+        self.size = body.received
+
+
+async def document(channel: Channel, kind: Kind, asset_id: str, cap: int) -> Download:
     """The asset's XML, reading at most `cap` bytes of data in front of it."""
+    unfinished: Counter[int] = Counter()
+
+    def attempt(call: Call) -> Download:
+        try:
+            return _document(call, kind, asset_id, cap)
+        except _UnfinishedError as error:
+            unfinished[error.size] += 1
+            if unfinished[error.size] == _SAME_END:
+                raise _corrupt("is incomplete") from None
+            raise _cut_short() from None
+
+    return await channel.call(attempt)
+
+
+def _document(call: Call, kind: Kind, asset_id: str, cap: int) -> Download:
     url = call.on_site(f"{kind}s", asset_id, "content") + "?includeExtract=False"
     with closing(_Body(call, url)) as body:
-        is_small = body.size is not None and body.size <= _SMALL
+        is_small = body.size is not None and body.size <= min(_SMALL, cap)
         start = body.start(_SMALL + 1 if is_small else len(_ZIP))
         if not start.startswith(_ZIP):
             return Download(_plain(body, start), body.server_time)
@@ -89,10 +114,19 @@ def document(call: Call, kind: Kind, asset_id: str, cap: int) -> Download:
 
 def _plain(body: _Body, start: bytes) -> bytes:
     content = _bounded(chain([start], body.chunks))
-    ending = content[-64:].replace(b"\0", b"").rstrip()
-    if not body.framed and not ending.endswith((b"</workbook>", b"</datasource>")):
-        raise _cut_short()
+    if body.size is None and not _is_whole_xml(content):
+        raise _UnfinishedError(body)
     return content
+
+
+def _is_whole_xml(content: bytes) -> bool:
+    if content[-64:].rstrip().endswith(b"</workbook>"):
+        return True
+    try:
+        etree.fromstring(content, etree.XMLParser(resolve_entities=False, huge_tree=True))
+    except etree.XMLSyntaxError:
+        return False
+    return True
 
 
 def _bounded(chunks: Iterable[bytes]) -> bytes:
@@ -145,8 +179,8 @@ def _from_stream(call: Call, url: str, body: _Body, start: bytes, kind: Kind, ca
     except stream_unzip.NotStreamUnzippable:
         raise _NotStreamableError from None
     except stream_unzip.UnzipError as error:
-        if isinstance(error, stream_unzip.TruncatedDataError) and not body.framed:
-            raise _cut_short() from None
+        if isinstance(error, stream_unzip.TruncatedDataError) and body.size is None:
+            raise _UnfinishedError(body) from None
         raise _corrupt("is a damaged zip") from None
     raise _no_document(kind)
 
@@ -193,7 +227,7 @@ def _save(call: Call, url: str, file: IO[bytes], limit: int) -> None:
                 problem = f"The data source is larger than {format_bytes(limit)}."
                 raise TooLargeError(problem, "Raise the limit to download it.")
             file.write(chunk)
-        if not body.framed and start.startswith(_ZIP) and not zipfile.is_zipfile(file):
+        if body.size is None and start.startswith(_ZIP) and not zipfile.is_zipfile(file):
             raise _cut_short()
 
 

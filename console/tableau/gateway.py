@@ -127,8 +127,7 @@ class Gateway:
     ) -> Download:
         """Download the asset's XML and as little else as the server allows."""
         cap = self.environment.download_cap_mb * _MEGABYTE
-        channel = self._channel(site, meter, priority)
-        return await channel.call(lambda call: downloads.document(call, kind, asset_id, cap))
+        return await downloads.document(self._channel(site, meter, priority), kind, asset_id, cap)
 
     async def latest_revision(
         self, site: str, kind: Kind, asset_id: str, *, meter: Meter | None = None

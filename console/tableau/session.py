@@ -155,7 +155,8 @@ class Session:
     def _lose(self, login: Login) -> None:
         if self._login is login:
             self._login = None
-            if monotonic() - login.began < _EVICTION_WINDOW:
+            is_token = self._credential.environment.sign_in == "token"
+            if is_token and monotonic() - login.began < _EVICTION_WINDOW:
                 self._losses.append(monotonic())
 
     async def _enter(self, route: Route, site: str, meter: Meter) -> Login:

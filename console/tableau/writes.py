@@ -36,32 +36,36 @@ async def upload(channel: Channel, path: Path, progress: Progress | None) -> str
     block = min(max(_BLOCK, -(-size // _MOST_BLOCKS)), _LARGEST_BLOCK)
 
     async def from_the_start() -> str:
-        upload_id = await channel.link.attempt(
+        started = await channel.link.attempt(
             _start_upload, channel.site, channel.priority, channel.meter
         )
         for offset in range(0, size or 1, block):
             # Blocks are joined as they arrive: one sent twice would be in the file twice.
-            await channel.call(partial(_append, upload_id, path, offset, block), repeatable=False)
+            await channel.call(partial(_append, started, path, offset, block), repeatable=False)
             if progress:
                 progress(min(offset + block, size), size)
-        return upload_id
+        return started
 
     return await retrying(from_the_start)
 
 
 def _start_upload(call: Call) -> str:
-    with replies.understood():
-        return str(call.login.client.fileuploads.initiate())
+    return upload_id(call.send("POST", call.on_site("fileUploads")).content)
 
 
-def _append(upload_id: str, path: Path, offset: int, size: int, call: Call) -> None:
+def _append(upload: str, path: Path, offset: int, size: int, call: Call) -> None:
     from tableauserverclient.server import RequestFactory
 
     with path.open("rb") as file:
         file.seek(offset)
         body, content_type = RequestFactory.Fileupload.chunk_req(file.read(size))
-    with replies.understood():
-        call.login.client.fileuploads.append(upload_id, body, content_type).upload_session_id  # noqa: B018
+    url = call.on_site("fileUploads", upload)
+    reply = call.send("PUT", url, data=body, headers={"Content-Type": content_type})
+    upload_id(reply.content)  # A proxy's page also comes as a success.
+
+
+def upload_id(reply: bytes) -> str:
+    return str(replies.one(reply, "fileUpload", lambda upload: upload.attrib["uploadSessionId"]))
 
 
 async def _change(channel: Channel, work: Callable[[Call], T], what: str) -> T:
