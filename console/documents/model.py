@@ -15,6 +15,10 @@ INSPECTOR_VERSION = 1
 
 # The source that a reference to a parameter names.
 PARAMETERS = "Parameters"
+# The rule of a filter that lets everything through.
+ALL_MEMBERS = "all"
+# The cause of an unresolved origin that could be any field of its source.
+UNDECLARED_INSTANCE = "the sheet does not say which field it shows"
 
 # How something is used. `listed`: a sheet declares the field and nothing else shows how.
 # `offered`: a lone data source hands it to workbooks that this file knows nothing about.
@@ -100,10 +104,12 @@ class Field(Struct, omit_defaults=True, gc=False):
     # The alias of the relation that a plain field is read from, and its column there.
     relation: str = ""
     column: str = ""
+    # The column's own type, where the author gave the field another.
+    stored_type: str = ""
     role: str = ""
     aggregation: str = ""
     hidden: bool = False
-    # A copy of a field that a published source defines; that source's own file is the truth.
+    # A copy of a field defined elsewhere, mostly in a published source, whose file is the truth.
     echoed: bool = False
     # The user functions that this field itself calls, in capitals.
     user_functions: tuple[str, ...] = ()
@@ -136,7 +142,7 @@ class Relation(Struct, frozen=True, omit_defaults=True):
     kind: str
     connection: str = ""
     tables: tuple[int, ...] = ()
-    # The members of a union, the arguments of a procedure and the like, as text.
+    # A table's name as written, the members of a union, the arguments of a procedure.
     definition: str = ""
 
 
@@ -165,6 +171,13 @@ class Filter(Struct, frozen=True, omit_defaults=True):
     rule: str
     # On the extract only: it limits what is copied and does nothing for a given viewer.
     extract: bool = False
+    # What its condition or its top-N rule reads and calls.
+    inputs: tuple[Ref, ...] = ()
+    user_functions: tuple[str, ...] = ()
+
+    @property
+    def restricts(self) -> bool:
+        return self.rule != ALL_MEMBERS and not self.extract
 
 
 class Hierarchy(Struct, frozen=True):
@@ -273,6 +286,8 @@ class Document(Struct):
     stories: list[Dashboard] = []
     actions: list[Action] = []
     blends: list[Join] = []
+    # Filters that apply to every sheet on their source. They are also among those sheets' uses.
+    shared_filters: list[Filter] = []
     # Uses outside sheets and sources: actions, blend links, dashboard controls.
     uses: list[Use] = []
     security: list[SecurityRule] = []

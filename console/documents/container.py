@@ -1,0 +1,118 @@
+"""Finds the document's XML in a file, by content, without unpacking any data."""
+
+import io
+import re
+import zipfile
+import zlib
+from pathlib import Path
+from typing import IO, Literal
+
+from console.documents.model import DocumentError
+from console.units import format_bytes
+
+MAX_DOCUMENT_BYTES = 256_000_000
+
+_EXTENSIONS = {"workbook": (".twb",), "datasource": (".tds",), None: (".twb", ".tds")}
+_CLIMBS_OUT = re.compile(r"^[/\\]|^[A-Za-z]:[/\\]|(?:^|[/\\])\.\.(?:[/\\]|$)")
+_DATA_FILE_STARTS = {b"Hyper": "a Hyper data file", b"%PDF": "a PDF", b"\x1f\x8b": "a gzip file"}
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, OverflowError)
+
+
+def is_document_member(name: str, kind: Literal["workbook", "datasource"] | None = None) -> bool:
+    """Whether a zip member is the document. Custom geocoding keeps its .tds files in folders."""
+    name = name.replace("\\", "/").removeprefix("./")
+    return "/" not in name and name.lower().endswith(_EXTENSIONS[kind])
+
+
+def check_member_name(name: str) -> None:
+    """Refuse an archive that would write outside its folder if someone unpacked it."""
+    if _CLIMBS_OUT.search(name):
+        raise DocumentError(
+            f"The archive holds a path that climbs out of it ({name!r}). "
+            "Do not unpack it; save it again from Tableau."
+        )
+
+
+def read_xml(source: Path | bytes) -> bytes:
+    """The XML of a .twb, .tds, .twbx or .tdsx, whatever it is called."""
+    if isinstance(source, bytes):
+        return _read(io.BytesIO(source))
+    try:
+        with source.open("rb") as file:
+            return _read(file if file.seekable() else io.BytesIO(_read_bounded(file)))
+    except FileNotFoundError:
+        raise DocumentError("There is no such file. Check the path.") from None
+    except IsADirectoryError:
+        raise DocumentError("This is a folder. Name the Tableau files inside it.") from None
+    except OSError as error:
+        raise DocumentError(f"The file cannot be read: {error.strerror or error}.") from None
+
+
+def _read(file: IO[bytes]) -> bytes:
+    start = file.read(8)
+    file.seek(0)
+    for mark, what in _DATA_FILE_STARTS.items():
+        if start.startswith(mark):
+            raise DocumentError(f"This is {what}. Give a .twb, .twbx, .tds or .tdsx file.")
+    return _read_archive(file) if start.startswith(b"PK") else _read_bounded(file)
+
+
+def _read_bounded(file: IO[bytes]) -> bytes:
+    # In pieces, because one read of the limit would allocate the limit.
+    pieces, size = [], 0
+    while piece := file.read(1 << 20):
+        pieces.append(piece)
+        size += len(piece)
+        check_size(size)
+    return b"".join(pieces)
+
+
+def check_size(size: int) -> None:
+    if size > MAX_DOCUMENT_BYTES:
+        raise DocumentError(
+            f"The document is larger than the limit of {format_bytes(MAX_DOCUMENT_BYTES)} of XML, "
+            "so it may be a zip bomb. If it is real, split it in Tableau."
+        )
+
+
+def _read_archive(file: IO[bytes]) -> bytes:
+    try:
+        with zipfile.ZipFile(file) as archive:
+            member = _choose_member(archive.infolist())
+            check_size(member.file_size)
+            if member.flag_bits & 1:
+                raise DocumentError("The archive has a password. Save it again from Tableau.")
+            # Only these two can be unpacked a bounded piece at a time.
+            if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise DocumentError(
+                    "The archive uses a compression that Tableau does not write. "
+                    "Save it again from Tableau."
+                )
+            with archive.open(member) as content:
+                return _read_bounded(content)
+    except (*_DAMAGE, NotImplementedError) as error:
+        raise DocumentError(
+            f"The archive is damaged or cut short ({error}). Download or save it again."
+        ) from None
+
+
+def _choose_member(members: list[zipfile.ZipInfo]) -> zipfile.ZipInfo:
+    for member in members:
+        check_member_name(member.filename)
+    for kind in ("workbook", "datasource"):
+        for member in members:
+            if is_document_member(member.filename, kind):
+                return member
+    # Someone unpacked it and zipped the folder.
+    nested = [
+        member
+        for member in members
+        if is_document_member(member.filename.partition("/")[2])
+        and not member.filename.startswith(("__MACOSX/", "Local Data/", "Data/"))
+    ]
+    if len(nested) == 1:
+        return nested[0]
+    raise DocumentError(
+        "The archive has no .twb or .tds file at its top level. "
+        "Give a packaged workbook or data source saved by Tableau."
+    )

@@ -1,0 +1,163 @@
+"""Reads one data source, in two steps: a formula can name a field of a later source."""
+
+from console.documents import fields, names
+from console.documents.catalog import Catalog, Inputs, Names, is_generated
+from console.documents.connections import read_connections
+from console.documents.filters import read_filter
+from console.documents.markup import USER, Element, child, children
+from console.documents.model import DataSource, Field, Hierarchy, Join, Read, Ref, Use, Way
+from console.documents.relations import (
+    CONSTANT,
+    Origins,
+    Relations,
+    condition,
+    operands,
+    origin_relation,
+)
+
+COLUMN_IS_GONE = "its column is no longer in the data source"
+
+
+class SourceReader:
+    """Construction declares the source's names in the catalog; `link` then resolves them."""
+
+    def __init__(self, element: Element, catalog: Catalog, warnings: list[str]) -> None:
+        self._element = element
+        self._catalog = catalog
+        self._top = child(element, "connection")
+        self._graph = child(element, "object-graph")
+        name = element.get("name") or element.get("formatted-name", "")
+        self._source = DataSource(name, element.get("caption"), read_connections(self._top))
+        self._relations = Relations(self._source, catalog.parameter_name, warnings)
+        self._relations.read(self._top, self._graph)
+        recorded = fields.recorded_fields(self._top)
+        self._names = Names(recorded, relations=self._relations, mapped=bool(recorded))
+        self._calculations: dict[str, Element] = {}
+        self._sets: dict[str, Element] = {}
+        self._declare()
+        catalog.sources[name] = self._names
+
+    def _declare(self) -> None:
+        known = self._names.fields
+        for element in self._element.iterchildren("column"):
+            name = names.plain(element.get("name", ""))
+            field = known.get(name)
+            if field is None:
+                field = known[name] = Field(name, "column", None, None)
+            if (calculation := fields.declare_column(element, field)) is not None:
+                self._calculations[name] = calculation
+        for element in self._element.iterchildren("group"):
+            field = fields.declare_set(element)
+            known[field.name], self._sets[field.name] = field, element
+            if element.get(f"{USER}auto-column") == "sheet_link":
+                self._names.action_sets.add(field.name)
+        for element in self._element.iterchildren("column-instance"):
+            name = names.plain(element.get("name", ""))
+            self._names.instances[name] = names.plain(element.get("column", ""))
+        if self._source.published:
+            self._declare_echoes()
+
+    def _declare_echoes(self) -> None:
+        """A published source's formulas are repeated in its connection."""
+        for connection in () if self._top is None else self._top.iter("connection"):
+            if connection.get("class") != "sqlproxy":
+                continue
+            for element in children(connection, "calculations", "calculation"):
+                name = names.plain(element.get("column", ""))
+                field = self._names.fields.setdefault(name, Field(name, "column", None, None))
+                fields.declare_echo(element, field, connection.get("dbname", ""))
+
+    def link(self) -> DataSource:
+        source = self._source
+        source.fields = list(self._names.fields.values())
+        objects = {each.get("id", ""): each for each in children(self._graph, "objects", "object")}
+        for field in source.fields:
+            self._link_field(field, objects)
+        self._link_clusters()
+        self._read_relationships(objects)
+        self._read_filters()
+        for name, join in self._relations.joined_fields:
+            self._use_formula(names.bracketed(name), "join", join)
+        for sort in children(self._element, "default-sorts", "*"):
+            self._use_formula(sort.get("using", ""), "listed", "default sort")
+        source.hierarchies = [
+            Hierarchy(path.get("name", ""), tuple(names.plain(each.text or "") for each in path))
+            for path in children(self._element, "drill-paths", "drill-path")
+        ]
+        self._relations.finish(source.fields)
+        source.uses = list(dict.fromkeys(source.uses))
+        return source
+
+    def _link_field(self, field: Field, objects: dict[str, Element]) -> None:
+        name, source = field.name, self._source.name
+        if field.echoed:
+            return
+        stored = self._relations.origins(field.relation, field.column) if field.column else ()
+        if name in self._sets:
+            fields.link_set(field, self._sets[name], self._catalog, source)
+        elif name in self._calculations:
+            fields.link_calculation(field, self._calculations[name], self._catalog, source)
+            if stored and stored[0].kind == "published":
+                field.echoed, field.inputs, field.origins = True, (), stored
+        else:
+            field.origins = stored or self._origins_without_record(name, objects)
+
+    def _origins_without_record(self, name: str, objects: dict[str, Element]) -> Origins:
+        if not is_generated(name):
+            return self._names.origins_of_missing(name, COLUMN_IS_GONE)
+        counted = objects.get(name.removeprefix(f"{names.ROW_COUNT}."))
+        return CONSTANT if counted is None else self._relations.row_count(origin_relation(counted))
+
+    def _link_clusters(self) -> None:
+        """A saved cluster is a group, which is fitted again from its model's fields."""
+        models = {
+            name.get("name"): self._catalog.mentioned_under(model)
+            for model in children(self._element, "analytic-model")
+            for name in children(model, "name", "field")
+        }
+        for element in children(self._element, "column") if models else ():
+            field = self._names.fields[names.plain(element.get("name", ""))]
+            inputs = (*field.inputs, *models.get(element.get("parent-model", ""), ()))
+            field.inputs = tuple(dict.fromkeys(inputs))
+
+    def _read_relationships(self, objects: dict[str, Element]) -> None:
+        for element in children(self._graph, "relationships", "relationship"):
+            ends = [
+                each.get("object-id", "")
+                for each in element.iterchildren("first-end-point", "second-end-point")
+            ]
+            labels = [objects[end].get("caption", end) if end in objects else end for end in ends]
+            name = f"relationship {' - '.join(labels)}"
+            expression = child(element, "expression")
+            self._source.joins.append(Join(name, "relationship", condition(expression)))
+            for operand in operands(expression):
+                self._use_formula(operand, "join", name)
+
+    def _read_filters(self) -> None:
+        source = self._source
+        extract = child(self._element, "extract")
+        source.extract = extract is not None and extract.get("enabled") != "false"
+        holders = {"data source filter": self._element}
+        if extract is not None and source.extract:
+            holders["extract filter"] = extract
+            for refresh in children(extract, "connection", "refresh"):
+                self._use_formula(refresh.get("increment-key", ""), "filter", "incremental refresh")
+        for place, holder in holders.items():
+            for element in holder.iterchildren("filter"):
+                found = read_filter(element, self._catalog, source.name, extract=holder is extract)
+                source.filters.append(found)
+                for ref in (found.field, *found.inputs):
+                    self._use(ref, "filter", place)
+
+    def _use_formula(self, formula: str, way: Way, place: str) -> None:
+        inputs = Inputs()
+        self._catalog.add_formula(inputs, formula, self._source.name)
+        self._source.uses += [Use(ref, way, place) for ref in inputs.fields]
+        self._source.reads += [Read(origin, way, place) for origin in inputs.origins]
+
+    def _use(self, ref: Ref, way: Way, place: str) -> None:
+        if self._catalog.field(ref):
+            self._source.uses.append(Use(ref, way, place))
+        else:
+            origins = self._catalog.placeholder(ref).origins
+            self._source.reads += [Read(origin, way, place) for origin in origins]

@@ -1,0 +1,88 @@
+"""A document's fields as a graph. Every walk is iterative, so depth is no limit."""
+
+from collections import deque
+from collections.abc import Iterable
+from functools import cached_property
+
+from console.documents.model import PARAMETERS, Document, Field, Origin, Ref
+
+# Source, field, and the sheet that it is local to, if any.
+Node = tuple[str, str, str]
+
+
+class FieldGraph:
+    def __init__(self, document: Document) -> None:
+        self.fields: dict[Node, Field] = {
+            (source.name, field.name, ""): field
+            for source in document.datasources
+            for field in source.fields
+        }
+        for each in document.parameters:
+            origins = (Origin("parameter", each.name),)
+            self.fields[PARAMETERS, each.name, ""] = Field(
+                each.name, "generated", each.caption, None, inputs=each.inputs, origins=origins
+            )
+        for sheet in document.worksheets:
+            for source, fields in sheet.local_fields.items():
+                self.fields.update(((source, field.name, sheet.name), field) for field in fields)
+
+    def node(self, ref: Ref, sheet: str = "") -> Node:
+        if sheet and (local := (ref.source, ref.name, sheet)) in self.fields:
+            return local
+        return (ref.source, ref.name, "")
+
+    def inputs(self, node: Node) -> list[Node]:
+        field = self.fields.get(node)
+        return [self.node(ref, node[2]) for ref in field.inputs] if field else []
+
+    @cached_property
+    def _readers(self) -> dict[Node, list[Node]]:
+        readers: dict[Node, list[Node]] = {}
+        for node, field in self.fields.items():
+            for ref in field.inputs:
+                readers.setdefault(self.node(ref, node[2]), []).append(node)
+        return readers
+
+    def readers(self, node: Node) -> list[Node]:
+        return self._readers.get(node, [])
+
+    def upstream(self, starts: Iterable[Node]) -> list[Node]:
+        """The fields given and all that they are made from."""
+        found = list(dict.fromkeys(starts))
+        seen = set(found)
+        for node in found:
+            for each in self.inputs(node):
+                if each not in seen:
+                    seen.add(each)
+                    found.append(each)
+        return [node for node in found if node in self.fields]
+
+    def downstream(self, starts: Iterable[Node]) -> dict[Node, Node | None]:
+        """The fields given and all that is made from them, nearest first, each with the one before."""
+        before: dict[Node, Node | None] = dict.fromkeys(starts)
+        pending = deque(before)
+        while pending:
+            node = pending.popleft()
+            for reader in self.readers(node):
+                if reader not in before:
+                    before[reader] = node
+                    pending.append(reader)
+        return before
+
+    def cycle(self) -> list[Node]:
+        """Calculations that need each other, the first one again at the end; empty if none do."""
+        formulas = dict.fromkeys(node for node, field in self.fields.items() if field.formula)
+        finished: set[Node] = set()
+        for start in formulas:
+            path = {start: iter(self.inputs(start))}
+            while path:
+                node = next(reversed(path))
+                following = next(path[node], None)
+                if following is None:
+                    finished.add(path.popitem()[0])
+                elif following in path:
+                    nodes = list(path)
+                    return [*nodes[nodes.index(following) :], following]
+                elif following in formulas and following not in finished:
+                    path[following] = iter(self.inputs(following))
+        return []

@@ -1,0 +1,75 @@
+"""Bytes in, Document out."""
+
+from pathlib import Path
+
+from console.documents import markup, names
+from console.documents.catalog import Catalog, Names
+from console.documents.container import read_xml
+from console.documents.datasources import SourceReader
+from console.documents.fields import read_parameter
+from console.documents.graph import FieldGraph
+from console.documents.markup import Element, children
+from console.documents.model import PARAMETERS, Document, DocumentError, Field
+from console.documents.security import mark_security
+from console.documents.workbooks import WorkbookReader
+
+
+def inspect_file(source: Path | bytes) -> Document:
+    """A .twb, .tds, .twbx or .tdsx. Raises DocumentError."""
+    return inspect_xml(read_xml(source))
+
+
+def inspect_xml(xml: bytes) -> Document:
+    """The XML of a workbook or a data source. Raises DocumentError."""
+    root = markup.parse(xml)
+    try:
+        document = _read(root)
+    except RecursionError:
+        raise markup.too_deep() from None
+    graph = FieldGraph(document)
+    if cycle := graph.cycle():
+        labels = [names.bracketed(graph.fields[node].label) for node in cycle]
+        shown = labels if len(labels) <= 8 else [*labels[:6], "...", labels[-1]]
+        raise DocumentError(
+            f"The calculations are circular: {' -> '.join(shown)}. "
+            "Open the file in Tableau and correct one of them."
+        )
+    mark_security(document, graph)
+    return document
+
+
+def _read(root: Element) -> Document:
+    is_workbook = root.tag == "workbook"
+    document = Document("workbook" if is_workbook else "datasource")
+    elements = list(children(root, "datasources", "datasource")) if is_workbook else [root]
+    parameters = _parameter_elements(elements)
+    declared = {
+        name: Field(name, "generated", element.get("caption"), None)
+        for name, element in parameters.items()
+    }
+    catalog = Catalog({PARAMETERS: Names(declared)})
+    readers = [
+        SourceReader(element, catalog, document.warnings)
+        for element in elements
+        if element.get("name") != PARAMETERS
+    ]
+    document.datasources = [reader.link() for reader in readers]
+    document.parameters = [read_parameter(element, catalog) for element in parameters.values()]
+    if is_workbook:
+        WorkbookReader(root, catalog, document).read()
+    return document
+
+
+def _parameter_elements(sources: list[Element]) -> dict[str, Element]:
+    """A lone or a published source carries its parameters as dependencies."""
+    holders = [source for source in sources if source.get("name") == PARAMETERS] + [
+        listing
+        for source in sources
+        for listing in children(source, "datasource-dependencies")
+        if listing.get("datasource") == PARAMETERS
+    ]
+    found: dict[str, Element] = {}
+    for holder in holders:
+        for element in children(holder, "column"):
+            found.setdefault(names.plain(element.get("name", "")), element)
+    return found

@@ -1,0 +1,253 @@
+"""Walks a Document: from a sheet down to columns, and from a column up to sheets."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+from msgspec import Struct
+
+from console.documents.graph import FieldGraph, Node
+from console.documents.model import (
+    PARAMETERS,
+    UNDECLARED_INSTANCE,
+    DataSource,
+    Document,
+    Field,
+    Origin,
+    Ref,
+    Usage,
+    Use,
+    Way,
+)
+
+Match = Callable[[DataSource, Origin], bool]
+
+
+# Where a sheet uses a column in several ways, its chain shows the first of these.
+_WAYS: tuple[Way, ...] = (
+    "security",
+    "shelf",
+    "filter",
+    "join",
+    "calculation",
+    "action",
+    "listed",
+    "offered",
+)
+_NO_SOURCE = DataSource(PARAMETERS, None)
+
+
+class Leaf(Struct):
+    """A column, a published field, a row count or something unresolved, and how it is used."""
+
+    source: DataSource
+    origin: Origin
+    ways: tuple[Way, ...]
+    usage: Usage
+
+
+class Chain(Struct):
+    """One path from an origin. `steps` are its labels; with no `way`, it ends at an unused field."""
+
+    source: DataSource
+    origin: Origin
+    fields: tuple[Ref, ...]
+    steps: tuple[str, ...]
+    sheet: str | None
+    way: Way | None
+
+
+def origin_label(source: DataSource, origin: Origin) -> str:
+    """`database.schema.table.column`, or what stands in its place."""
+    holder = origin.published if origin.table is None else source.tables[origin.table].label
+    label = ".".join(part for part in (holder, origin.name) if part)
+    return f"{label} (unresolved)".lstrip() if origin.kind == "unresolved" else label
+
+
+class Lineage:
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._graph = FieldGraph(document)
+        self._sources = {source.name: source for source in document.datasources}
+
+    def field(self, ref: Ref, sheet: str = "") -> Field | None:
+        return self._graph.fields.get(self._graph.node(ref, sheet))
+
+    def origins(self, ref: Ref, sheet: str = "") -> list[tuple[DataSource, Origin]]:
+        """All that a field reads, through calculations of any depth."""
+        found = {
+            (node[0], origin): None
+            for node in self._graph.upstream([self._graph.node(ref, sheet)])
+            for origin in self._graph.fields[node].origins
+        }
+        return [(self._source(name), origin) for name, origin in found]
+
+    def usage(self) -> dict[Ref, Usage]:
+        """The state of every field of every source, and of every parameter."""
+        return {Ref(*node[:2]): self._usage(node) for node in self._graph.fields if not node[2]}
+
+    def leaves(self) -> list[Leaf]:
+        """Each distinct origin of each source, apart from parameters and plain constants."""
+        ways: dict[tuple[str, Origin], set[Way]] = {}
+        doubtful = set()
+        for node, field in self._graph.fields.items():
+            for origin in field.origins:
+                ways.setdefault((node[0], origin), set()).update(self._ways.get(node, ()))
+                if self._usage(node) == "unknown":
+                    doubtful.add((node[0], origin))
+        for source in self._document.datasources:
+            for read in source.reads:
+                ways.setdefault((source.name, read.origin), set()).add(read.way)
+        is_lone = self._document.kind == "datasource"
+        return [
+            Leaf(
+                self._source(name),
+                origin,
+                tuple(way for way in _WAYS if way in found) or (("offered",) if is_lone else ()),
+                "used" if found else "unknown" if (name, origin) in doubtful else "unused",
+            )
+            for (name, origin), found in ways.items()
+            if origin.kind != "parameter"
+            and (origin.kind != "constant" or origin.table is not None)
+        ]
+
+    def dependents(self, match: Match) -> dict[Ref, tuple[str, ...]]:
+        """Every field of a source that a matching origin feeds, with the steps to it."""
+        walk = _Walk(self._graph, self._matching(match))
+        return {Ref(*node[:2]): walk.chain(node).steps for node in walk.before if not node[2]}
+
+    def chains(self, match: Match) -> list[Chain]:
+        """What breaks if the matching origins go.
+
+        One chain to each sheet; one to each use outside a sheet; and one to each last field that
+        nothing uses. What a source itself needs, such as a join key, breaks all of its sheets.
+        """
+        walk = _Walk(self._graph, self._matching(match))
+        needed = self._source_chains(walk, match)
+        found = [chain for chains in needed.values() for chain in chains]
+        for use in self._document.uses:
+            if (node := self._graph.node(use.field)) in walk.before:
+                found.append(walk.chain(node, use.way, use.place))
+        found += self._sheet_chains(walk, needed)
+        for node in walk.before:
+            if node not in self._ways and not self._graph.readers(node):
+                found.append(walk.chain(node))
+        return found
+
+    def _source(self, name: str) -> DataSource:
+        return self._sources.get(name, _NO_SOURCE)
+
+    def _matching(self, match: Match) -> dict[Node, tuple[DataSource, Origin]]:
+        starts = {}
+        for node, field in self._graph.fields.items():
+            source = self._source(node[0])
+            if origin := next((each for each in field.origins if match(source, each)), None):
+                starts[node] = (source, origin)
+        return starts
+
+    def _source_chains(self, walk: "_Walk", match: Match) -> dict[str, list[Chain]]:
+        found: dict[str, list[Chain]] = {}
+        for source in self._document.datasources:
+            chains = [
+                Chain(
+                    source,
+                    read.origin,
+                    (),
+                    (origin_label(source, read.origin), read.place),
+                    None,
+                    read.way,
+                )
+                for read in source.reads
+                if match(source, read.origin)
+            ]
+            for use in source.uses:
+                if (node := self._graph.node(use.field)) in walk.before:
+                    chains.append(walk.chain(node, use.way, use.place))
+            if chains:
+                found[source.name] = sorted(
+                    chains, key=lambda chain: _WAYS.index(chain.way or "listed")
+                )
+        return found
+
+    def _sheet_chains(self, walk: "_Walk", needed: dict[str, list[Chain]]) -> Iterator[Chain]:
+        nearness = {node: place for place, node in enumerate(walk.before)}
+        for sheet in self._document.worksheets:
+            reached = [
+                (_WAYS.index(use.way), nearness[node], node)
+                for use in sheet.uses
+                if (node := self._graph.node(use.field, sheet.name)) in nearness
+            ]
+            if reached:
+                rank, _, node = min(reached)
+                chain = walk.chain(node, _WAYS[rank], sheet.name)
+                chain.sheet = sheet.name
+                yield chain
+            elif source := next((name for name in sheet.sources if name in needed), None):
+                first = needed[source][0]
+                steps = (*first.steps, sheet.name)
+                yield Chain(first.source, first.origin, first.fields, steps, sheet.name, first.way)
+
+    def _direct_uses(self) -> Iterator[tuple[Use, str]]:
+        document = self._document
+        for holder in (document, *document.datasources):
+            yield from ((use, "") for use in holder.uses)
+        for source in document.datasources:
+            for read in source.reads:
+                if read.origin.kind == "parameter":
+                    yield Use(Ref(PARAMETERS, read.origin.name), read.way), ""
+        for sheet in document.worksheets:
+            yield from ((use, sheet.name) for use in sheet.uses)
+
+    @cached_property
+    def _ways(self) -> dict[Node, set[Way]]:
+        """How each used field is used."""
+        graph = self._graph
+        ways: dict[Node, set[Way]] = {}
+        for use, sheet in self._direct_uses():
+            ways.setdefault(graph.node(use.field, sheet), set()).add(use.way)
+        securing = [node for node, found in ways.items() if "security" in found]
+        for node in graph.upstream(ways):
+            for each in graph.inputs(node):
+                ways.setdefault(each, set()).add("calculation")
+        for node in graph.upstream(securing):
+            ways[node].add("security")
+        return ways
+
+    @cached_property
+    def _doubtful_sources(self) -> set[str]:
+        """Sources of which a sheet shows something that could be any field."""
+        return {
+            node[0]
+            for node, field in self._graph.fields.items()
+            if node[2] and any(origin.cause == UNDECLARED_INSTANCE for origin in field.origins)
+        }
+
+    def _usage(self, node: Node) -> Usage:
+        if node in self._ways:
+            return "used"
+        # A published source may need the field for its own formulas and filters.
+        is_published = any(each.kind == "published" for each in self._graph.fields[node].origins)
+        if is_published or not self._document.worksheets or node[0] in self._doubtful_sources:
+            return "unknown"
+        return "unused"
+
+
+class _Walk:
+    """The shortest paths from some origins to every field that they feed."""
+
+    def __init__(self, graph: FieldGraph, starts: dict[Node, tuple[DataSource, Origin]]) -> None:
+        self._graph = graph
+        self._starts = starts
+        self.before = graph.downstream(starts)
+
+    def chain(self, end: Node, way: Way | None = None, place: str = "") -> Chain:
+        nodes = [end]
+        while earlier := self.before[nodes[-1]]:
+            nodes.append(earlier)
+        nodes.reverse()
+        source, origin = self._starts[nodes[0]]
+        fields = [self._graph.fields[node] for node in nodes]
+        steps = [origin_label(source, origin)]
+        steps += [query.name for query in source.custom_sql if query.name == fields[0].relation]
+        steps += [field.label for field in fields]
+        refs = tuple(Ref(*node[:2]) for node in nodes)
+        return Chain(source, origin, refs, (*steps, place) if place else tuple(steps), None, way)

@@ -1,0 +1,187 @@
+"""Parses a document's XML safely, and gives feature-flag twins their plain names."""
+
+import re
+from collections.abc import Iterator
+from typing import TypeAlias
+
+from lxml import etree
+
+from console.documents.container import check_size
+from console.documents.model import DocumentError
+from console.text import marked_encoding
+
+Element: TypeAlias = etree._Element
+
+USER = "{http://www.tableausoftware.com/xml/user}"
+MAX_TAGS = 6_000_000
+# libxml2's own limit.
+MAX_DEPTH = 256
+
+_DOCTYPE = re.compile(rb"(?:\s++|<\?.*?\?>|<!--.*?-->)*+<!DOCTYPE\s*(\w*)", re.S | re.I)
+_DECLARED_ENCODING = re.compile(rb"""<\?xml[^>]*encoding=["']([\w-]+)""")
+_TWIN_NAME = re.compile(rb"_\.fcp\.[\w.-]+")
+_TAG_NAME = re.compile(rb"<([\w.-]+)")
+_WEB_PAGE = (
+    "This is a web page, not a Tableau file. A proxy or a sign-in page may have answered "
+    "in its place; download it again."
+)
+
+
+def parse(xml: bytes) -> Element:
+    """The root element, which is `workbook` or `datasource`."""
+    check_size(len(xml))
+    xml = _as_utf8(xml).lstrip()
+    _check_before_parsing(xml)
+    root = _parse(xml)
+    if etree.QName(root).localname.lower() == "html":
+        raise DocumentError(_WEB_PAGE)
+    if root.tag not in ("workbook", "datasource"):
+        raise DocumentError(
+            f"This XML is not a Tableau workbook or data source: its root is <{root.tag}>. "
+            "Give a .twb, .twbx, .tds or .tdsx file."
+        )
+    _settle_twins(root, xml)
+    return root
+
+
+def child(parent: Element | None, *path: str) -> Element | None:
+    """The first element down a path of tags. Several times quicker than `find`."""
+    for tag in path:
+        if parent is None:
+            break
+        parent = next(parent.iterchildren(tag), None)
+    return parent
+
+
+def children(parent: Element | None, *path: str) -> Iterator[Element]:
+    """Every child with the path's last tag, under the first element down the rest of it."""
+    holder = child(parent, *path[:-1]) if len(path) > 1 else parent
+    return iter(()) if holder is None else holder.iterchildren(path[-1])
+
+
+def settings(element: Element, *, without: tuple[str, ...] = ()) -> str:
+    """An element's attributes as text, in a fixed order. Those of the editor's UI are left out."""
+    return ", ".join(
+        f"{key}={value}"
+        for key, value in sorted(element.items())
+        if key not in without and not key.startswith(("{", "_.fcp."))
+    )
+
+
+def _as_utf8(xml: bytes) -> bytes:
+    encoding = marked_encoding(xml) or {b"<\0": "utf-16-le", b"\0<": "utf-16-be"}.get(xml[:2])
+    if encoding is None:
+        if xml.isascii() or _is_utf8(xml):
+            return xml
+        declared = _DECLARED_ENCODING.match(xml)
+        named = declared[1].decode().lower() if declared else "utf"
+        encoding = "cp1252" if named.startswith("utf") else named
+    try:
+        return xml.decode(encoding).encode()
+    except (UnicodeError, LookupError):
+        raise DocumentError(
+            "This is not a Tableau file, or it is damaged: it is neither a zip nor readable text. "
+            "Download or save it again."
+        ) from None
+
+
+def _is_utf8(data: bytes) -> bool:
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def _check_before_parsing(xml: bytes) -> None:
+    if not xml:
+        raise DocumentError("The file is empty. Download or save it again.")
+    if not xml.startswith(b"<"):
+        raise DocumentError(
+            "This is not a Tableau file: it is neither XML nor a zip. "
+            "Give a .twb, .twbx, .tds or .tdsx file."
+        )
+    doctype = _DOCTYPE.match(xml)
+    if xml[:5].lower() == b"<html" or (doctype and doctype[1].lower() == b"html"):
+        raise DocumentError(_WEB_PAGE)
+    if doctype:
+        raise DocumentError(
+            "The XML has a DOCTYPE, which Tableau never writes and whose entities can expand "
+            "without bound or read other files. Save the file again from Tableau."
+        )
+    if len(xml) > MAX_TAGS and xml.count(b"<") > MAX_TAGS:
+        raise DocumentError(
+            f"The XML has more than the limit of {MAX_TAGS:,} tags. "
+            "If it is real, split it in Tableau."
+        )
+
+
+def _parse(xml: bytes, *, long_text: bool = False) -> Element:
+    parser = etree.XMLParser(
+        encoding="utf-8",
+        resolve_entities=False,
+        remove_blank_text=True,
+        remove_comments=True,
+        remove_pis=True,
+        collect_ids=False,
+        huge_tree=long_text,
+    )
+    try:
+        return etree.fromstring(xml, parser)
+    except etree.XMLSyntaxError as error:
+        reason = str(error.msg)
+        if "depth" in reason.lower():
+            raise too_deep() from None
+        if not long_text and "huge" in reason.lower():
+            # An embedded image can pass libxml2's limit for one text.
+            return _parse(xml, long_text=True)
+        # libxml2 quotes the file after a colon or a line break, and a password may stand there.
+        brief = re.split(r"[:\n]|, line ", reason, maxsplit=1)[0]
+        raise DocumentError(
+            f"The XML is damaged or cut short at line {error.lineno} ({brief}). "
+            "Download or save it again."
+        ) from None
+
+
+def too_deep() -> DocumentError:
+    return DocumentError(
+        f"The XML is nested deeper than the limit of {MAX_DEPTH} levels. "
+        "Save the file again from Tableau."
+    )
+
+
+def _settle_twins(root: Element, xml: bytes) -> None:
+    """Rename true forms. False forms keep their prefix, so no exact path meets them.
+
+    The bytes say which tags are concerned, which spares a walk over the whole tree in Python.
+    """
+    tags, holders = set(), set()
+    for match in _TWIN_NAME.finditer(xml):
+        start = match.start()
+        before = xml[start - 1]
+        if before == ord("<"):
+            tags.add(match[0])
+        elif before != ord("/") and xml[match.end() : match.end() + 1] in b"= ":
+            # No start tag is this long; the bound keeps the search linear.
+            opening = xml.rfind(b"<", max(0, start - 65536), start)
+            if holder := _TAG_NAME.match(xml, max(opening, 0)):
+                holders.add(holder[1])
+    if holders:
+        for element in root.iter(*(tag.decode() for tag in holders)):
+            _settle_attributes(element)
+    names = (tag.decode() for tag in tags if b".false..." not in tag)
+    plain = {name: _plain_name(name) for name in names}
+    if plain:
+        for element in list(root.iter(*plain)):
+            element.tag = plain[element.tag]
+
+
+def _settle_attributes(element: Element) -> None:
+    for key, value in element.items():
+        if key.startswith("_.fcp.") and ".false..." not in key:
+            element.set(_plain_name(key), value)
+
+
+def _plain_name(name: str) -> str:
+    plain = name.rpartition("...")[2]
+    return plain if plain[:1].isalpha() else name

@@ -1,0 +1,39 @@
+"""Tableau's bracketed names: `[source].[field]`, where `]]` stands for `]`."""
+
+import re
+from functools import lru_cache
+
+# Possessive, and content with a missing end, so that no text makes matching quadratic.
+_INSIDE = r"[^\]]*+(?:\]\][^\]]*+)*+"
+NAME = rf"\[{_INSIDE}\]?"
+_PART = re.compile(rf"\[({_INSIDE})\]?")
+_PATH = re.compile(rf"{NAME}(?:\.{NAME})*+")
+
+# The first part of the two-part name of a field that counts a table's rows.
+ROW_COUNT = "__tableau_internal_object_id__"
+
+
+def parts(path: str) -> tuple[str, ...]:
+    """`[a].[b]]c]` is `("a", "b]c")`. A name without brackets is one part."""
+    if not path.startswith("["):
+        return (path,)
+    if path.find("]") == len(path) - 1:
+        return (path[1:-1],)
+    return tuple([part.replace("]]", "]") for part in _PART.findall(path)])
+
+
+def plain(name: str) -> str:
+    """A field's name without its brackets."""
+    if name.find("]") == len(name) - 1 and name.startswith("["):
+        return name[1:-1]
+    return ".".join(parts(name))
+
+
+def bracketed(name: str) -> str:
+    return f"[{name.replace(']', ']]')}]"
+
+
+@lru_cache(maxsize=4096)
+def qualified_names(text: str) -> tuple[tuple[str, ...], ...]:
+    """Every name of two or more parts in a shelf, a title or other free text."""
+    return tuple([path for found in _PATH.findall(text) if len(path := parts(found)) > 1])

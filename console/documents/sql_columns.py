@@ -1,0 +1,290 @@
+"""Follows each output of a query to physical columns, in one pass over sqlglot's parse tree.
+
+sqlglot's own `lineage` qualifies and copies the tree for every column, and wants a schema that a
+Tableau file does not have.
+"""
+
+import logging
+from collections.abc import Iterable
+from typing import Any
+
+from sqlglot import exp
+from sqlglot.dialects.dialect import Dialect, NormalizationStrategy
+
+from console.documents.sql import (
+    NO_TABLE,
+    PARAMETER_MARK,
+    PARAMETER_TABLE,
+    STAR,
+    Analysis,
+    Source,
+    TablePath,
+)
+from console.documents.sql_scopes import Rows, Scope
+
+# sqlglot logs the SQL that it cannot parse, and SQL can hold a password.
+logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
+
+_FOLDS = {NormalizationStrategy.LOWERCASE: str.lower, NormalizationStrategy.UPPERCASE: str.upper}
+# In these a CTE can read itself without the word RECURSIVE.
+_ALWAYS_RECURSIVE = frozenset({"tsql", "oracle", "snowflake", "sqlite"})
+_PSEUDO_COLUMNS = frozenset(
+    {"rownum", "rowid", "sysdate", "systimestamp", "current_user", "session_user"}
+)
+_QUERIES = (exp.Select, exp.SetOperation, exp.Subquery)
+_HANDLED_CLAUSES = frozenset({"expressions", "from_", "joins", "laterals", "with_", "into"})
+# In these an output's alias comes before a table's column of the same name.
+_OUTPUTS_FIRST = frozenset({"order", "distinct"})
+
+
+def resolve(sql: str, dialect: str, initial_sql: str) -> Analysis | None:
+    """None if the SQL cannot be parsed."""
+    try:
+        setup = _Resolver(dialect, {})
+        setup.script(initial_sql)
+        temporary = setup.temporary
+    except Exception:
+        temporary = {}
+    try:
+        resolver = _Resolver(dialect, temporary)
+        return resolver.analysis(resolver.script(sql))
+    except Exception:
+        # Odd SQL makes sqlglot raise more than its own errors: RecursionError, IndexError ...
+        return None
+
+
+class _Resolver:
+    def __init__(self, dialect: str, temporary: dict[str, Rows]) -> None:
+        self._dialect = Dialect.get_or_raise(dialect)
+        self._always_recursive = dialect in _ALWAYS_RECURSIVE
+        self._fold = _FOLDS.get(self._dialect.NORMALIZATION_STRATEGY, str) if dialect else str
+        self._tables: dict[TablePath, None] = {}
+        self._found = Analysis()
+        self.temporary = temporary
+
+    def script(self, sql: str) -> Rows:
+        """Read every statement; the result is that of the last query."""
+        rows = Rows()
+        for statement in self._dialect.parse(sql) if sql else ():
+            scope = Scope(None, dict(self.temporary))
+            if isinstance(statement, _QUERIES):
+                rows = self._query(statement, scope)
+                if into := statement.args.get("into"):
+                    self._create(into.this, rows)
+            elif isinstance(statement, exp.Create | exp.Insert) and statement.expression:
+                self._create(statement.this, self._query(statement.expression, scope))
+            elif isinstance(statement, exp.Update | exp.Delete | exp.Merge | exp.Execute) or (
+                isinstance(statement, exp.Command) and statement.name.upper() != "SET"
+            ):
+                raise ValueError("a statement whose reads are not followed")
+        return rows
+
+    def analysis(self, rows: Rows) -> Analysis:
+        found = self._found
+        found.outputs = {name.lower(): sources for name, sources in rows.columns if name}
+        found.outputs.update((name, sources) for name, sources in reversed(rows.columns) if name)
+        found.open_tables = rows.open_tables
+        # A temporary table's own tables count as this query's.
+        through = {source.table for source in found.named.union(*found.outputs.values())}
+        through = through.union(rows.open_tables) - {(), PARAMETER_TABLE}
+        found.tables = [*self._tables, *sorted(through.difference(self._tables))]
+        found.created = set(self.temporary)
+        return found
+
+    def _create(self, target: exp.Expr, rows: Rows) -> None:
+        if isinstance(target, exp.Schema):
+            rows = rows.renamed([column.name for column in target.expressions])
+            target = target.this
+        earlier = self.temporary.get(target.name.lower())
+        self.temporary[target.name.lower()] = earlier.united(rows) if earlier else rows
+
+    def _name(self, identifier: Any) -> str:
+        if isinstance(identifier, exp.Identifier):
+            name: str = identifier.args["this"]
+            return name if identifier.args.get("quoted") else self._fold(name)
+        return str(identifier.name) if isinstance(identifier, exp.Expr) else ""
+
+    def _query(self, node: exp.Expr, outer: Scope) -> Rows:
+        if with_ := node.args.get("with_"):
+            outer = self._define(with_, outer)
+        if isinstance(node, exp.Select):
+            return self._select(node, Scope(outer, outer.ctes))
+        if isinstance(node, exp.SetOperation):
+            first, *others = self._branches(node, outer)
+            rows = self._query(first[0], first[1])
+            for branch, scope, by_name in others:
+                rows = rows.united(self._query(branch, scope), by_name=by_name)
+            return rows
+        if isinstance(node, exp.Subquery):
+            return self._query(node.this, outer)
+        scope = Scope(outer, outer.ctes)
+        self._add_source(node, scope)
+        return scope.star()
+
+    def _branches(self, node: exp.Expr, scope: Scope) -> list[tuple[exp.Expr, Scope, bool]]:
+        """A chain of UNIONs is as deep as it is long, so it is flattened without recursion."""
+        branches = []
+        while True:
+            branches.append((node.expression, scope, bool(node.args.get("by_name"))))
+            node = node.this
+            if not isinstance(node, exp.SetOperation) or node.args.get("with_"):
+                return [(node, scope, False), *reversed(branches)]
+
+    def _define(self, with_: exp.Expr, outer: Scope) -> Scope:
+        scope = Scope(outer, dict(outer.ctes))
+        recursive = self._always_recursive or with_.args.get("recursive")
+        for cte in with_.expressions:
+            key, body = cte.alias.lower(), cte.this.unnest()
+            names = [self._name(column) for column in cte.args["alias"].columns]
+            if recursive and isinstance(body, exp.SetOperation):
+                self._define_recursive(key, names, body, scope)
+            else:
+                scope.ctes[key] = self._query(cte.this, scope).renamed(names)
+        return scope
+
+    def _define_recursive(self, key: str, names: list[str], body: exp.Expr, scope: Scope) -> None:
+        anchor = self._branches(body, scope)[0][0]
+        rows = self._query(anchor, scope).renamed(names)
+        # Each round carries sources one column further, until nothing is added.
+        while scope.ctes.get(key) != rows:
+            scope.ctes[key] = rows
+            rows = rows.united(self._query(body, scope))
+
+    def _select(self, node: exp.Select, scope: Scope) -> Rows:
+        if from_ := node.args.get("from_"):
+            self._add_source(from_.this, scope)
+        self._add_joins(node, scope)
+        for item in node.expressions:
+            self._add_output(item, scope)
+        for clause, value in node.args.items():
+            if value and clause not in _HANDLED_CLAUSES:
+                scope.outputs_first = clause in _OUTPUTS_FIRST
+                self._found.filtered |= self._reads(value, scope)
+        return scope.outputs
+
+    def _add_output(self, item: exp.Expr, scope: Scope) -> None:
+        star = item.this if isinstance(item, exp.Column) else item
+        if isinstance(star, exp.Star):
+            rows = scope.star(item.text("table").lower())
+            dropped = {each.name.lower() for each in star.args.get("except_") or ()}
+            for each in (*(star.args.get("replace") or ()), *(star.args.get("rename") or ())):
+                dropped |= {each.alias.lower(), each.this.name.lower()}
+                self._add_output(each, scope)
+            scope.outputs.extend(rows, without=dropped)
+            return
+        sources = self._reads(item, scope)
+        while isinstance(item, exp.Cast | exp.Paren):
+            item = item.this
+        named = item.this if isinstance(item, exp.Column) else item.args.get("alias")
+        scope.outputs.add(self._name(named), sources)
+
+    def _add_joins(self, node: exp.Expr, scope: Scope) -> None:
+        for join in node.args.get("joins") or ():
+            left = list(scope.sources)
+            self._add_source(join.this, scope)
+            self._found.joined |= self._reads(
+                [join.args.get("on"), join.args.get("match_condition")], scope
+            )
+            for identifier in join.args.get("using") or ():
+                self._found.joined |= self._note(scope.share(self._name(identifier), left))
+            if join.method == "NATURAL":
+                tables = scope.star().open_tables
+                self._found.joined |= self._note({Source(table, "", STAR) for table in tables})
+        for lateral in node.args.get("laterals") or ():
+            self._add_source(lateral, scope)
+
+    def _add_source(self, node: exp.Expr, scope: Scope) -> None:
+        alias = node.args.get("alias")
+        names = (
+            [self._name(each) for each in alias.columns]
+            if isinstance(alias, exp.TableAlias)
+            else []
+        )
+        inner = node.this
+        if isinstance(node, exp.Table) and isinstance(inner, exp.Identifier | exp.Dot):
+            rows = self._table(node, scope)
+        elif (
+            isinstance(node, exp.Subquery)
+            and not alias
+            and not isinstance(inner, exp.Select | exp.SetOperation)
+        ):
+            # Brackets around joins hide no alias.
+            self._add_source(inner, scope)
+            self._add_joins(node, scope)
+            return
+        elif isinstance(node, exp.Subquery | exp.Lateral) and isinstance(
+            inner, (*_QUERIES, exp.Table)
+        ):
+            # Only a lateral query sees the tables beside it.
+            beside = isinstance(node, exp.Lateral)
+            rows = self._query(inner, scope if beside else Scope(scope.outer, scope.ctes))
+        else:
+            arguments = [value for key, value in node.args.items() if key not in ("alias", "joins")]
+            computed = isinstance(node, exp.Unnest | exp.Values | exp.Lateral)
+            rows = Rows.of_function(self._reads(arguments, scope), names, known=computed)
+        label = node.alias or (node.name if isinstance(node, exp.Table) else "")
+        scope.sources.append((label.lower(), self._pivoted(node, rows.renamed(names), scope)))
+        self._add_joins(node, scope)
+
+    def _table(self, node: exp.Table, scope: Scope) -> Rows:
+        path = tuple(self._name(part) for part in node.parts)
+        if node.args.get("catalog") and not node.db:
+            path = (path[0], "", path[-1])
+        if len(path) == 1 and path[0].lower() in scope.ctes:
+            return scope.ctes[path[0].lower()]
+        if len(path) == 1 and path[0].lower() == "dual":
+            return Rows()
+        if len(path) == 2 and (beside := scope.find(path[0].lower())) and beside.computed:
+            return beside
+        self._tables[path] = None
+        return Rows(open_tables=[path])
+
+    def _pivoted(self, node: exp.Expr, rows: Rows, scope: Scope) -> Rows:
+        """A pivot invents its columns' names, so they lead to all that it reads, as unresolved."""
+        for pivot in node.args.get("pivots") or ():
+            inside = Scope(scope.outer, scope.ctes)
+            inside.sources.append((node.alias_or_name.lower(), rows))
+            read = self._reads([pivot.expressions, pivot.args.get("fields")], inside)
+            maybe = {Source(table, "", NO_TABLE) for table in rows.open_tables}
+            rows = Rows.of_function(read | maybe, [], known=False, columns=rows.columns)
+            if pivot.alias:
+                scope.hidden_sources.append((pivot.alias.lower(), rows))
+        return rows
+
+    def _reads(self, start: Any, scope: Scope) -> set[Source]:
+        """Every column under an expression, or a list of them."""
+        found: set[Source] = set()
+        pending = [start]
+        while pending:
+            node = pending.pop()
+            if isinstance(node, exp.Column):
+                found |= self._column(node, scope)
+            elif isinstance(node, exp.Literal):
+                value = node.name
+                if value.startswith(PARAMETER_MARK):
+                    found.add(Source(PARAMETER_TABLE, value.removeprefix(PARAMETER_MARK)))
+            elif isinstance(node, exp.Exists):
+                self._query(node.this, scope)
+            elif isinstance(node, _QUERIES):
+                rows = self._query(node, scope)
+                found.update(*(sources for _, sources in rows.columns))
+                found.update(Source(table, "", STAR) for table in rows.open_tables)
+            elif isinstance(node, exp.Expr):
+                pending.extend(node.args.values())
+            elif isinstance(node, list):
+                pending.extend(node)
+        return self._note(found)
+
+    def _column(self, node: exp.Column, scope: Scope) -> set[Source]:
+        if isinstance(node.this, exp.Star):
+            return set()
+        name = self._name(node.this)
+        if not node.args.get("table"):
+            is_pseudo = name.lower() in _PSEUDO_COLUMNS and not node.this.args.get("quoted")
+            return set() if is_pseudo else scope.column(name)
+        return scope.qualified([self._name(part) for part in node.parts])
+
+    def _note(self, sources: Iterable[Source]) -> set[Source]:
+        found = set(sources)
+        self._found.named |= found
+        return found

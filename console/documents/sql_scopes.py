@@ -1,0 +1,184 @@
+"""The tables and queries that a name in SQL can refer to."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+from console.documents.sql import AMBIGUOUS, NO_TABLE, STAR, Source, TablePath
+
+Column = tuple[str, set[Source]]
+
+
+@dataclass
+class Rows:
+    """What a table or a query yields: named columns, and tables whose columns are not listed."""
+
+    columns: list[Column] = field(default_factory=list)
+    open_tables: list[TablePath] = field(default_factory=list)
+    # For a table function: what any of its columns is made from.
+    computed: set[Source] | None = None
+    _by_name: dict[str, set[Source]] = field(default_factory=dict, compare=False)
+
+    @classmethod
+    def listing(
+        cls,
+        columns: Sequence[Column],
+        open_tables: Sequence[TablePath] = (),
+        computed: set[Source] | None = None,
+    ) -> Self:
+        rows = cls([], list(dict.fromkeys(open_tables)), computed)
+        for name, sources in columns:
+            rows.add(name, sources)
+        return rows
+
+    @classmethod
+    def of_function(
+        cls, read: set[Source], names: list[str], *, known: bool, columns: Sequence[Column] = ()
+    ) -> Self:
+        """UNNEST yields its arguments; what another function yields is not `known`."""
+        sources = read if known else read | {Source((), "", NO_TABLE)}
+        named = [*columns, *((name, sources) for name in names)]
+        return cls.listing(named, computed=None if names else sources)
+
+    def add(self, name: str, sources: set[Source]) -> None:
+        self.columns.append((name, sources))
+        self._by_name[name] = self._by_name.get(name, set()) | sources
+        self._by_name.setdefault(f"\0{name.lower()}", sources)
+
+    def extend(self, other: "Rows", without: Collection[str] = ()) -> None:
+        for name, sources in other.columns:
+            if name.lower() not in without:
+                self.add(name, sources)
+        self.open_tables = list(dict.fromkeys([*self.open_tables, *other.open_tables]))
+        if other.computed is not None:
+            self.computed = (self.computed or set()) | other.computed
+
+    def named(self, name: str) -> set[Source] | None:
+        """A listed column, in this letter case if there is one."""
+        found = self._by_name.get(name)
+        return self._by_name.get(f"\0{name.lower()}") if found is None else found
+
+    def renamed(self, names: list[str]) -> "Rows":
+        """Under a column list such as `AS t(a, b)`, which goes by position."""
+        if not names:
+            return self
+        if self.open_tables:
+            return Rows.listing([(name, self._anything()) for name in names], self.open_tables)
+        columns = [(name, old[1]) for name, old in zip(names, self.columns, strict=False)]
+        return Rows.listing([*columns, *self.columns[len(names) :]], computed=self.computed)
+
+    def united(self, other: "Rows", *, by_name: bool = False) -> "Rows":
+        """A UNION. Its columns go by position, which `*` on a table hides."""
+        if by_name:
+            names = dict.fromkeys(name for name, _ in (*self.columns, *other.columns))
+            columns = [
+                (name, (self.named(name) or set()) | (other.named(name) or set())) for name in names
+            ]
+            return Rows.listing(columns, [*self.open_tables, *other.open_tables])
+        if self.open_tables or other.open_tables or len(self.columns) != len(other.columns):
+            unplaced = other._anything()
+            columns = [(name, sources | unplaced) for name, sources in self.columns]
+            behind = sorted({source.table for source in unplaced if source.table})
+            return Rows.listing(columns, [*self.open_tables, *behind] if self.open_tables else ())
+        pairs = zip(self.columns, other.columns, strict=True)
+        return Rows.listing([(name, mine | theirs) for (name, mine), (_, theirs) in pairs])
+
+    def _anything(self) -> set[Source]:
+        listed = (source for _, sources in self.columns for source in sources)
+        found = {source._replace(cause=source.cause or STAR) for source in listed}
+        return found | {Source(table, "", STAR) for table in self.open_tables}
+
+
+class Scope:
+    """One SELECT: its tables under their lower-case aliases, and its outputs so far."""
+
+    def __init__(self, outer: "Scope | None", ctes: dict[str, Rows]) -> None:
+        self.outer = outer
+        self.ctes = ctes
+        self.sources: list[tuple[str, Rows]] = []
+        # A second alias for one of the sources.
+        self.hidden_sources: list[tuple[str, Rows]] = []
+        self.outputs = Rows()
+        self.outputs_first = False
+        self._shared: dict[str, set[Source]] = {}
+
+    def find(self, alias: str) -> Rows | None:
+        scope: Scope | None = self
+        while scope:
+            for name, rows in (*scope.sources, *scope.hidden_sources):
+                if name == alias:
+                    return rows
+            scope = scope.outer
+        return None
+
+    def star(self, alias: str = "") -> Rows:
+        if alias:
+            return self.find(alias) or Rows(computed={Source((), "", NO_TABLE)})
+        everything = Rows()
+        for _, rows in self.sources:
+            everything.extend(rows)
+        return everything
+
+    def share(self, name: str, left: list[tuple[str, Rows]]) -> set[Source]:
+        """JOIN ... USING: both sides hold the column, and its bare name now means the two."""
+        before = self._shared.get(name.lower()) or _among(left, name) or set()
+        found = before | (_among(self.sources[len(left) :], name) or set())
+        self._shared[name.lower()] = found
+        return found
+
+    def qualified(self, path: list[str]) -> set[Source]:
+        """`alias.column`, `schema.table.column`, or a member of a structured column."""
+        for at in range(len(path) - 2, -1, -1):
+            rows = self._table_called(path[: at + 1]) if at else None
+            if rows := rows or self.find(path[at].lower()):
+                name = path[at + 1]
+                found = _among([("", rows)], name)
+                return {Source((), name, NO_TABLE)} if found is None else found
+        return {source._replace(cause=source.cause or NO_TABLE) for source in self.column(path[0])}
+
+    def _table_called(self, path: list[str]) -> Rows | None:
+        """Tables of one name in two schemas share an alias."""
+        wanted = [part.lower() for part in path]
+        for _, rows in self.sources:
+            if [[part.lower() for part in t[-len(path) :]] for t in rows.open_tables] == [wanted]:
+                return rows
+        return None
+
+    def column(self, name: str) -> set[Source]:
+        """A name with no alias before it."""
+        if name.lower() in self._shared:
+            return self._shared[name.lower()]
+        output = self.outputs.named(name)
+        if output is not None and self.outputs_first:
+            return output
+        found = _among(self.sources, name)
+        if output is not None and not self._lists(name):
+            # An output's alias, unless a table happens to have a column of that name too.
+            if found and found & output:
+                return found
+            return output | {source._replace(cause=AMBIGUOUS) for source in found or ()}
+        if found is not None:
+            return found
+        if rows := self.find(name.lower()):
+            return (rows.computed or set()).union(*(sources for _, sources in rows.columns))
+        return self.outer.column(name) if self.outer else {Source((), name, NO_TABLE)}
+
+    def _lists(self, name: str) -> bool:
+        return any(rows.named(name) is not None for _, rows in self.sources)
+
+
+def _among(sources: list[tuple[str, Rows]], name: str) -> set[Source] | None:
+    """The column among these tables; None if none of them can hold it."""
+    listed = [found for _, rows in sources if (found := rows.named(name)) is not None]
+    if listed:
+        # Valid SQL names no column that two of its tables hold.
+        return listed[0] if len(listed) == 1 else set().union(*listed)
+    computed = [(alias, rows.computed) for alias, rows in sources if rows.computed is not None]
+    for alias, read in computed:
+        if alias == name.lower():
+            return read
+    tables = {table for _, rows in sources for table in rows.open_tables}
+    if not tables and not computed:
+        return None
+    cause = AMBIGUOUS if len(tables) + len(computed) > 1 else ""
+    return {Source(table, name, cause) for table in tables}.union(*(read for _, read in computed))

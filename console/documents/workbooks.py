@@ -1,0 +1,125 @@
+"""Reads what a workbook has beside its sources: sheets, dashboards, stories, actions, blends."""
+
+from collections.abc import Iterable
+from urllib.parse import unquote
+
+from console.documents import names, redact
+from console.documents.catalog import Catalog
+from console.documents.filters import read_filter
+from console.documents.markup import Element, child, children, settings
+from console.documents.model import Action, Dashboard, Document, Filter, Join, Ref, Use, Way
+from console.documents.sheets import declared_fields, read_worksheet, simple_id
+
+_NOT_ACTIONS = ("datasources", "datasource-dependencies")
+
+
+class WorkbookReader:
+    def __init__(self, root: Element, catalog: Catalog, document: Document) -> None:
+        self._root = root
+        self._catalog = catalog
+        self._document = document
+        self._uses: dict[Use, None] = {}
+
+    def read(self) -> None:
+        self._read_sheets(self._read_shared_filters())
+        sheets = {sheet.name for sheet in self._document.worksheets}
+        for element in children(self._root, "dashboards", "dashboard"):
+            self._read_dashboard(element, sheets)
+        self._read_actions()
+        self._read_blends()
+        for graph in children(self._root, "datagraph"):
+            self._use(self._catalog.mentioned_under(graph), "action", "zone visibility")
+        self._use_generated_sets()
+        self._document.uses = list(self._uses)
+
+    def _use(self, refs: Iterable[Ref], way: Way, place: str) -> None:
+        for ref in refs:
+            if self._catalog.field(ref):
+                self._uses[Use(ref, way, place)] = None
+
+    def _read_shared_filters(self) -> dict[str, list[Filter]]:
+        shared: dict[str, list[Filter]] = {}
+        for view in children(self._root, "shared-views", "shared-view"):
+            catalog = self._catalog.within_sheet()
+            declared_fields(view, catalog)
+            for element in children(view, "filter"):
+                found = read_filter(element, catalog)
+                shared.setdefault(found.field.source, []).append(found)
+                self._document.shared_filters.append(found)
+                self._use((found.field, *found.inputs), "filter", "shared filter")
+        return shared
+
+    def _read_sheets(self, shared: dict[str, list[Filter]]) -> None:
+        windows = children(self._root, "windows", "window")
+        hidden = {window.get("name") for window in windows if window.get("hidden") == "true"}
+        for element in children(self._root, "worksheets", "worksheet"):
+            sheet = read_worksheet(element, self._catalog, shared)
+            sheet.hidden = sheet.name in hidden
+            self._document.worksheets.append(sheet)
+
+    def _read_dashboard(self, element: Element, sheets: set[str]) -> None:
+        name = element.get("name", "")
+        is_story = element.get("type") == "storyboard"
+        place = f"{'story' if is_story else 'dashboard'} {name}"
+        catalog = self._catalog.within_sheet()
+        declared = declared_fields(element, catalog)
+        zones = list(element.iter("zone"))
+        texts = [zone.get("param") for zone in zones] + [run.text for run in element.iter("run")]
+        shown = [ref for text in texts if text for ref in catalog.mentioned_in(text)]
+        self._use(shown, "shelf", place)
+        self._use((ref for ref in declared if ref not in shown), "listed", place)
+        if is_story:
+            points = list(element.iter("story-point"))
+            for point in points:
+                self._use(catalog.mentioned_under(point), "shelf", place)
+            captured = tuple(sheet for point in points if (sheet := point.get("captured-sheet")))
+            self._document.stories.append(Dashboard(name, captured, simple_id(element)))
+        else:
+            held = sorted(sheets.intersection(zone.get("name", "") for zone in zones))
+            self._document.dashboards.append(Dashboard(name, tuple(held), simple_id(element)))
+
+    def _read_actions(self) -> None:
+        holder = child(self._root, "actions")
+        catalog = self._catalog.within_sheet()
+        self._use(declared_fields(holder, catalog), "action", "actions")
+        for element in children(holder, "*"):
+            if element.tag in _NOT_ACTIONS or element.tag.startswith("_.fcp."):
+                continue
+            name, caption = names.plain(element.get("name", "")), element.get("caption")
+            lines = [
+                f"{each.tag} {settings(each, without=('caption',))}"
+                for each in element.iterdescendants()
+                if each.attrib and not each.tag.startswith("_.fcp.")
+            ]
+            definition = redact.text(unquote("\n".join(sorted(lines))))
+            self._document.actions.append(Action(name, caption, definition))
+            self._use(catalog.mentioned_in(definition), "action", f"action {caption or name}")
+
+    def _read_blends(self) -> None:
+        holder = child(self._root, "datasource-relationships")
+        catalog = self._catalog.within_sheet()
+        declared_fields(holder, catalog)
+        labels = {source.name: source.label for source in self._document.datasources}
+        for element in children(holder, "datasource-relationship"):
+            ends = [element.get("source", ""), element.get("target", "")]
+            links = [
+                [names.parts(link.get(side, "")) for side in ("key", "value")]
+                for link in children(element, "column-mapping", "map")
+            ]
+            pairs = sorted(" = ".join(names.bracketed(path[-1]) for path in link) for link in links)
+            self._document.blends.append(
+                Join(f"blend {' - '.join(ends)}", "blend", " AND ".join(pairs))
+            )
+            place = f"blend {' - '.join(labels.get(end, end) for end in ends)}"
+            self._use((catalog.locate(path) for link in links for path in link), "join", place)
+
+    def _use_generated_sets(self) -> None:
+        """The sets that Tableau makes for actions and exclusions use their fields."""
+        on_sheets = {use.field for sheet in self._document.worksheets for use in sheet.uses}
+        for source in self._document.datasources:
+            generated = (
+                Ref(source.name, each.name)
+                for each in source.fields
+                if each.kind == "generated" and each.inputs
+            )
+            self._use((ref for ref in generated if ref not in on_sheets), "action", "actions")
