@@ -1,0 +1,27 @@
+"""`tabops` without a command: the console."""
+
+import gc
+import os
+import sys
+
+from console.client import launch
+from console.config.home import Home
+from console.errors import InputError
+
+
+def open_console(home: Home) -> None:
+    """Returns when the operator quits. The engine runs on."""
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise InputError(
+            "The console needs a terminal. Over SSH, use `ssh -t`. "
+            "In a script, use the commands that `tabops --help` lists."
+        )
+    if os.environ.get("TERM") == "dumb":
+        raise InputError("The console cannot draw with TERM=dumb. Try: TERM=xterm tabops")
+    launch.connect(home)
+    # Imports make no garbage worth looking for. The console turns collection on again.
+    gc.disable()
+    from console.ui.terminal import run_console
+
+    if exit_code := run_console(home.socket):
+        sys.exit(exit_code)

@@ -1,0 +1,1 @@
+"""The console. It knows the client, and nothing behind it."""

@@ -1,0 +1,250 @@
+"""The application: the link to the engine, the keyboard and the stack of screens."""
+
+import asyncio
+import inspect
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from typing import Any, ClassVar
+
+from textual import events
+from textual.app import App
+from textual.dom import DOMNode
+from textual.filter import LineFilter
+
+from console.client.admin import GetStatus, Hello, Status
+from console.client.asynchronous import AsyncClient
+from console.client.estate import Asset
+from console.client.events import Attached, Detached
+from console.client.protocol import Caller, Event
+from console.client.pulls import EnvironmentState
+from console.errors import TabopsError
+from console.text import plain_line
+from console.ui import look
+from console.ui.keys import BoundKey, Key, active_keys
+from console.ui.live import Follower, StatusRead
+from console.ui.preferences import load_preferences, preferences_path, save_preferences
+from console.ui.registry import SCREENS
+from console.ui.screen import BaseScreen
+from console.ui.screens.main import MainScreen
+from console.ui.text import BAD, GOOD
+from console.ui.times import clock
+from console.ui.widgets.canvas import Canvas
+
+_CLOCK_SECONDS = 5
+
+
+class ConsoleApp(App[None], inherit_bindings=False):
+    TITLE = "tabops"
+    CSS_PATH = look.stylesheet("console")
+    ENABLE_COMMAND_PALETTE = False
+    ALLOW_SELECT = False
+    KEYS: ClassVar[list[Key]] = [
+        *(
+            Key(entry.key, "visit", entry.help, entry.label, arguments=(name,))
+            for name, entry in SCREENS.items()
+            if entry.key
+        ),
+        Key("T", "switch_theme", "Switch between the dark and the light theme"),
+        Key("U", "switch_zone", "Switch between local time and UTC"),
+        Key(":", "palette", "Command palette"),
+        Key("?", "help", "Help: the keys of this screen"),
+        Key("q ctrl+c", "leave", "Quit; pulls and pushes carry on"),
+    ]
+
+    def __init__(self, client: AsyncClient) -> None:
+        super().__init__(ansi_color=True)
+        self.theme = "ansi-dark"
+        self.animation_level = "none"
+        self.client = client
+        self.caller: Caller | None = None
+        self.status: Status | None = None
+        # Why the engine is out of reach, while it is.
+        self.outage: str | None = None
+        self.followers: set[Follower] = set()
+        self._subscribers: list[tuple[DOMNode, Callable[[Event], None]]] = []
+        self._preferences = load_preferences(preferences_path())
+        clock.utc = self._preferences.utc
+        light = self._preferences.light
+        self._light = look.Light(look.has_light_background() if light is None else light)
+        self._ascii = look.Ascii(look.wants_ascii())
+
+    def get_default_screen(self) -> MainScreen:
+        self.main = MainScreen()
+        return self.main
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        ours = [look for look in (self._light, self._ascii) if look.enabled]
+        return [*ours, *super().get_line_filters()]
+
+    def on_mount(self) -> None:
+        self.run_worker(self._listen())
+        Follower(self, self._read_status, "environments", "targets", "pushes", "pulls", "assets")
+        self.set_interval(_CLOCK_SECONDS, self._redraw)
+
+    @property
+    def top(self) -> BaseScreen[Any]:
+        assert isinstance(self.screen, BaseScreen)
+        return self.screen
+
+    @property
+    def environments(self) -> list[EnvironmentState]:
+        return self.status.environments if self.status else []
+
+    def environment(self, name: str | None) -> EnvironmentState | None:
+        return next((state for state in self.environments if state.name == name), None)
+
+    def subscribe(self, node: DOMNode, on_event: Callable[[Event], None]) -> None:
+        """Pass every event to `on_event` for as long as `node` is mounted."""
+        self._subscribers.append((node, on_event))
+
+    def say(self, message: str, style: str = GOOD) -> None:
+        """Show a message in the footer for a few seconds."""
+        self.top.show_message(message, style, lasting=False)
+
+    def complain(self, message: str) -> None:
+        """Show an error in the footer until the next key."""
+        self.top.show_message(message, BAD, lasting=True)
+
+    def attempt(self, node: DOMNode, work: Callable[[], Awaitable[object]]) -> None:
+        """Run `work` while `node` is mounted, and show its TabopsError, if any."""
+
+        async def guarded() -> None:
+            try:
+                await work()
+            except TabopsError as error:
+                self.complain(str(error))
+
+        node.run_worker(guarded, group="action")  # type: ignore[arg-type]
+
+    def copy(self, text: str) -> None:
+        self.copy_to_clipboard(text)
+        shown = plain_line(text)
+        shown = shown if len(shown) <= 120 else f"{len(text):,} characters"
+        self.say(f"Sent to the terminal's clipboard: {shown}")
+
+    def open(self, name: str, **arguments: object) -> None:
+        """Open a screen of the registry on top of this one."""
+        self.push_screen(SCREENS[name].load()(**arguments))
+
+    def jump_to(self, asset: Asset | int) -> None:
+        """Go back to the main screen, with the cursor on an asset or on the one with this key."""
+        self._return_to(self.main)
+        self.attempt(self.main, lambda: self.main.show_asset(asset))
+
+    def go_home(self) -> MainScreen:
+        self._return_to(self.main)
+        return self.main
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            await self._take_input(event)
+        else:
+            await super().on_event(event)
+
+    def run_key(self, bound: BoundKey) -> None:
+        if reason := bound.why_not():
+            self.complain(reason)
+            return
+        action = getattr(bound.node, f"action_{bound.key.action}")
+        if inspect.iscoroutinefunction(action):
+            self.attempt(bound.node, lambda: action(*bound.key.arguments))
+            return
+        try:
+            action(*bound.key.arguments)
+        except TabopsError as error:
+            self.complain(str(error))
+
+    def action_visit(self, name: str) -> None:
+        kind = SCREENS[name].load()
+        if opened := [screen for screen in self.screen_stack if isinstance(screen, kind)]:
+            self._return_to(opened[-1])
+        else:
+            self.open(name)
+
+    def action_help(self) -> None:
+        from console.ui.screens.help import HelpScreen
+
+        self.push_screen(HelpScreen(self.top))
+
+    def action_palette(self) -> None:
+        from console.ui.screens.palette import Palette
+
+        self.push_screen(Palette(active_keys(self.top.focused or self.top)))
+
+    def action_leave(self) -> None:
+        self.exit()
+
+    def action_switch_theme(self) -> None:
+        self._preferences.light = self._light.enabled = not self._light.enabled
+        for screen in self.screen_stack:
+            for widget in screen.walk_children(with_self=True):
+                widget.refresh()
+        self._remember("Light theme." if self._light.enabled else "Dark theme.")
+
+    def action_switch_zone(self) -> None:
+        self._preferences.utc = clock.utc = not clock.utc
+        self._redraw()
+        for follower in self.followers:
+            follower.reload()
+        self._remember("Times are in UTC." if clock.utc else "Times are local.")
+
+    def _remember(self, message: str) -> None:
+        if not save_preferences(preferences_path(), self._preferences):
+            message += f" This lasts until you quit: {preferences_path()} cannot be written."
+        self.say(message)
+
+    def _return_to(self, screen: object) -> None:
+        while self.screen is not screen:
+            self.pop_screen()
+
+    def _redraw(self) -> None:
+        for canvas in self.screen.query(Canvas):
+            canvas.redraw(afresh=True)
+
+    async def _take_input(self, event: events.Key | events.Paste) -> None:
+        await self.top.ready()
+        screen = self.top
+        screen.clear_message()
+        focus = screen.focused or screen
+        type_text = getattr(focus, "type_text", lambda text: False)
+        if isinstance(event, events.Paste):
+            type_text(event.text)
+        elif not (event.is_printable and type_text(event.character)):
+            await self._press(focus, event.character if event.is_printable else None, event.key)
+        # An async action gets as far as opening its dialog before the next key is taken.
+        await asyncio.sleep(0)
+        if self.screen_stack:
+            self.top.redraw_frame()
+
+    async def _press(self, focus: DOMNode, character: str | None, name: str) -> None:
+        if (catch_up := getattr(focus, "catch_up", None)) is not None:
+            await catch_up()
+        for bound in active_keys(focus):
+            if {character, name}.intersection(bound.key.keys.split()):
+                self.run_key(bound)
+                return
+        if stock := self.screen.active_bindings.get(name):
+            await self.run_action(stock.binding.action, stock.node)
+
+    async def _listen(self) -> None:
+        async for event in self.client.events():
+            if isinstance(event, Attached):
+                with suppress(TabopsError):
+                    self.caller = (await self.client.call(Hello())).caller
+            if isinstance(event, Attached | Detached):
+                self.outage = event.reason if isinstance(event, Detached) else None
+                self.top.redraw_frame()
+            self._publish(event)
+
+    async def _read_status(self) -> None:
+        try:
+            self.status = await self.client.call(GetStatus())
+        except TabopsError:
+            return  # The event stream fails in the same way, and the banner says why.
+        self._publish(StatusRead())
+        self.top.redraw_frame()
+
+    def _publish(self, event: Event) -> None:
+        self._subscribers = [pair for pair in self._subscribers if pair[0].is_attached]
+        for _, on_event in list(self._subscribers):
+            on_event(event)

@@ -1,0 +1,32 @@
+"""The screens that open by name. Each is imported when it is first wanted."""
+
+import importlib
+from typing import Any, NamedTuple
+
+
+class Entry(NamedTuple):
+    # A module of `console.ui.screens`, and the class in it.
+    module: str
+    class_name: str
+    # With a key, it opens from anywhere, and its class takes no required arguments.
+    key: str = ""
+    help: str = ""
+    label: str = ""
+
+    def load(self) -> Any:
+        module = importlib.import_module(f"console.ui.screens.{self.module}")
+        return getattr(module, self.class_name)
+
+
+SCREENS = {
+    "properties": Entry("properties", "PropertiesScreen"),
+    "push": Entry("push", "PushScreen", "P", "Push entitlements", "push"),
+    "impact": Entry("impact", "ImpactScreen", "I", "Impact of a table or column", "impact"),
+    "changes": Entry("changes", "ChangesScreen", "D", "Changes across the estate", "changes"),
+    "failures": Entry("failures", "FailuresScreen", "X", "Failures by cause", "failures"),
+    "metrics": Entry("metrics", "MetricsScreen", "M", "Pull metrics", "metrics"),
+    "connections": Entry(
+        "connections", "ConnectionsScreen", "C", "Connection manager", "connections"
+    ),
+    "audit": Entry("audit", "AuditScreen", "A", "Audit trail of pushes", "audit"),
+}

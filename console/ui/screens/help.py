@@ -1,0 +1,67 @@
+"""The keys of a screen, pane by pane."""
+
+from typing import Any, ClassVar, NamedTuple
+
+from rich.text import Text
+from textual.app import ComposeResult
+
+from console.ui.keys import BoundKey, Key, keys_of
+from console.ui.screen import BaseScreen, Page
+from console.ui.text import ACCENT, MUTED, joined, line
+from console.ui.widgets.canvas import Pane
+from console.ui.widgets.rows import Column
+from console.ui.widgets.table import Table
+
+
+class Entry(NamedTuple):
+    where: str
+    keys: str
+    does: str
+    why_not: str | None
+
+
+def _entries(screen: BaseScreen[Any]) -> list[Entry]:
+    focus = screen.focused or screen
+    near = [node for node in focus.ancestors_with_self if node not in screen.ancestors_with_self]
+    others = [pane for pane in screen.query(Pane) if pane is not focus and pane.display]
+    entries: dict[Key, Entry] = {}
+    moves: dict[Key, Entry] = {}
+
+    def add(bound: BoundKey, where: str) -> None:
+        key = bound.key
+        group, where = (moves, "Moving") if key.movement else (entries, where)
+        if key.keys:
+            group.setdefault(key, Entry(where, " ".join(key.names), key.help, bound.why_not()))
+
+    for node in (screen, *near, *others, screen.app):
+        where = getattr(node, "topic", "This pane" if node in near else "Other panes")
+        where = {screen: "This screen", screen.app: "Anywhere"}.get(node, where)
+        for bound in keys_of(node):
+            add(bound, where)
+    return [*entries.values(), *moves.values()]
+
+
+def _does(entry: Entry) -> Text:
+    if entry.why_not:
+        return joined(line(entry.does, MUTED), line(f"({entry.why_not})", MUTED), by=" ")
+    return line(entry.does)
+
+
+class HelpScreen(Page):
+    TITLE = "Help"
+    KEYS: ClassVar[list[Key]] = [Key("?", "back", "Close help")]
+
+    def __init__(self, about: BaseScreen[Any]) -> None:
+        super().__init__()
+        self.subject = about.TITLE or ""
+        self._entries = _entries(about)
+
+    def body(self) -> ComposeResult:
+        columns: list[Column[Entry]] = [
+            Column("Where", lambda entry: line(entry.where, MUTED), 11),
+            Column("Key", lambda entry: line(entry.keys, f"bold {ACCENT}"), 13),
+            Column("Does", _does, 30, grow=1),
+        ]
+        table = Table("Keys", columns, lambda entry: entry)
+        table.set_rows(self._entries)
+        yield table

@@ -1,0 +1,36 @@
+"""Runs the console in the terminal, and ends it when the terminal goes."""
+
+import gc
+import os
+import select
+import signal
+import sys
+import threading
+from pathlib import Path
+
+from console.client.asynchronous import AsyncClient
+from console.ui.app import ConsoleApp
+
+
+def run_console(socket_path: Path) -> int:
+    """The exit code."""
+    app = ConsoleApp(AsyncClient(socket_path))
+    threading.Thread(target=_end_on_hang_up, daemon=True).start()
+    signal.signal(signal.SIGTERM, lambda *_: app.call_later(app.exit))
+    # What was imported stays for good, and a collection that walked it would delay a key.
+    gc.freeze()
+    gc.enable()
+    app.run(mouse=False)
+    return app.return_code or 0
+
+
+def _end_on_hang_up() -> None:
+    """Where no SIGHUP comes, as under `sudo` or `nohup`, Textual would spin on a dead terminal."""
+    terminal = select.poll()
+    terminal.register(sys.stdin, select.POLLHUP)
+    terminal.poll()
+    # A signal, so that `tabops demo` can tidy up; then no waiting for what cannot be drawn.
+    if callable(signal.getsignal(signal.SIGHUP)):
+        os.kill(os.getpid(), signal.SIGHUP)
+        threading.Event().wait(10)
+    os._exit(128 + signal.SIGHUP)

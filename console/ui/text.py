@@ -1,0 +1,72 @@
+"""Styled text that is safe to draw. A plain string must never reach a stock Textual widget."""
+
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from console.text import plain_block, plain_line
+
+# The terminal's own 16 colours, so that its palette decides what is readable.
+GOOD = "green"
+WARNING = "yellow"
+BAD = "bold red"
+ACCENT = "cyan"
+MUTED = "dim"
+STRONG = "bold"
+PRODUCTION = "bold reverse red"
+
+_STATES = {
+    GOOD: "success ok done verified added used",
+    WARNING: "warning incomplete unverified interrupted paused changed renamed stale",
+    BAD: "failure failed error refused removed",
+    ACCENT: "processing reprocessing running",
+    MUTED: "unknown debug skipped cancelled unchanged",
+}
+_STATE_STYLES = {word: style for style, words in _STATES.items() for word in words.split()}
+_SPARKS = "▁▂▃▄▅▆▇█"
+
+
+def line(value: object, style: str = "") -> Text:
+    """One line, with markup and control codes shown as they are. None is blank."""
+    text = Text(end="")
+    text.append("" if value is None else plain_line(str(value)), style or None)
+    return text
+
+
+def block(value: str, style: str = "") -> Text:
+    """Like `line`, but line breaks stay."""
+    text = Text(end="")
+    text.append(plain_block(value).expandtabs(4), style or None)
+    return text
+
+
+def as_text(value: object) -> Text:
+    return value if isinstance(value, Text) else line(value)
+
+
+def joined(*parts: object, by: str = "  ") -> Text:
+    """The parts that are not empty, side by side."""
+    return line(by).join(as_text(part) for part in parts if part)
+
+
+def state(word: str | None) -> Text:
+    """A status in its colour. The word carries the meaning; the colour only helps."""
+    return line(word, _STATE_STYLES.get((word or "").lower(), ""))
+
+
+def number(value: int, style: str = "") -> Text:
+    """A count, with zero muted so that the others stand out."""
+    return line(f"{value:,}", style if value else MUTED)
+
+
+def bar(done: float, total: float | None, width: int) -> Text:
+    filled = min(width, int(width * done / total)) if total else 0
+    return line("█" * filled, ACCENT) + line("░" * (width - filled), MUTED)
+
+
+def sparkline(values: Sequence[float]) -> Text:
+    """One character a value, from zero to the largest. Only zero gets the lowest mark."""
+    top = max(values, default=0)
+    steps = len(_SPARKS) - 1
+    levels = (max(1, round(steps * value / top)) if value > 0 else 0 for value in values)
+    return line("".join(_SPARKS[level] for level in levels), ACCENT)

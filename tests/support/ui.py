@@ -1,0 +1,185 @@
+"""Drives the console against a real engine, and takes snapshots that never vary.
+
+    async with console_on(tabops) as console:
+        await console.press("M")
+        await console.sees("Pull metrics")
+
+A snapshot test takes `snapshot` and `size` (see `both_sizes`), opens the console with
+`steady=True` and ends with `await console.matches(snapshot)`. `pytest --snapshot-update` writes it.
+"""
+
+import asyncio
+import getpass
+import re
+import tempfile
+import time
+from contextlib import asynccontextmanager
+from datetime import UTC, datetime, timedelta
+
+import msgspec
+import pytest
+from pytest_textual_snapshot import SVGImageExtension
+from textual import events
+from textual.keys import _character_to_key
+
+from console.client.asynchronous import AsyncClient
+from console.client.events import LogLine, ReadLog
+from console.ui.app import ConsoleApp
+from console.ui.times import clock
+from console.units import timestamp
+
+SMALL, LARGE = (80, 24), (160, 45)
+NOW = datetime(2026, 3, 2, 9, 30, tzinfo=UTC)
+PATIENCE_SECONDS = 60
+
+both_sizes = pytest.mark.parametrize("size", [SMALL, LARGE], ids=["80x24", "160x45"])
+
+_STAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z")
+_STEADY_TEXT = [
+    (re.compile(r"(127\.0\.0\.1|localhost):\d+"), "tableau.example.com"),
+    (re.compile(r"\b(\d+m)?\d+(\.\d+)? ?s\b"), "1.5s"),
+]
+# Fields whose value depends on the machine or on luck. A test adds its own with `fields=`.
+_STEADY_FIELDS = {"duration": 1.5, "pid": 1, "bytes": 1_200_000, "requests": 12}
+
+
+class SteadyClient(AsyncClient):
+    """The real engine's replies, with what differs from run to run replaced."""
+
+    def __init__(self, socket_path, fields, text):
+        super().__init__(socket_path)
+        self.fields = _STEADY_FIELDS | fields
+        self.text = [(re.compile(pattern), new) for pattern, new in text.items()] + _STEADY_TEXT
+
+    async def call(self, call):
+        reply = self.steady(await super().call(call))
+        if isinstance(call, ReadLog):
+            # Workers finish in any order.
+            reply.sort(key=lambda line: (line.environment or "", line.asset or "", line.message))
+            reply = [msgspec.structs.replace(line, number=n) for n, line in enumerate(reply, 1)]
+        return reply
+
+    async def events(self):
+        async for event in super().events():
+            if not isinstance(event, LogLine):
+                yield self.steady(event)
+
+    def steady(self, value, name=None):
+        if value and name in self.fields:
+            return self.fields[name]
+        if isinstance(value, msgspec.Struct):
+            fields = msgspec.structs.asdict(value)
+            return type(value)(**{name: self.steady(item, name) for name, item in fields.items()})
+        if isinstance(value, list | tuple):
+            return type(value)(self.steady(item) for item in value)
+        if isinstance(value, dict):
+            return {key: self.steady(item) for key, item in value.items()}
+        if isinstance(value, str):
+            return self.steady_text(value)
+        return value
+
+    def steady_text(self, text):
+        if text == getpass.getuser():
+            return "operator"
+        for pattern, replacement in self.text:
+            text = pattern.sub(replacement, text)
+        return _STAMP.sub(steady_stamp, text)
+
+
+def steady_stamp(match):
+    """A moment of this run becomes a fixed one. The sandbox's own dates are fixed already."""
+    ahead = datetime.fromisoformat(match.group()) - datetime.now(UTC)
+    if abs(ahead) > timedelta(hours=2):
+        return match.group()
+    return timestamp(NOW + timedelta(minutes=7 if ahead > timedelta(seconds=2) else -3))
+
+
+class Console:
+    def __init__(self, app, pilot):
+        self.app = app
+        self.pilot = pilot
+
+    @property
+    def screen(self):
+        return self.app.screen
+
+    @property
+    def lines(self):
+        """What is on the terminal now."""
+        return [strip.text for strip in self.screen._compositor.render_strips()]
+
+    @property
+    def text(self):
+        return "\n".join(self.lines)
+
+    async def press(self, *keys):
+        """Send the keys in one burst, as a slow link would, then wait until all is quiet."""
+        for key in keys:
+            character = " " if key == "space" else key if len(key) == 1 else None
+            self.app.post_message(
+                events.Key(_character_to_key(key) if character else key, character)
+            )
+        await self.settle()
+
+    async def type(self, text):
+        await self.press(*("space" if character == " " else character for character in text))
+
+    async def paste(self, text):
+        self.app.post_message(events.Paste(text))
+        await self.settle()
+
+    async def settle(self):
+        """Wait for the keys sent so far, and for the reads that they set off. Not for actions."""
+        taken = asyncio.Event()
+        self.app.call_later(taken.set)
+        await self.until(lambda: taken.is_set() or not self.app.is_running, "the keys")
+        if self.app.is_running:
+            await self.app.top.ready()
+            await self.until(lambda: not any(f.is_awaited for f in self.app.followers), "the reads")
+            await self.pilot.pause(0)
+
+    async def until(self, condition, what="the condition"):
+        """The first true value of `condition()`."""
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not (value := condition()):
+            assert time.monotonic() < deadline, f"gave up waiting for {what}:\n{self.text}"
+            await asyncio.sleep(0.01)
+        return value
+
+    async def sees(self, *phrases):
+        await self.until(lambda: all(phrase in self.text for phrase in phrases), repr(phrases))
+
+    async def sees_no(self, phrase):
+        await self.until(lambda: phrase not in self.text, f"{phrase!r} to go")
+
+    async def matches(self, snapshot):
+        """Compare with the SVG in snapshots/, once the screen has stopped changing."""
+        await self.until(lambda: self.app.caller and self.app.status, "the engine")
+        before, picture = None, ""
+        while picture != before:
+            await self.until(lambda: not any(f.is_busy for f in self.app.followers), "the reads")
+            await self.pilot.pause()
+            before, picture = picture, self.app.export_screenshot(simplify=True)
+        assert snapshot.use_extension(SVGImageExtension) == picture, self.text
+
+
+@asynccontextmanager
+async def console_on(tabops, size=SMALL, *, steady=False, fields=None, text=None, **variables):
+    """The console on a started engine. `text` maps patterns to what a steady console shows."""
+    socket = tabops.home.socket
+    client = SteadyClient(socket, fields or {}, text or {}) if steady else AsyncClient(socket)
+    with pytest.MonkeyPatch.context() as patch, tempfile.TemporaryDirectory() as state:
+        patch.delenv("COLORFGBG", raising=False)
+        for name, value in ({"TABOPS_ASCII": "0", "XDG_STATE_HOME": state} | variables).items():
+            patch.setenv(name, str(value))
+        app = ConsoleApp(client)
+        if steady:
+            patch.setattr(clock, "now", lambda: NOW)
+            patch.setattr(clock, "utc", True)
+        # A message that times out would be there on a quick machine and gone on a slow one.
+        patch.setattr("console.ui.widgets.chrome._MESSAGE_SECONDS", 3600)
+        async with app.run_test(size=size) as pilot:
+            console = Console(app, pilot)
+            await console.until(lambda: (app.caller and app.status) or app.outage, "the engine")
+            await console.settle()
+            yield console
