@@ -117,11 +117,11 @@ class Converter:
             return
         tallies = []
         for way, pattern in spelling.proofs.items():
-            [[count, proof]] = self._connection.execute_list_query(
+            [[count, least]] = self._connection.execute_list_query(
                 f"SELECT count(*), min({value}) FROM {stage.relation} s "
                 f"WHERE {matches(value, pattern)}"
             )
-            tallies.append((count, way, proof))
+            tallies.append((count, way, str(least)))
         # A value that proves the other way is then refused, with this proof beside it.
         count, way, proof = max(tallies)
         if count:

@@ -8,10 +8,10 @@ from itertools import chain, islice
 from typing import TextIO
 
 from console.errors import InputError
+from console.push.sources.clean_lines import CleanLines
 from console.push.sources.columns import Column
 from console.push.sources.encoding import text_encoding
 from console.push.sources.grid import HEAD_ROWS, Cells, Grid, Header, find_header, trimmed
-from console.push.sources.matching import PADDING
 from console.push.sources.records import FileSource
 from console.push.sources.stage import Reader, Spool, Stages, open_spool
 from console.text import counted
@@ -65,6 +65,8 @@ class DelimitedReader(Reader):
                 raise InputError(f"{self.label} is not a table of text. Export it again.") from None
             if header := find_header(head, wanted):
                 choices.append((header, separator, head))
+                if header.matches == len(wanted) > 1 and header.position == 0:
+                    break
         best = max(choices, key=lambda choice: choice[0], default=None)
         ties = [separator for header, separator, _ in choices if best and header == best[0]]
         if best and best[0].has_columns and len(ties) > 1 and not wanted:
@@ -83,7 +85,7 @@ class DelimitedReader(Reader):
                 if spool.is_full:
                     yield from spool.drain()
                 body.add(block + file.readline())
-            self.notes += body.finish()
+            self.notes += self._grid.finish()
             yield from spool.drain()
 
 
@@ -93,20 +95,6 @@ def _cells(raw: Cells) -> list[str]:
 
 def _without_formulas(cells: Cells) -> list[str]:
     return [text[1] if (text := _TEXT_FORMULA.fullmatch(cell)) else cell for cell in cells]
-
-
-def _clean_rows(names: Cells, separator: str) -> re.Pattern[str]:
-    """Matches lines that `Grid.tidy` would pass unchanged, and that Hyper reads as Python does."""
-    between = re.escape(separator)
-    padding = re.escape(PADDING.replace("\n", ""))
-    outside = re.escape(PADDING.replace("\n", "").replace(separator, ""))
-    bare = rf'(?![{outside}])[^"\r\n{between}]*+(?<![{outside}])'
-    quoted = rf'"(?=[^"])(?![{padding}]|=")[^"\r\n]*+(?:""[^"\r\n]*+)*+(?<![{padding}])"'
-    row = between.join(f"(?>{quoted}|{bare})" if name else "" for name in names)
-    # `fold` makes more names equal than a pattern can, so only plain names rule a repeat out.
-    first_word = re.match("[A-Za-z0-9_]*", next(filter(None, names)))
-    heading = rf'{between}*"?(?i:{first_word[0] if first_word else ""})(?![\w@.\\])'
-    return re.compile(rf'(?:(?!{between}*\n|{heading}|{between}*"?--){row}\n)*+')
 
 
 class _Body:
@@ -119,7 +107,7 @@ class _Body:
         self._grid = grid
         self._spool = spool
         self._row = grid.header_row
-        self._clean = _clean_rows(grid.names, separator)
+        self._clean = CleanLines(grid.names, separator)
         between = re.escape(separator)
         cell = rf'(?> *"(?:[^"]++|"")*+"[^\S\r\n{between}]*|(?! *")[^\r\n{between}]*)'
         self._well_quoted = re.compile(rf"{cell}(?:{between}{cell})*+\r?\n?")
@@ -130,22 +118,23 @@ class _Body:
     def add(self, block: str) -> None:
         """Add whole lines. If they end inside quotes, the rest of that row is read too."""
         lines = block.replace("\r\n", "\n")
-        if not lines.endswith(("\n", "\r")):
+        if not lines.endswith("\n"):
             lines += "\n"
         width = len(self._grid.names)
-        if (self._widths and width not in self._widths) or not self._clean.fullmatch(lines):
+        if (self._widths and width not in self._widths) or not self._clean.fits(lines):
             self._add_untidy(io.StringIO(block, newline="").readlines())
             return
         self._widths = range(self._fewest, width + 1)
         count = lines.count("\n")
         self._spool.add_lines(self._row + 1, count, lines)
-        rows = lines[:-1].split("\n")
-        for index in sorted({0, max(count - 2, 0), count - 1}):
-            self._grid.saw(self._row + index + 1, next(_records([rows[index]], self._separator)))
+        last_two = lines[:-1].rsplit("\n", 2)[-2:]
+        ends = {
+            1: lines[: lines.index("\n")],
+            **dict(enumerate(last_two, count - len(last_two) + 1)),
+        }
+        for number, line in ends.items():
+            self._grid.saw(self._row + number, next(_records([line], self._separator)))
         self._row += count
-
-    def finish(self) -> list[str]:
-        return self._grid.finish()
 
     def _add_untidy(self, lines: list[str]) -> None:
         taken: list[str] = []

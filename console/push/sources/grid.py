@@ -62,7 +62,6 @@ def find_header(head: Sequence[Cells], wanted: Sequence[str]) -> Header | None:
     if not counts:
         return None
     usual = max(counts, key=lambda filled: (counts[filled], filled))
-    # Rows with one cell may outnumber full ones. Then only a wider first row can tell.
     position = next(p for p, cells in enumerate(head) if _filled(cells) >= usual)
     return Header(0, _filled(head[position]) > 1, -position)
 

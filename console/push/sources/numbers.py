@@ -20,7 +20,9 @@ _DRESSED = re.compile(
     rf"(?: ?[{_CURRENCY}])?(?P<after>[-)]?)"
 )
 _SIGNS = {"": "", "+": "", "-": "-", "()": "-"}
-_LOOK_ALIKES = str.maketrans("\u2212\u2019\xa0\u202f\u2009", "-'   ")
+_LOOK_ALIKES = str.maketrans(
+    "\u2212\u2019\xa0\u202f\u2009０１２３４５６７８９．", "-'   0123456789."
+)
 _NOT_FINITE = ("nan", "inf", "-inf", "infinity", "-infinity")
 _MARK_NAMES = {".": "a decimal point", ",": "a decimal comma"}
 
@@ -89,17 +91,24 @@ class NumberSpelling(Spelling):
         if not parts or sign is None or not parts["digits"].strip("., '"):
             raise MisfitError("is not a number")
         exponent = parts["exponent"] or ""
-        if exponent.startswith("E+") and self.column.kind != DOUBLE:
+        for mark in self._marks(parts["digits"], has_exponent=bool(exponent)):
+            if form := _FORMS[mark].fullmatch(parts["digits"]):
+                whole = re.sub("[^0-9]", "", form["whole"]) or "0"
+                number = Decimal(f"{sign}{whole}.{form['fraction'] or ''}{exponent}")
+                if exponent.startswith("E+"):
+                    self._require_all_digits(number)
+                return number
+        with_mark = f" with {_MARK_NAMES[self.way]}{self._because()}" if self.way else ""
+        raise MisfitError(f"is not a number{with_mark}")
+
+    def _require_all_digits(self, number: Decimal) -> None:
+        """A spreadsheet saves 123456789012 as 1.23457E+11."""
+        scale = self.column.size[1] if self.column.kind == "NUMERIC" else 0
+        if self.column.kind != DOUBLE and int(number.as_tuple().exponent) > -scale:
             raise MisfitError(
                 "is a number that a spreadsheet has shortened, so digits may be lost. "
                 "Export it with all its digits"
             )
-        for mark in self._marks(parts["digits"], has_exponent=bool(exponent)):
-            if form := _FORMS[mark].fullmatch(parts["digits"]):
-                whole = re.sub("[^0-9]", "", form["whole"]) or "0"
-                return Decimal(f"{sign}{whole}.{form['fraction'] or 0}{exponent}")
-        with_mark = f" with {_MARK_NAMES[self.way]}{self._because()}" if self.way else ""
-        raise MisfitError(f"is not a number{with_mark}")
 
     def _marks(self, digits: str, *, has_exponent: bool) -> str:
         """The decimal marks to try."""
