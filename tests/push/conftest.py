@@ -1,0 +1,3 @@
+from tests.support.loading import loader
+
+__all__ = ["loader"]
