@@ -5,9 +5,10 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from io import BytesIO
 from itertools import chain
+from lzma import LZMAError
 from pathlib import Path
 from typing import IO, cast
 
@@ -30,7 +31,16 @@ _SMALL = 1024 * 1024
 _WORTH_RANGES = 8 * 1024 * 1024
 # A file that ends at the same byte this often is like that on the server.
 _SAME_END = 4
-_BAD_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError)
+_BAD_ZIP = (
+    zipfile.BadZipFile,
+    zlib.error,
+    LZMAError,
+    EOFError,
+    OSError,
+    RuntimeError,
+    ValueError,
+    OverflowError,
+)
 
 
 class _Body:
@@ -162,13 +172,13 @@ def _from_stream(call: Call, url: str, body: _Body, start: bytes, kind: Kind, ca
 
     ranges_tried = False
     try:
-        for name, _, content in stream_unzip.stream_unzip(chain([start], body.chunks)):
+        for name, size, content in stream_unzip.stream_unzip(chain([start], body.chunks)):
             if is_document_member(name.decode(errors="replace"), kind):
                 return _bounded(content)
             inflated = 0
             for chunk in content:
                 inflated += len(chunk)
-                is_long = body.received > min(_WORTH_RANGES, cap)
+                is_long = max(size or 0, inflated, body.received) > min(_WORTH_RANGES, cap)
                 if is_long and not ranges_tried:
                     ranges_tried = True
                     if (found := _from_ranges(call, url, kind)) is not None:
@@ -196,7 +206,7 @@ def _from_ranges(call: Call, url: str, kind: Kind) -> bytes | None:
 def _from_copy(call: Call, url: str, kind: Kind, cap: int) -> bytes:
     if (found := _from_ranges(call, url, kind)) is not None:
         return found
-    with tempfile.TemporaryFile() as copy:
+    with _room_in(tempfile.gettempdir()), tempfile.TemporaryFile() as copy:
         try:
             _save(call, url, copy, cap)
         except TooLargeError:
@@ -207,15 +217,20 @@ def _from_copy(call: Call, url: str, kind: Kind, cap: int) -> bytes:
 def whole_datasource(call: Call, datasource_id: str, path: Path, limit: int) -> None:
     """Save the data source with its data. Nothing is left at `path` after a failure."""
     # A name of its own: an abandoned attempt may still be writing beside the next one.
+    with _room_in(path.parent), tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        partial = Path(folder, "download")
+        with partial.open("w+b") as file:
+            _save(call, call.on_site("datasources", datasource_id, "content"), file, limit)
+        if not call.abandoned:
+            partial.replace(path)
+
+
+@contextmanager
+def _room_in(folder: str | Path) -> Iterator[None]:
     try:
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            partial = Path(folder, "download")
-            with partial.open("w+b") as file:
-                _save(call, call.on_site("datasources", datasource_id, "content"), file, limit)
-            if not call.abandoned:
-                partial.replace(path)
+        yield
     except OSError as error:
-        problem = f"Cannot save the download in {path.parent}: {error.strerror}."
+        problem = f"Cannot save the download in {folder}: {error.strerror}."
         raise TableauError(problem, "Check the free space there.") from None
 
 

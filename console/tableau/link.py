@@ -96,7 +96,7 @@ class Link:
         self, work: Callable[[Call], T], site: str, priority: Priority, meter: Meter
     ) -> T:
         ceiling = self.environment.max_concurrency
-        session, route = await self._resolve(_SECRET_AGE)
+        session, route = self._meanwhile() or await self._resolve(_SECRET_AGE)
         try:
             return await session.attempt(work, route, site, priority, ceiling, meter)
         except SignInRefusedError:
@@ -105,16 +105,34 @@ class Link:
                 raise
         return await rotated.attempt(work, route, site, priority, ceiling, meter)
 
+    def _known(self) -> tuple[Session, Route] | None:
+        """What the last reading gave, unless a person wants a new one."""
+        if self.session and self._route and not self._asked:
+            return self.session, self._route
+        return None
+
+    def _meanwhile(self) -> tuple[Session, Route] | None:
+        """While one caller reads the secret again, the others carry on."""
+        return self._known() if self._reading.locked() else None
+
     async def _resolve(self, oldest: float) -> tuple[Session, Route]:
         async with self._reading:
-            fresh = not self._asked and monotonic() - self._read_at < oldest
-            if not (self.session and self._route and fresh):
+            known = self._known()
+            if known and monotonic() - self._read_at < oldest:
+                return known
+            try:
                 self._route, credential = await self.threads.run(self._read)
-                self.session = self._sessions.get(self._route, credential)
+            except SecretError:
+                # A vault that is down, or a file being rewritten, need not stop a live session.
+                if known:
+                    return known
+                raise
+            finally:
                 self._read_at = monotonic()
-                if self._asked:
-                    self.session.forgive()
-                    self._asked = False
+            self.session = self._sessions.get(self._route, credential)
+            if self._asked:
+                self.session.forgive()
+                self._asked = False
             return self.session, self._route
 
     def _read(self) -> tuple[Route, Credential]:

@@ -1,7 +1,7 @@
 import pytest
 
 from console.tableau.gateway import Gateways
-from tests.support.sandbox import environment_for, make_sandbox, sandbox  # noqa: F401
+from tests.support.sandbox import environment_for
 
 
 @pytest.fixture
@@ -20,5 +20,5 @@ def connect(gateways, tmp_path):
 
 
 @pytest.fixture
-def gateway(connect, sandbox):  # noqa: F811
+def gateway(connect, sandbox):
     return connect(sandbox)

@@ -1,6 +1,7 @@
 import io
 import random
 import zipfile
+from contextlib import suppress
 
 import pytest
 
@@ -145,3 +146,16 @@ async def test_a_whole_data_source_is_saved_whole_or_not_at_all(sandbox, gateway
     sandbox.faults.inject("download", "short")
     await gateway.download_datasource("", asset.id, folder / "copy", limit=2 * MB)
     assert [path.read_bytes() for path in folder.iterdir()] == [content]
+
+
+@pytest.mark.parametrize("sized", [True, False])
+async def test_a_zip_with_any_byte_changed_gives_the_document_or_a_permanent_failure(
+    sandbox, fetch, sized
+):
+    sandbox.faults.content_length = sized
+    whole, rng = packed(("a.csv", "a"), DOCUMENT, method=zipfile.ZIP_DEFLATED), random.Random(1)
+    for position in rng.sample(range(4, len(whole)), 60):
+        damaged = bytearray(whole)
+        damaged[position] ^= rng.randrange(1, 256)
+        with suppress(errors.CorruptFileError):
+            assert await fetch(bytes(damaged)) == TDS

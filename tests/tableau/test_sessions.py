@@ -201,3 +201,13 @@ async def test_three_sites_on_one_token_through_faults_and_expiry(make_sandbox, 
     assets = server.estate.assets()
     downloads = await download_all(connect(server), assets)
     assert [d.content for d in downloads] == [asset.content.document() for asset in assets]
+
+
+async def test_a_live_session_outlasts_a_secret_that_cannot_be_read(sandbox, gateway, monkeypatch):
+    monkeypatch.setattr("console.tableau.link._SECRET_AGE", 0)
+    await gateway.me("")
+    Path(gateway.environment.token_file).unlink()
+    assert await gateway.me("")
+    gateway.ask_again()
+    with pytest.raises(SecretError, match="Cannot read the token file"):
+        await gateway.me("")
