@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from console.documents import names
 from console.documents.formulas import references
 from console.documents.markup import Element
-from console.documents.model import PARAMETERS, UNDECLARED_INSTANCE, Field, Origin, Ref
+from console.documents.model import PARAMETERS, UNDECLARED_INSTANCE, Field, FieldKind, Origin, Ref
 from console.documents.relations import CONSTANT, Origins, Relations
 
 _GENERATED = re.compile(
@@ -127,7 +127,7 @@ class Catalog:
         """A stand-in for a field that is used and not defined."""
         cause = UNDECLARED_INSTANCE if _INSTANCE.fullmatch(ref.name) else NO_SUCH_FIELD
         origins = self._origins_of_missing(ref, cause)
-        kind = "generated" if is_generated(ref.name) else "column"
+        kind: FieldKind = "generated" if is_generated(ref.name) else "column"
         return Field(ref.name, kind, None, None, origins=origins)
 
     def _origins_of_missing(self, ref: Ref, cause: str = NO_SUCH_FIELD) -> Origins:
@@ -145,14 +145,18 @@ class Catalog:
             elif (after_stray_bracket := path[0].rpartition("[")[2]) in self.sources:
                 yield self.locate((after_stray_bracket, *path[1:]))
 
-    def mentioned_under(self, element: Element) -> list[Ref]:
-        """The fields in any attribute or text under an element, whatever its tags are."""
-        texts = {}
-        for each in element.iter():
-            for value in (each.text, *each.values()):
-                if value and "].[" in value:
-                    texts[value] = None
-        return [ref for text in texts for ref in self.mentioned_in(text)]
+    def mentioned_under(self, *elements: Element) -> list[Ref]:
+        """The fields in any attribute or text under some elements, whatever their tags are."""
+        texts = dict.fromkeys(
+            value
+            for element in elements
+            for each in element.iter()
+            # A manual sort's buckets keep every measure that the sheet ever showed.
+            if each.tag != "bucket"
+            for value in (each.text, *each.values())
+            if value and "].[" in value
+        )
+        return [ref for text in texts for ref in self.mentioned_in(str(text))]
 
     def add_name(self, inputs: Inputs, path: tuple[str, ...], source: str, owner: str = "") -> None:
         ref = self.locate(path, source)

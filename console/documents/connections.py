@@ -3,7 +3,7 @@
 import re
 
 from console.documents import redact
-from console.documents.markup import Element, child, children
+from console.documents.markup import Element, attributes, child, children
 from console.documents.model import Connection, Table
 
 _SETTINGS = (
@@ -56,7 +56,7 @@ def table_in(connection: Connection, path: tuple[str, ...]) -> Table:
 
 
 def _connection(name: str, element: Element) -> Connection:
-    found = dict(element.items())
+    found = dict(attributes(element))
     return Connection(
         name=name,
         kind=found.get("class", ""),

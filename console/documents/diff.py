@@ -22,7 +22,7 @@ from console.documents.pairing import (
     pair_sheets,
     pair_sources,
     pair_up,
-    stable_database,
+    same_database,
 )
 
 # A file states these only once someone has customised the field, so silence is no value.
@@ -142,13 +142,15 @@ def _connection_changes(
 ) -> Iterator[Change]:
     if not (old and new):
         items = [
-            each and _Item(each.name, _address(each), {"connection": _address(each)})
+            _Item(each.name, _address(each), {"connection": _address(each)}) if each else None
             for each in (old, new)
         ]
         yield from _changes("connection", items[0], items[1], within)
         return
     label = _address(new)
     before, after = (_Item(new.name, label, _connection_aspects(each)) for each in (old, new))
+    if same_database(old, new):
+        before.aspects["database"] = new.database
     yield from _changes("connection", before, after, within)
     scripts = [
         _Item(new.name, label, {"sql": each.initial_sql}) if each.initial_sql else None
@@ -162,7 +164,7 @@ def _connection_aspects(connection: Connection) -> dict[str, str]:
         "class": connection.kind,
         "server": connection.server.lower(),
         "port": connection.port,
-        "database": stable_database(connection),
+        "database": connection.database,
         "schema": connection.schema,
         "username": connection.username,
         **connection.settings,
@@ -285,7 +287,7 @@ def _view_changes(old: Document, new: Document) -> Iterator[Change]:
 
 
 def _sheet_item(sheet: Worksheet | None) -> _Item | None:
-    return sheet and _Item(sheet.name, sheet.name, dict(sheet.shelves))
+    return _Item(sheet.name, sheet.name, dict(sheet.shelves)) if sheet else None
 
 
 def _sheet_changes(
@@ -316,7 +318,7 @@ def _sheet_changes(
         for sheet, known, own in zip(sheets, labels, local, strict=True)
     ]
     inner = [
-        *_compare("field", *formulas, within=new.name),
+        *_compare("shelf_formula", *formulas, within=new.name),
         *_compare("filter", *filters, within=new.name),
     ]
     before, after = (_Item(each.name, each.name, dict(each.shelves)) for each in sheets)

@@ -117,6 +117,9 @@ def declare_set(element: Element) -> Field:
 def link_set(field: Field, element: Element, catalog: Catalog, source: str) -> None:
     inputs = Inputs()
     rule = read_rule(element, catalog, source, inputs)
+    if field.kind == "generated":
+        # These outlive the fields that they were made from.
+        inputs.origins = {each: None for each in inputs.origins if each.kind != "unresolved"}
     inputs.give_to(field)
     members = ", ".join(names.bracketed(ref.name) for ref in field.inputs)
     field.definition = f"{members}: {rule}"

@@ -1,10 +1,13 @@
 """Reads filters and sets, which share one language of nested `groupfilter` elements."""
 
+import re
+
 from console.documents import names, redact
 from console.documents.catalog import Catalog, Inputs
 from console.documents.markup import Element, settings
 from console.documents.model import ALL_MEMBERS, Filter, Ref
 
+_ESCAPED = re.compile(r"\\(.)")
 _MEASURE_NAMES = "[:Measure Names]"
 _NOT_THE_RULE = ("class", "column", "filter-group", "context", "included-values", "kind")
 
@@ -35,7 +38,7 @@ def shown_measures(element: Element, catalog: Catalog) -> list[Ref]:
     """Measure Values shows the members of the filter on Measure Names."""
     if not element.get("column", "").endswith(_MEASURE_NAMES):
         return []
-    members = (each.get("member", "").replace('\\"', '"') for each in element.iter("groupfilter"))
+    members = (_ESCAPED.sub(r"\1", each.get("member", "")) for each in element.iter("groupfilter"))
     return [ref for member in members for ref in catalog.mentioned_in(member)]
 
 

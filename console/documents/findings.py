@@ -96,7 +96,8 @@ def _guards(document: Document) -> dict[Node, _Guard]:
     for placed in securing_filters(document, graph):
         ref = placed.filter.field
         rule = placed.filter.rule.replace("\r\n", "\n")
-        lines, meaning = [f"keeps: {rule}"], {("", rule)}
+        lines = [f"keeps: {rule}"]
+        meaning: set[tuple[str, ...]] = {("", rule)}
         for node in graph.upstream(placed.nodes):
             field = graph.fields[node]
             if node[0] != PARAMETERS and (text := _text(field)):

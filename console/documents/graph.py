@@ -58,7 +58,7 @@ class FieldGraph:
         return [node for node in found if node in self.fields]
 
     def downstream(self, starts: Iterable[Node]) -> dict[Node, Node | None]:
-        """The fields given and all that is made from them, nearest first, each with the one before."""
+        """The fields given and all made from them, nearest first, each with the one before."""
         before: dict[Node, Node | None] = dict.fromkeys(starts)
         pending = deque(before)
         while pending:

@@ -46,7 +46,7 @@ class Leaf(Struct):
 
 
 class Chain(Struct):
-    """One path from an origin. `steps` are its labels; with no `way`, it ends at an unused field."""
+    """One path from an origin. `steps` are its labels. With no `way` its last field is unused."""
 
     source: DataSource
     origin: Origin
@@ -188,9 +188,9 @@ class Lineage:
 
     def _direct_uses(self) -> Iterator[tuple[Use, str]]:
         document = self._document
-        for holder in (document, *document.datasources):
-            yield from ((use, "") for use in holder.uses)
+        yield from ((use, "") for use in document.uses)
         for source in document.datasources:
+            yield from ((use, "") for use in source.uses)
             for read in source.reads:
                 if read.origin.kind == "parameter":
                     yield Use(Ref(PARAMETERS, read.origin.name), read.way), ""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 from lxml import etree
 
@@ -59,11 +59,15 @@ def children(parent: Element | None, *path: str) -> Iterator[Element]:
     return iter(()) if holder is None else holder.iterchildren(path[-1])
 
 
+def attributes(element: Element) -> list[tuple[str, str]]:
+    return cast("list[tuple[str, str]]", element.items())
+
+
 def settings(element: Element, *, without: tuple[str, ...] = ()) -> str:
     """An element's attributes as text, in a fixed order. Those of the editor's UI are left out."""
     return ", ".join(
         f"{key}={value}"
-        for key, value in sorted(element.items())
+        for key, value in sorted(attributes(element))
         if key not in without and not key.startswith(("{", "_.fcp."))
     )
 
@@ -177,7 +181,7 @@ def _settle_twins(root: Element, xml: bytes) -> None:
 
 
 def _settle_attributes(element: Element) -> None:
-    for key, value in element.items():
+    for key, value in attributes(element):
         if key.startswith("_.fcp.") and ".false..." not in key:
             element.set(_plain_name(key), value)
 

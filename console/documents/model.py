@@ -299,9 +299,10 @@ class Change(Struct, frozen=True):
     """One change of meaning.
 
     `object` is `datasource`, `connection`, `table`, `custom_sql`, `initial_sql`, `join`,
-    `extract`, `field`, `hierarchy`, `filter`, `parameter`, `worksheet`, `dashboard`, `story`
-    or `action`. `name` is the internal name, `label` what a person calls it, and `within` the
-    source or sheet that holds it. `aspect` is what `before` and `after` show, such as `formula`.
+    `extract`, `field`, `hierarchy`, `filter`, `parameter`, `worksheet`, `shelf_formula`,
+    `dashboard`, `story` or `action`. `name` is the internal name, `label` what a person calls it,
+    and `within` the source or sheet that holds it. `aspect` is what `before` and `after` show,
+    such as `formula` or `sql`.
     """
 
     change: ChangeKind

@@ -46,8 +46,8 @@ def pair_connections(old: DataSource, new: DataSource) -> Pairs[Connection]:
         new.connections,
         [
             lambda each: each.name,
-            lambda each: (each.kind, each.server.lower(), stable_database(each)),
-            lambda each: (each.kind, stable_database(each)),
+            lambda each: (each.kind, each.server.lower(), _file_name(each)),
+            lambda each: (each.kind, _file_name(each)),
             lambda _: True,
         ],
     )
@@ -61,13 +61,17 @@ def pair_sheets(old: list[Worksheet], new: list[Worksheet]) -> Pairs[Worksheet]:
         [
             lambda each: each.name,
             lambda each: each.id,
-            lambda each: each.uses and (*each.shelves.items(), *each.filters) or None,
+            lambda each: (*each.shelves.items(), *each.filters) if each.uses else None,
         ],
     )
 
 
-def stable_database(connection: Connection) -> str:
+def same_database(old: Connection, new: Connection) -> bool:
     """Tableau chooses the folder of a packaged file anew whenever it packs it."""
-    if connection.database.startswith("Data/"):
-        return connection.database.rpartition("/")[2]
-    return connection.database
+    if old.database.startswith("Data/") or new.database.startswith("Data/"):
+        return _file_name(old) == _file_name(new)
+    return old.database == new.database
+
+
+def _file_name(connection: Connection) -> str:
+    return connection.database.rpartition("/")[2]

@@ -146,8 +146,9 @@ class Relations:
         if kind in ("join", "collection"):
             return members
         connection = self._connection_of(element)
+        tables: tuple[int, ...] = ()
         if connection.kind == "sqlproxy" and not members:
-            lookup, tables = self._published(connection), ()
+            lookup = self._published(connection)
         else:
             lookup, tables = self._describe(element, kind, connection, members)
         self._lookups[alias], self._tables_of[alias], self._layouts[alias] = lookup, tables, element
@@ -236,7 +237,7 @@ class Relations:
     def _origins(
         self, sources: Iterable[sql.Source], connection: Connection, analysis: sql.Analysis
     ) -> Origins:
-        found = []
+        found: list[Origin] = []
         for table, name, cause in sorted(sources):
             if table == sql.PARAMETER_TABLE:
                 found += map(self._parameter, analysis.parameters[int(name) : int(name) + 1])

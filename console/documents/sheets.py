@@ -46,6 +46,7 @@ class _SheetReader:
         self._catalog = catalog
         self._table = child(element, "table")
         self._view = child(self._table, "view")
+        self._panes = list(children(self._table, "panes", "pane"))
         self._sheet = Worksheet(element.get("name", ""), id=simple_id(element))
         self._uses: dict[Use, None] = {}
 
@@ -53,7 +54,7 @@ class _SheetReader:
         sheet = self._sheet
         declared = declared_fields(self._view, self._catalog)
         self._define_local_fields(declared)
-        self._read_shelves()
+        self._read_shelves(declared)
         self._read_filters()
         named = [each.get("name", "") for each in children(self._view, "datasources", "datasource")]
         sources = dict.fromkeys([*named, *(use.field.source for use in self._uses)])
@@ -90,15 +91,21 @@ class _SheetReader:
         for field, calculation, source in pending:
             fields.link_calculation(field, calculation, catalog, source)
 
-    def _read_shelves(self) -> None:
+    def _read_shelves(self, declared: Iterable[Ref]) -> None:
         """Any mention counts, so that a shelf that Tableau adds later is not missed."""
         holders = [*children(self._element, "layout-options")]
         for parent in (self._table, self._view):
             holders += [each for each in children(parent, "*") if each.tag not in _READ_APART]
         for listing in children(self._view, "datasource-dependencies"):
             holders += listing.iter("table-calc")
-        for holder in holders:
-            self._use(self._catalog.mentioned_under(holder), "shelf")
+        catalog = self._catalog
+        mentioned = catalog.mentioned_under(*holders)
+        if missing := {ref for ref in mentioned if catalog.field(ref) is None}:
+            # A tooltip or a sort can still name a field that was deleted long ago.
+            encodings = [each for pane in self._panes for each in children(pane, "encodings")]
+            shelves = [each for each in holders if each.tag in (*_SHELVES, "pages")]
+            missing.difference_update(declared, catalog.mentioned_under(*shelves, *encodings))
+        self._use((ref for ref in mentioned if ref not in missing), "shelf")
 
     def _read_filters(self) -> None:
         catalog = self._catalog
@@ -145,12 +152,11 @@ class _SheetReader:
         shelves["pages"] = ", ".join(
             each.text or "" for each in children(self._table, "pages", "*")
         )
-        panes = list(children(self._table, "panes", "pane"))
-        shelves["marks"] = "\n".join(map(_describe_marks, panes))
+        shelves["marks"] = "\n".join(map(_describe_marks, self._panes))
         own = "".join(f"{names.bracketed(source)}." for source in self._sheet.sources[:1])
         self._sheet.shelves = {key: text.replace(own, "") for key, text in shelves.items() if text}
-        tooltips = (each for pane in panes for each in children(pane, "customized-tooltip"))
-        embeds = "".join(text for each in tooltips for text in each.itertext()).split(
+        tooltips = (each for pane in self._panes for each in children(pane, "customized-tooltip"))
+        embeds = "".join(run.text or "" for each in tooltips for run in each.iter("run")).split(
             _TOOLTIP_SHEET
         )
         self._sheet.tooltip_sheets = tuple(

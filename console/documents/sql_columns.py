@@ -5,6 +5,7 @@ Tableau file does not have.
 """
 
 import logging
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -20,7 +21,7 @@ from console.documents.sql import (
     Source,
     TablePath,
 )
-from console.documents.sql_scopes import Rows, Scope
+from console.documents.sql_scopes import Aliases, Rows, Scope
 
 # sqlglot logs the SQL that it cannot parse, and SQL can hold a password.
 logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
@@ -34,7 +35,20 @@ _PSEUDO_COLUMNS = frozenset(
 _QUERIES = (exp.Select, exp.SetOperation, exp.Subquery)
 _HANDLED_CLAUSES = frozenset({"expressions", "from_", "joins", "laterals", "with_", "into"})
 # In these an output's alias comes before a table's column of the same name.
-_OUTPUTS_FIRST = frozenset({"order", "distinct"})
+_OUTPUTS_FIRST = frozenset({"order", "distinct", "group"})
+# In these dialects WHERE and the other outputs cannot use an output's alias.
+_NO_LATERAL_ALIASES = frozenset(
+    {"postgres", "tsql", "oracle", "mysql", "presto", "trino", "athena", "hive", "bigquery"}
+)
+
+
+_FILLER = re.compile(
+    r"""('[^']*'|"[^"]*"|`[^`]*`|\[[^\]]*\]?)|(?:\s\s|\s?--[^\r\n]*|\s?/\*.*?(?:\*/|\Z))\s*""", re.S
+)
+# Where these stand, dialects disagree about what is a string or a comment.
+_DIALECT_QUOTING = re.compile(
+    r"""\\['"]|\$\w*\$|'''|\"\"\"|\bq'|/\*(?:[^*/]|\*(?!/)|/(?!\*))*+/\*""", re.I
+)
 
 
 def resolve(sql: str, dialect: str, initial_sql: str) -> Analysis | None:
@@ -53,10 +67,18 @@ def resolve(sql: str, dialect: str, initial_sql: str) -> Analysis | None:
         return None
 
 
+def _compact(sql: str) -> str:
+    """Drop comments and indentation, which sqlglot would walk a character at a time."""
+    if _DIALECT_QUOTING.search(sql):
+        return sql
+    return _FILLER.sub(lambda match: match[1] or " ", sql)
+
+
 class _Resolver:
     def __init__(self, dialect: str, temporary: dict[str, Rows]) -> None:
         self._dialect = Dialect.get_or_raise(dialect)
         self._always_recursive = dialect in _ALWAYS_RECURSIVE
+        self._aliases: Aliases = "never" if dialect in _NO_LATERAL_ALIASES else "maybe"
         self._fold = _FOLDS.get(self._dialect.NORMALIZATION_STRATEGY, str) if dialect else str
         self._tables: dict[TablePath, None] = {}
         self._found = Analysis()
@@ -65,7 +87,7 @@ class _Resolver:
     def script(self, sql: str) -> Rows:
         """Read every statement; the result is that of the last query."""
         rows = Rows()
-        for statement in self._dialect.parse(sql) if sql else ():
+        for statement in self._dialect.parse(_compact(sql)) if sql else ():
             scope = Scope(None, dict(self.temporary))
             if isinstance(statement, _QUERIES):
                 rows = self._query(statement, scope)
@@ -154,11 +176,14 @@ class _Resolver:
         if from_ := node.args.get("from_"):
             self._add_source(from_.this, scope)
         self._add_joins(node, scope)
+        scope.aliases = self._aliases
         for item in node.expressions:
             self._add_output(item, scope)
         for clause, value in node.args.items():
             if value and clause not in _HANDLED_CLAUSES:
-                scope.outputs_first = clause in _OUTPUTS_FIRST
+                scope.aliases = self._aliases if clause == "where" else "maybe"
+                if clause in _OUTPUTS_FIRST:
+                    scope.aliases = "first"
                 self._found.filtered |= self._reads(value, scope)
         return scope.outputs
 

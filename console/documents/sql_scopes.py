@@ -2,11 +2,13 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Literal, Self
 
 from console.documents.sql import AMBIGUOUS, NO_TABLE, STAR, Source, TablePath
 
 Column = tuple[str, set[Source]]
+# Whether a bare name can mean one of the SELECT's own outputs.
+Aliases = Literal["never", "maybe", "first"]
 
 
 @dataclass
@@ -99,7 +101,7 @@ class Scope:
         # A second alias for one of the sources.
         self.hidden_sources: list[tuple[str, Rows]] = []
         self.outputs = Rows()
-        self.outputs_first = False
+        self.aliases: Aliases = "never"
         self._shared: dict[str, set[Source]] = {}
 
     def find(self, alias: str) -> Rows | None:
@@ -148,8 +150,8 @@ class Scope:
         """A name with no alias before it."""
         if name.lower() in self._shared:
             return self._shared[name.lower()]
-        output = self.outputs.named(name)
-        if output is not None and self.outputs_first:
+        output = None if self.aliases == "never" else self.outputs.named(name)
+        if output is not None and self.aliases == "first":
             return output
         found = _among(self.sources, name)
         if output is not None and not self._lists(name):
