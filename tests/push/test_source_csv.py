@@ -81,7 +81,7 @@ def test_given_types_apply_to_their_columns_alone(loader):
         ("", {}, "is empty"),
         ("a,b,A\n1,2,3\n", {}, 'columns 1 and 3 are both named "a"'),
         ("a,b;c\n1,2;3\n", {}, "could be separated by ',' or by ';'"),
-        ("a,b\n1,2\n", {"c": "int"}, 'has no column "c". Its columns are "a", "b"'),
+        ("a,b\n1,2\n", {"c": "int"}, 'no column "c" in people. Its columns are "a", "b"'),
         ("a,b\n1,2\n", {"a": "int); DROP TABLE x"}, "is not a column type"),
     ],
 )

@@ -7,7 +7,7 @@ from console.push.sources.columns import (
     parse_type,
     table_columns,
 )
-from console.push.sources.loading import load, load_as_found
+from console.push.sources.loading import check, load, load_as_found
 from console.push.sources.records import (
     FileSource,
     Loaded,
@@ -27,6 +27,7 @@ __all__ = [
     "ReadOptions",
     "SchemaMismatchError",
     "Source",
+    "check",
     "create_table",
     "from_tableau_type",
     "load",

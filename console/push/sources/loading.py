@@ -68,23 +68,42 @@ def load_as_found(
     types = types or {}
     table = _qualified(connection, table)
     with _open(connection, source, list(types)) as reader:
-        _require_names(source.name, reader.names)
-        try:
-            positions = match_columns(source.name, reader.names, list(types), ignore_extra=True)
-        except SchemaMismatchError as error:
-            raise SchemaMismatchError(
-                f"{source.name} has no column {listed(error.missing)}. "
-                f"Its columns are {listed([name for name in reader.names if name])}.",
-                error.missing,
-                (),
-            ) from None
-        given = dict(zip(positions, map(parse_type, types.values()), strict=True))
-        targets = {
-            position: Column(name, given.get(position) or reader.own_type(position))
-            for position, name in enumerate(reader.names)
-            if name
-        }
+        targets = _own_columns(source.name, reader, types)
         return _fill(connection, table, reader, targets, source, progress)
+
+
+def check(
+    connection: Connection,
+    source: Source,
+    columns: Sequence[Column] | None,
+    types: Mapping[str, str],
+) -> None:
+    """Raise what `load`, or without `columns` `load_as_found`, would raise before its first row."""
+    wanted = list(types) if columns is None else [column.name for column in columns]
+    with _open(connection, source, wanted) as reader:
+        if columns is None:
+            _own_columns(source.name, reader, types)
+        elif reader.names:
+            match_columns(source.name, reader.names, wanted, ignore_extra=False)
+
+
+def _own_columns(label: str, reader: Reader, types: Mapping[str, str]) -> dict[int, Column]:
+    _require_names(label, reader.names)
+    try:
+        positions = match_columns(label, reader.names, list(types), ignore_extra=True)
+    except SchemaMismatchError as error:
+        raise SchemaMismatchError(
+            f"There is no column {listed(error.missing)} in {label}. "
+            f"Its columns are {listed([name for name in reader.names if name])}.",
+            error.missing,
+            (),
+        ) from None
+    given = dict(zip(positions, map(parse_type, types.values()), strict=True))
+    return {
+        position: Column(name, given.get(position) or reader.own_type(position))
+        for position, name in enumerate(reader.names)
+        if name
+    }
 
 
 def _require_names(label: str, names: Sequence[str]) -> None:

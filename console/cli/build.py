@@ -1,0 +1,227 @@
+import os
+import shutil
+import signal
+import sys
+import tempfile
+from collections.abc import Callable, Collection
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from console.cli import output
+from console.config.secrets import Secret, SecretRef
+from console.errors import InputError
+from console.text import counted, decode
+from console.units import format_bytes
+
+if TYPE_CHECKING:
+    from console.push.build import Built, Input
+
+_TABLES = ("fact", "entitlement")
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_CHOICES = {"date_order": ("dmy", "mdy"), "decimal_mark": (".", ",")}
+
+
+def _source_options(command: Callable[..., None]) -> Callable[..., None]:
+    options = []
+    for table in _TABLES:
+        options += [
+            click.option(
+                f"--{table}",
+                type=click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path),
+                help=f"CSV, xlsx, Parquet or .hyper file of {table} rows; - for stdin.",
+            ),
+            click.option(f"--{table}-query", metavar="SQL", help="Or a SELECT."),
+            click.option(f"--{table}-query-file", type=_FILE, help="Or a file that holds one."),
+        ]
+    for stem, what in (
+        ("source-url", "the queries' SQLAlchemy URL"),
+        ("entitlement-url", "another URL for the entitlement query"),
+    ):
+        options += [
+            click.option(f"--{stem}-env", metavar="VAR", help=f"Variable that holds {what}."),
+            click.option(f"--{stem}-file", metavar="FILE", help="Or a private file that holds it."),
+            click.option(f"--{stem}-command", metavar="CMD", help="Or a command that prints it."),
+        ]
+    for name, value, what in (
+        ("sheet", "NAME", "Sheet of an xlsx file."),
+        ("source-table", "NAME", "Table of a .hyper file."),
+        ("date-order", "dmy|mdy", "How to read 01/02/2026."),
+        ("decimal-mark", ".|,", "How to read 1.234."),
+    ):
+        options += [click.option(f"--{name}", metavar=f"[TABLE=]{value}", multiple=True, help=what)]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+@click.command("build")
+@_source_options
+@click.option(
+    "--type",
+    "types",
+    metavar="TABLE.COLUMN=TYPE",
+    multiple=True,
+    help="A column's type, as in Fact.amount=double. A CSV's other columns are text.",
+)
+@click.option("--into", type=_FILE, metavar="MODEL.tdsx", help="Swap the data of this model.")
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The .hyper file to write or, with --into, a new .tdsx instead of the model itself.",
+)
+@click.option("--allow-empty", is_flag=True, help="Accept a source that has no rows.")
+@output.json_option
+def command(
+    into: Path | None, out: Path | None, allow_empty: bool, as_json: bool, **options: Any
+) -> None:
+    """Make the Fact + Entitlement data from files or queries.
+
+    With --out it writes a .hyper file to model in Tableau Desktop. With --into it puts fresh rows
+    under the saved model, in the model's own types. TABLE is Fact or Entitlement. It needs no
+    engine, and a failure leaves every file as it was.
+
+    \b
+    Examples:
+      tabops build --fact orders.parquet --entitlement access.csv --out sales.hyper
+      tabops build --into sales.tdsx --source-url-env WAREHOUSE_URL \\
+        --fact-query 'SELECT * FROM orders' --entitlement-query 'SELECT * FROM access'
+    """
+    from console.push.build import build
+
+    out = _destination(into, out, options)
+    # A cron job's timeout or a closed terminal must not leave gigabytes of scratch files.
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(ending) is not signal.SIG_IGN:
+            signal.signal(ending, signal.default_int_handler)
+    with ExitStack() as stack:
+        fact, entitlement = (_input(table, options, stack) for table in _TABLES)
+        with output.progress() as report:
+            built = build(fact, entitlement, out, report, into=into, allow_empty=allow_empty)
+    for note in built.notes:
+        output.note(note)
+    if as_json:
+        output.print_json(built)
+    else:
+        _describe(built, is_model=into is not None)
+
+
+def _destination(into: Path | None, out: Path | None, options: dict[str, Any]) -> Path:
+    if not (out := out or into):
+        raise InputError("Say where the data goes: --out FILE.hyper, or --into MODEL.tdsx.")
+    suffix = ".tdsx" if into else ".hyper"
+    if out.suffix.lower() != suffix:
+        raise InputError(f"{out} cannot take this data. Give a file whose name ends in {suffix}.")
+    if into and options["types"]:
+        raise InputError("The model has its own types. Leave out --type, or make a new model.")
+    files = [options[table] for table in _TABLES if options[table]]
+    if files.count(Path("-")) > 1:
+        raise InputError("Only one source can come from stdin. Put the other in a file.")
+    if any(file.resolve() == out.resolve() for file in files):
+        raise InputError(f"{out} is also a source. Give --out another name.")
+    return out
+
+
+def _input(table: str, options: dict[str, Any], stack: ExitStack) -> "Input":
+    from console.push.build import Input
+    from console.push.sources import FileSource, QuerySource, ReadOptions
+
+    file, query, query_file = (options[table + way] for way in ("", "_query", "_query_file"))
+    if sum(way is not None for way in (file, query, query_file)) != 1:
+        raise InputError(f"Give one of --{table}, --{table}-query and --{table}-query-file.")
+    reading = ReadOptions(
+        sheet=_setting(table, "sheet", options),
+        table=_setting(table, "source_table", options),
+        date_order=_setting(table, "date_order", options),
+        decimal_mark=_setting(table, "decimal_mark", options),
+    )
+    types = _types(table, options["types"])
+    if file is None:
+        sql = _read_query(query_file) if query_file else query
+        return Input(QuerySource(_url(table, options), sql, f"the {table} query", reading), types)
+    is_stdin = file == Path("-")
+    path = file if file.is_file() and not is_stdin else _spooled(None if is_stdin else file, stack)
+    return Input(FileSource(path, "stdin" if is_stdin else str(file), reading), types)
+
+
+def _spooled(pipe: Path | None, stack: ExitStack) -> Path:
+    """A pipe's bytes as a file, since a source is read more than once."""
+    path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tabops-")), "piped")
+    with path.open("wb") as spool:
+        shutil.copyfileobj(
+            stack.enter_context(pipe.open("rb")) if pipe else sys.stdin.buffer, spool
+        )
+    return path
+
+
+def _read_query(path: Path) -> str:
+    try:
+        return decode(path.read_bytes())
+    except UnicodeError:
+        raise InputError(f"{path} is not text. Save it as UTF-8.") from None
+
+
+def _setting(table: str, key: str, options: dict[str, Any]) -> Any:
+    """An option's value for one table: that after `TABLE=`, else the one for both."""
+    values: dict[str | None, str] = {}
+    for given in options[key]:
+        prefix, _, rest = given.partition("=")
+        is_for_one = prefix.lower() in _TABLES and rest
+        values[prefix.lower() if is_for_one else None] = rest if is_for_one else given
+    value = values.get(table, values.get(None))
+    if value is not None and key in _CHOICES and value not in _CHOICES[key]:
+        first, second = _CHOICES[key]
+        raise InputError(f"--{key.replace('_', '-')} is {first!r} or {second!r}, not {value!r}.")
+    return value
+
+
+def _types(table: str, given: Collection[str]) -> dict[str, str]:
+    from console.push.sources import parse_type
+
+    types = {}
+    for text in given:
+        prefix, _, rest = text.partition(".")
+        column, _, kind = rest.rpartition("=")
+        if prefix.lower() not in _TABLES or not column:
+            raise InputError(
+                f"Write --type {text} like Fact.amount=double or Entitlement.level=integer."
+            )
+        if prefix.lower() == table:
+            types[column] = parse_type(kind)
+    return types
+
+
+def _url(table: str, options: dict[str, Any]) -> Secret:
+    for key in (f"{table}_url", "source_url"):
+        ways = [options.get(f"{key}_{way}") for way in ("env", "file", "command")]
+        if not (reference := SecretRef(key, *ways)):
+            continue
+        flag = "--" + key.replace("_", "-")
+        if sum(map(bool, ways)) > 1:
+            raise InputError(f"Give only one of {flag}-env, {flag}-file and {flag}-command.")
+        # Neither message repeats the option's value: it may be the URL itself.
+        if "://" in (reference.env or reference.file or ""):
+            raise InputError(
+                f"Keep the URL off the command line. Give {flag}-env a variable's name."
+            )
+        if reference.env and reference.env not in os.environ:
+            raise InputError(f"The variable that {flag}-env names is not set. Export it.")
+        return reference.read()
+    raise InputError(
+        f"The {table} query needs a database. Put its URL in a variable and name that with "
+        "--source-url-env."
+    )
+
+
+def _describe(built: "Built", *, is_model: bool) -> None:
+    for table in built.tables:
+        columns = ", ".join(f"{name} {kind}" for name, kind in table.columns.items())
+        output.say(f"{table.table}: {counted(table.rows, 'row')} ({columns})")
+    then = (
+        "Send it to Tableau with `tabops publish`."
+        if is_model
+        else "Open it in Tableau Desktop, add the join and the filter, and save it as a .tdsx."
+    )
+    output.say(f"Wrote {built.file} ({format_bytes(built.bytes)}). {then}")

@@ -1,0 +1,120 @@
+"""A model: the .tdsx, saved once from Tableau Desktop, that holds the join and the filter."""
+
+import shutil
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from tableauhyperapi import TableName
+
+from console.documents.container import is_document_member
+from console.documents.inspector import inspect_file
+from console.documents.model import Document, DocumentError
+from console.documents.shape import SourceShape, shape
+from console.errors import InputError
+from console.push.sources.typed import dotted, named
+
+FACT = "Fact"
+ENTITLEMENT = "Entitlement"
+
+# Told how many bytes are done, out of how many.
+ByteProgress = Callable[[int, int], None]
+
+_BLOCK_BYTES = 4 << 20
+_SAVE_IT = (
+    "In Tableau Desktop, connect live to the .hyper file and save the data source as a packaged "
+    "data source (.tdsx)."
+)
+
+
+@dataclass(frozen=True)
+class Model:
+    path: Path
+    # For messages.
+    name: str
+    document: Document
+    shape: SourceShape
+    data_member: str
+
+    def unpack_data(self, destination: Path, progress: ByteProgress | None = None) -> None:
+        with self._archive() as archive, destination.open("wb") as out:
+            size = archive.getinfo(self.data_member).file_size
+            with archive.open(self.data_member) as data:
+                _copy(data, out, size, progress)
+
+    def repack(self, data: Path, destination: Path, progress: ByteProgress | None = None) -> None:
+        """Write this model around other data."""
+        with self._archive() as old, zipfile.ZipFile(destination, "w", zipfile.ZIP_DEFLATED) as new:
+            # With the document first, a download can stop before the data.
+            for member in sorted(old.infolist(), key=lambda m: not is_document_member(m.filename)):
+                if member.filename != self.data_member and not member.is_dir():
+                    entry = _entry(member, member.file_size, zipfile.ZIP_DEFLATED)
+                    with old.open(member) as content, new.open(entry, "w") as out:
+                        shutil.copyfileobj(content, out)
+            # Hyper has compressed its data already. Knowing the size turns on zip64 above 2 GB.
+            size = data.stat().st_size
+            entry = _entry(old.getinfo(self.data_member), size, zipfile.ZIP_STORED)
+            with data.open("rb") as content, new.open(entry, "w") as out:
+                _copy(content, out, size, progress)
+
+    @contextmanager
+    def _archive(self) -> Iterator[zipfile.ZipFile]:
+        try:
+            with zipfile.ZipFile(self.path) as archive:
+                yield archive
+        except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+            raise InputError(f"{self.name} is damaged ({error}). Save or copy it again.") from None
+
+
+def read_model(path: Path, name: str) -> Model:
+    try:
+        document = inspect_file(path)
+        found = shape(document)
+    except DocumentError as error:
+        raise InputError(f"{name}: {error}") from None
+    if not found.live_to_hyper:
+        kind = "an extract" if found.extract else "not connected to a .hyper file"
+        raise InputError(f"{name} is {kind}, so Tableau would refuse pushes to it. {_SAVE_IT}")
+    wanted = {_portable(connection.database) for connection in found.connections}
+    if len(wanted) > 1:
+        raise InputError(
+            f"{name} reads several .hyper files. Make it from the one that build wrote."
+        )
+    if not zipfile.is_zipfile(path):
+        raise InputError(f"{name} is not packaged, so it holds no data. {_SAVE_IT}")
+    with zipfile.ZipFile(path) as archive:
+        members = [member for member in archive.namelist() if _portable(member) in wanted]
+    if not members:
+        raise InputError(f"{name} does not hold the .hyper file that it reads. {_SAVE_IT}")
+    return Model(path, name, document, found, members[0])
+
+
+def entitlement_table(tables: Sequence[TableName], model: Model | None) -> TableName | None:
+    """The table named Entitlement, else the one whose column is compared with USERNAME()."""
+    candidates = named(tables, ENTITLEMENT)
+    if not candidates and model:
+        filtered = {f"{user.schema}.{user.table}" for user in model.shape.user_columns}
+        candidates = [table for table in tables if dotted(table) in filtered]
+    return candidates[0] if len(candidates) == 1 else None
+
+
+def _portable(path: str) -> str:
+    return path.replace("\\", "/").removeprefix("./").casefold()
+
+
+def _entry(old: zipfile.ZipInfo, size: int, compression: int) -> zipfile.ZipInfo:
+    entry = zipfile.ZipInfo(old.filename, old.date_time)
+    entry.file_size, entry.compress_type = size, compression
+    return entry
+
+
+def _copy(source: IO[bytes], out: IO[bytes], size: int, progress: ByteProgress | None) -> None:
+    done = 0
+    while block := source.read(_BLOCK_BYTES):
+        done += out.write(block)
+        if progress:
+            progress(done, size)
