@@ -1,14 +1,23 @@
 """The state that the routes share."""
 
+import threading
+import zipfile
 from collections import Counter
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from console.sandbox.accounts import Accounts
+from console.sandbox.content import Stored
 from console.sandbox.estate import Estate
 from console.sandbox.faults import Faults
-from console.sandbox.model import Asset, Item
+from console.sandbox.folder import Folder
+from console.sandbox.hyperhost import HyperHost
+from console.sandbox.jobs import Backgrounder, Job
+from console.sandbox.live import LiveContent, unpack_live
+from console.sandbox.model import Asset, Item, Site
 
 Version = tuple[int, int]
 
@@ -38,22 +47,51 @@ class Traffic:
         self.peak_in_flight = self.in_flight
 
 
+@dataclass
+class Upload:
+    id: str
+    site: Site
+    path: Path
+    blocks: int = 0
+
+
 class Backend:
-    def __init__(self, *, seed: int, cloud: bool, version: str, latency: float) -> None:
+    def __init__(
+        self, *, seed: int, cloud: bool, version: str, latency: float, scratch: Path | None
+    ) -> None:
         self.cloud = cloud
         self.version = parse_version(version)
         self.latency = latency
         self.url = ""
+        self.folder: Folder | None = None
         self.faults = Faults()
         self.faults.seed(seed)
         role = "SiteAdministratorCreator" if cloud else "ServerAdministrator"
         self.estate = Estate(self.faults, seed, role)
         self.accounts = Accounts(self.faults)
         self.traffic = Traffic()
+        self.hyper = HyperHost(scratch)
+        self.backgrounder = Backgrounder(self.estate, self.faults, self.hyper)
+        self.jobs = self.backgrounder.jobs
+        self.uploads: dict[str, Upload] = {}
+        # When each was first seen, and the job that it started.
+        self.request_ids: dict[str, tuple[int, Job | None]] = {}
+        self._unpacking = threading.Lock()
         # A listing is filtered and sorted once, not once a page, and a record is written once.
         self.listings: dict[Hashable, Sequence[Any]] = {}
         self.records: dict[Hashable, dict[Asset, str]] = {}
         self.estate.listeners.append(self._forget)
+
+    def live_content(self, asset: Asset) -> LiveContent | None:
+        """The asset's live Hyper data. A stored .tdsx gets its private copy here."""
+        with self._unpacking:
+            revision = asset.revisions[-1]
+            if isinstance(revision.content, Stored) and asset.kind == "datasource":
+                with suppress(zipfile.BadZipFile, ValueError):
+                    revision.content = (
+                        unpack_live(self.hyper, revision.content.open()) or revision.content
+                    )
+            return revision.content if isinstance(revision.content, LiveContent) else None
 
     def _forget(self, items: list[Item]) -> None:
         self.listings.clear()

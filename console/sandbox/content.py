@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import IO, Protocol
 
 from lxml import etree
 
@@ -86,6 +86,9 @@ class Stored(Content):
     def size(self) -> int:
         return self._size
 
+    def open(self) -> Path | IO[bytes]:
+        return io.BytesIO(self._source) if isinstance(self._source, bytes) else self._source
+
     def _read(self) -> bytes:
         return self._source if isinstance(self._source, bytes) else self._source.read_bytes()
 
@@ -157,6 +160,14 @@ def links_in(document: bytes) -> list[Link]:
         for found in source.findall("connection/named-connections/named-connection/connection")
         or source.findall("connection")
     ]
+
+
+def views_in(document: bytes) -> list[str]:
+    if (root := parse(document)) is None:
+        return []
+    hidden = {window.get("name") for window in root.findall("windows/window[@hidden='true']")}
+    sheets = root.findall("dashboards/dashboard") + root.findall("worksheets/worksheet")
+    return [sheet.get("name", "") for sheet in sheets if sheet.get("name") not in hidden]
 
 
 def with_new_calculation(document: bytes) -> bytes:

@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from console.sandbox.content import Content, Stored
@@ -30,6 +31,10 @@ def luid(*parts: object) -> str:
     """An id that depends on `parts` alone."""
     h = hashlib.md5(repr(parts).encode(), usedforsecurity=False).hexdigest()
     return f"{h[:8]}-{h[8:12]}-4{h[13:16]}-a{h[17:20]}-{h[20:]}"
+
+
+def url_name(name: str) -> str:
+    return _NOT_IN_URL.sub("", name)
 
 
 def _content(kind: Kind, source: Source) -> Content:
@@ -224,7 +229,7 @@ class Estate:
             home = place.site if place else self.site(site)
             user = self.user(owner, home.content_url)
             new_id, number = self._identity()
-            url = _NOT_IN_URL.sub("", name)
+            url = url_name(name)
             if not url or (home, kind, url) in self._content_urls:
                 url = f"{url}_{number}"
             self._content_urls.add((home, kind, url))
@@ -301,7 +306,7 @@ class Estate:
         with self.batch():
             found = self.asset(asset)
             if not self._faults.restore_keeps_id:
-                found = copy.copy(found)
+                found = replace(found, revisions=list(found.revisions))
                 found.id, found.number = self._identity()
                 self.all_assets[found.id] = found
             if found.project and found.project.id not in self.projects:

@@ -17,6 +17,8 @@ Operation = Literal[
     "sites",
     "site",
     "projects",
+    "project",
+    "views",
     "users",
     "user",
     "groups",
@@ -164,9 +166,15 @@ class Faults:
     failure_frees_request_id: bool = False
     job_seconds: float = 0.0
     job_outcome: Literal[
-        "success", "fail", "fail_silently", "fail_applied", "fail_damaged", "cancel", "ignored"
+        "success",
+        "fail",
+        "fail_silently",
+        "fail_applied",
+        "fail_damaged",
+        "cancel",
+        "ignored",
+        "error_note",
     ] = "success"
-    job_error_note: bool = False
     jobs_vanish: bool = False
     vanished_job_code: int = 404018
     update_moves_updated_at: bool = True

@@ -51,7 +51,7 @@ class Project:
         return f"{self.parent.path}/{self.name}" if self.parent else self.name
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Revision:
     published_at: int
     publisher: User

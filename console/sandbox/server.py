@@ -4,17 +4,27 @@ import asyncio
 import socket
 import ssl
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack
-from typing import Self
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
 
 from aiohttp import web
 
+from console.errors import InputError
 from console.sandbox.backend import Backend
-from console.sandbox.estate import ADMIN
+from console.sandbox.estate import ADMIN, DEFAULT_PROJECT
+from console.sandbox.folder import Folder
 from console.sandbox.generate import generate
+from console.sandbox.live import HyperFile
+from console.sandbox.model import Asset
 from console.sandbox.rest.dispatch import application
+
+if TYPE_CHECKING:
+    from console.sandbox.livemodel import Linking
+    from console.sandbox.postgres import Database
+    from console.sandbox.repository import RepositoryMirror
 
 _HOST = "127.0.0.1"
 _GRACE_SECONDS = 0.01
@@ -38,8 +48,10 @@ class Sandbox(Backend):
         latency: float = 0.0,
         port: int = 0,
         tls: ssl.SSLContext | None = None,
+        content: Path | None = None,
+        scratch: Path | None = None,
     ) -> None:
-        super().__init__(seed=seed, cloud=cloud, version=version, latency=latency)
+        super().__init__(seed=seed, cloud=cloud, version=version, latency=latency, scratch=scratch)
         self.port = port
         self.username = self.token_name = ADMIN
         self.accounts.add_token(self.token_name)
@@ -48,7 +60,11 @@ class Sandbox(Backend):
         generate(self.estate, assets, seed)
         self._tls = tls
         self._cleanup = ExitStack()
+        self._cleanup.callback(self.hyper.close)
         self._serving = ExitStack()
+        self.repository: RepositoryMirror | None = None
+        if content:
+            self.folder = Folder(content, self.estate, self.hyper)
 
     @property
     def sites(self) -> list[str]:
@@ -62,6 +78,69 @@ class Sandbox(Backend):
     @property
     def password(self) -> str:
         return self.accounts.passwords[self.username]
+
+    def add_live_source(
+        self,
+        name: str = "Sales",
+        *,
+        fact_rows: int = 1000,
+        entitlements: Iterable[tuple[str, str]] | None = None,
+        secured: bool = True,
+        connections: int = 1,
+        linking: "Linking" = "relationship",
+        project: str = DEFAULT_PROJECT,
+        site: str | None = None,
+        owner: str = ADMIN,
+        updated_at: int | None = None,
+    ) -> Asset:
+        """Publish `Extract.Fact` and `Extract.Entitlement`, linked by region."""
+        from console.sandbox.livemodel import fact_and_entitlement
+
+        content = fact_and_entitlement(
+            self.hyper,
+            fact_rows,
+            entitlements,
+            secured=secured,
+            connections=connections,
+            linking=linking,
+        )
+        return self.estate.add(
+            "datasource",
+            name,
+            content,
+            project=project,
+            site=site,
+            owner=owner,
+            updated_at=updated_at,
+        )
+
+    def hyper_file(self, asset: Asset | str, connection: int = 0) -> HyperFile:
+        live = self.live_content(self.estate.asset(asset))
+        if not live or not (file := live.file(connection)):
+            raise InputError("That is not a live-to-Hyper data source.")
+        return file
+
+    def query(self, asset: Asset | str, sql: str, connection: int = 0) -> list[tuple[object, ...]]:
+        """Read the served Hyper file."""
+        file = self.hyper_file(asset, connection)
+        with file.lock, self.hyper.connect(file.path) as database:
+            return [tuple(row) for row in database.execute_list_query(sql)]
+
+    def execute(self, asset: Asset | str, sql: str, connection: int = 0) -> None:
+        """Write to the served Hyper file as another program would, leaving no other trace."""
+        with (
+            self.hyper_file(asset, connection).writing() as path,
+            self.hyper.connect(path) as database,
+        ):
+            database.execute_command(sql)
+
+    def mirror_to(self, database: "Database", readonly_password: str) -> "RepositoryMirror":
+        """Fill an empty database as the Repository, and keep it in step from now on."""
+        from console.sandbox.repository import RepositoryMirror
+
+        self.repository = RepositoryMirror(self.estate, self.faults, database, readonly_password)
+        self._cleanup.callback(self.repository.close)
+        return self.repository
 
     def __enter__(self) -> Self:
         self.start()
@@ -87,6 +166,8 @@ class Sandbox(Backend):
         thread.start()
         self._serving.callback(thread.join)
         self._serving.callback(stopped.set_result, None)
+        if self.folder:
+            self._serving.enter_context(self.folder.followed())
         ready.result()
 
     def stop(self) -> None:

@@ -4,7 +4,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from console.config.environment import Environment
+from console.config.environment import Environment, Repository
 from console.sandbox import Sandbox
 
 
@@ -48,6 +48,19 @@ def environment_for(sandbox, folder, sign_in="token", **settings):
     return Environment(
         **{"url": sandbox.url, "sites": tuple(sandbox.sites)} | credentials | settings
     )
+
+
+def repository_for(sandbox, folder, **settings):
+    """Give the sandbox a Repository on a real PostgreSQL, and return the settings for it."""
+    from tests.support.postgres import cluster
+
+    mirror = sandbox.repository or sandbox.mirror_to(
+        cluster().create_database(), cluster().readonly_password
+    )
+    database = mirror.database
+    password = secret_file(folder / f"sandbox-{sandbox.port}.repository", mirror.readonly_password)
+    place = {"host": database.host, "port": database.port, "database": database.name}
+    return Repository(**place | {"password_file": password} | settings)
 
 
 def signed_in(sandbox, site=None, token=None):

@@ -1,6 +1,9 @@
 """Reading what the server holds: sites, projects, users, workbooks and data sources."""
 
-from console.sandbox.estate import luid
+import asyncio
+
+from console.sandbox.content import views_in
+from console.sandbox.estate import luid, url_name
 from console.sandbox.markup import tag
 from console.sandbox.model import Asset, Project, Revision, Site, User
 from console.sandbox.replies import ApiError, Reply, stamp, xml_reply
@@ -57,7 +60,14 @@ async def site(call: Call) -> Reply:
     return xml_reply(records.site_record(call.backend, call.site, full=call.user.is_admin))
 
 
+async def _catch_up(call: Call) -> None:
+    """A listing that starts now shows the content folder as it is now."""
+    if call.backend.folder and call.request.query.get("pageNumber", "1") == "1":
+        await asyncio.to_thread(call.backend.folder.scan)
+
+
 async def projects(call: Call) -> Reply:
+    await _catch_up(call)
     return paged(
         call,
         "projects",
@@ -65,6 +75,15 @@ async def projects(call: Call) -> Reply:
         lambda project: records.write("project", records.project_fields(project), _fields(call)),
         _PROJECT_KEYS,
     )
+
+
+async def project_permissions(call: Call) -> Reply:
+    id = call.request.match_info["id"]
+    found = call.backend.estate.projects.get(id)
+    if found is None or found.site is not call.site:
+        raise ApiError(404005, f"The project '{id}' could not be found.")
+    project = tag("project", {"id": id, "name": found.name}, tag("owner", {"id": found.owner.id}))
+    return xml_reply(tag("permissions", None, project))
 
 
 def _members(call: Call) -> list[User]:
@@ -104,6 +123,7 @@ async def assets(call: Call) -> Reply:
     backend, kind, home, fields = call.backend, call.kind, call.site, _fields(call)
     if kind == "workbook" and "_all_" in fields and backend.faults.all_fields_refused:
         raise ApiError(400023, "There was a problem retrieving the list of workbooks.")
+    await _catch_up(call)
 
     def visible() -> list[Asset]:
         indexed = backend.estate.indexed()
@@ -126,6 +146,16 @@ def asset_record(call: Call, asset: Asset) -> str:
 
 async def asset(call: Call) -> Reply:
     return xml_reply(asset_record(call, call.asset()))
+
+
+async def views(call: Call) -> Reply:
+    found = call.asset()
+
+    def write(name: str) -> str:
+        url = f"{found.content_url}/sheets/{url_name(name)}"
+        return tag("view", {"id": luid(found.id, "view", name), "name": name, "contentUrl": url})
+
+    return xml_reply(tag("views", None, *map(write, views_in(found.content.document()))))
 
 
 def connection_ids(asset: Asset) -> list[str]:

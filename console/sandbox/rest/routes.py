@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from console.sandbox.backend import Version
 from console.sandbox.faults import Operation
-from console.sandbox.rest import catalog, downloads, signin
+from console.sandbox.rest import catalog, downloads, signin, updates, uploads, vizql
 from console.sandbox.rest.call import Handler
 
 
@@ -28,6 +28,15 @@ _SITE = _API + "/sites/{site}"
 _ASSET = _SITE + "/{kind:workbook|datasource}s/{asset}"
 _READ = "content:read"
 _DOWNLOAD = "{kind}s:download"
+_VIZQL = "/api/v1/vizql-data-service"
+_VIZQL_SCOPE = "viz_data_service:read"
+_UPLOAD = "file_uploads:create"
+
+
+def _update(path: str) -> Route:
+    path = f"{_SITE}/datasources/{{asset}}{path}"
+    return Route("PATCH", path, "update", updates.update, "hyper_data:update", (3, 12), (3, 27))
+
 
 ROUTES = (
     Route("GET", _ASSET + "/content", "download", downloads.download, _DOWNLOAD),
@@ -55,6 +64,14 @@ ROUTES = (
     Route("GET", _API + "/sites", "sites", catalog.sites, "sites:read"),
     Route("GET", _SITE, "site", catalog.site, "sites:read"),
     Route("GET", _SITE + "/projects", "projects", catalog.projects, _READ),
+    Route(
+        "GET",
+        _SITE + "/projects/{id}/permissions",
+        "project",
+        catalog.project_permissions,
+        "permissions:read",
+    ),
+    Route("GET", _SITE + "/{kind:workbook}s/{asset}/views", "views", catalog.views, _READ),
     Route("GET", _SITE + "/users", "users", catalog.users, "users:read", admin=True),
     Route("GET", _SITE + "/users/{id}", "user", catalog.user, "users:read"),
     Route("GET", _SITE + "/groups", "groups", catalog.groups, "groups:read", admin=True),
@@ -66,4 +83,12 @@ ROUTES = (
         "tasks:read",
         (2, 6),
     ),
+    Route("POST", _SITE + "/fileUploads", "upload_start", uploads.start, _UPLOAD),
+    Route("PUT", _SITE + "/fileUploads/{id}", "upload_append", uploads.append, _UPLOAD),
+    Route("POST", _SITE + "/{kind:datasource}s", "publish", uploads.publish, "datasources:create"),
+    _update("/data"),
+    _update("/connections/{connection}/data"),
+    Route("GET", _SITE + "/jobs/{id}", "job", updates.job, "jobs:read", admin=True),
+    Route("POST", _VIZQL + "/query-datasource", "vizql", vizql.query, _VIZQL_SCOPE),
+    Route("POST", _VIZQL + "/read-metadata", "vizql", vizql.read_metadata, _VIZQL_SCOPE),
 )

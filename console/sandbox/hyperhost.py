@@ -1,0 +1,47 @@
+"""The sandbox's own hyperd and scratch folder, neither made until something needs it."""
+
+import itertools
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tableauhyperapi import Connection, HyperProcess
+
+
+class HyperHost:
+    def __init__(self, scratch_parent: Path | None) -> None:
+        self._scratch_parent = scratch_parent
+        self._scratch: Path | None = None
+        self._process: HyperProcess | None = None
+        self._numbers = itertools.count(1)
+        self._lock = threading.Lock()
+        self._cleanup = ExitStack()
+
+    def new_path(self, suffix: str = ".hyper") -> Path:
+        with self._lock:
+            if self._scratch is None:
+                made = tempfile.TemporaryDirectory(
+                    prefix="tabops-sandbox-", dir=self._scratch_parent
+                )
+                self._scratch = Path(self._cleanup.enter_context(made))
+            return self._scratch / f"{next(self._numbers)}{suffix}"
+
+    @contextmanager
+    def connect(self, path: Path | None = None) -> Iterator["Connection"]:
+        """A connection to `path`, which is created if it is not there."""
+        from tableauhyperapi import Connection, CreateMode
+
+        from console.hyper import hyper_process
+
+        with self._lock:
+            self._process = self._process or self._cleanup.enter_context(hyper_process())
+        mode = CreateMode.CREATE if path and not path.exists() else CreateMode.NONE
+        with Connection(self._process.endpoint, path, mode) as connection:
+            yield connection
+
+    def close(self) -> None:
+        self._cleanup.close()

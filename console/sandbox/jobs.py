@@ -1,0 +1,101 @@
+"""The backgrounder: runs each Hyper update some time after it was accepted."""
+
+import asyncio
+import shutil
+import uuid
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from console.sandbox.estate import Estate
+from console.sandbox.faults import Faults
+from console.sandbox.hyperhost import HyperHost
+from console.sandbox.live import HyperFile
+from console.sandbox.model import Asset
+
+if TYPE_CHECKING:
+    from console.sandbox.actions import Batch
+
+SUCCESS, FAILED, CANCELLED = 0, 1, 2
+_JAVA_PREFIX = "com.tableausoftware.server.status.reporting.TableauRuntimeException: "
+
+
+@dataclass(eq=False)
+class Job:
+    request_id: str
+    asset: Asset
+    connection_id: str
+    # As the client sent them.
+    actions: list[dict[str, object]]
+    created_at: int
+    id: str = field(default_factory=lambda: str(uuid.uuid4()))
+    completed_at: int | None = None
+    finish_code: int | None = None
+    note: str | None = None
+    applied: bool = False
+
+
+class Backgrounder:
+    def __init__(self, estate: Estate, faults: Faults, host: HyperHost) -> None:
+        self.jobs: dict[str, Job] = {}
+        self._estate = estate
+        self._faults = faults
+        self._host = host
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    def is_busy_with(self, asset: Asset) -> bool:
+        return any(job.asset is asset and job.completed_at is None for job in self.jobs.values())
+
+    def submit(self, job: Job, batch: "Batch", file: HyperFile, payload: Path | None) -> None:
+        self.jobs[job.id] = job
+        task = asyncio.create_task(self._run(job, batch, file, payload))
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    async def _run(self, job: Job, batch: "Batch", file: HyperFile, payload: Path | None) -> None:
+        try:
+            failure = await self._faults.apply("job_run", job.asset.id)
+            await asyncio.sleep(self._faults.job_seconds)
+        except asyncio.CancelledError:  # The server is stopping.
+            self._finish(job, CANCELLED)
+            raise
+        outcome = "fail" if failure else self._faults.job_outcome
+        await asyncio.to_thread(self._work, job, outcome, batch, file, payload)
+
+    def _work(
+        self, job: Job, outcome: str, batch: "Batch", file: HyperFile, payload: Path | None
+    ) -> None:
+        from tableauhyperapi import HyperException
+
+        from console.sandbox.actions import ActionError
+
+        code = {"success": SUCCESS, "ignored": SUCCESS, "error_note": SUCCESS, "cancel": CANCELLED}
+        if outcome in ("fail", "fail_applied", "fail_damaged", "error_note"):
+            job.note = f"{_JAVA_PREFIX}The Hyper server closed the connection. (errorCode=500000)"
+        try:
+            if outcome in ("success", "fail_applied", "fail_damaged"):
+                self._change(batch, file, payload, damage=outcome == "fail_damaged")
+                job.applied = outcome != "fail_damaged"
+                self._estate.record_update(job.asset)
+        except (ActionError, HyperException) as error:
+            reason = error.main_message if isinstance(error, HyperException) else error
+            outcome, job.note = "fail", f"{_JAVA_PREFIX}{reason} (errorCode=410012)"
+        if payload:
+            payload.unlink()
+        self._finish(job, code.get(outcome, FAILED))
+
+    def _change(self, batch: "Batch", file: HyperFile, payload: Path | None, damage: bool) -> None:
+        from console.sandbox.actions import Updater
+
+        with file.writing() as path, self._host.connect() as connection:
+            if self._faults.vizql_stale:
+                file.stale_path = Path(shutil.copyfile(path, self._host.new_path()))
+            connection.catalog.attach_database(path, "target")
+            if payload:
+                connection.catalog.attach_database(payload, "payload")
+            updater = Updater(connection, self._faults)
+            (updater.damage if damage else updater.apply)(batch)
+
+    def _finish(self, job: Job, code: int) -> None:
+        job.finish_code = code
+        job.completed_at = self._estate.now()
