@@ -34,6 +34,14 @@ _COLUMNS = {
     "workbooks": _ASSET,
     "datasources": _ASSET,
 }
+_SOURCE_TESTS = "parent_workbook_id, connectable, state, project_id"
+# The table also holds embedded sources. How a binned one looks is not documented: it may be gone,
+# archived or out of its project, and a published source is never in a personal space.
+_LIVE_SOURCE = """
+    a.parent_workbook_id IS NULL AND a.connectable AND coalesce(a.state, 'active') = 'active'
+    AND (a.project_id IS NOT NULL
+         OR a.id IN (SELECT content_id FROM projects_contents WHERE content_type = 'datasource'))
+"""
 _LIVE_PROJECT = "coalesce(p.state, 'active') = 'active'"
 
 
@@ -110,17 +118,13 @@ def _live_rows(database: Database) -> dict[str, str]:
         )
     )
     needed = [(table, name) for table, names in _COLUMNS.items() for name in names.split(", ")]
-    needed += [("datasources", name) for name in ("parent_workbook_id", "connectable", "state")]
+    needed += [("datasources", name) for name in _SOURCE_TESTS.split(", ")]
     if missing := next((column for column in needed if column not in present), None):
         raise RepositoryError(
             f"The Repository shows no column {'.'.join(missing)}.",
             "Connect as `readonly` to `workgroup`, or remove the Repository from the settings.",
         )
-    live = {
-        "workbooks": "true",
-        "datasources": "a.parent_workbook_id IS NULL AND a.connectable "
-        "AND coalesce(a.state, 'active') = 'active'",
-    }
+    live = {"workbooks": "true", "datasources": _LIVE_SOURCE}
     return {
         table: f"{test} AND a.is_deleted IS NOT TRUE" if (table, "is_deleted") in present else test
         for table, test in live.items()
