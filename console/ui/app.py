@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import Any, ClassVar
 
+from msgspec.structs import replace
 from textual import events
 from textual.app import App
 from textual.dom import DOMNode
@@ -14,9 +15,9 @@ from textual.filter import LineFilter
 from console.client.admin import GetStatus, Hello, Status
 from console.client.asynchronous import AsyncClient
 from console.client.estate import Asset
-from console.client.events import Attached, Detached
+from console.client.events import Attached, Detached, Topic
 from console.client.protocol import Caller, Event
-from console.client.pulls import EnvironmentState
+from console.client.pulls import EnvironmentState, PullProgress
 from console.errors import TabopsError
 from console.text import plain_line
 from console.ui import look
@@ -31,6 +32,7 @@ from console.ui.times import clock
 from console.ui.widgets.canvas import Canvas
 
 _CLOCK_SECONDS = 5
+_PROGRESS_SECONDS = 0.4
 
 
 class ConsoleApp(App[None], inherit_bindings=False):
@@ -40,14 +42,14 @@ class ConsoleApp(App[None], inherit_bindings=False):
     ALLOW_SELECT = False
     KEYS: ClassVar[list[Key]] = [
         *(
-            Key(entry.key, "visit", entry.help, entry.label, arguments=(name,))
+            Key(entry.key, "visit", entry.help, entry.label, arguments=(name,), common=True)
             for name, entry in SCREENS.items()
             if entry.key
         ),
         Key("T", "switch_theme", "Switch between the dark and the light theme"),
         Key("U", "switch_zone", "Switch between local time and UTC"),
         Key(":", "palette", "Command palette"),
-        Key("?", "help", "Help: the keys of this screen"),
+        Key("? f1", "help", "Help: the keys of this screen"),
         Key("q ctrl+c", "leave", "Quit; pulls and pushes carry on"),
     ]
 
@@ -62,6 +64,7 @@ class ConsoleApp(App[None], inherit_bindings=False):
         self.outage: str | None = None
         self.followers: set[Follower] = set()
         self._subscribers: list[tuple[DOMNode, Callable[[Event], None]]] = []
+        self._is_progress_waiting = False
         self._preferences = load_preferences(preferences_path())
         clock.utc = self._preferences.utc
         light = self._preferences.light
@@ -78,7 +81,8 @@ class ConsoleApp(App[None], inherit_bindings=False):
 
     def on_mount(self) -> None:
         self.run_worker(self._listen())
-        Follower(self, self._read_status, "environments", "targets", "pushes", "pulls", "assets")
+        topics: list[Topic] = ["environments", "targets", "pushes", "pulls", "assets", "changes"]
+        Follower(self, self._read_status, *topics, pause=1)
         self.set_interval(_CLOCK_SECONDS, self._redraw)
 
     @property
@@ -128,8 +132,8 @@ class ConsoleApp(App[None], inherit_bindings=False):
 
     def jump_to(self, asset: Asset | int) -> None:
         """Go back to the main screen, with the cursor on an asset or on the one with this key."""
-        self._return_to(self.main)
-        self.attempt(self.main, lambda: self.main.show_asset(asset))
+        main = self.go_home()
+        self.attempt(main, lambda: main.show_asset(asset))
 
     def go_home(self) -> MainScreen:
         self._return_to(self.main)
@@ -234,13 +238,27 @@ class ConsoleApp(App[None], inherit_bindings=False):
             if isinstance(event, Attached | Detached):
                 self.outage = event.reason if isinstance(event, Detached) else None
                 self.top.redraw_frame()
+            elif isinstance(event, PullProgress):
+                self._note_progress(event)
             self._publish(event)
+
+    def _note_progress(self, event: PullProgress) -> None:
+        if state := self.environment(event.environment):
+            states = self.environments
+            states[states.index(state)] = replace(state, shallow=event.shallow, deep=event.deep)
+            if not self._is_progress_waiting:
+                self._is_progress_waiting = True
+                self.set_timer(_PROGRESS_SECONDS, self._announce_status)
 
     async def _read_status(self) -> None:
         try:
             self.status = await self.client.call(GetStatus())
         except TabopsError:
             return  # The event stream fails in the same way, and the banner says why.
+        self._announce_status()
+
+    def _announce_status(self) -> None:
+        self._is_progress_waiting = False
         self._publish(StatusRead())
         self.top.redraw_frame()
 

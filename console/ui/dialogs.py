@@ -10,7 +10,7 @@ from console.ui.keys import Key
 from console.ui.screen import BaseScreen, Result
 from console.ui.text import MUTED, STRONG, block, joined, line
 from console.ui.widgets.fields import Field, TextField
-from console.ui.widgets.reader import Label
+from console.ui.widgets.reader import Content, Label, Reader
 
 
 class Dialog(BaseScreen[Result]):
@@ -52,7 +52,7 @@ class Confirm(Dialog[bool]):
 
     def body(self) -> ComposeResult:
         yield _paragraph(self._message)
-        yes, no = line("y ", STRONG) + line(self._verb), line("n ", STRONG) + line("cancel")
+        yes, no = line("y ", STRONG) + line(self._verb), line("n ", STRONG) + line("no")
         yield Label(joined(yes, no, by="    "))
 
     def action_agree(self) -> None:
@@ -99,3 +99,17 @@ class Prompt(Dialog[str]):
             self.close(value)
         else:
             self.app.complain("Type something, or press Esc to cancel.")
+
+
+class Notice(Dialog[None]):
+    """Text that may be too long for the footer."""
+
+    KEYS: ClassVar[list[Key]] = [Key("escape enter q ctrl+c", "back", "Close", "close")]
+
+    def __init__(self, title: str, content: Content) -> None:
+        super().__init__(title)
+        self._reader = Reader(title, content)
+
+    def compose(self) -> ComposeResult:
+        yield self._reader
+        yield self.footer

@@ -36,6 +36,8 @@ class Key:
     arguments: tuple[object, ...] = ()
     # Moving about is listed in help, but would only crowd the palette.
     movement: bool = False
+    # The footer shows a screen's own keys before those that are the same everywhere.
+    common: bool = False
 
     @property
     def names(self) -> list[str]:
@@ -60,10 +62,11 @@ class BoundKey(NamedTuple):
 def keys_of(node: DOMNode) -> Iterator[BoundKey]:
     """A class's keys come before those that it inherits. `offers(action)` can withdraw one."""
     offers = getattr(node, "offers", lambda action: True)
-    for kind in type(node).__mro__:
-        for key in vars(kind).get("KEYS", ()):
-            if offers(key.action):
-                yield BoundKey(node, key)
+    keys = [key for kind in type(node).__mro__ for key in vars(kind).get("KEYS", ())]
+    if getattr(node, "is_typing", False):
+        # Enter must end the typing, whatever else it does here.
+        keys.sort(key=lambda key: not key.movement)
+    return (BoundKey(node, key) for key in keys if offers(key.action))
 
 
 def active_keys(focus: DOMNode) -> list[BoundKey]:

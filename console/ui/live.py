@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class StatusRead(Event, frozen=True, kw_only=True):
-    """Made by the console when `app.status` is new."""
+    """Made by the console when `app.status` is new, the progress of pulls included."""
 
 
 class Follower:
@@ -74,8 +74,6 @@ class Follower:
         return not isinstance(node, Widget) or (node.is_attached and node.screen.is_active)
 
     def _on_event(self, event: Event) -> None:
-        if not self._topics:
-            return
         if isinstance(event, Attached):
             self.reload()
         elif isinstance(event, Changed) and event.topic in self._topics:

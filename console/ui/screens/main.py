@@ -1,20 +1,164 @@
-"""The main screen."""
+"""The screen that the console opens on: the tree, the status table and the log."""
 
+from typing import ClassVar
+
+from msgspec.structs import replace
 from textual.app import ComposeResult
+from textual.containers import Horizontal
 
-from console.client.estate import Asset
-from console.ui.screen import Page
-from console.ui.widgets.reader import Reader
+from console.client.estate import Asset, GetAsset
+from console.client.protocol import Event
+from console.errors import InputError
+from console.ui.keys import Key
+from console.ui.live import StatusRead
+from console.ui.pulls import PullPage
+from console.ui.text import BAD, WARNING, joined, line
+from console.ui.widgets.assets import AssetTable
+from console.ui.widgets.canvas import Pane
+from console.ui.widgets.log import LogPane
+from console.ui.widgets.tree import EstateTree, Node, Place
 
 
-class MainScreen(Page):
+class MainScreen(PullPage):
     TITLE = "Assets"
+    AUTO_FOCUS = "AssetTable"
+    KEYS: ClassVar[list[Key]] = [
+        Key("1", "go_to", "Go to the environment tree", arguments=(0,)),
+        Key("2", "go_to", "Go to the status table", arguments=(1,)),
+        Key("3", "go_to", "Go to the log", arguments=(2,)),
+        Key("enter", "enter_node", "Go to the assets of this node of the tree", "assets"),
+        Key("f", "failures_only", "Show failures only, or everything again"),
+        Key("+", "enlarge", "Enlarge this pane, or restore it"),
+        Key("!", "problems", "Problems and warnings in full"),
+        Key("escape", "back", "Restore the panes, then show all assets", "back"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.estate = EstateTree(self._on_node)
+        self.table = AssetTable("2 Assets")
+        self.log_pane = LogPane()
+        self._panes: list[Pane] = [self.estate, self.table, self.log_pane]
+        self._upper = Horizontal(self.estate, self.table, id="upper")
+        self._place = Place()
+        self._is_first_status = True
 
     def body(self) -> ComposeResult:
-        yield Reader("Assets")
+        yield self._upper
+        yield self.log_pane
+
+    def on_mount(self) -> None:
+        self.app.subscribe(self, self._on_engine_event)
+
+    def on_screen_resume(self) -> None:
+        self.estate.redraw(afresh=True)
+        self.table.redraw(afresh=True)
+        if self.log_pane.window:
+            self.log_pane.flush()
+
+    def alerts(self) -> list[str]:
+        return super().alerts() or (self.app.status.problems if self.app.status else [])
+
+    def offers(self, action: str) -> bool:
+        if action == "back":
+            scope = self.table.scope
+            return self.has_class("enlarged") or scope.failed or self._place != Place()
+        return action != "enter_node" or self.focused is self.estate
 
     async def show_asset(self, asset: Asset | int) -> None:
-        raise NotImplementedError
+        """Put the cursor on an asset, whatever was selected or filtered."""
+        if isinstance(asset, int):
+            asset = await self.call(GetAsset(key=asset))
+        if asset.deleted_at:
+            raise InputError(f"{asset.name} was deleted, so it is not in the table.")
+        self._show_all(cause=None, find=asset.key)
+
+    def show_cause(self, cause: str) -> None:
+        self._show_all(cause=cause, find=None)
+
+    def action_go_to(self, index: int) -> None:
+        self._arrange(self._panes[index], enlarged=self.has_class("enlarged"))
+
+    def action_enter_node(self) -> None:
+        self.action_go_to(1)
+
+    def action_next_pane(self) -> None:
+        self.action_go_to((self._focused_index + 1) % len(self._panes))
+
+    def action_previous_pane(self) -> None:
+        self.action_go_to(self._focused_index - 1)
+
+    def action_enlarge(self) -> None:
+        self._arrange(self._panes[self._focused_index], enlarged=not self.has_class("enlarged"))
+
+    def action_failures_only(self) -> None:
+        self._narrow(failed=not self.table.scope.failed, cause=None)
 
     def action_back(self) -> None:
-        """There is nowhere further back."""
+        if self.has_class("enlarged"):
+            self.action_enlarge()
+        elif self.table.scope.failed:
+            self.action_failures_only()
+        else:
+            self.estate.move_to(0)
+
+    def action_problems(self) -> None:
+        from console.ui.dialogs import Notice
+
+        status = self.app.status
+        problems = [*super().alerts(), *(status.problems if status else [])]
+        notes = [joined(line("problem", BAD), text) for text in problems]
+        notes += [joined(line("warning", WARNING), t) for t in (status.warnings if status else [])]
+        self.app.push_screen(Notice("Problems and warnings", notes or "All is well."))
+
+    @property
+    def _focused_index(self) -> int:
+        return next((i for i, pane in enumerate(self._panes) if pane is self.focused), 1)
+
+    def _arrange(self, chosen: Pane, *, enlarged: bool) -> None:
+        if enlarged or self.has_class("enlarged"):
+            self.set_class(enlarged, "enlarged")
+            for pane in self._panes:
+                pane.display = pane is chosen or not enlarged
+            self._upper.display = self.estate.display or self.table.display
+        self.set_focus(chosen, scroll_visible=False)
+
+    def _show_all(self, *, cause: str | None, find: int | None) -> None:
+        self.estate.move_to(0)
+        self.table.is_typing = False
+        self.table.set_filter("")
+        self._narrow(failed=cause is not None, cause=cause, find=find)
+        self.action_go_to(1)
+
+    def _narrow(self, *, failed: bool, cause: str | None, find: int | None = None) -> None:
+        table = self.table
+        table.heading = "2 " + (f"Failed: {cause}" if cause else "Failures" if failed else "Assets")
+        table.set_scope(replace(self._place.scope, failed=failed, cause=cause), find=find)
+        self._describe()
+
+    def _on_node(self, node: Node | None) -> None:
+        if node:
+            self._place, self.subject = node.place, " / ".join(node.path)
+            self._narrow(failed=self.table.scope.failed, cause=self.table.scope.cause)
+
+    def _on_engine_event(self, event: Event) -> None:
+        if not isinstance(event, StatusRead):
+            return
+        self._describe()
+        if self._is_first_status and not self.app.environments and self.is_active:
+            self.app.open("connections")
+        self._is_first_status = False
+
+    def _describe(self) -> None:
+        names = [state.name for state in self.app.environments]
+        self.environment = self._place.environment or (names[0] if len(names) == 1 else None)
+        if self.app.status and not names:
+            empty = "No environment yet. Press C to connect a Tableau server."
+        elif self.table.scope.failed:
+            empty = "No failures here. Press f to see every asset."
+        elif any(state.shallow for state in self.states):
+            empty = "The server is being listed. Assets appear here as they are found."
+        else:
+            empty = "No workbooks or data sources here. Press p to pull now."
+        self.table.empty = empty
+        self.table.redraw()

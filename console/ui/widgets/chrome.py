@@ -15,6 +15,7 @@ from console.ui.widgets.canvas import Canvas, spread, strips, wrap
 if TYPE_CHECKING:
     from console.ui.screen import Page
 
+_FIRST_KEYS = {"Esc": 0, "Enter": 1}
 _MESSAGE_SECONDS = 6
 _MOST_MESSAGE_LINES = 6
 _MOST_BANNER_LINES = 3
@@ -107,7 +108,9 @@ class Footer(Canvas):
         return wrap(self._message or line(""), width - 10)[:_MOST_MESSAGE_LINES]
 
     def _help(self) -> Text:
-        return line("") if self.screen.is_modal else _hint("?", "help")
+        if self.screen.is_modal:
+            return line("")
+        return _hint("F1" if getattr(self.screen.focused, "takes_any_key", False) else "?", "help")
 
     def _hints(self) -> list[Text]:
         screen = self.screen
@@ -121,7 +124,7 @@ class Footer(Canvas):
 
         keys = list(filter(is_offered, active_keys(focus)))
         # The way back comes first, as it must never be the one that does not fit.
-        keys.sort(key=lambda bound: (bound.key.names[0] != "Esc", bound.node is not screen))
+        keys.sort(key=lambda b: (_FIRST_KEYS.get(b.key.names[0], 2), b.key.common))
         return [_hint(b.key.names[0], b.key.label, enabled=not b.why_not()) for b in keys]
 
 

@@ -45,7 +45,14 @@ class TextField(Input):
         if self._replaces:
             self.select_all()
 
+    @property
+    def takes_any_key(self) -> bool:
+        """Nothing but a secret starts with `?`, so in an empty field that key still opens help."""
+        return bool(self.value) or self.password
+
     def type_text(self, text: str) -> bool:
+        if text == "?" and not self.takes_any_key:
+            return False
         # A pasted token often brings its line break along.
         self.replace(plain_line("".join(text.splitlines())), *self.selection)
         return True

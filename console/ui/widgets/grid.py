@@ -41,6 +41,8 @@ class Grid(Pane, Generic[Row]):
 
     KEYS: ClassVar[list[Key]] = MOTION_KEYS
     has_titles = True
+    # The least time between two reads that the engine's changes set off.
+    pause = 0.5
 
     def __init__(
         self,
@@ -62,7 +64,8 @@ class Grid(Pane, Generic[Row]):
         super().__init__(title, id=id)
         self.columns = columns
         self.row_id = row_id
-        self._list = ListSource(columns, row_id, load)
+        self._list = ListSource(columns, row_id)
+        self._read_list = load
         self.source = source or self._list
         self.empty = empty
         self.view = View()
@@ -90,7 +93,7 @@ class Grid(Pane, Generic[Row]):
     def on_mount(self) -> None:
         if not self._is_fed:
             self._is_fresh.clear()
-            self._follower = Follower(self, self._load, *self._topics)
+            self._follower = Follower(self, self._load, *self._topics, pause=self.pause)
 
     @property
     def total(self) -> int:
@@ -119,6 +122,15 @@ class Grid(Pane, Generic[Row]):
             self._follower.reload()
         elif self._is_fed and self.window:
             self.set_rows(self._list.rows)
+
+    def set_view(self, view: View, *, rewind: bool) -> None:
+        self.view = view
+        if self.source is not self._list:
+            self.reload(rewind=rewind)
+        elif self.window and not self._error:
+            self._rewinds = rewind
+            self.set_rows(self._list.rows)
+        self.redraw()
 
     async def catch_up(self) -> None:
         """A key typed ahead must act on the rows that the keys before it asked for."""
@@ -163,7 +175,7 @@ class Grid(Pane, Generic[Row]):
         return self.empty
 
     async def loaded(self) -> None:
-        """Called after each read from the source."""
+        """Called after each read from a paged source."""
 
     def extent(self) -> tuple[int, int, int]:
         return self._top, self._height, self.total
@@ -240,14 +252,20 @@ class Grid(Pane, Generic[Row]):
     async def _load(self) -> None:
         question = self._question
         try:
-            window = await self._read_window()
-            if question == self._question:
-                self._error = None
-                self._accept(window)
-                await self.loaded()
+            if self._read_list:
+                rows = await self._read_list()
+                if question == self._question:
+                    self.set_rows(rows)
+            else:
+                window = await self._read_window()
+                if question == self._question:
+                    self._error = None
+                    self._accept(window)
+                    await self.loaded()
         except TabopsError as error:
             # Through an outage the last rows stay, under a banner that says so.
-            if not (self.total and isinstance(error, EngineUnreachableError)):
+            is_outage = self.total and isinstance(error, EngineUnreachableError)
+            if question == self._question and not is_outage:
                 self.fail(str(error))
         if question == self._question and (self.current is not None or not self.total):
             self._is_fresh.set()

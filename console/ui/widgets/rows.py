@@ -1,6 +1,6 @@
 """Where a table's rows come from, and how its columns share the width."""
 
-from collections.abc import Awaitable, Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
@@ -80,28 +80,22 @@ class Source(Protocol[Row]):
 class ListSource(Generic[Row]):
     """Rows that fit in memory. It filters on the text of the cells, and sorts by itself."""
 
-    def __init__(
-        self,
-        columns: Sequence[Column[Row]],
-        row_id: Callable[[Row], Hashable],
-        load: Callable[[], Awaitable[Sequence[Row]]] | None,
-    ) -> None:
+    def __init__(self, columns: Sequence[Column[Row]], row_id: Callable[[Row], Hashable]) -> None:
         self.rows: Sequence[Row] = ()
         self._columns = columns
         self._row_id = row_id
-        self._load = load
+        self._texts: dict[Hashable, tuple[Row, dict[str, str]]] = {}
 
     def select(self, view: View) -> Sequence[Row]:
         rows = self.rows
         if view.text.strip(" !"):
-            rows = [row for row in rows if matches(view.text, self._cells(row))]
+            self._texts = {self._row_id(row): self._text_of(row) for row in rows}
+            rows = [row for row in rows if matches(view.text, self._texts[self._row_id(row)][1])]
         if view.sort and callable(view.sort.sort):
             rows = sorted(rows, key=view.sort.sort, reverse=view.descending)
         return rows
 
     async def window(self, view: View, offset: int, limit: int, locate: Any) -> Window[Row]:
-        if self._load:
-            self.rows = await self._load()
         rows = self.select(view)
         return Window(rows, 0, len(rows))
 
@@ -110,6 +104,11 @@ class ListSource(Generic[Row]):
 
     async def count_among(self, view: View, ids: Collection[Any]) -> int:
         return sum(row_id in ids for row_id in await self.ids(view))
+
+    def _text_of(self, row: Row) -> tuple[Row, dict[str, str]]:
+        """Kept from one key of the filter to the next."""
+        known = self._texts.get(self._row_id(row))
+        return known if known and known[0] is row else (row, self._cells(row))
 
     def _cells(self, row: Row) -> dict[str, str]:
         cells = ((column.title, column.cell(row)) for column in self._columns)

@@ -27,10 +27,10 @@ class Table(Grid[Row]):
         Key("ctrl+w", "erase_word", "Erase a word of the filter", movement=True),
         Key("ctrl+u", "erase_all", "Erase the filter", movement=True),
         Key("escape", "clear", "Clear the range, then the filter, then the marks", "clear"),
-        Key("space", "mark", "Mark or unmark this row", "mark"),
+        Key("space", "mark", "Mark or unmark this row", "mark", common=True),
         Key("v", "mark_range", "Start or end a range of marks"),
         Key("a", "mark_all", "Mark all that match; again to clear"),
-        Key("/", "filter", "Filter; a leading ! inverts", "filter"),
+        Key("/", "filter", "Filter; a leading ! inverts", "filter", common=True),
         Key("s", "sort", "Sort by the next column"),
         Key("S", "reverse", "Reverse the sort"),
         Key("y", "copy", "Copy this row"),
@@ -83,9 +83,8 @@ class Table(Grid[Row]):
         self.redraw()
 
     def set_filter(self, text: str) -> None:
-        self.view = self.view._replace(text=text)
-        self.reload(rewind=bool(text))
-        self.redraw()
+        self._range_start = None
+        self.set_view(self.view._replace(text=text), rewind=bool(text))
 
     def offers(self, action: str) -> bool:
         if action in _EDITING:
@@ -98,10 +97,15 @@ class Table(Grid[Row]):
             return bool(self.is_typing or self.view.text or self.marks or self._has_range)
         return True
 
+    @property
+    def takes_any_key(self) -> bool:
+        return self.is_typing and bool(self.view.text)
+
     def type_text(self, text: str) -> bool:
-        if self.is_typing:
-            self.set_filter(self.view.text + plain_line(" ".join(text.splitlines())))
-        return self.is_typing
+        if not self.is_typing or (text == "?" and not self.takes_any_key):
+            return False
+        self.set_filter(self.view.text + plain_line(" ".join(text.splitlines())))
+        return True
 
     def action_filter(self) -> None:
         self.is_typing = True
@@ -236,8 +240,8 @@ class Table(Grid[Row]):
             self.marks.update(ids[min(ends) : max(ends) + 1])
 
     def _sort(self, view: View) -> None:
-        self.view, self._range_start = view, None
-        self.reload(rewind=True)
+        self._range_start = None
+        self.set_view(view, rewind=True)
         if view.sort and view.sort not in (column for column, _ in self._widths[1]):
             order = ", descending" if view.descending else ""
             self.app.say(f"Sorted by {view.sort.title.lower()}{order}.")

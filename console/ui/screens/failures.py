@@ -1,0 +1,70 @@
+"""Failures grouped by cause."""
+
+from typing import ClassVar
+
+from textual.app import ComposeResult
+
+from console.client.estate import AssetFilter, FailureGroup, ListFailures
+from console.ui.keys import Key
+from console.ui.screen import Page
+from console.ui.widgets.assets import AssetTable, ask_and_reprocess, reprocess
+from console.ui.widgets.reader import Reader
+from console.ui.widgets.rows import Column
+from console.ui.widgets.table import Table
+
+_COLUMNS: list[Column[FailureGroup]] = [
+    Column("Assets", lambda g: f"{g.assets:,}", 7, right=True, sort=lambda g: g.assets),
+    Column("Cause", lambda g: g.cause, 30, grow=1, most=76, sort=lambda g: g.cause.casefold()),
+]
+_NOTHING = AssetFilter(keys=[])
+
+
+class CauseTable(Table[FailureGroup]):
+    KEYS: ClassVar[list[Key]] = [
+        Key("enter", "show", "Show this group in the status table", "show"),
+        Key("r", "retry", "Retry this group", "retry group", "operator"),
+        Key("R", "retry_all", "Retry every failure", "retry all", "operator"),
+    ]
+    topic = "Causes"
+
+    def why_not(self, action: str) -> str | None:
+        return "Nothing has failed." if action in ("show", "retry") and not self.total else None
+
+    def action_show(self) -> None:
+        if group := self.current:
+            self.app.go_home().show_cause(group.cause)
+
+    async def action_retry(self) -> None:
+        if group := self.current:
+            await reprocess(self, AssetFilter(failed=True, cause=group.cause))
+
+    async def action_retry_all(self) -> None:
+        await ask_and_reprocess(self, AssetFilter(failed=True), "failed asset", "of any cause")
+
+
+class FailuresScreen(Page):
+    TITLE = "Failures"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.causes = CauseTable(
+            "Causes",
+            _COLUMNS,
+            lambda group: group.cause,
+            load=lambda: self.call(ListFailures()),
+            topics=["assets"],
+            empty="Nothing has failed. Press Esc to go back.",
+            on_move=self._on_group,
+        ).with_export("failures", ("cause", "assets", "example"))
+        self._example = Reader("One of the errors")
+        self._assets = AssetTable("Assets with this cause", _NOTHING)
+        self._assets.empty = ""
+
+    def body(self) -> ComposeResult:
+        yield self.causes
+        yield self._example
+        yield self._assets
+
+    def _on_group(self, group: FailureGroup | None) -> None:
+        self._example.show(group.example if group else "", rewind=True)
+        self._assets.set_scope(AssetFilter(failed=True, cause=group.cause) if group else _NOTHING)

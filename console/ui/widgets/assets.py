@@ -1,0 +1,169 @@
+"""The deep pull status table."""
+
+from collections.abc import Collection, Hashable, Sequence
+from typing import Any, ClassVar, cast
+
+from msgspec.structs import replace
+from rich.text import Text
+
+from console.client.estate import Asset, AssetFilter, AssetSort, ListAssetKeys, ListAssets
+from console.client.pulls import Reprocess
+from console.text import counted
+from console.ui.keys import Key
+from console.ui.text import ACCENT, MUTED, WARNING, joined, line, state
+from console.ui.times import clock
+from console.ui.widgets.grid import Grid
+from console.ui.widgets.rows import Column, View, Window
+from console.ui.widgets.table import Table
+
+# Reprocessing more than this asks first, as it costs the server a download each.
+_MANY = 50
+_EXPORTED = (
+    *("id", "kind", "name", "environment", "site", "project", "owner", "updated_at"),
+    *("deep_status", "last_result", "last_pulled_at", "queued", "error", "findings", "url"),
+)
+
+
+def _status(asset: Asset) -> Text:
+    """UNKNOWN hides nothing: the result from before the engine's start stands beside it."""
+    last = asset.last_result if asset.deep_status == "UNKNOWN" else None
+    is_waiting = asset.queued and "PROCESSING" not in asset.deep_status
+    return joined(
+        state(asset.deep_status),
+        last and state(last.lower()),
+        is_waiting and line("Q" if last else "queued", ACCENT),
+        by=" ",
+    )
+
+
+def _name(asset: Asset) -> object:
+    return line("! ", WARNING) + line(asset.name) if asset.findings else asset.name
+
+
+def _note(asset: Asset) -> Text:
+    return joined(
+        asset.last_result == "FAILURE" and line(asset.cause or asset.error, "red"),
+        asset.findings and line(counted(asset.findings, "security finding"), WARNING),
+        by=", ",
+    )
+
+
+COLUMNS: list[Column[Asset]] = [
+    Column("Name", _name, 22, grow=3, most=60, sort="name"),
+    Column("Status", _status, 17, sort="status"),
+    Column("Kind", lambda a: "book" if a.kind == "workbook" else "data", 5, drop=1, sort="kind"),
+    Column("Project", lambda a: a.project, 16, grow=2, most=40, drop=2, sort="project"),
+    Column("Owner", lambda a: a.owner, 12, grow=1, most=18, drop=4, sort="owner"),
+    Column("Updated", lambda a: clock.minute(a.updated_at), 16, drop=5, sort="updated"),
+    Column("Env", lambda a: a.environment, 7, grow=1, most=10, drop=3),
+    Column("Note", _note, 20, grow=2, drop=6),
+]
+
+
+class AssetSource:
+    def __init__(self, table: "AssetTable") -> None:
+        self._table = table
+
+    async def window(self, view: View, offset: int, limit: int, locate: Any) -> Window[Asset]:
+        ask = self._table.app.client.call
+        question = ListAssets(**self._order(view), offset=offset, limit=limit)
+        page = await ask(question)
+        # Locating costs the engine a pass over every match, and the row is nearly always here.
+        if locate is not None and all(asset.key != locate for asset in page.assets):
+            page = await ask(replace(question, locate=locate))
+        return Window(page.assets, page.offset, page.total, page.located)
+
+    async def ids(self, view: View) -> Sequence[Hashable]:
+        return await self._table.app.client.call(ListAssetKeys(**self._order(view)))
+
+    async def count_among(self, view: View, ids: Collection[Any]) -> int:
+        wanted = replace(self._table.scope, text=view.text, keys=list(ids))
+        return (await self._table.app.client.call(ListAssets(filter=wanted, limit=1))).total
+
+    def _order(self, view: View) -> dict[str, Any]:
+        return {
+            "filter": replace(self._table.scope, text=view.text),
+            "sort": cast(AssetSort, view.sort.sort if view.sort else "name"),
+            "descending": view.descending,
+        }
+
+
+class AssetTable(Table[Asset]):
+    KEYS: ClassVar[list[Key]] = [
+        Key("enter", "properties", "Properties of this asset, with the full error", "open"),
+        Key("r", "reprocess", "Reprocess the marks, else this row", "reprocess", "operator"),
+        Key("R", "retry", "Reprocess every failure in view", role="operator"),
+        Key("y", "copy", "Copy the asset's ID"),
+        Key("Y", "copy_url", "Copy the asset's URL"),
+    ]
+    topic = "Assets"
+
+    def __init__(self, title: str, scope: AssetFilter | None = None) -> None:
+        source = AssetSource(self)
+        super().__init__(title, COLUMNS, lambda a: a.key, source=source, topics=["assets"])
+        self.with_marks().with_copy(lambda asset: asset.id).with_export("assets", _EXPORTED)
+        self.scope = scope or AssetFilter()
+        self.view = View(sort=COLUMNS[0])
+
+    def set_scope(self, scope: AssetFilter, *, find: int | None = None) -> None:
+        if scope != self.scope or find is not None:
+            self.scope, self._range_start = scope, None
+            self.reload(rewind=True, find=find)
+
+    def why_not(self, action: str) -> str | None:
+        needs_row = action in ("properties", "copy_url") or (
+            action == "reprocess" and not self.marks
+        )
+        return "There is no asset under the cursor." if needs_row and not self.total else None
+
+    def bottom_notes(self) -> tuple[Text, Text]:
+        left, right = super().bottom_notes()
+        if not left and (asset := self.current):
+            site = asset.site and f"site {asset.site}"
+            place = joined(asset.environment, site, asset.project, asset.owner, by=" · ")
+            left = _note(asset) or line(place.plain, MUTED)
+        return left, right
+
+    def action_properties(self) -> None:
+        if self.current:
+            self.app.open("properties", asset=self.current)
+
+    def action_copy_url(self) -> None:
+        if self.current and self.current.url:
+            self.app.copy(self.current.url)
+        else:
+            self.app.complain("The server gave no URL for this asset. y copies its ID.")
+
+    async def action_reprocess(self) -> None:
+        keys = await self.selected_ids()
+        if not keys:
+            return
+        if self.hidden_marks or len(keys) > _MANY:
+            hidden = f" This view hides {self.hidden_marks:,} of them." * bool(self.hidden_marks)
+            question = f"Download and inspect {counted(len(keys), 'asset')} again?{hidden}"
+            if not await self.app.top.confirm("Reprocess", question, verb="reprocess"):
+                return
+        with self.holding_keys():
+            await reprocess(self, AssetFilter(keys=keys))
+            self.clear_marks()
+
+    async def action_retry(self) -> None:
+        wanted = replace(self.scope, text=self.view.text, failed=True)
+        await ask_and_reprocess(self, wanted, "failed asset", "in this view")
+
+
+async def reprocess(widget: Grid[Any], wanted: AssetFilter) -> None:
+    queued = await widget.app.client.call(Reprocess(filter=wanted))
+    widget.app.say(f"Queued {counted(queued.queued, 'asset')} to reprocess.")
+
+
+async def ask_and_reprocess(widget: Grid[Any], wanted: AssetFilter, noun: str, where: str) -> None:
+    # A `y` typed ahead is meant for the question.
+    with widget.holding_keys():
+        total = (await widget.app.client.call(ListAssets(filter=wanted, limit=1))).total
+    if not total:
+        widget.app.say(f"There is no {noun} {where}.", WARNING)
+        return
+    question = f"Download and inspect {counted(total, noun)} {where} again?"
+    if await widget.app.top.confirm("Reprocess", question, verb="reprocess"):
+        await reprocess(widget, wanted)
