@@ -19,8 +19,8 @@ from console.tableau.records import Priority
 _SLICE = 3.0
 # The pages of a listing and the steps of a push come one by one: the gaps do not end a turn.
 _LINGER = {Priority.PUSH: 0.4, Priority.SHALLOW: 0.05, Priority.DEEP: 0.05}
-# How long deep downloads may take to drain before they are broken off, to be started again later.
-_PATIENCE = {Priority.PUSH: 2.0, Priority.SHALLOW: 15.0}
+# How long less urgent requests may take to drain before they are broken off, to be sent again.
+_PATIENCE = {Priority.PUSH: 2.0, Priority.SHALLOW: 15.0, Priority.DEEP: float("inf")}
 # Deep work that has waited this long ranks with shallow work.
 _STARVED = 5.0
 _TICK = 0.02
@@ -80,8 +80,8 @@ class Turns:
             if rival and not self._running and not self._lingers(rival, now):
                 self._site, self._began, self._lingers_until = rival.site, now, {}
                 self._admit(self._rival(now), now)
-            elif rival and now - rival.since > _PATIENCE.get(rival.priority, float("inf")):
-                self._interrupt_deep_work()
+            elif rival:
+                self._interrupt_for_the_impatient(now)
         if self._waiting and (rival or paused) and not self._timer:
             self._timer = asyncio.get_running_loop().call_later(_TICK, self._tick)
 
@@ -99,10 +99,13 @@ class Turns:
         self._waiting.pop(key, None)
         return None
 
+    def _rivals(self) -> list[Turn]:
+        firsts = (self._first(key) for key in list(self._waiting) if key[1] != self._site)
+        return [turn for turn in firsts if turn]
+
     def _rival(self, now: float) -> Turn | None:
         """The best claim of another site."""
-        firsts = (self._first(key) for key in list(self._waiting) if key[1] != self._site)
-        return min(filter(None, firsts), key=lambda t: (t.rank(now), t.since), default=None)
+        return min(self._rivals(), key=lambda turn: (turn.rank(now), turn.since), default=None)
 
     def _gives_way(self, rank: Priority, rival: Turn | None, now: float) -> bool:
         if rival is None:
@@ -133,7 +136,10 @@ class Turns:
             other.priority is not turn.priority for other in self._running
         )
 
-    def _interrupt_deep_work(self) -> None:
+    def _interrupt_for_the_impatient(self, now: float) -> None:
+        """Only a push changes anything, and nothing outranks it: what is broken off is a read."""
+        overdue = (t.priority for t in self._rivals() if now - t.since > _PATIENCE[t.priority])
+        urgency = min(overdue, default=Priority.DEEP)
         for turn in self._running:
-            if turn.priority is Priority.DEEP and turn.work and not turn.work.done():
+            if turn.priority > urgency and turn.work and not turn.work.done():
                 turn.work.set_exception(InterruptedTurnError())

@@ -7,7 +7,7 @@ import sys
 from console.tableau.errors import ServerFaultError, ThrottledError
 from console.tableau.pace import Pace
 from console.tableau.records import Priority
-from console.tableau.turns import Turns
+from console.tableau.turns import _PATIENCE, Turns
 from tests.support.needs import ROOT
 
 
@@ -35,14 +35,31 @@ async def test_the_ceiling_holds_but_a_listing_and_a_push_get_past(make_sandbox,
     assert len(await downloads) == 12
 
 
-async def test_a_push_breaks_off_stuck_downloads_on_another_site(make_sandbox, connect):
+async def test_a_push_breaks_off_stuck_reads_on_another_site(make_sandbox, connect, monkeypatch):
+    monkeypatch.setitem(_PATIENCE, Priority.PUSH, 0.05)
     server = make_sandbox(assets=6, sites=["", "hr"])
     gateway = connect(server)
-    with server.faults.gate("download") as gate:
+    with server.faults.gate("download") as gate, server.faults.gate("sites") as listing_gate:
         downloads = start(gateway, server.estate.assets(site=""))
-        await gate.reached(3)
+        listing = asyncio.create_task(gateway.sites())
+        await asyncio.gather(gate.reached(3), listing_gate.reached())
         assert await gateway.me("hr")
-    assert len(await downloads) == 3
+    assert (len(await downloads), len(await listing)) == (3, 2)
+
+
+async def test_a_listing_behind_starved_deep_work_still_gets_in(make_sandbox, connect, monkeypatch):
+    monkeypatch.setitem(_PATIENCE, Priority.SHALLOW, 0.05)
+    monkeypatch.setattr("console.tableau.turns._STARVED", 0)
+    monkeypatch.setattr("console.tableau.turns._SLICE", 0)
+    server = make_sandbox(assets=2, sites=["a", "b", "c"])
+    gateway = connect(server)
+    with server.faults.gate("download", times=1) as gate:
+        stuck = start(gateway, server.estate.assets(site="a"))
+        await gate.reached()
+        starved = start(gateway, server.estate.assets(site="b"))
+        await asyncio.sleep(0)
+        assert await gateway.project_exists("c", server.estate.project("Default", "c").id)
+    assert await stuck and await starved
 
 
 async def test_a_cancelled_call_frees_the_session(make_sandbox, connect):
