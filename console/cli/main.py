@@ -16,7 +16,7 @@ COMMANDS = {
     "Start": ("demo", "env"),
     "Know the estate": (
         *("pull", "assets", "reprocess", "history", "pause", "resume", "cancel"),
-        *("uses", "search", "unused", "changes", "inspect", "diff"),
+        *("show", "uses", "search", "unused", "columns", "changes", "findings", "inspect", "diff"),
     ),
     "Keep entitlements fresh": (
         *("push", "target", "revoke", "release", "rollback", "pushes", "build", "publish"),

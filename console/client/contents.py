@@ -13,6 +13,13 @@ class Connection(Record, frozen=True, kw_only=True):
     database: str
     username: str
 
+    def __str__(self) -> str:
+        if self.kind == "sqlproxy":
+            return f"published data source {self.database}"
+        host = f"{self.server}:{self.port}" if self.server and self.port else self.server
+        user = f"as {self.username}" if self.username else ""
+        return " ".join(filter(None, (self.kind, host, self.database, user)))
+
 
 class Source(Record, frozen=True, kw_only=True):
     name: str
@@ -21,6 +28,15 @@ class Source(Record, frozen=True, kw_only=True):
     tables: list[str]
     joins: list[str]
     filters: list[str]
+
+    def facts(self) -> list[tuple[str, str]]:
+        return [
+            *(("Connection", str(each)) for each in self.connections),
+            *([("Extract", "in use")] if self.extract else []),
+            *([("Tables", ", ".join(self.tables))] if self.tables else []),
+            *(("Join", each) for each in self.joins),
+            *(("Filter", each) for each in self.filters),
+        ]
 
 
 class Column(Record, frozen=True, kw_only=True):
@@ -36,6 +52,10 @@ class Column(Record, frozen=True, kw_only=True):
     ways: list[str]
     # Why its lineage stops short. None if it is a physical column.
     unresolved: str | None = None
+
+    @property
+    def table_label(self) -> str:
+        return ".".join(filter(None, (self.database, self.schema, self.table)))
 
 
 class Field(Record, frozen=True, kw_only=True):
@@ -93,6 +113,20 @@ class Contents(Record, frozen=True, kw_only=True):
     upstream: list[Placed]
     downstream: list[Placed]
     warnings: list[str]
+
+    def used_columns(self) -> dict[str, list[str]]:
+        """By table. The server is named only where two tables would otherwise look alike."""
+        tables: dict[tuple[str, str], dict[str, None]] = {}
+        for each in self.columns:
+            if each.usage == "used":
+                label = each.table_label or " > ".join(each.through) or each.datasource
+                name = f"{each.column} (unresolved)".lstrip() if each.unresolved else each.column
+                tables.setdefault((label, each.server), {})[name] = None
+        labels = [label for label, _ in tables]
+        return {
+            f"{label} on {server}" if labels.count(label) > 1 else label: list(names)
+            for (label, server), names in tables.items()
+        }
 
 
 class GetContents(Call[Contents | None], frozen=True, kw_only=True):

@@ -10,6 +10,17 @@ Certainty = Literal["uses", "may use"]
 Usage = Literal["used", "unused", "unknown"]
 
 NOT_COVERED = "Flows and virtual connections are not covered."
+APPROXIMATE = "Edited around an upgrade of tabops: some of these may only be a better reading."
+
+
+def quoted(name: str) -> str:
+    """`name` as one part of a name for `FindUses`."""
+    needs_brackets = "." in name or name.startswith(("[", '"', "`", "'"))
+    return f"[{name.replace(']', ']]')}]" if needs_brackets else name
+
+
+def _noun(kind: str) -> str:
+    return kind.replace("_sql", " SQL").replace("_", " ").replace("datasource", "data source")
 
 
 class Placed(Record, frozen=True, kw_only=True):
@@ -96,6 +107,12 @@ class Impact(Record, frozen=True, kw_only=True):
     suggestions: list[str]
     coverage: Coverage
 
+    def explain_nothing(self, name: str) -> str:
+        if self.tables:
+            return f"Nothing was seen to use {', '.join(map(str, self.tables[:3]))}."
+        close = f" Did you mean: {', '.join(self.suggestions)}?" if self.suggestions else ""
+        return f"No inspected asset has a table or column named {name.strip()}.{close}"
+
 
 class FindUses(Call[Impact], frozen=True, kw_only=True):
     """Data sources first, then workbooks, by name."""
@@ -123,6 +140,9 @@ class Match(Record, frozen=True, kw_only=True):
     within: str = ""
     # The line of its formula or SQL that matches best.
     excerpt: str = ""
+
+    def __str__(self) -> str:
+        return f"{_noun(self.object)} {self.name}" + (f" in {self.within}" if self.within else "")
 
 
 class Hit(Placed, frozen=True, kw_only=True):
@@ -194,10 +214,9 @@ class Change(Record, frozen=True, kw_only=True):
     after: str | None = None
 
     def __str__(self) -> str:
-        aspect = f": {self.aspect}" if self.aspect else ""
+        aspect = f" ({self.aspect})" if self.change == "changed" and self.aspect else ""
         within = f" in {self.within}" if self.within else ""
-        noun = self.object.replace("_sql", " SQL")
-        return f"{self.change} {noun} {self.label or self.name}{within}{aspect}"
+        return f"{self.change} {_noun(self.object)} {self.label or self.name}{within}{aspect}"
 
 
 class Finding(Placed, frozen=True, kw_only=True):
@@ -231,6 +250,8 @@ class Revision(Placed, frozen=True, kw_only=True):
 class RevisionPage(Record, frozen=True, kw_only=True):
     total: int
     revisions: list[Revision]
+    # Where the revision named by `locate` now stands.
+    located: int | None = None
 
 
 class ListRevisions(Call[RevisionPage], frozen=True, kw_only=True):
@@ -248,6 +269,8 @@ class ListRevisions(Call[RevisionPage], frozen=True, kw_only=True):
     offset: int = 0
     limit: int = 200
     changes: bool = False
+    # The number of a revision to find, so that a cursor can follow it.
+    locate: int | None = None
 
 
 class ListChanges(Call[list[Change]], frozen=True, kw_only=True):

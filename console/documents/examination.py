@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from console.documents import model
+from console.documents.captions import captioned
 from console.documents.diff import diff
 from console.documents.findings import findings, findings_between
 from console.documents.index import Dependency, dependencies, distinct_words
@@ -138,7 +139,7 @@ def _compare(result: Examination, baseline: Baseline, document: Document) -> lis
         return []
     if changes := diff(old, document):
         result.changed, result.summary = True, summarise(changes)
-        result.change_count, result.changes = len(changes), pack(changes)
+        result.change_count, result.changes = len(changes), pack(captioned(changes, old, document))
     return findings_between(old, document)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct, field
 
-from console.documents.lineage import Lineage
+from console.documents.lineage import Leaf, Lineage
 from console.documents.model import DataSource, Document, Origin, Ref, Table
 
 # Among a Dependency's feeds: any column at all, and every field at all.
@@ -15,8 +15,6 @@ ANY = ""
 # Scripts written without spaces are found character by character.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(f"[{_UNSPACED}]|[^\\W_{_UNSPACED}]+")
-# Uses that a data source cannot run without, whatever a workbook shows of it.
-_STRUCTURAL = frozenset(("join", "filter", "security"))
 
 
 class Detail(Struct, omit_defaults=True):
@@ -51,21 +49,16 @@ class Passage(Struct, frozen=True, gc=False):
 
 
 def fold(name: str) -> str:
-    """One spelling for every letter case and every way of composing an accent."""
+    """One spelling for every letter case and way of composing an accent, without outer spaces."""
     if name.isascii():
-        return name.lower()
-    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold())
+        return name.lower().strip()
+    folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold())
+    # The Turkish dotted and dotless i have no common lower case.
+    return folded.replace("i\u0307", "i").replace("\u0131", "i").strip()
 
 
 def fold_table(table: Table) -> Table:
     return Table(fold(table.server), fold(table.database), fold(table.schema), fold(table.name))
-
-
-def target(source: DataSource, origin: Origin) -> tuple[bool, Table] | None:
-    """Whether an origin lies in a published source, and that source or its table."""
-    if origin.published:
-        return True, Table("", "", "", origin.published)
-    return None if origin.table is None else (False, source.tables[origin.table])
 
 
 def words(text: str) -> list[str]:
@@ -102,41 +95,82 @@ def distinct_words(document: Document) -> str:
 
 def dependencies(document: Document) -> tuple[list[Dependency], bool]:
     """Everything that the document reads, and whether any of its lineage is unresolved."""
-    index, lineage = _Index(), Lineage(document)
-    is_offered = document.kind == "datasource"
-    unresolved = False
+    index, lineage = _Index(document), Lineage(document)
     for source in document.datasources:
-        for table in source.tables:
-            index.entry(False, table)
-        for name in source.published:
-            detail = index.entry(True, Table("", "", "", name)).detail
-            detail.extract |= source.extract
-            detail.dashboards.update(_dashboards_on(document, source))
-        for query in source.custom_sql:
-            unresolved |= bool(query.unresolved)
-            for number in query.tables if query.unresolved else ():
-                entry = index.entry(False, source.tables[number])
-                entry.opaque = True
-                if is_offered:
-                    entry.detail.may_feed.setdefault(ANY, set()).add(ANY)
-        for each in source.fields if is_offered else ():
-            for owner, origin in lineage.origins(Ref(source.name, each.name)):
-                index.feed(owner, origin, each.name)
+        index.add_source(source)
+        if document.kind == "datasource":
+            index.add_feeds(source, lineage)
     for leaf in lineage.leaves():
-        is_needed = bool(leaf.ways) or leaf.usage != "unused"
-        unresolved |= is_needed and leaf.origin.kind == "unresolved"
-        index.note(leaf.source, leaf.origin, is_needed)
-        if is_offered and not _STRUCTURAL.isdisjoint(leaf.ways):
-            index.feed(leaf.source, leaf.origin, ANY)
-    return list(index.entries.values()), unresolved
+        index.add_leaf(leaf)
+    return list(index.entries.values()), index.unresolved
+
+
+def _published_table(url_name: str) -> Table:
+    return Table("", "", "", url_name)
 
 
 class _Index:
-    def __init__(self) -> None:
+    def __init__(self, document: Document) -> None:
         self.entries: dict[tuple[bool, Table], Dependency] = {}
+        self.unresolved = False
+        self._document = document
         self._as_written: dict[tuple[bool, Table], Dependency] = {}
 
-    def entry(self, published: bool, table: Table) -> Dependency:
+    def add_source(self, source: DataSource) -> None:
+        for table in source.tables:
+            self._entry(False, table)
+        for name in source.published:
+            detail = self._entry(True, _published_table(name)).detail
+            detail.extract |= source.extract
+            detail.dashboards.update(_dashboards_on(self._document, source))
+        for query in source.custom_sql:
+            self.unresolved |= bool(query.unresolved)
+            for number in query.tables if query.unresolved else ():
+                self._entry(False, source.tables[number]).opaque = True
+
+    def add_feeds(self, source: DataSource, lineage: Lineage) -> None:
+        for each in source.fields:
+            for owner, origin in lineage.origins(Ref(source.name, each.name)):
+                self._feed(owner, origin, each.name)
+        # What the source cannot run without feeds every field.
+        for read in source.reads:
+            self._feed(source, read.origin, ANY)
+        for use in source.uses:
+            for owner, origin in lineage.origins(use.field):
+                self._feed(owner, origin, ANY)
+        for query in source.custom_sql:
+            for number in query.tables if query.unresolved else ():
+                self._feed(source, Origin("unresolved", table=number), ANY)
+
+    def add_leaf(self, leaf: Leaf) -> None:
+        origin = leaf.origin
+        if origin.kind == "unresolved" and leaf.ways:
+            self.unresolved = True
+            for name in leaf.source.published if origin.table is None else ():
+                self._entry(True, _published_table(name)).opaque = True
+        if (entry := self._holder(leaf.source, origin)) is None:
+            return
+        name = fold(origin.name)
+        if origin.kind == "unresolved" and not name:
+            entry.opaque = True
+        elif origin.kind == "unresolved" or (origin.kind == "column" and is_in_doubt(leaf)):
+            entry.doubtful.add(name)
+        else:
+            (entry.used if leaf.ways else entry.idle).add(name)
+
+    def _feed(self, source: DataSource, origin: Origin, field_name: str) -> None:
+        if entry := self._holder(source, origin):
+            feeds = entry.detail.may_feed if origin.kind == "unresolved" else entry.detail.feeds
+            feeds.setdefault(fold(origin.name), set()).add(fold(field_name))
+
+    def _holder(self, source: DataSource, origin: Origin) -> Dependency | None:
+        if origin.published:
+            return self._entry(True, _published_table(origin.published))
+        if origin.table is None or origin.kind == "constant":
+            return None
+        return self._entry(False, source.tables[origin.table])
+
+    def _entry(self, published: bool, table: Table) -> Dependency:
         if (known := self._as_written.get((published, table))) is None:
             folded = fold_table(table)
             known = self._as_written[published, table] = self.entries.setdefault(
@@ -144,23 +178,10 @@ class _Index:
             )
         return known
 
-    def note(self, source: DataSource, origin: Origin, is_needed: bool) -> None:
-        if (found := target(source, origin)) is None or origin.kind == "constant":
-            return
-        entry, name = self.entry(*found), fold(origin.name)
-        if origin.kind != "unresolved":
-            (entry.used if is_needed else entry.idle).add(name)
-        elif name:
-            entry.doubtful.add(name)
-        else:
-            entry.opaque = True
 
-    def feed(self, source: DataSource, origin: Origin, field_name: str) -> None:
-        if (found := target(source, origin)) is None or origin.kind == "constant":
-            return
-        detail = self.entry(*found).detail
-        feeds = detail.may_feed if origin.kind == "unresolved" else detail.feeds
-        feeds.setdefault(fold(origin.name), set()).add(fold(field_name))
+def is_in_doubt(leaf: Leaf) -> bool:
+    """Nothing is seen to use it, yet the document cannot show that nothing does."""
+    return leaf.usage == "unknown" and not leaf.ways
 
 
 def _dashboards_on(document: Document, source: DataSource) -> Iterable[str]:

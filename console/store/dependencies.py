@@ -15,7 +15,8 @@ from console.documents.examination import SEPARATOR
 from console.documents.index import Detail
 from console.documents.model import Table
 from console.store.database import Connection
-from console.store.scope import DELETED, PLACED, among, listed, page_of, place
+from console.store.scope import DELETED, LISTED, PLACED, Listed, among, as_listed, page_of, place
+from console.store.sql import array
 
 _decode_detail = msgspec.msgpack.Decoder(Detail).decode
 _IS_LIVE = f"+d.site IN {among('sites')} AND d.asset NOT IN {DELETED}"
@@ -79,8 +80,8 @@ async def table_readers(
                 WHERE published = 0 AND name IN {among("names")} AND {_IS_LIVE} LIMIT -1
             ) GROUP BY name, schema, database, server""",
         {
-            "sites": listed(sites),
-            "names": listed(names),
+            "sites": array(sites),
+            "names": array(names),
             "column": None if column is None else framed(column),
         },
     )
@@ -94,7 +95,7 @@ async def details(db: Connection, rows: Collection[int]) -> dict[int, tuple[int,
     """The asset and the detail of each of these rows."""
     found = await db.execute_fetchall(
         f"SELECT rowid, asset, detail FROM dependencies WHERE rowid IN {among('rows')}",
-        {"rows": listed(rows)},
+        {"rows": array(rows)},
     )
     return {row[0]: (row[1], _decode_detail(row[2])) for row in found}
 
@@ -106,7 +107,7 @@ async def source_readers(db: Connection, sources: Collection[int]) -> list[Reade
             FROM assets a CROSS JOIN dependencies d ON {_READS_SOURCE}
             WHERE a.key IN {among("sources")} AND a.kind = 'datasource' AND a.deleted_at IS NULL
               AND d.asset <> a.key AND d.asset NOT IN {DELETED}""",
-        {"sources": listed(sources)},
+        {"sources": array(sources)},
     )
     return list(map(Reader._make, rows))
 
@@ -121,7 +122,7 @@ async def published_sources(
               ON a.content_url = d.name COLLATE NOCASE AND a.site_key = d.site
             WHERE d.asset IN {among("assets")} AND d.published AND a.key <> d.asset
               AND a.kind = 'datasource' AND a.deleted_at IS NULL""",
-        {"assets": listed(assets)},
+        {"assets": array(assets)},
     )
     return [(row[-2], Placed(**place(row)), row[-1]) for row in rows]
 
@@ -146,10 +147,8 @@ async def downstream_workbooks(db: Connection, source: int) -> list[Downstream]:
     return [
         Downstream(
             **each.place,
-            extract=any(detail.extract for detail in found[each.place["key"]]),
-            dashboards=sorted(
-                {n for detail in found[each.place["key"]] for n in detail.dashboards}
-            ),
+            extract=any(detail.extract for detail in found[each.key]),
+            dashboards=sorted({n for detail in found[each.key] for n in detail.dashboards}),
         )
         for each in await page_of(db, found)
     ]
@@ -157,10 +156,10 @@ async def downstream_workbooks(db: Connection, source: int) -> list[Downstream]:
 
 async def unread_sources(
     db: Connection, sites: list[int], after: int, limit: int, text: str
-) -> list[Placed]:
+) -> list[Listed]:
     """Live published sources that no live asset reads, in the order of their keys."""
     rows = await db.execute_fetchall(
-        f"""SELECT {PLACED} FROM placed_assets a
+        f"""SELECT {LISTED} FROM placed_assets a
             WHERE a.kind = 'datasource' AND a.deleted_at IS NULL AND a.key > :after
               AND +a.site_key IN {among("sites")}
               AND instr(a.folded_name || ' ' || a.folded_project || ' ' || a.folded_owner, :text)
@@ -169,9 +168,9 @@ async def unread_sources(
                   WHERE {_READS_SOURCE} AND d.asset <> a.key AND d.asset NOT IN {DELETED}
               )
             ORDER BY a.key LIMIT :limit""",
-        {"sites": listed(sites), "after": after, "limit": limit, "text": text},
+        {"sites": array(sites), "after": after, "limit": limit, "text": text.strip().casefold()},
     )
-    return [Placed(**place(row)) for row in rows]
+    return list(map(as_listed, rows))
 
 
 async def table_names(db: Connection) -> list[str]:
@@ -198,7 +197,7 @@ async def columns_by_table(
             WHERE (published = 0 AND name IN {among("names")}
                    OR asset IN {among("assets")} AND NOT +published)
               AND {_IS_LIVE} LIMIT {_SAMPLE}""",
-        {"sites": listed(sites), "names": listed(names), "assets": listed(assets)},
+        {"sites": array(sites), "names": array(names), "assets": array(assets)},
     )
     found: dict[str, set[str]] = {}
     for label, columns in rows:

@@ -2,7 +2,8 @@
 
 from console.client.insight import Finding, ListFindings
 from console.store.database import Connection
-from console.store.scope import PLACED, PLACED_WIDTH, among, listed, place
+from console.store.scope import PLACED, PLACED_WIDTH, among, place
+from console.store.sql import array
 
 IS_OPEN = "f.resolved_at IS NULL AND f.acknowledged_at IS NULL"
 
@@ -28,12 +29,12 @@ async def list_findings(db: Connection, call: ListFindings) -> list[Finding]:
         tests.append(f"f.asset IN {among('keys')}")
     if not call.closed:
         tests.append(f"{IS_OPEN} AND a.deleted_at IS NULL")
-    values = {"environment": call.environment, "keys": listed(call.keys or ())}
+    values = {"environment": call.environment, "keys": array(call.keys or ())}
     return await _select(db, " AND ".join(tests), values)
 
 
 async def findings_of_revisions(db: Connection, revisions: list[int]) -> list[Finding]:
-    return await _select(db, f"f.revision IN {among('numbers')}", {"numbers": listed(revisions)})
+    return await _select(db, f"f.revision IN {among('numbers')}", {"numbers": array(revisions)})
 
 
 async def acknowledge(db: Connection, numbers: list[int], by: str, at: str) -> list[Finding]:
@@ -41,10 +42,10 @@ async def acknowledge(db: Connection, numbers: list[int], by: str, at: str) -> l
     rows = await db.execute_fetchall(
         f"""UPDATE findings AS f SET acknowledged_at = :at, acknowledged_by = :by
             WHERE f.number IN {among("numbers")} AND {IS_OPEN} RETURNING number""",
-        {"numbers": listed(numbers), "at": at, "by": by},
+        {"numbers": array(numbers), "at": at, "by": by},
     )
     closed = await _select(
-        db, f"f.number IN {among('numbers')}", {"numbers": listed(row[0] for row in rows)}
+        db, f"f.number IN {among('numbers')}", {"numbers": array(row[0] for row in rows)}
     )
     for asset in {each.key for each in closed}:
         await recount_findings(db, asset)

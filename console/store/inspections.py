@@ -1,13 +1,13 @@
 """The latest inspection of each asset, and all that is written with it."""
 
 import asyncio
-import json
 from collections.abc import Iterable
 
 from console.documents.examination import Baseline, Examination, Standing, unpack_document
 from console.documents.model import Document
 from console.store.database import Connection
 from console.store.findings import recount_findings
+from console.store.sql import array
 
 
 async def read_baseline(db: Connection, asset: int) -> Baseline | None:
@@ -64,7 +64,7 @@ async def record_inspection(
 async def packed_documents(db: Connection, assets: Iterable[int]) -> dict[int, bytes]:
     rows = await db.execute_fetchall(
         "SELECT asset, document FROM inspections WHERE asset IN (SELECT value FROM json_each(?))",
-        (json.dumps(list(assets)),),
+        (array(assets),),
     )
     return {row[0]: row[1] for row in rows}
 

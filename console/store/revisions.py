@@ -1,10 +1,10 @@
 """The feed of changes. A deleted asset keeps its place in it."""
 
 from console.client.insight import Finding, ListRevisions, Revision, RevisionPage
-from console.documents.index import fold
 from console.store.database import Connection
 from console.store.findings import IS_OPEN, findings_of_revisions
-from console.store.scope import PLACED, PLACED_WIDTH, among, listed, place
+from console.store.scope import PLACED, PLACED_WIDTH, among, place
+from console.store.sql import array
 
 _FROM = "FROM revisions r CROSS JOIN placed_assets a ON a.key = r.asset"
 _TEXT = """a.folded_name || ' ' || a.folded_project || ' ' || a.folded_owner || ' '
@@ -15,7 +15,11 @@ _MOST_WORDS = 20
 async def list_revisions(db: Connection, call: ListRevisions) -> RevisionPage:
     """Without their changes, which `packed_changes` has."""
     test, values = _selection(call)
-    ((total,),) = await db.execute_fetchall(f"SELECT count(*) {_FROM} WHERE {test}", values)
+    ((total, newer, is_there),) = await db.execute_fetchall(
+        f"""SELECT count(*), sum(r.number > :locate), max(r.number = :locate)
+            {_FROM} WHERE {test}""",
+        {**values, "locate": call.locate},
+    )
     rows = await db.execute_fetchall(
         f"""SELECT {PLACED}, r.number, r.at, r.publisher, r.summary, r.approximate,
                    a.deleted_at, r.change_count
@@ -41,20 +45,20 @@ async def list_revisions(db: Connection, call: ListRevisions) -> RevisionPage:
                 findings=findings.get(number, []),
             )
         )
-    return RevisionPage(total=total, revisions=revisions)
+    return RevisionPage(total=total, revisions=revisions, located=newer if is_there else None)
 
 
 async def packed_changes(db: Connection, revisions: list[int]) -> dict[int, bytes]:
     rows = await db.execute_fetchall(
         f"SELECT number, changes FROM revisions WHERE number IN {among('numbers')}",
-        {"numbers": listed(revisions)},
+        {"numbers": array(revisions)},
     )
     return {row[0]: row[1] for row in rows}
 
 
 def _selection(call: ListRevisions) -> tuple[str, dict[str, object]]:
     values: dict[str, object] = {
-        "keys": None if call.keys is None else listed(call.keys),
+        "keys": None if call.keys is None else array(call.keys),
         "environment": call.environment,
         "since": call.since,
         "before": call.before,
@@ -70,7 +74,7 @@ def _selection(call: ListRevisions) -> tuple[str, dict[str, object]]:
         tests.append(f"r.number IN (SELECT revision FROM findings f WHERE {IS_OPEN})")
         tests.append("a.deleted_at IS NULL")
     text = call.text.strip()
-    words = fold(text.removeprefix("!")).split()[:_MOST_WORDS]
+    words = text.removeprefix("!").casefold().split()[:_MOST_WORDS]
     if words:
         values |= {f"word{number}": word for number, word in enumerate(words)}
         found = " AND ".join(f"instr({_TEXT}, :word{number})" for number in range(len(words)))

@@ -3,7 +3,8 @@
 import json
 
 from console.store.database import Connection
-from console.store.scope import DELETED, among, listed
+from console.store.scope import DELETED, among
+from console.store.sql import array
 
 
 async def assets_holding(db: Connection, sites: list[int], words: list[str]) -> set[int]:
@@ -24,7 +25,7 @@ async def assets_holding(db: Connection, sites: list[int], words: list[str]) -> 
                 WHERE deleted_at IS NULL AND {in_name} AND site_key IN {among("sites")}
             )""",
         {
-            "sites": listed(sites),
+            "sites": array(sites),
             "query": " ".join(f'"{word}"*' for word in words),
             **{f"word{number}": word for number, word in enumerate(words)},
         },

@@ -1,0 +1,90 @@
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from itertools import islice
+
+import click
+from msgspec.structs import replace
+
+from console.cli import answers, output
+from console.cli.engine import engine
+from console.client.blocking import Client
+from console.client.insight import APPROXIMATE, ListRevisions, Revision
+from console.client.reports import CHANGE_COLUMNS, change_rows
+from console.errors import InputError
+from console.units import parse_duration, timestamp
+
+
+@click.command("changes")
+@click.argument("asset", metavar="[ID]", required=False)
+@answers.environment_option
+@click.option("--since", metavar="WHEN", help="A time ago, such as 12h, or a date in UTC.")
+@click.option("--limit", type=click.IntRange(min=1), help="At most this many revisions.")
+@answers.format_options
+def command(
+    asset: str | None,
+    environment: str | None,
+    since: str | None,
+    limit: int | None,
+    form: answers.Format,
+) -> None:
+    """Show recorded changes, newest first.
+
+    For the whole estate, or for one asset by its ID or name. Each revision says who published it,
+    what changed in meaning, and any security finding.
+
+    \b
+    Examples:
+      tabops changes --since 24h
+      tabops changes 'Sales Overview' --csv
+    """
+    start, client = _moment(since) if since else None, engine()
+    keys = [each.key for each in answers.find_assets(client, asset, environment)] if asset else None
+    size = min(limit or answers.PAGE, answers.PAGE)
+    call = ListRevisions(keys=keys, environment=environment, since=start, limit=size, changes=True)
+    revisions = islice(_revisions(client, call), limit)
+    if form != "text":
+        answers.print_rows(form, change_rows(revisions), CHANGE_COLUMNS)
+        return
+    shown = 0
+    for shown, revision in enumerate(revisions, 1):
+        if shown > 1:
+            output.say()
+        _print(revision)
+    if not shown:
+        output.note("No changes are recorded. They appear when a deep pull finds an edit.")
+
+
+def _moment(text: str) -> str:
+    try:
+        moment = datetime.fromisoformat(text.strip())
+        return timestamp(moment.replace(tzinfo=moment.tzinfo or UTC))
+    except (ValueError, OverflowError):
+        try:
+            return timestamp(datetime.now(UTC) - timedelta(seconds=parse_duration(text)))
+        except (InputError, OverflowError):
+            raise InputError(
+                f"--since {text!r} is not a time. Write it like 12h, 7d or 2026-01-31."
+            ) from None
+
+
+def _revisions(client: Client, call: ListRevisions) -> Iterator[Revision]:
+    while page := client.call(call).revisions:
+        yield from page
+        call = replace(call, before=page[-1].number)
+
+
+def _print(revision: Revision) -> None:
+    by = f", published by {revision.publisher}" if revision.publisher else ""
+    answers.say_line(f"{revision.at}  {answers.heading(revision)}{by}", bold=True)
+    for finding in revision.findings:
+        colour = "red" if finding.state == "open" else None
+        answers.say_line(
+            f"  ! Finding {finding.number} ({finding.state}): {finding.message}", colour
+        )
+    if revision.approximate:
+        answers.say_line(f"  {APPROXIMATE}", "yellow")
+    if not revision.changes and not revision.findings:
+        answers.say_line(f"  {revision.summary}")
+    for change in revision.changes:
+        answers.say_line(f"  {change}")
+        answers.print_difference(change.before, change.after, "    ")

@@ -1,0 +1,68 @@
+"""Calls about recorded changes and security findings."""
+
+import asyncio
+
+import msgspec
+from msgspec.structs import replace
+
+from console.client.insight import (
+    AcknowledgeFindings,
+    Change,
+    Finding,
+    ListChanges,
+    ListFindings,
+    ListRevisions,
+    RevisionPage,
+)
+from console.client.protocol import Caller
+from console.documents.examination import unpack_changes
+from console.engine.core import Engine
+from console.engine.handlers import handler
+from console.store import findings, revisions
+from console.units import timestamp
+
+
+@handler
+async def list_revisions(engine: Engine, caller: Caller, call: ListRevisions) -> RevisionPage:
+    if call.environment is not None:
+        engine.config.settings.environment(call.environment)
+    async with engine.store.read() as db:
+        page = await revisions.list_revisions(db, call)
+        if not call.changes:
+            return page
+        packed = await revisions.packed_changes(db, [each.number for each in page.revisions])
+    filled = await asyncio.to_thread(
+        lambda: [replace(e, changes=_changes(packed.get(e.number, b""))) for e in page.revisions]
+    )
+    return replace(page, revisions=filled)
+
+
+@handler
+async def list_changes(engine: Engine, caller: Caller, call: ListChanges) -> list[Change]:
+    async with engine.store.read() as db:
+        packed = await revisions.packed_changes(db, [call.revision])
+    return await asyncio.to_thread(_changes, packed.get(call.revision, b""))
+
+
+@handler
+async def list_findings(engine: Engine, caller: Caller, call: ListFindings) -> list[Finding]:
+    if call.environment is not None:
+        engine.config.settings.environment(call.environment)
+    async with engine.store.read() as db:
+        return await findings.list_findings(db, call)
+
+
+@handler
+async def acknowledge_findings(engine: Engine, caller: Caller, call: AcknowledgeFindings) -> int:
+    async with engine.store.write(durable=True) as db:
+        closed = await findings.acknowledge(db, call.numbers, caller.name, timestamp())
+    for each in closed:
+        message = f"{caller.name} acknowledged: {each.message}"
+        engine.activity.log("info", message, each.environment, each.name)
+        for topic in ("changes", "assets", "projects"):
+            engine.activity.changed(topic, each.environment)
+    return len(closed)
+
+
+def _changes(packed: bytes) -> list[Change]:
+    return msgspec.convert(unpack_changes(packed), list[Change], from_attributes=True)

@@ -1,0 +1,1 @@
+"""Answers that span assets, from the store's index and the stored documents."""

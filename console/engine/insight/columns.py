@@ -1,0 +1,108 @@
+"""The physical columns of one asset, with its published sources followed to their tables."""
+
+from msgspec.structs import replace
+
+from console.client.contents import Column
+from console.client.insight import Usage
+from console.documents.index import fold
+from console.documents.lineage import Leaf
+from console.documents.model import DataSource, Origin, Ref
+from console.engine.insight.library import Library
+from console.engine.insight.usage import Evidence, field_usage
+
+_STRONGEST: tuple[Usage, ...] = ("used", "unknown", "unused")
+_NOT_PULLED = "its published data source has not been inspected"
+
+
+def column_usage(library: Library, asset: int, evidence: Evidence) -> list[Column]:
+    if (opened := library.open(asset)) is None:
+        return []
+    document, lineage = opened
+    by_origin: dict[tuple[str, Origin], set[Usage]] = {}
+    for ref, usage in field_usage(document, lineage, evidence).items():
+        for origin in found.origins if (found := lineage.field(ref)) else ():
+            by_origin.setdefault((ref.source, origin), set()).add(usage)
+    columns = _Columns(library)
+    for leaf in lineage.leaves():
+        states = by_origin.get((leaf.source.name, leaf.origin), {leaf.usage})
+        strongest = min(states, key=_STRONGEST.index)
+        columns.add(asset, leaf, "used" if leaf.usage == "used" else strongest)
+    for source in document.datasources:
+        for name in source.published:
+            columns.add_needs(asset, source.label, name, [])
+    return columns.sorted()
+
+
+class _Columns:
+    def __init__(self, library: Library) -> None:
+        self._library = library
+        self._found: dict[tuple[object, ...], Column] = {}
+
+    def add(self, asset: int, leaf: Leaf, usage: Usage) -> None:
+        # Whether a published field that this asset leaves alone is used is not its to say.
+        if usage == "used" or not leaf.origin.published:
+            ways = (
+                ["workbook" if w == "offered" else w for w in leaf.ways] if usage == "used" else []
+            )
+            row = Column(datasource=leaf.source.label, column="", usage=usage, ways=ways)
+            self._follow(asset, leaf.source, leaf.origin, row, {asset})
+
+    def add_needs(self, asset: int, label: str, url_name: str, seen: list[int]) -> None:
+        """What a published source cannot run without, which its readers therefore use."""
+        source = self._library.source(asset, url_name)
+        if not source or source.key in seen or not (opened := self._library.open(source.key)):
+            return
+        seen = [*seen, source.key]
+        through = [self._library.name(key) for key in seen]
+        for leaf in opened[1].leaves():
+            if leaf.usage == "used":
+                ways: list[str] = list(leaf.ways)
+                row = Column(datasource=label, through=through, column="", usage="used", ways=ways)
+                self._follow(source.key, leaf.source, leaf.origin, row, set(seen))
+        for each in opened[0].datasources:
+            for name in each.published:
+                self.add_needs(source.key, label, name, seen)
+
+    def sorted(self) -> list[Column]:
+        return sorted(
+            self._found.values(),
+            key=lambda each: (_STRONGEST.index(each.usage), fold(each.table), fold(each.column)),
+        )
+
+    def _follow(
+        self, asset: int, source: DataSource, origin: Origin, row: Column, seen: set[int]
+    ) -> None:
+        if origin.published:
+            self._follow_published(asset, origin, row, seen)
+        elif origin.kind in ("column", "unresolved"):
+            row = replace(row, column=origin.name, unresolved=origin.cause or None)
+            if origin.table is not None:
+                at = source.tables[origin.table]
+                row = replace(
+                    row, server=at.server, database=at.database, schema=at.schema, table=at.name
+                )
+            self._keep(row)
+
+    def _follow_published(self, asset: int, origin: Origin, row: Column, seen: set[int]) -> None:
+        source = self._library.source(asset, origin.published)
+        opened = self._library.open(source.key) if source and source.key not in seen else None
+        row = replace(row, through=[*row.through, source.name if source else origin.published])
+        if not source or not opened:
+            self._keep(replace(row, column=origin.name, unresolved=_NOT_PULLED))
+            return
+        document, lineage = opened
+        refs = [Ref(each.name, origin.name) for each in document.datasources]
+        if not any(map(lineage.field, refs)):
+            cause = "its published data source has no such field"
+            self._keep(replace(row, column=origin.name, unresolved=cause))
+        for ref in refs:
+            for owner, each in lineage.origins(ref):
+                self._follow(source.key, owner, each, row, seen | {source.key})
+
+    def _keep(self, row: Column) -> None:
+        place = (row.server, row.database, row.schema, row.table, row.column)
+        key = (row.datasource, *row.through, *place, row.unresolved)
+        if known := self._found.get(key):
+            usage = min(known.usage, row.usage, key=_STRONGEST.index)
+            row = replace(row, usage=usage, ways=list(dict.fromkeys(known.ways + row.ways)))
+        self._found[key] = row

@@ -1,0 +1,49 @@
+"""The stored documents that one answer needs, with the published sources above them."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from console.client.insight import Placed
+from console.documents.examination import unpack_document
+from console.documents.index import fold
+from console.documents.lineage import Lineage
+from console.documents.model import Document
+from console.store.database import Connection
+from console.store.dependencies import published_sources
+from console.store.inspections import packed_documents
+
+
+@dataclass
+class Library:
+    """Load it on the event loop; open its documents in a thread."""
+
+    packed: dict[int, bytes] = field(default_factory=dict)
+    # For each asset, its published sources by folded URL name.
+    links: dict[int, dict[str, Placed]] = field(default_factory=dict)
+    _names: dict[int, str] = field(default_factory=dict)
+    _opened: dict[int, tuple[Document, Lineage] | None] = field(default_factory=dict)
+
+    @classmethod
+    async def load(cls, db: Connection, assets: Collection[int]) -> "Library":
+        library, wanted = cls(), set(assets)
+        while wanted:
+            library.packed |= await packed_documents(db, wanted)
+            library.links |= {asset: {} for asset in wanted}
+            found = await published_sources(db, wanted)
+            for asset, source, url_name in found:
+                library.links[asset][url_name] = source
+                library._names[source.key] = source.name
+            wanted = {source.key for _, source, _ in found} - library.links.keys()
+        return library
+
+    def open(self, asset: int) -> tuple[Document, Lineage] | None:
+        if asset not in self._opened:
+            document = unpack_document(self.packed[asset]) if asset in self.packed else None
+            self._opened[asset] = (document, Lineage(document)) if document else None
+        return self._opened[asset]
+
+    def name(self, source: int) -> str:
+        return self._names[source]
+
+    def source(self, asset: int, url_name: str) -> Placed | None:
+        return self.links[asset].get(fold(url_name))

@@ -1,0 +1,161 @@
+"""Which assets depend on a table or column, from the index alone."""
+
+import asyncio
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from console.client.insight import Certainty, MatchedTable, quoted
+from console.documents.index import ANY, Detail, words
+from console.engine.insight.names import Reading
+from console.store import dependencies
+from console.store.database import Connection
+from console.store.dependencies import Reader, TableReaders, framed
+from console.store.words import assets_holding
+
+_SUGGESTIONS = 6
+_SAMPLED_ASSETS = 50
+
+# For each published source, the fields that are affected. ANY stands for all of them.
+Fields = dict[int, set[str]]
+
+
+@dataclass
+class Reach:
+    using: set[int] = field(default_factory=set)
+    doubtful: set[int] = field(default_factory=set)
+    tables: list[MatchedTable] = field(default_factory=list)
+    # Whether some asset has a table or column of this name, even one that it does not use.
+    is_known: bool = False
+
+    def certainty(self, asset: int) -> Certainty:
+        return "uses" if asset in self.using else "may use"
+
+
+@dataclass
+class _Spread:
+    """What the data sources reached so far hand on to their readers."""
+
+    sure: Fields = field(default_factory=dict)
+    unsure: Fields = field(default_factory=dict)
+    # Sources whose fields have grown since their readers were last looked at.
+    waiting: set[int] = field(default_factory=set)
+
+    def through(self, asset: int, detail: Detail, names: set[str], *, is_sure: bool) -> None:
+        """`names` are the affected columns, or the affected fields of the source above."""
+        if ANY in names:
+            self._add(self.sure if is_sure else self.unsure, asset, [ANY])
+        elif names:
+            for name in names:
+                self._add(self.sure if is_sure else self.unsure, asset, detail.feeds.get(name, ()))
+            for name in (*names, ANY):
+                self._add(self.unsure, asset, detail.may_feed.get(name, ()))
+
+    def _add(self, fields: Fields, asset: int, names: Iterable[str]) -> None:
+        known = fields.setdefault(asset, set())
+        if not known.issuperset(names):
+            known.update(names)
+            self.waiting.add(asset)
+
+
+async def find_reach(db: Connection, sites: list[int], readings: list[Reading]) -> Reach:
+    reach, spread = Reach(), _Spread()
+    for column in dict.fromkeys(each.column for each in readings):
+        alike = [each for each in readings if each.column == column]
+        names = {name for each in alike for name in each.spellings}
+        for table in await dependencies.table_readers(db, sites, names, column):
+            if fits := {each.fits(table.table) for each in alike} - {None}:
+                is_sure = "uses" in fits
+                _note_table(reach, table, column, is_sure)
+                for asset, detail in (await dependencies.details(db, table.offers)).values():
+                    spread.through(asset, detail, {column or ANY}, is_sure=is_sure)
+    while spread.waiting:
+        sources, spread.waiting = spread.waiting, set()
+        readers = await dependencies.source_readers(db, sources)
+        passing = await asyncio.to_thread(_note_readers, reach, spread, readers)
+        for row, (asset, detail) in (await dependencies.details(db, passing)).items():
+            for fields, is_sure in ((spread.sure, True), (spread.unsure, False)):
+                spread.through(asset, detail, set(fields.get(passing[row], ())), is_sure=is_sure)
+    return reach
+
+
+def _note_table(reach: Reach, table: TableReaders, column: str | None, is_sure: bool) -> None:
+    (reach.using if is_sure else reach.doubtful).update(table.using)
+    reach.doubtful.update(table.doubtful)
+    reach.is_known |= table.is_known and is_sure
+    if table.is_known or table.doubtful:
+        reach.tables.append(
+            MatchedTable(table=table.label, server=table.table.server, column=column)
+        )
+
+
+def _note_readers(reach: Reach, spread: _Spread, readers: list[Reader]) -> dict[int, int]:
+    """Returns the rows of the data sources among those reached, each with the source it reads."""
+    sure, unsure = _as_needles(spread.sure), _as_needles(spread.unsure)
+    passing = {}
+    for source, asset, opaque, used, doubtful, offer in readers:
+        if _holds(used, sure.get(source, ())):
+            reach.using.add(asset)
+        elif (
+            opaque
+            or _holds(doubtful, sure.get(source, ()))
+            or _holds(used + doubtful, unsure.get(source, ()))
+        ):
+            reach.doubtful.add(asset)
+        else:
+            continue
+        if offer is not None:
+            passing[offer] = source
+    return passing
+
+
+def _as_needles(fields: Fields) -> dict[int, list[str]]:
+    """The empty needle is found in every reader, even one that uses no field."""
+    return {
+        asset: [""] if ANY in names else [framed(name) for name in names]
+        for asset, names in fields.items()
+    }
+
+
+def _holds(names: str, needles: Iterable[str]) -> bool:
+    return any(map(names.__contains__, needles))
+
+
+async def suggest(db: Connection, sites: list[int], readings: list[Reading]) -> list[str]:
+    """Known names that are close to one that is not."""
+    known = await dependencies.table_names(db)
+    found: list[str] = []
+    # The likeliest readings first: TABLE.COLUMN and TABLE, each of one part.
+    simple = [each for each in readings if "." not in each.table + (each.column or "")]
+    for reading in sorted(simple, key=lambda each: each.column is None) or readings[-1:]:
+        close = sorted(reading.spellings.intersection(known))
+        close = close or await asyncio.to_thread(_close, reading.table, known)
+        tables = await dependencies.columns_by_table(db, sites, names=close)
+        found += _named(tables, reading.column)
+        if reading.column is None:
+            # A column's name alone.
+            holders = await assets_holding(db, sites, words(reading.table))
+            tables = await dependencies.columns_by_table(
+                db, sites, assets=sorted(holders)[:_SAMPLED_ASSETS]
+            )
+            holding = [label for label, columns in tables.items() if reading.table in columns]
+            at = len(found) if reading.qualifier else 0
+            found[at:at] = [f"{label}.{quoted(reading.table)}" for label in sorted(holding)]
+    return list(dict.fromkeys(found))[:_SUGGESTIONS]
+
+
+def _named(tables: dict[str, set[str]], column: str | None) -> list[str]:
+    with_column = [
+        f"{label}.{quoted(name)}"
+        for label, columns in sorted(tables.items())
+        for name in (_close(column, sorted(columns))[:2] if column else ())
+    ]
+    return with_column or sorted(tables)
+
+
+def _close(name: str, known: list[str]) -> list[str]:
+    if name in known:
+        return [name]
+    containing = sorted((each for each in known if name in each), key=len)[:3]
+    alike = [each for each in known if each[:1] == name[:1] or each[-2:] == name[-2:]]
+    return list(dict.fromkeys(difflib.get_close_matches(name, alike, 3, 0.75) + containing))

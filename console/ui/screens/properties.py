@@ -1,0 +1,159 @@
+"""One asset: its deep pull status, its contents and its history."""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+
+from console.client.contents import Contents, GetContents
+from console.client.estate import Asset, AssetFilter, GetAsset
+from console.client.insight import Finding, ListFindings, Placed, quoted
+from console.client.pulls import Reprocess
+from console.ui import look
+from console.ui.keys import Key
+from console.ui.live import Follower
+from console.ui.screen import Page
+from console.ui.text import (
+    ACCENT,
+    BAD,
+    GOOD,
+    MUTED,
+    STRONG,
+    WARNING,
+    as_text,
+    block,
+    joined,
+    line,
+    state,
+)
+from console.ui.times import clock
+from console.ui.widgets.contents import NOT_INSPECTED, listings
+from console.ui.widgets.feed import Feed, describe_finding
+from console.ui.widgets.reader import Fact, Paragraph, Reader
+from console.ui.widgets.tabs import Tabs
+
+_MOST_READERS = 50
+
+
+class PropertiesScreen(Page):
+    TITLE = "Properties"
+    CSS_PATH = look.stylesheet("properties")
+    KEYS: ClassVar[list[Key]] = [
+        Key("r", "reprocess", "Reprocess this asset", "reprocess", role="operator"),
+        Key("i", "impact", "Impact of the column under the cursor", "impact"),
+        Key("o", "jump", "Go to this asset in the main table"),
+        Key("c", "copy_id", "Copy this asset's ID"),
+        Key("Y", "copy_url", "Copy this asset's URL"),
+    ]
+
+    def __init__(self, asset: Asset) -> None:
+        super().__init__()
+        self._asset = asset
+        self._contents: Contents | None = None
+        self._is_read = False
+        self.subject, self.environment = asset.name, asset.environment
+        self._overview = Reader("Overview", list(_status(asset, [])))
+        self._listings = listings()
+        self._columns = self._listings["Columns"]
+        self._tabs = Tabs(
+            {"Overview": self._overview, **self._listings, "History": Feed(asset.key)}
+        )
+
+    def body(self) -> ComposeResult:
+        yield self._tabs
+
+    def on_mount(self) -> None:
+        Follower(self, self._read, "assets", "changes")
+
+    def offers(self, action: str) -> bool:
+        return action != "impact" or self._tabs.current == "Columns"
+
+    def why_not(self, action: str) -> str | None:
+        if action in ("reprocess", "jump") and self._asset.deleted_at:
+            return "This asset was deleted."
+        if action == "copy_url" and not self._asset.url:
+            return "The server gave no URL for this asset."
+        row = self._columns.table.current
+        if action == "impact" and not (row and row.table):
+            return "This row names no table."
+        return None
+
+    async def action_reprocess(self) -> None:
+        await self.call(Reprocess(filter=AssetFilter(keys=[self._asset.key])))
+        self.app.say("Queued for a deep pull.")
+
+    def action_impact(self) -> None:
+        if row := self._columns.table.current:
+            parts = (row.schema, row.table, row.column)
+            self.app.open("impact", asking=".".join(quoted(part) for part in parts if part))
+
+    def action_jump(self) -> None:
+        self.app.jump_to(self._asset)
+
+    def action_copy_id(self) -> None:
+        self.app.copy(self._asset.id)
+
+    def action_copy_url(self) -> None:
+        self.app.copy(self._asset.url or "")
+
+    async def _read(self) -> None:
+        before, asset = self._asset, await self.call(GetAsset(key=self._asset.key))
+        findings = await self.call(ListFindings(keys=[asset.key]))
+        # During a pull, events come for every asset but this one.
+        is_quiet = not any(each.counts.queued for each in self.app.environments)
+        if asset != before or is_quiet or not self._is_read:
+            self._contents, self._is_read = await self.call(GetContents(key=asset.key)), True
+            for name, listing in self._listings.items():
+                rows = getattr(self._contents, name.lower(), None)
+                listing.show(rows)
+                self._tabs.note(name, None if rows is None else f"{len(rows):,}")
+        self._asset, self.subject = asset, asset.name
+        self._overview.show([*_status(asset, findings), *_outline(asset, self._contents)])
+        self.redraw_frame()
+
+
+def _status(asset: Asset, findings: list[Finding]) -> Iterator[Paragraph]:
+    status = joined(state(asset.deep_status), asset.queued and line("queued", ACCENT), by=", ")
+    last = joined(state(asset.last_result), clock.second(asset.last_pulled_at), by=" at ")
+    facts = {
+        "Name": joined(line(asset.name, STRONG), line(asset.kind, MUTED)),
+        "Deleted": asset.deleted_at and line(clock.second(asset.deleted_at), WARNING),
+        "Deep status": status,
+        "Last result": last,
+        "Error": asset.error and block(asset.error, BAD),
+        "Place": " > ".join(filter(None, (asset.environment, asset.site, asset.project))),
+        "Owner": asset.owner,
+        "Updated": clock.second(asset.updated_at),
+        "ID": asset.id,
+        "URL": asset.url,
+    }
+    yield from (Fact(label, as_text(value)) for label, value in facts.items() if value)
+    yield from (Fact("Finding", describe_finding(each)) for each in findings)
+
+
+def _outline(asset: Asset, contents: Contents | None) -> Iterator[Paragraph]:
+    if contents is None:
+        yield from ("", line(NOT_INSPECTED, MUTED))
+        return
+    if asset.last_result == "FAILURE":
+        yield Fact("Contents", line("As the last good deep pull found them.", WARNING))
+    for rule in contents.security:
+        yield Fact("Security", line(rule, GOOD if rule.state == "enforced" else WARNING))
+    yield from (Fact("Warning", line(each, WARNING)) for each in contents.warnings)
+    for label, assets in (("Reads", contents.upstream), ("Read by", contents.downstream)):
+        if assets:
+            yield Fact(label, _names(assets))
+    if used := contents.used_columns():
+        yield from ("", line("Columns used", f"bold {ACCENT}"))
+        for table, names in used.items():
+            yield joined(line(f"{table}:", MUTED), ", ".join(names), by=" ")
+    for source in contents.datasources:
+        yield from ("", line(f"Data source {source.name}", f"bold {ACCENT}"))
+        yield from (Fact(*fact) for fact in source.facts())
+
+
+def _names(assets: list[Placed]) -> Text:
+    more = len(assets) - _MOST_READERS
+    names = [each.name for each in assets[:_MOST_READERS]]
+    return line(", ".join(names) + (f" and {more:,} more" if more > 0 else ""))

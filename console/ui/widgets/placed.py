@@ -1,0 +1,71 @@
+"""Tables whose rows stand for assets: their usual columns, and the keys that act on the asset."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, ClassVar, TypeVar
+
+from console.client.estate import AssetFilter, GetAsset
+from console.client.insight import Placed
+from console.client.pulls import Reprocess
+from console.client.reports import Row
+from console.text import counted
+from console.ui.keys import Key
+from console.ui.widgets.rows import Column
+from console.ui.widgets.table import Table
+
+Item = TypeVar("Item", bound=Placed)
+
+# As many rows as the engine is asked for at once, when all are wanted.
+PAGE = 250
+
+NAME: Column[Any] = Column("Name", lambda row: row.name, 20, grow=3, most=60)
+KIND: Column[Any] = Column("Kind", lambda row: row.kind, 10, drop=1)
+OWNER: Column[Any] = Column("Owner", lambda row: row.owner, 12, grow=1, most=28)
+PROJECT: Column[Any] = Column("Project", lambda row: row.project, 12, grow=2, most=40, drop=2)
+ENVIRONMENT: Column[Any] = Column("Env", lambda row: row.environment, 12, drop=4)
+
+
+class PlacedTable(Table[Item]):
+    KEYS: ClassVar[list[Key]] = [
+        Key("enter", "inspect", "Open the asset's Properties", "properties"),
+        Key("o", "jump", "Go to the asset in the main table", "go to"),
+        Key("r", "reprocess", "Reprocess the marks, else this asset", "reprocess", role="operator"),
+    ]
+
+    # Off where the table is inside that asset's Properties.
+    leads_away = True
+    _report: tuple[str, Sequence[str], Callable[[], Awaitable[list[Row]]]] | None = None
+
+    def report_as(
+        self, name: str, columns: Sequence[str], read: Callable[[], Awaitable[list[Row]]]
+    ) -> None:
+        """Export the whole answer as the matching command prints it, not only what is drawn."""
+        self._report = name, columns, read
+
+    def offers(self, action: str) -> bool:
+        if action in ("inspect", "jump", "reprocess"):
+            return self.leads_away and not self.is_typing and self.current is not None
+        return super().offers(action)
+
+    async def action_inspect(self) -> None:
+        if row := self.current:
+            with self.holding_keys():
+                asset = await self.app.client.call(GetAsset(key=row.key))
+            self.app.open("properties", asset=asset)
+
+    def action_jump(self) -> None:
+        if row := self.current:
+            self.app.jump_to(row.key)
+
+    async def action_reprocess(self) -> None:
+        """Only a table whose row ids are asset keys has marks."""
+        under_cursor = [self.current.key] if self.current else []
+        keys = await self.selected_ids() if self.offers("mark") else under_cursor
+        queued = await self.app.client.call(Reprocess(filter=AssetFilter(keys=keys)))
+        self.clear_marks()
+        self.app.say(f"Queued {counted(queued.queued, 'asset')} for a deep pull.")
+
+    async def action_export(self) -> None:
+        from console.ui.exporting import export
+
+        assert self._report is not None
+        await export(self.app.top, *self._report)

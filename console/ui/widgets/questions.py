@@ -1,0 +1,253 @@
+"""A question to type, the assets that answer it, and what the answer could not see."""
+
+import re
+from collections.abc import Collection, Hashable, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.containers import Vertical
+
+from console.client.insight import (
+    Chain,
+    Coverage,
+    Dependent,
+    FindUses,
+    Hit,
+    Impact,
+    Search,
+    ShowMatches,
+    TraceUse,
+)
+from console.client.reports import HIT_COLUMNS, STEP, USE_COLUMNS, Row, hit_rows, use_rows
+from console.text import counted
+from console.ui.keys import Key
+from console.ui.text import ACCENT, MUTED, STRONG, WARNING, joined, line, state
+from console.ui.widgets import placed
+from console.ui.widgets.detail import Detail
+from console.ui.widgets.fields import Field, TextField
+from console.ui.widgets.placed import PlacedTable
+from console.ui.widgets.reader import Fact, Label, Paragraph
+from console.ui.widgets.rows import Column, View, Window
+
+if TYPE_CHECKING:
+    from console.ui.app import ConsoleApp
+
+_EVERY_ROW = 1 << 30
+_PLACE = (placed.NAME, placed.KIND, placed.OWNER, placed.PROJECT, placed.ENVIRONMENT)
+
+
+class QuestionField(TextField):
+    def type_text(self, text: str) -> bool:
+        # No name starts with it, so it can still lead to the next tab.
+        return (text != "]" or bool(self.value)) and super().type_text(text)
+
+
+class AnswerTable(PlacedTable[Any]):
+    def offers(self, action: str) -> bool:
+        # The question is its filter.
+        return action != "filter" and super().offers(action)
+
+
+class Question(Vertical):
+    """The base of the Impact screen's tabs, and the source of its own table's rows."""
+
+    app: "ConsoleApp"
+    KEYS: ClassVar[list[Key]] = [
+        Key("enter", "ask", "Ask what was typed", "ask"),
+        Key("/", "edit", "Type another question", "ask"),
+    ]
+
+    table: AnswerTable
+    detail: Detail[Any]
+
+    def __init__(self, label: str, example: str, asking: str = "") -> None:
+        super().__init__()
+        self.asked = asking
+        self._field = QuestionField(asking, placeholder=example)
+        self._label = label
+        self._coverage = Label(classes="coverage")
+        self.summary = Label(classes="summary")
+
+    def compose(self) -> ComposeResult:
+        yield Field(self._label, self._field)
+        yield self.summary
+        yield self.table
+        yield self.detail
+        yield self._coverage
+
+    def enter(self) -> None:
+        """Its tab was opened."""
+        self.screen.set_focus(self.table if self.asked else self._field)
+
+    def offers(self, action: str) -> bool:
+        return (action == "ask") == (self.screen.focused is self._field)
+
+    def action_edit(self) -> None:
+        self.screen.set_focus(self._field)
+        self._field.select_all()
+
+    def action_ask(self) -> None:
+        self.asked = self._field.value.strip()
+        self.summary.show("")
+        self.table.clear_marks()
+        self.table.reload(rewind=True)
+        self.detail.read_again()
+        self.enter()
+
+    def show_coverage(self, coverage: Coverage) -> None:
+        self._coverage.show(line(coverage, WARNING if coverage.has_gaps else MUTED))
+
+    async def window(self, view: View, offset: int, limit: int, locate: Any) -> Window[Any]:
+        raise NotImplementedError
+
+    async def ids(self, view: View) -> Sequence[Hashable]:
+        return [row.key for row in (await self.window(view, 0, _EVERY_ROW, None)).rows]
+
+    async def count_among(self, view: View, ids: Collection[Any]) -> int:
+        """Another question clears the marks, so none is ever hidden."""
+        return len(ids)
+
+
+def _status(row: Dependent) -> Text:
+    return joined(state(row.last_result), row.queued and line("queued", ACCENT), by=" ")
+
+
+def _certainty(row: Dependent) -> Text:
+    return line(row.certainty, "" if row.certainty == "uses" else WARNING)
+
+
+class UsesPane(Question):
+    _PROMPT = "Type a table or a column, in any letter case, and press Enter."
+
+    def __init__(self, asking: str) -> None:
+        super().__init__("Table.column", "orders.amount", asking)
+        self._names_servers = False
+        self.detail = Detail[Dependent]("From the column to each sheet", self._chains, _key)
+        columns = (
+            Column("Use", _certainty, 7),
+            *_PLACE,
+            Column("Last pull", _status, 14, drop=3),
+        )
+        self.table = AnswerTable(
+            "Depends on it",
+            columns,
+            _key,
+            source=self,
+            topics=("assets", "targets"),
+            on_move=self.detail.follow,
+        )
+        self.table.with_marks().with_copy(_id).report_as("impact", USE_COLUMNS, self._report)
+
+    async def window(self, view: View, offset: int, limit: int, locate: Any) -> Window[Any]:
+        if not (name := self.asked):
+            self.table.empty = self._PROMPT
+            return Window((), 0, 0)
+        impact = await self.app.client.call(FindUses(name=name, offset=offset, limit=limit))
+        self._names_servers = len({table.server for table in impact.tables}) > 1
+        self.table.empty = (
+            "No workbook or data source uses it."
+            if impact.targets
+            else f"{impact.explain_nothing(name)}\nPress / to ask again."
+        )
+        self.summary.show(_summary(impact))
+        self.show_coverage(impact.coverage)
+        return Window(impact.dependents, offset, impact.total)
+
+    async def _chains(self, row: Dependent) -> list[Paragraph]:
+        if not self.asked:
+            return []
+        chains = await self.app.client.call(TraceUse(name=self.asked, key=row.key))
+        return [Fact(chain.sheet or "(no sheet)", self._path(chain)) for chain in chains]
+
+    def _path(self, chain: Chain) -> Text:
+        return joined(
+            chain.certainty != "uses" and line("may use:", WARNING),
+            self._names_servers and chain.server and line(f"{chain.server}:", MUTED),
+            line(STEP, ACCENT).join(map(line, chain.path)),
+            chain.way and line(f"({chain.way})", MUTED),
+            by=" ",
+        )
+
+    async def _report(self) -> list[Row]:
+        rows: list[Row] = []
+        name, offset = self.asked, 0
+        while True:
+            call = FindUses(name=name, offset=offset, limit=placed.PAGE, chains=True)
+            impact = await self.app.client.call(call)
+            rows += use_rows(impact.dependents)
+            if (offset := offset + placed.PAGE) >= impact.total:
+                return [*rows, *use_rows((), impact.targets)]
+
+
+def _summary(impact: Impact) -> list[Paragraph]:
+    tables = impact.tables if impact.total else []
+    lines: list[Paragraph] = []
+    if len(tables) == 1:
+        lines.append(Fact("Found", str(tables[0])))
+    elif tables:
+        hint = line(
+            f"{counted(len(tables), 'table')} of that name; add the schema to choose", WARNING
+        )
+        lines.append(Fact("Found", hint))
+    if impact.targets:
+        names = (
+            each.name + ("" if each.chain.certainty == "uses" else " (may use)")
+            for each in impact.targets
+        )
+        lines.append(Fact("Push targets", ", ".join(names)))
+    return lines
+
+
+class SearchPane(Question):
+    _PROMPT = "Type words to find in names, formulas and SQL, and press Enter."
+
+    def __init__(self) -> None:
+        super().__init__("Words", "ismemberof finance")
+        self.detail = Detail[Hit]("Matches", self._matches, _key)
+        self.table = AnswerTable(
+            "Holds the words",
+            _PLACE,
+            _key,
+            source=self,
+            topics=("assets",),
+            on_move=self.detail.follow,
+        )
+        self.table.with_marks().with_copy(_id).report_as("search", HIT_COLUMNS, self._report)
+
+    async def window(self, view: View, offset: int, limit: int, locate: Any) -> Window[Any]:
+        if not self.asked:
+            self.table.empty = self._PROMPT
+            return Window((), 0, 0)
+        found = await self.app.client.call(Search(text=self.asked, offset=offset, limit=limit))
+        self.table.empty = "No asset holds all of these words. Press / to ask again."
+        self.show_coverage(found.coverage)
+        return Window(found.hits, offset, found.total)
+
+    async def _matches(self, row: Hit) -> list[Paragraph]:
+        if not (words := re.findall(r"[^\W_]+", self.asked)):
+            return []
+        lines: list[Paragraph] = []
+        for match in await self.app.client.call(ShowMatches(text=self.asked, key=row.key)):
+            text = joined(line(match, STRONG), match.excerpt)
+            text.highlight_words(words, f"underline {ACCENT}", case_sensitive=False)
+            lines.append(text)
+        return lines or ["The words are in its name."]
+
+    async def _report(self) -> list[Row]:
+        rows: list[Row] = []
+        text, offset = self.asked, 0
+        while True:
+            call = Search(text=text, offset=offset, limit=placed.PAGE, matches=True)
+            found = await self.app.client.call(call)
+            rows += hit_rows(found.hits)
+            if (offset := offset + placed.PAGE) >= found.total:
+                return rows
+
+
+def _key(row: Dependent | Hit) -> int:
+    return row.key
+
+
+def _id(row: Dependent | Hit) -> str:
+    return row.id

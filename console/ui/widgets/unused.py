@@ -1,0 +1,82 @@
+"""The published data sources, or the fields, that nothing was seen to use."""
+
+from typing import Any
+
+from console.client.insight import Idle, ListUnused
+from console.client.reports import IDLE_COLUMNS, Row, without_key
+from console.ui.text import MUTED, WARNING, line
+from console.ui.widgets import placed
+from console.ui.widgets.detail import Detail
+from console.ui.widgets.questions import AnswerTable, Question
+from console.ui.widgets.reader import Fact, Paragraph
+from console.ui.widgets.rows import Column, View, Window
+
+# Listing fields opens each asset's document, so the screen stops here and the export does not.
+_ASSETS_SHOWN = {True: 200, False: 5000}
+
+_USAGE = Column[Idle](
+    "Usage", lambda row: line(row.usage, WARNING if row.usage == "unused" else MUTED), 7
+)
+_FIELD = Column[Idle]("Field", lambda row: row.field, 20, grow=3, most=50)
+_ASSET = Column[Idle]("Asset", lambda row: row.name, 20, grow=3, most=50)
+
+
+class UnusedPane(Question):
+    def __init__(self, *, of_fields: bool) -> None:
+        super().__init__("Narrow to", "part of a name, project or owner")
+        self._of_fields = of_fields
+        self._is_wanted = False
+        self.detail = Detail[Idle]("Why", _why, _identity)
+        self.detail.add_class("brief")
+        first = (_FIELD, _ASSET) if of_fields else (placed.NAME,)
+        self.table = AnswerTable(
+            "Fields and parameters" if of_fields else "Published data sources",
+            (_USAGE, *first, placed.OWNER, placed.PROJECT, placed.ENVIRONMENT),
+            _identity,
+            source=self,
+            topics=("pulls",),
+            empty="Nothing is unused.",
+            on_move=self.detail.follow,
+        )
+        self.table.with_copy(lambda row: row.field or row.id)
+        self.table.report_as("unused", IDLE_COLUMNS, self._report)
+
+    def enter(self) -> None:
+        self._is_wanted = True
+        self.table.reload()
+        self.screen.set_focus(self.table)
+
+    async def window(self, view: View, offset: int, limit: int, locate: Any) -> Window[Any]:
+        if not (self._is_wanted and self.display):
+            return self.table.window or Window((), 0, 0)
+        most = _ASSETS_SHOWN[self._of_fields]
+        call = ListUnused(fields=self._of_fields, text=self.asked, assets=most)
+        page = await self.app.client.call(call)
+        note = f"Only the first {most:,} assets. Narrow the list, or press e to export it all."
+        self.summary.show("" if page.next is None else line(note, WARNING))
+        self.show_coverage(page.coverage)
+        rows = {_identity(row): row for row in page.rows}.values()
+        ordered = sorted(rows, key=lambda r: (r.usage != "unused", r.name.casefold(), _identity(r)))
+        return Window(ordered, 0, len(ordered))
+
+    async def _report(self) -> list[Row]:
+        rows: list[Row] = []
+        after: int | None = 0
+        while after is not None:
+            call = ListUnused(fields=self._of_fields, text=self.asked, after=after)
+            page = await self.app.client.call(call)
+            rows += map(without_key, page.rows)
+            after = page.next
+        return rows
+
+
+def _identity(row: Idle) -> tuple[int, str, str]:
+    return row.key, row.within, row.field or ""
+
+
+async def _why(row: Idle) -> list[Paragraph]:
+    what = f"{row.object} {row.field}" + (f" of {row.within}" if row.within else "")
+    return [
+        Fact(row.usage.title(), f"{row.reason[0].upper()}{row.reason[1:]}."),
+        Fact("What", f"{what}, in {row.name}" if row.field else row.name),
+    ]
