@@ -102,6 +102,12 @@ def test_the_report_has_the_hash_and_what_was_tidied(loader):
     )
 
 
+@pytest.mark.parametrize("blank", ["", "\n"])
+def test_a_pasted_look_alike_is_kept_and_mentioned(loader, blank):
+    assert ("o’neil", "EU") in loader.rows(f"user,region\nann,EU\no’neil,EU\n{blank}", PAIR)
+    assert "Row 3 has a right single quotation mark in a value" in loader.loaded.notes[0]
+
+
 def test_quotes_keep_separators_quotes_and_line_breaks(loader):
     content = 'user,region\r\n"Lee, Ann","a ""b""\r\nc"\r\n5" disk,x\r\n'
     assert loader.rows(content, PAIR) == [('5" disk', "x"), ("Lee, Ann", 'a "b"\nc')]

@@ -127,6 +127,7 @@ class _Body:
         self._widths = range(self._fewest, width + 1)
         count = lines.count("\n")
         self._spool.add_lines(self._row + 1, count, lines)
+        self._grid.look_through(self._row + 1, lines)
         last_two = lines[:-1].rsplit("\n", 2)[-2:]
         ends = {
             1: lines[: lines.index("\n")],

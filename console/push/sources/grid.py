@@ -1,6 +1,7 @@
 """Finds the table in a sheet or a text file, among titles, blank rows and totals."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -24,6 +25,8 @@ _FOOTER = re.compile(
     r"|(source|notes?|totals?|count|rows|records)( \w+)?: |[\d,.]+ (rows?|records?)\b).*|# .*",
     re.IGNORECASE | re.DOTALL,
 )
+# What word processors and web pages put in place of ' and a space, or between letters.
+_LOOK_ALIKE = re.compile("[\u2019\xa0\u202f\u200b]")
 _RULE = re.compile(r"-{2,}")
 
 
@@ -80,6 +83,7 @@ class Grid:
         self._first: tuple[int, Cells] | None = None
         self._last: tuple[int, Cells] | None = None
         self._last_stands_apart = False
+        self._look_alike: str | None = None
         if header:
             self._refuse_data_above(head[header - 1], head[header + 1 :])
 
@@ -97,6 +101,7 @@ class Grid:
                     "delete it."
                 )
         self.saw(row, cells)
+        self.look_through(row, "".join(cells).replace("\n", ""))
         return cells
 
     def saw(self, row: int, cells: Cells) -> None:
@@ -104,6 +109,12 @@ class Grid:
         self._last_stands_apart = self._last is not None and row > self._last[0] + 1
         self._last = row, cells
         self._first = self._first or self._last
+
+    def look_through(self, first_row: int, lines: str) -> None:
+        """Such a character is kept, as text must be, but a user's name with it matches nobody."""
+        if not (self._look_alike or lines.isascii()) and (found := _LOOK_ALIKE.search(lines)):
+            row = first_row + lines.count("\n", 0, found.start())
+            self._look_alike = f"Row {row} has a {unicodedata.name(found[0]).lower()} in a value"
 
     def finish(self) -> list[str]:
         """Check the ends of the table. Returns what the user should know."""
@@ -121,6 +132,10 @@ class Grid:
             notes.append(f"Skipped {counted(self._repeats, 'repeat')} of the header.")
         if self._trimmed:
             notes.append(f"Removed spaces around values in {counted(self._trimmed, 'row')}.")
+        if self._look_alike:
+            notes.append(
+                f"{self._look_alike}. It was kept, and differs from what a keyboard types."
+            )
         return notes
 
     def not_data(self, row: int, cells: Cells, what: str) -> InputError:

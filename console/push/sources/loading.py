@@ -22,7 +22,7 @@ from console.push.sources.records import (
     Source,
 )
 from console.push.sources.stage import Reader
-from console.push.sources.typed import open_hyper, open_parquet
+from console.push.sources.typed import is_hyper, is_parquet, open_hyper, open_parquet
 
 _OTHER_FORMATS = {
     rb"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password. Save it as plain xlsx",
@@ -156,10 +156,9 @@ def _opener(
         from console.push.sources.spreadsheet import open_spreadsheet
 
         return open_spreadsheet(source, wanted)
-    # A header may begin with these letters too, but control bytes do not follow them there.
-    if re.match(rb"PAR1[\x00-\x08\x10-\x1f]", start):
+    if is_parquet(start):
         return nullcontext(open_parquet(connection, source))
-    if re.match(rb"Hyper[\x00-\x08]", start):
+    if is_hyper(start):
         return open_hyper(connection, source, wanted)
     for signature, what in _OTHER_FORMATS.items():
         if re.match(signature, start):

@@ -45,10 +45,10 @@ class SheetDetails:
     def __init__(self, archive: ZipFile, sheet: str) -> None:
         self._archive = archive
         book = self._xml("xl/workbook.xml")
-        entry = next(e for e in book.iterfind(".//{*}sheet") if e.get("name") == sheet)
-        link = next(value for key, value in entry.items() if str(key).endswith("}id"))
+        entry = {each.get("name"): each for each in book.iterfind(".//{*}sheet")}[sheet]
+        link = {etree.QName(key).localname: value for key, value in entry.items()}["id"]
         links = self._xml("xl/_rels/workbook.xml.rels")
-        target = next(e.get("Target", "") for e in links if e.get("Id") == link)
+        target = {each.get("Id"): each.get("Target", "") for each in links}[str(link)]
         self._member = posixpath.normpath(posixpath.join("/xl", target)).lstrip("/")
 
     def spans_more_than(self, cells: int) -> bool:

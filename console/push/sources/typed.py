@@ -1,5 +1,6 @@
 """Parquet and .hyper files, which Hyper reads by itself."""
 
+import re
 import secrets
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -69,6 +70,15 @@ class TypedReader(Reader):
             for n, c in zip(names, row, strict=True)
         )
         return f"the row with {', '.join(pairs)}", value
+
+
+def is_hyper(start: bytes) -> bool:
+    # A CSV's header may begin with these letters too, but no control byte follows them there.
+    return bool(re.match(rb"Hyper[\x00-\x08]", start))
+
+
+def is_parquet(start: bytes) -> bool:
+    return bool(re.match(rb"PAR1[\x00-\x08\x10-\x1f]", start))
 
 
 def _unreadable(label: str, kind: str, error: HyperException) -> InputError:

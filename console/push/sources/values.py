@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import MAXYEAR, MINYEAR, UTC, date, datetime, time, timedelta
 from decimal import Decimal
 
 from console.push.sources.columns import BIGINT, DOUBLE, MAX_DIGITS, TEXT, Column
@@ -62,7 +62,8 @@ def spelled(value: object, column: Column) -> str | None:
     if isinstance(value, float | Decimal):
         digits = repr(value).removesuffix(".0") if isinstance(value, float) else f"{value:f}"
         return exact_number(digits) if "." in digits and column.kind in NUMBER_KINDS else digits
-    if isinstance(value, datetime) and value.tzinfo:
+    # A "for ever" in the last year that Python has may have no UTC form.
+    if isinstance(value, datetime) and value.tzinfo and MINYEAR < value.year < MAXYEAR:
         return str(value.astimezone(UTC))
     if isinstance(value, timedelta):
         return f"{value.days} days {value.seconds}.{value.microseconds:06} seconds"
