@@ -1,7 +1,5 @@
 """The application: the link to the engine, the keyboard and the stack of screens."""
 
-import asyncio
-import inspect
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import Any, ClassVar
@@ -21,7 +19,8 @@ from console.client.pulls import EnvironmentState, PullProgress
 from console.errors import TabopsError
 from console.text import plain_line
 from console.ui import look
-from console.ui.keys import BoundKey, Key, active_keys
+from console.ui.keyboard import take_input
+from console.ui.keys import Key, active_keys
 from console.ui.live import Follower, StatusRead
 from console.ui.preferences import load_preferences, preferences_path, save_preferences
 from console.ui.registry import SCREENS
@@ -141,22 +140,9 @@ class ConsoleApp(App[None], inherit_bindings=False):
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
-            await self._take_input(event)
+            await take_input(self, event)
         else:
             await super().on_event(event)
-
-    def run_key(self, bound: BoundKey) -> None:
-        if reason := bound.why_not():
-            self.complain(reason)
-            return
-        action = getattr(bound.node, f"action_{bound.key.action}")
-        if inspect.iscoroutinefunction(action):
-            self.attempt(bound.node, lambda: action(*bound.key.arguments))
-            return
-        try:
-            action(*bound.key.arguments)
-        except TabopsError as error:
-            self.complain(str(error))
 
     def action_visit(self, name: str) -> None:
         kind = SCREENS[name].load()
@@ -204,31 +190,6 @@ class ConsoleApp(App[None], inherit_bindings=False):
     def _redraw(self) -> None:
         for canvas in self.screen.query(Canvas):
             canvas.redraw(afresh=True)
-
-    async def _take_input(self, event: events.Key | events.Paste) -> None:
-        await self.top.ready()
-        screen = self.top
-        screen.clear_message()
-        focus = screen.focused or screen
-        type_text = getattr(focus, "type_text", lambda text: False)
-        if isinstance(event, events.Paste):
-            type_text(event.text)
-        elif not (event.is_printable and type_text(event.character)):
-            await self._press(focus, event.character if event.is_printable else None, event.key)
-        # An async action gets as far as opening its dialog before the next key is taken.
-        await asyncio.sleep(0)
-        if self.screen_stack:
-            self.top.redraw_frame()
-
-    async def _press(self, focus: DOMNode, character: str | None, name: str) -> None:
-        if (catch_up := getattr(focus, "catch_up", None)) is not None:
-            await catch_up()
-        for bound in active_keys(focus):
-            if {character, name}.intersection(bound.key.keys.split()):
-                self.run_key(bound)
-                return
-        if stock := self.screen.active_bindings.get(name):
-            await self.run_action(stock.binding.action, stock.node)
 
     async def _listen(self) -> None:
         async for event in self.client.events():

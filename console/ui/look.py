@@ -15,8 +15,8 @@ from textual.filter import LineFilter
 
 _PACKAGE = Path(__file__).parent.parent
 _ASCII = str.maketrans(
-    "─━│┃┌┐└┘├┤┬┴┼▁▂▃▄▅▆▇█░…·→←↑↓",
-    "--|#+++++++++_.,-=+*#.~-><^v",
+    "─━│┃┌┐└┘├┤┬┴┼▁▂▃▄▅▆▇█░…·→←↑↓•",
+    "--|#+++++++++_.,-=+*#.~-><^v*",
 )
 # Yellow, cyan and white wash out on a light background.
 _ON_LIGHT = {3: "magenta", 11: "magenta", 6: "blue", 14: "blue", 7: "black"}

@@ -25,10 +25,10 @@ _SIGN_INS = {
 }
 # Each place for a secret: the end of its setting, and the label of its field.
 _PLACES = {
-    "pasted": ("", "Secret"),
-    "in a file": ("file", "File"),
-    "in a variable": ("env", "Variable"),
-    "from a command": ("command", "Command"),
+    "paste": ("", "Secret"),
+    "file": ("file", "File"),
+    "variable": ("env", "Variable"),
+    "command": ("command", "Command"),
 }
 _IDENTITY = {
     "token_name": "Token name",
@@ -96,7 +96,7 @@ class ConnectionForm(Page):
         yield Field("Sites", self._texts["sites"])
         yield Field("Sign in with", self._sign_in)
         yield from self._identity.values()
-        yield Field("The secret is", self._place)
+        yield Field("Secret from", self._place)
         yield self._secret_row
         yield self._reference_row
         yield Field("CA file", self._texts["ca_file"])
@@ -127,7 +127,7 @@ class ConnectionForm(Page):
         self._on_saved(call.name, describe_checks(remarks))
         self._result.show(f"Saved {call.name}. Press Esc to go back.")
         self.close()
-        started = f"Added {call.name}. Its initial pull has started; Esc shows the assets."
+        started = f"Added {call.name}. Its initial pull has started."
         self.app.say(f"Updated {call.name}." if call.update else started)
 
     def _adapt(self) -> None:

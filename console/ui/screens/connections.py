@@ -123,7 +123,8 @@ class ConnectionsScreen(PullPage):
             return
         question = (
             f"Forget {state.name}, its {counted(state.counts.assets, 'asset')}, their change "
-            "history and its push targets? The audit trail stays, and nothing changes on the server."
+            "history and its push targets? The audit trail stays, and nothing changes on the "
+            "server."
         )
         if await self.confirm("Remove environment", question, name=state.name):
             await self.call(RemoveEnvironment(name=state.name))

@@ -26,6 +26,7 @@ def _entries(screen: BaseScreen[Any]) -> list[Entry]:
     others = [pane for pane in screen.query(Pane) if pane is not focus and pane.display]
     entries: dict[Key, Entry] = {}
     moves: dict[Key, Entry] = {}
+    words: dict[str, Entry] = {}
 
     def add(bound: BoundKey, where: str) -> None:
         key = bound.key
@@ -38,7 +39,9 @@ def _entries(screen: BaseScreen[Any]) -> list[Entry]:
         where = {screen: "This screen", screen.app: "Anywhere"}.get(node, where)
         for bound in keys_of(node):
             add(bound, where)
-    return [*entries.values(), *moves.values()]
+        for example, meaning in getattr(node, "FILTER_WORDS", ()):
+            words[example] = Entry("Filter", example, meaning, None)
+    return [*entries.values(), *words.values(), *moves.values()]
 
 
 def _does(entry: Entry) -> Text:
@@ -59,7 +62,7 @@ class HelpScreen(Page):
     def body(self) -> ComposeResult:
         columns: list[Column[Entry]] = [
             Column("Where", lambda entry: line(entry.where, MUTED), 11),
-            Column("Key", lambda entry: line(entry.keys, f"bold {ACCENT}"), 13),
+            Column("Key", lambda entry: line(entry.keys, f"bold {ACCENT}"), 14),
             Column("Does", _does, 30, grow=1),
         ]
         table = Table("Keys", columns, lambda entry: entry)

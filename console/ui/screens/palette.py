@@ -6,6 +6,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 
 from console.ui.dialogs import Dialog
+from console.ui.keyboard import run_key
 from console.ui.keys import BoundKey, Key
 from console.ui.text import ACCENT, MUTED, line
 from console.ui.widgets.grid import Grid
@@ -69,4 +70,4 @@ class Palette(Dialog[None]):
     def action_run(self) -> None:
         if bound := self._commands.current:
             self.close()
-            self.app.run_key(bound)
+            run_key(self.app, bound)

@@ -96,6 +96,16 @@ class AssetTable(Table[Asset]):
         Key("y", "copy", "Copy the asset's ID"),
         Key("Y", "copy_url", "Copy the asset's URL"),
     ]
+    FILTER_WORDS = (
+        ("sales 2026", "Each word is in the name, project, owner or ID"),
+        ('"net sales"', "A phrase"),
+        ("status:failure", "Or success, unknown, (re)processing, queued"),
+        ("kind:workbook", "Or datasource"),
+        ("owner:ana,ben", "Either; also name: project: site: env:"),
+        ("error:timeout", "In the error; also cause:"),
+        ("has:findings", "With open security findings, shown by a !"),
+        ("-draft", "Without this term"),
+    )
     topic = "Assets"
 
     def __init__(self, title: str, scope: AssetFilter | None = None) -> None:

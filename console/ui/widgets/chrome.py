@@ -93,12 +93,14 @@ class Footer(Canvas):
             *first, last = (line(" ") + row for row in self._wrapped(width))
             return [*strips(first, width), spread(last, self._help(), width)]
         hints = line("")
-        room = width - self._help().cell_len
-        for hint in self._hints():
-            if hints.cell_len + hint.cell_len > room:
+        right, wanted = self._help(), self._hints()
+        if right and sum(hint.cell_len for hint in wanted) > width - right.cell_len:
+            right = _hint(":", "more") + right
+        for hint in wanted:
+            if hints.cell_len + hint.cell_len > width - right.cell_len:
                 break
             hints.append(hint)
-        return [spread(hints, self._help(), width)]
+        return [spread(hints, right, width)]
 
     def _resize(self, height: int) -> None:
         self.styles.height = height

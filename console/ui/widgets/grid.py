@@ -31,9 +31,15 @@ from console.ui.widgets.rows import (
 
 # Rows held above and below those in sight, so that moving rarely waits for the engine.
 _MARGIN = 60
-_PATIENCE_SECONDS = 2
+_PATIENCE_SECONDS = 5
 _CURSOR = Style(reverse=True)
 _SPACE = Segment(" " * GAP, Style())
+
+
+async def _wait_for(event: asyncio.Event) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_PATIENCE_SECONDS):
+            await event.wait()
 
 
 class Grid(Pane, Generic[Row]):
@@ -83,6 +89,7 @@ class Grid(Pane, Generic[Row]):
         self._question = 0
         self._wanted: Hashable | None = None
         self._rewinds = False
+        self._is_touched = False
         self._is_fresh = asyncio.Event()
         self._is_fresh.set()
         self._is_free = asyncio.Event()
@@ -134,10 +141,11 @@ class Grid(Pane, Generic[Row]):
 
     async def catch_up(self) -> None:
         """A key typed ahead must act on the rows that the keys before it asked for."""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_PATIENCE_SECONDS):
-                await self._is_fresh.wait()
-                await self._is_free.wait()
+        self._is_touched = True
+        await _wait_for(self._is_fresh)
+
+    async def let_go_of_keys(self) -> None:
+        await _wait_for(self._is_free)
 
     @contextmanager
     def holding_keys(self) -> Iterator[None]:
@@ -286,7 +294,8 @@ class Grid(Pane, Generic[Row]):
         """The id of the row that the cursor must be on after a read."""
         if self._wanted is not None or self._rewinds or (row := self.current) is None:
             return self._wanted
-        return self.row_id(row)
+        # Until its first key, a table that is filling up shows its top.
+        return self.row_id(row) if self._is_touched or self.cursor else None
 
     def _accept(self, window: Window[Row]) -> None:
         anchor = self._anchor()

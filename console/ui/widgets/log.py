@@ -40,6 +40,7 @@ class LogPane(Table[LogLine]):
         Key("F", "follow", "Follow or pause the log", "follow"),
         Key("L", "level", "Next level: info, warning, error, debug", "level"),
     ]
+    FILTER_WORDS = (("asset:sales", "In the log: one column; also level: env:"),)
     topic = "Log"
     has_titles = False
 
