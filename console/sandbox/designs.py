@@ -58,11 +58,21 @@ class Design:
 
 
 class Designed(Content):
-    __slots__ = ("design", "kind")
+    """With a `target`, many assets share one design and still no two files are alike."""
 
-    def __init__(self, kind: Kind, design: Design) -> None:
+    __slots__ = ("_design", "_target", "kind")
+
+    def __init__(self, kind: Kind, design: Design, target: int | None = None) -> None:
         self.kind = kind
-        self.design = design
+        self._design = design
+        self._target = target
+
+    @property
+    def design(self) -> Design:
+        if self._target is None:
+            return self._design
+        calculations = self._design.calculations | {"Target": str(self._target)}
+        return replace(self._design, calculations=calculations)
 
     @property
     def size(self) -> int:
@@ -70,12 +80,12 @@ class Designed(Content):
 
     @property
     def has_extract(self) -> bool:
-        return self.design.extract
+        return self._design.extract
 
     def links(self) -> list[Link]:
-        if self.design.published:
-            return [Link("sqlproxy", "localhost", self.design.published)]
-        return [Link("postgres", self.design.server, self.design.database)]
+        if self._design.published:
+            return [Link("sqlproxy", "localhost", self._design.published)]
+        return [Link("postgres", self._design.server, self._design.database)]
 
     def document(self) -> bytes:
         write = _workbook if self.kind == "workbook" else _lone_source
@@ -185,7 +195,12 @@ def _published_connection(design: Design) -> str:
 
 
 def _database_connection(design: Design) -> str:
-    login = {"class": "postgres", "dbname": design.database, "port": 5432, "server": design.server}
+    login = {
+        "class": "postgres",
+        "dbname": design.database,
+        "port": "5432",
+        "server": design.server,
+    }
     named = tag(
         "named-connection",
         {"caption": design.server, "name": "postgres.main"},

@@ -5,8 +5,12 @@ import random
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Literal, Self, get_args
+
+import msgspec
+
+from console.errors import InputError
 
 Operation = Literal[
     "*",
@@ -230,6 +234,18 @@ class Faults:
         gate = Gate()
         self._add(Rule(operation, gate, times, skip, asset, page, after))
         return gate
+
+    def set(self, name: str, value: object) -> None:
+        """Set one switch from text or JSON."""
+        types = {f.name: f.type for f in fields(self) if f.init}
+        if (name := name.strip().replace("-", "_")) not in types:
+            raise InputError(f"There is no fault {name!r}. Choose from: {', '.join(types)}.")
+        try:
+            setattr(self, name, msgspec.convert(value, types[name], strict=False))
+        except msgspec.ValidationError as error:
+            choices = [choice for choice in get_args(types[name]) if isinstance(choice, str)]
+            reason = f"Choose from: {', '.join(choices)}" if choices else error
+            raise InputError(f"The fault {name} cannot be {value!r}. {reason}.") from None
 
     def seed(self, seed: int) -> None:
         self._random.seed(seed)

@@ -1,15 +1,15 @@
-"""Estates of any size from a seed. Files are only described here, so 100,000 take a second."""
+"""Estates of any size from a seed. Files are only described here, and made when downloaded."""
 
 import random
 from dataclasses import replace
 
 from console.sandbox.designs import Design, Designed
 from console.sandbox.estate import EPOCH, Estate
-from console.sandbox.model import Asset, Kind
+from console.sandbox.model import Kind
 
 OWNERS = ("ana.silva", "ben.okafor", "chloe.martin", "dev.patel", "erin.walsh", "soren.holm")
 
-# Department -> schema, table, two dimensions, two measures, the calculation on them, topics.
+# Department -> schema, table, two dimensions, two measures, and the calculation on them.
 _SUBJECTS = {
     "Sales": ("sales", "orders", "region", "channel", "amount", "cost", "Margin"),
     "Finance": ("finance", "ledger", "entity", "account", "actual", "budget", "Variance"),
@@ -60,20 +60,6 @@ def _variants(department: str) -> list[Design]:
     ]
 
 
-def _own_copy(design: Design, target: int, published: Asset | None) -> Design:
-    """No two generated files are alike: each has a target of its own."""
-    design = replace(design, calculations=design.calculations | {"Target": str(target)})
-    if published is None:
-        return design
-    return replace(
-        design,
-        caption=published.name,
-        published=published.content_url,
-        extract=False,
-        security=None,
-    )
-
-
 def generate(estate: Estate, count: int, seed: int) -> None:
     """Add `count` assets, dealt over the sites in turn. One in five is a data source."""
     rng = random.Random(seed)
@@ -82,7 +68,8 @@ def generate(estate: Estate, count: int, seed: int) -> None:
     variants = {department: _variants(department) for department in departments}
     teams = count // (len(sites) * len(departments) * len(_AREAS) * _ASSETS_PER_PROJECT)
     projects = {}
-    sources: dict[tuple[str, str], Asset] = {}
+    # A design on the latest published source of each site and department.
+    on_source: dict[tuple[str, str], Design] = {}
     taken: dict[str, int] = {}
     with estate.batch():
         for index in range(count):
@@ -95,16 +82,18 @@ def generate(estate: Estate, count: int, seed: int) -> None:
             view = "Data" if kind == "datasource" else rng.choice(_VIEWS)
             name = f"{rng.choice(_TOPICS[department])} {view}"
             taken[name] = taken.get(name, 0) + 1
-            on_published = kind == "workbook" and rng.random() < 0.4
-            source = sources.get((site, department)) if on_published else None
-            design = _own_copy(rng.choice(variants[department]), 1000 + index, source)
+            design = rng.choice(variants[department])
+            if kind == "workbook" and rng.random() < 0.4:
+                design = on_source.get((site, department), design)
             asset = estate.add(
                 kind,
                 name if taken[name] == 1 else f"{name} {taken[name]}",
-                Designed(kind, design),
+                Designed(kind, design, target=1000 + index),
                 project=projects[site, path],
                 owner=rng.choice(OWNERS),
                 updated_at=EPOCH + rng.randrange(300 * _DAY),
             )
             if kind == "datasource":
-                sources[site, department] = asset
+                on_source[site, department] = replace(
+                    variants[department][0], caption=asset.name, published=asset.content_url
+                )

@@ -74,7 +74,8 @@ def _tables(connection: Connection, number: int) -> list[_Table]:
 
 
 def _records(tables: list[_Table]) -> str:
-    seen, records = set(), []
+    seen: set[str] = set()
+    records: list[str] = []
     for table in tables:
         for column, datatype in table.columns.items():
             name = f"{column} ({table.alias})" if column in seen else column

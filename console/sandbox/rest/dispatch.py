@@ -11,7 +11,7 @@ from console.sandbox.accounts import Session
 from console.sandbox.backend import Backend, Version, parse_version
 from console.sandbox.faults import Failure, Faults
 from console.sandbox.replies import ApiError, Reply, html_reply
-from console.sandbox.rest import wire
+from console.sandbox.rest import control, wire
 from console.sandbox.rest.call import Call
 from console.sandbox.rest.routes import ROUTES, Route
 
@@ -23,6 +23,7 @@ _AFTER_THE_EFFECT = (None, "drop_after", "cut", "short")
 
 def application(backend: Backend) -> web.Application:
     app = web.Application(client_max_size=_LARGEST_BODY)
+    control.add_routes(app, backend)
     by_path: dict[str, dict[str, Route]] = {}
     for route in ROUTES:
         by_path.setdefault(route.path, {})[route.method] = route
@@ -79,7 +80,7 @@ async def _answer(
         await asyncio.sleep(backend.latency)
     if faults.redirect_to:
         return Reply(307, b"", {"Location": faults.redirect_to + request.path_qs}), None
-    failure = 503 if faults.down else 429000 if overloaded else None
+    failure: Failure | None = 503 if faults.down else 429000 if overloaded else None
     failure = failure or await faults.apply(operation, asset, page) or faults.random_failure()
     if isinstance(failure, int) and failure >= 1000:
         return render(ApiError(failure, "The server could not complete the request.")), None

@@ -1,0 +1,56 @@
+"""The detached process behind a demo. It runs the sandboxes for as long as the engine runs."""
+
+import json
+import signal
+import sys
+import time
+from pathlib import Path
+
+from console.cli.demo import locks
+from console.cli.demo.stage import Options, stage
+from console.client import launch
+from console.config.home import Home
+from console.errors import TabopsError
+from console.sandbox.authors import Authors
+
+_TICK_SECONDS = 0.2
+_EDIT_SECONDS = 5
+_ABANDONED_SECONDS = 8 * 3600
+# Listing a large estate every few seconds would leave no time for anything else.
+_ASSETS_PER_PERIOD_SECOND = 200
+_SHORTEST_PERIOD_SECONDS = 20
+
+
+def _live(home: Home, authors: list[Authors]) -> None:
+    edited = visited = time.monotonic()
+    # A stopped engine removes its socket. A killed one leaves it, and the next command restarts it.
+    while home.socket.exists() and time.monotonic() - visited < _ABANDONED_SECONDS:
+        time.sleep(_TICK_SECONDS)
+        if time.monotonic() - edited > _EDIT_SECONDS:
+            edited = time.monotonic()
+            for team in authors:
+                team.step()
+            if locks.is_held(home.data / locks.CONSOLES):
+                visited = edited
+
+
+def host(home: Home) -> None:
+    """One line on stdout says that all is running."""
+    options = Options(*json.loads((home.data / locks.OPTIONS).read_text()))
+    period = max(_SHORTEST_PERIOD_SECONDS, (options.assets or 0) // _ASSETS_PER_PERIOD_SECOND)
+    with locks.holding(home.data / locks.HOST), stage(home, options, f"{period}s") as sandboxes:
+        try:
+            launch.connect(home)
+            print("ready", flush=True)
+            edited = [] if options.content else sandboxes.values()
+            _live(home, [Authors(sandbox.estate, seed) for seed, sandbox in enumerate(edited)])
+        finally:
+            launch.stop(home)
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    try:
+        host(Home.at(Path(sys.argv[1])))
+    except TabopsError as error:
+        sys.exit(str(error))

@@ -1,0 +1,96 @@
+"""What a demo consists of: sandboxes, their content, and a configuration that points at them."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from console.config.environment import Environment
+from console.config.file import ConfigFile
+from console.config.home import Home
+from console.config.target import Target
+from console.files import write_private
+
+if TYPE_CHECKING:
+    from console.sandbox import Sandbox
+
+TARGET = "entitlements"
+
+_ASSETS = 400
+_FACT_ROWS = 100_000
+# Slow enough for the eye to follow a pull.
+_LATENCY_SECONDS = 0.3
+_STAGING_ASSETS = 40
+
+
+class Options(NamedTuple):
+    """As given on the command line. None is the default."""
+
+    content: str | None = None
+    assets: int | None = None
+    latency: float | None = None
+    fact_rows: int | None = None
+
+
+def _add_environment(home: Home, name: str, sandbox: "Sandbox", pull_period: str) -> None:
+    token_file = home.data / f"{name}.token"
+    write_private(token_file, sandbox.token_secret.encode())
+    environment = Environment(
+        url=sandbox.url,
+        sites=tuple(sandbox.sites),
+        token_name=sandbox.token_name,
+        token_file=str(token_file),
+        pull_period=pull_period,
+        production=name == "production",
+    )
+    ConfigFile(home.config_file).save("environments", name, environment)
+
+
+def _add_showcase(home: Home, environment: str, sandbox: "Sandbox", fact_rows: int) -> None:
+    from console.sandbox import showcase
+
+    live = showcase.add_showcase(sandbox, fact_rows)
+    showcase.write_model(sandbox, home.data / "model.tdsx")
+    showcase.write_changed_entitlements(source := home.data / "entitlements.csv")
+    target = Target(
+        environment=environment,
+        datasource=live.name,
+        site=live.site.content_url,
+        schema="Extract",
+        table="Entitlement",
+        key=("username", "region"),
+        source=str(source),
+    )
+    ConfigFile(home.config_file).save("targets", TARGET, target)
+
+
+@contextmanager
+def stage(home: Home, options: Options, pull_period: str) -> Iterator[dict[str, "Sandbox"]]:
+    """The running sandboxes, by the names of their environments."""
+    from console.sandbox import Sandbox
+
+    latency = _LATENCY_SECONDS if options.latency is None else options.latency
+    if options.content:
+        folder = Path(options.content)
+        only = Sandbox(
+            content=folder, assets=options.assets or 0, latency=latency, scratch=home.data
+        )
+        sandboxes = {"demo": only}
+    else:
+        assets = _ASSETS if options.assets is None else options.assets
+        sandboxes = {
+            "production": Sandbox(
+                assets=assets, sites=["", "partners"], latency=latency, scratch=home.data
+            ),
+            "staging": Sandbox(
+                assets=min(assets, _STAGING_ASSETS), seed=1, cloud=True, latency=latency
+            ),
+        }
+    with ExitStack() as stack:
+        for name, sandbox in sandboxes.items():
+            _add_environment(home, name, stack.enter_context(sandbox), pull_period)
+        if not options.content or options.fact_rows is not None:
+            name, sandbox = next(iter(sandboxes.items()))
+            rows = _FACT_ROWS if options.fact_rows is None else options.fact_rows
+            _add_showcase(home, name, sandbox, rows)
+        yield sandboxes

@@ -1,0 +1,89 @@
+"""People at work: keeps editing a generated estate, so that a console on it has news."""
+
+import itertools
+import random
+from collections.abc import Callable
+from dataclasses import replace
+
+from console.sandbox.designs import Design, Designed
+from console.sandbox.estate import Estate
+from console.sandbox.generate import OWNERS
+from console.sandbox.model import Asset
+
+_SERVERS = ("warehouse.example.com", "analyst-laptop.example.com")
+_SAMPLE = 2000
+
+
+class Authors:
+    def __init__(self, estate: Estate, seed: int) -> None:
+        self._estate = estate
+        self._random = random.Random(seed)
+        self._drafts: list[Asset] = []
+        self._numbers = itertools.count(1)
+        self._steps = itertools.cycle(
+            (
+                *(self._change_formula, self._change_sql, self._remove_security, self._publish),
+                *(self._refresh, self._change_formula, self._move_connection, self._change_sql),
+                *(self._change_formula, self._refresh, self._delete, self._restore_security),
+            )
+        )
+
+    def step(self) -> None:
+        """Make the next change."""
+        with self._estate.lock:
+            next(self._steps)()
+
+    def _pick(self, suits: Callable[[Design], object]) -> tuple[Asset, Design] | None:
+        found = [
+            (asset, design)
+            for asset in itertools.islice(self._estate.all_assets.values(), _SAMPLE)
+            if not asset.deleted
+            and isinstance(asset.content, Designed)
+            and suits(design := asset.content.design)
+        ]
+        return self._random.choice(found) if found else None
+
+    def _edit(self, suits: Callable[[Design], object], change: Callable[[Design], Design]) -> None:
+        if picked := self._pick(suits):
+            self._estate.edit(picked[0], change(picked[1]), by=self._random.choice(OWNERS))
+
+    def _change_formula(self) -> None:
+        def adjust(design: Design) -> Design:
+            caption, formula = next(iter(design.calculations.items()))
+            base, factor = formula.partition(" * ")[0], 1 + next(self._numbers) / 100
+            return replace(
+                design, calculations=design.calculations | {caption: f"{base} * {factor:g}"}
+            )
+
+        self._edit(lambda design: design.calculations, adjust)
+
+    def _change_sql(self) -> None:
+        def narrow(design: Design) -> Design:
+            start, _, rest = (design.sql or "").partition("DATE '")
+            year = 2020 + (int(rest[:4]) + 1) % 5
+            return replace(design, sql=f"{start}DATE '{year}{rest[4:]}")
+
+        self._edit(lambda design: "DATE '" in (design.sql or ""), narrow)
+
+    def _remove_security(self) -> None:
+        self._edit(lambda d: d.security == "source", lambda d: replace(d, security="unused"))
+
+    def _restore_security(self) -> None:
+        self._edit(lambda d: d.security == "unused", lambda d: replace(d, security="source"))
+
+    def _move_connection(self) -> None:
+        self._edit(
+            lambda design: not design.published,
+            lambda design: replace(design, server=_SERVERS[design.server == _SERVERS[0]]),
+        )
+
+    def _refresh(self) -> None:
+        if picked := self._pick(lambda design: design.extract):
+            self._estate.refresh_extract(picked[0])
+
+    def _publish(self) -> None:
+        name, owner = f"Ad Hoc Analysis {next(self._numbers)}", self._random.choice(OWNERS)
+        self._drafts.append(self._estate.add("workbook", name, project="Sales", owner=owner))
+
+    def _delete(self) -> None:
+        self._estate.delete(self._drafts.pop())
