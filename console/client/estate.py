@@ -9,6 +9,9 @@ DeepStatus = Literal["UNKNOWN", "PROCESSING", "REPROCESSING", "SUCCESS", "FAILUR
 Result = Literal["SUCCESS", "FAILURE"]
 AssetSort = Literal["name", "status", "kind", "project", "owner", "updated"]
 
+# Stands for a project's LUID where assets have none, as in a personal space.
+NO_PROJECT = "(no project)"
+
 
 class Asset(Record, frozen=True, kw_only=True):
     # The store's own number. Two environments can hold the same `id`.
@@ -33,6 +36,8 @@ class Asset(Record, frozen=True, kw_only=True):
     findings: int = 0
     url: str | None = None
     deleted_at: str | None = None
+    # The Unix user who last asked for a reprocess.
+    reprocessed_by: str | None = None
 
 
 class AssetFilter(Record, frozen=True, kw_only=True):
@@ -44,6 +49,7 @@ class AssetFilter(Record, frozen=True, kw_only=True):
     project: str | None = None
     # As typed after `/`, such as `status:failure owner:ana sales`. A leading `!` inverts.
     text: str = ""
+    kind: Kind | None = None
     failed: bool = False
     cause: str | None = None
     ids: list[str] | None = None

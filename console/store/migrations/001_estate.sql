@@ -85,8 +85,6 @@ CREATE TABLE assets (
     last_pulled_at TEXT,
     error TEXT,
     cause TEXT,
-    -- Of the last document that was inspected with success.
-    document_sha256 BLOB,
     -- The inspector behind the last result.
     inspector_version INTEGER,
     -- The Unix user who last asked for a reprocess.

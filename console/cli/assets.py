@@ -1,0 +1,126 @@
+from typing import get_args
+
+import click
+import msgspec
+
+from console.cli import output
+from console.cli.engine import engine
+from console.client.blocking import Client
+from console.client.estate import (
+    Asset,
+    AssetFilter,
+    AssetSort,
+    FailureGroup,
+    Kind,
+    ListAssetKeys,
+    ListAssets,
+    ListFailures,
+)
+
+_PAGE = 2000
+
+
+@click.command("assets")
+@click.argument("environment", metavar="[ENV]", required=False)
+@click.option("--site", metavar="CONTENT_URL", help="Only this site; '' is the default one.")
+@click.option("--project", metavar="PATH", help="Only this project and those inside it.")
+@click.option("--kind", type=click.Choice(get_args(Kind), case_sensitive=False))
+@click.option("--failed", is_flag=True, help="Only those whose last deep pull failed.")
+@click.option("--filter", "text", default="", help="As after / in the console.")
+@click.option("--deleted", is_flag=True, help="The deleted assets instead of the live ones.")
+@click.option("--causes", is_flag=True, help="Count the failures by cause instead.")
+@click.option(
+    "--sort", type=click.Choice(get_args(AssetSort), case_sensitive=False), default="name"
+)
+@click.option("--reverse", is_flag=True, help="Sort the other way round.")
+@output.json_option
+@output.csv_option
+def command(
+    environment: str | None,
+    site: str | None,
+    project: str | None,
+    kind: Kind | None,
+    failed: bool,
+    text: str,
+    deleted: bool,
+    causes: bool,
+    sort: AssetSort,
+    reverse: bool,
+    as_json: bool,
+    as_csv: bool,
+) -> None:
+    """List workbooks and data sources.
+
+    \b
+    Examples:
+      tabops assets prod --failed
+      tabops assets --filter 'owner:ana sales' --csv > sales.csv
+    """
+    if as_json and as_csv:
+        raise click.UsageError("Choose either --json or --csv.")
+    wanted = AssetFilter(
+        environment=environment,
+        site=site,
+        project=project,
+        kind=kind,
+        failed=failed,
+        text=text,
+        deleted=deleted,
+    )
+    client = engine()
+    if causes:
+        _print_causes(client.call(ListFailures(filter=wanted)), as_json, as_csv)
+        return
+    assets = _fetch(client, wanted, sort, reverse)
+    if as_json:
+        output.print_json(assets)
+    elif as_csv:
+        output.print_csv(assets, [name for name in Asset.__struct_fields__ if name != "key"])
+    elif assets:
+        _print_assets(assets)
+    else:
+        output.note("No asset matches. `tabops status` shows what has been pulled.")
+
+
+def _fetch(client: Client, wanted: AssetFilter, sort: AssetSort, reverse: bool) -> list[Asset]:
+    """The keys first, so that no asset is missed or repeated while a pull reorders them."""
+    keys = client.call(ListAssetKeys(filter=wanted, sort=sort, descending=reverse))
+    found: dict[int, Asset] = {}
+    for start in range(0, len(keys), _PAGE):
+        some = msgspec.structs.replace(wanted, keys=keys[start : start + _PAGE])
+        page = client.call(ListAssets(filter=some, limit=_PAGE))
+        found |= {asset.key: asset for asset in page.assets}
+    return [found[key] for key in keys if key in found]
+
+
+def _print_assets(assets: list[Asset]) -> None:
+    header = ["id", "kind", "env", "site", "project", "name", "owner", "updated", "status"]
+    rows = [
+        [
+            *(asset.id, asset.kind, asset.environment, asset.site or None, asset.project or None),
+            *(asset.name, asset.owner, asset.updated_at, _status(asset), asset.error),
+        ]
+        for asset in assets
+    ]
+    if any(asset.error for asset in assets):
+        header.append("error")
+    output.print_table(header, [row[: len(header)] for row in rows])
+
+
+def _status(asset: Asset) -> str:
+    if asset.deep_status in ("PROCESSING", "REPROCESSING"):
+        return asset.deep_status
+    last = asset.last_result if asset.deep_status == "UNKNOWN" else None
+    remarks = ", ".join(filter(None, (last and f"last {last}", "queued" if asset.queued else None)))
+    return f"{asset.deep_status} ({remarks})" if remarks else asset.deep_status
+
+
+def _print_causes(groups: list[FailureGroup], as_json: bool, as_csv: bool) -> None:
+    if as_json:
+        output.print_json(groups)
+    elif as_csv:
+        output.print_csv(groups, FailureGroup.__struct_fields__)
+    elif groups:
+        output.print_table(FailureGroup.__struct_fields__, map(msgspec.structs.astuple, groups))
+    else:
+        output.note("No deep pull has failed.")

@@ -1,0 +1,27 @@
+"""Shows the progress of pulls while a command waits for them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from console.cli import output
+from console.client.blocking import Client
+from console.client.protocol import Event
+from console.client.pulls import PullProgress
+
+
+@contextmanager
+def following_pulls(client: Client, environment: str | None) -> Iterator[None]:
+    running: dict[str, PullProgress] = {}
+
+    def show(event: Event) -> None:
+        if not isinstance(event, PullProgress) or environment not in (None, event.environment):
+            return
+        running[event.environment] = event
+        # One bar: it stays with an environment until that one is idle.
+        for name, pulls in running.items():
+            if progress := pulls.shallow or pulls.deep:
+                report(f"{name}: {progress.phase}", progress.done, progress.total)
+                return
+
+    with output.progress() as report, client.watching(show):
+        yield

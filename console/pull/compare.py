@@ -1,0 +1,94 @@
+"""What a listed record means, given the one in the store."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from console.store.listings import Known, Listed
+from console.tableau.records import Asset
+
+# Timestamps a little ahead of the server's clock are waited for. Others are a wrong clock.
+_LONGEST_WAIT_SECONDS = 3
+_MARGIN_SECONDS = 0.02
+
+
+class Difference(NamedTuple):
+    listed: Listed
+    # What happened, for the log. Empty when only a detail that nobody sees has moved.
+    news: str
+    needs_deep_pull: bool
+
+
+def difference(asset: Asset, known: Known | None) -> Difference | None:
+    """None if the store is right as it is."""
+    new = Listed(
+        *(asset.id, asset.kind, asset.name, asset.project_id or "", asset.owner_id, asset.owner),
+        *(asset.updated_at, asset.content_url, asset.url, asset.content_version),
+    )
+    if known is None:
+        return Difference(new, "new", True)
+    old = known.listed
+    if new.owner is None and new.owner_id == old.owner_id:
+        new = replace(new, owner=old.owner)
+    if new.content_version is None and new.updated_at == old.updated_at:
+        new = replace(new, content_version=old.content_version)
+    if known.is_deleted:
+        return Difference(new, "restored", True)
+    if new == old:
+        return None
+    has_versions = new.content_version is not None and old.content_version is not None
+    is_edited = (
+        new.content_version != old.content_version
+        if has_versions
+        else new.updated_at != old.updated_at
+    )
+    news = _news(old, new, is_edited)
+    # A move or a new owner may bring the permission that a failed download lacked.
+    may_be_cured = known.has_failed and (new.project_id, new.owner_id) != (
+        old.project_id,
+        old.owner_id,
+    )
+    return Difference(new, news, is_edited or bool(may_be_cured))
+
+
+def may_be_stale(asset: Asset, known: Known | None) -> bool:
+    """Whether a search index that lags would list just this: a deleted asset, or an older one."""
+    if known is None:
+        return False
+    is_older = (asset.updated_at or "~") < (known.listed.updated_at or "")
+    return bool(known.is_deleted) or (is_older and asset.content_version is None)
+
+
+class ServerClock(NamedTuple):
+    """The server's time, read at some moment between two of ours (Unix times)."""
+
+    server_time: str
+    asked_at: float
+    answered_at: float
+
+    def safe_from(self, updated_at: str | None) -> float:
+        """When a download will hold every edit made in the second `updated_at`, or 0 if now.
+
+        A second edit within that second leaves the timestamp alone, so no later listing shows it.
+        """
+        if updated_at is None or updated_at < self.server_time:
+            return 0
+        now = datetime.fromisoformat(self.server_time).timestamp()
+        over = datetime.fromisoformat(updated_at).timestamp() + 1 + _MARGIN_SECONDS
+        if over - now > _LONGEST_WAIT_SECONDS + 1:
+            return 0
+        clocks_agree = self.asked_at - 1 < now <= self.answered_at
+        return over if clocks_agree else self.answered_at + over - now
+
+
+def _news(old: Listed, new: Listed, is_edited: bool) -> str:
+    events = {
+        f"renamed from {old.name}": new.name != old.name,
+        "moved": new.project_id != old.project_id,
+        f"now owned by {new.owner or 'someone else'}": new.owner_id != old.owner_id,
+    }
+    told = ", ".join(event for event, has_happened in events.items() if has_happened)
+    if told or is_edited:
+        return told or "updated"
+    return "refreshed" if new.updated_at != old.updated_at else ""

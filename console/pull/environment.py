@@ -1,0 +1,193 @@
+"""The pulls of one environment, as a whole: steering, health and progress."""
+
+import asyncio
+import time
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Literal
+
+from console.client.estate import Counts
+from console.client.pulls import EnvironmentState, Pull, PullProgress, Trigger
+from console.errors import InputError, TabopsError
+from console.pull.context import Context, Parts
+from console.pull.deep import DeepWorkers
+from console.pull.runs import Run
+from console.pull.schedule import Schedule
+from console.store import environments, projects, pulls
+from console.store.database import StoreError
+from console.store.environments import StoredEnvironment
+from console.tableau.records import Health
+from console.text import counted
+from console.units import format_duration, parse_duration, seconds_since, timestamp
+
+Verdict = tuple[Literal["new", "ok", "warning", "stale", "failed"], str | None]
+
+_ANNOUNCE_SECONDS = 0.2
+_STALE_PERIODS = 3
+_LEAST_STALE_SECONDS = 60
+_LATEST_TIME = 32_503_680_000
+
+
+class EnvironmentPulls:
+    def __init__(
+        self, name: str, parts: Parts, stored: StoredEnvironment, last: Pull | None
+    ) -> None:
+        self._has_moved = asyncio.Event()
+        self._context = context = Context(
+            name, parts, self._has_moved.set, stored.last_good_pull_at
+        )
+        self._settings = context.settings
+        self.deep = DeepWorkers(context, stored)
+        self._schedule = Schedule(context, self.deep, last)
+        self._announcer = asyncio.create_task(self._announce())
+
+    @classmethod
+    async def open(cls, name: str, parts: Parts) -> "EnvironmentPulls":
+        async with parts.store.write() as db:
+            stored = await environments.ensure(db, name)
+            last = await pulls.last_shallow(db, name)
+        return cls(name, parts, stored, last)
+
+    @property
+    def runs(self) -> list[Run]:
+        return [*filter(None, [self._schedule.run]), *self.deep.ledger.runs]
+
+    def follow_settings(self) -> None:
+        old, new = self._settings, self._context.settings
+        if new == old:
+            return
+        self._settings = new
+        self._context.digest = None
+        self.deep.holds.lift()
+        self.deep.wake()
+        has_failed = self._schedule.last and self._schedule.last.state == "failed"
+        if new and (has_failed or not old or (new.url, new.sites) != (old.url, old.sites)):
+            self._schedule.pull_soon()
+        self._schedule.wake()
+
+    async def pull(self, trigger: Trigger, by: str, *, wait: bool) -> Pull | None:
+        """With `wait`, returns the shallow pull once the deep queue has drained as well."""
+        self._context.gateway.ask_again()
+        self.deep.holds.lift()
+        ended = self._schedule.order(trigger, by)
+        if not wait:
+            return None
+        pull = await asyncio.shield(ended)
+        if pull.state not in ("done", "incomplete"):
+            how = "failed" if pull.state == "failed" else f"was {pull.state}"
+            raise TabopsError(f"The pull of {pull.environment} {how}. {pull.note}")
+        await self.deep.wait()
+        return pull
+
+    async def reprocess(self, keys: list[int], by: str) -> Run:
+        self._context.gateway.ask_again()
+        run = await self.deep.reprocess(keys, by)
+        self._context.log("info", f"{by} asked to reprocess {counted(len(keys), 'asset')}")
+        return run
+
+    async def set_paused(self, is_paused: bool, by: str) -> None:
+        if is_paused == self.deep.is_paused:
+            return
+        async with self._context.store.write() as db:
+            await environments.set_paused(db, self._context.name, is_paused)
+        self.deep.is_paused = is_paused
+        self.deep.wake()
+        self._schedule.wake()
+        self._context.log("info", f"{by} {'paused' if is_paused else 'resumed'} the pulls")
+        self._context.announce()
+
+    async def cancel(self, by: str) -> None:
+        note = f"Cancelled by {by}."
+        await self._schedule.cancel(note)
+        dropped = await self.deep.cancel(note)
+        self._context.log("info", f"{by} cancelled the pulls, with {dropped:,} in the queue")
+        self._context.announce()
+
+    async def stop(self, reason: str, *, grace: float) -> None:
+        await asyncio.gather(self._schedule.stop(reason), self.deep.stop(reason, grace))
+        self._announcer.cancel()
+
+    async def state(self) -> EnvironmentState:
+        counts, settings = await self._counts(), self._context.settings
+        session = Health()
+        try:
+            session = self._context.gateway.health()
+            health, problem = self._verdict(session)
+        except InputError as error:
+            health, problem = self._unusable(error)
+        next_at = self._schedule.next_at
+        return EnvironmentState(
+            name=self._context.name,
+            url=settings.url if settings else "",
+            production=bool(settings and settings.production),
+            read_only=bool(settings and settings.read_only),
+            paused=self.deep.is_paused,
+            health=health,
+            problem=problem,
+            counts=counts,
+            shallow=self._schedule.progress,
+            deep=self.deep.progress(counts),
+            last_good_pull_at=self._context.last_good_pull_at,
+            next_pull_at=None if next_at is None or self._schedule.run else _time(next_at),
+            token_expires_at=session.token_expires_at,
+        )
+
+    def _unusable(self, error: InputError) -> Verdict:
+        name, settings = self._context.name, self._context.parts.config.settings
+        if name in settings.environments or ("environments", name) in settings.broken:
+            return "failed", str(error)
+        return "warning", (
+            "It is no longer in config.toml, so it is not pulled. Put it back, or delete its data "
+            f"with `tabops env remove {name}`."
+        )
+
+    def _verdict(self, session: Health) -> Verdict:
+        name, last, good_at = (
+            self._context.name,
+            self._schedule.last,
+            self._context.last_good_pull_at,
+        )
+        if self.deep.store_problem:
+            return "failed", self.deep.store_problem
+        if last and last.state == "failed":
+            return "failed", last.note
+        paused = f"Pulls are paused. Run `tabops resume {name}`." if self.deep.is_paused else None
+        if good_at is None:
+            return "new", paused
+        period = parse_duration(self._context.gateway.environment.pull_period)
+        allowed = max(_STALE_PERIODS * period, _LEAST_STALE_SECONDS)
+        if (age := seconds_since(good_at)) > allowed + (last.duration if last else 0):
+            advice = paused or f"Run `tabops pull {name}`."
+            return "stale", f"The last good pull was {format_duration(age)} ago. {advice}"
+        held = self.deep.holds.problem
+        warnings = (
+            paused,
+            held and f"Deep pulls are waiting. {held}",
+            last.note if last and last.state in ("done", "incomplete") else None,
+            *session.warnings,
+        )
+        problem = " ".join(filter(None, warnings))
+        return ("warning", problem) if problem else ("ok", None)
+
+    async def _counts(self) -> Counts:
+        async with self._context.store.read() as db:
+            return await projects.counts(db, self._context.name)
+
+    async def _announce(self) -> None:
+        name, activity = self._context.name, self._context.parts.activity
+        while True:
+            await self._has_moved.wait()
+            self._has_moved.clear()
+            with suppress(StoreError):
+                deep = self.deep.progress(await self._counts())
+                activity.publish(
+                    PullProgress(environment=name, shallow=self._schedule.progress, deep=deep)
+                )
+            activity.changed("assets", name)
+            activity.changed("environments", name)
+            activity.changed("pulls", name)
+            await asyncio.sleep(_ANNOUNCE_SECONDS)
+
+
+def _time(unix: float) -> str:
+    return timestamp(datetime.fromtimestamp(min(max(unix, time.time()), _LATEST_TIME), UTC))

@@ -1,0 +1,193 @@
+"""Decides when one environment's shallow pulls run, and runs them one at a time."""
+
+import asyncio
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+
+from console.client.pulls import Progress, Pull, Trigger
+from console.errors import TabopsError
+from console.pull.context import Context, backoff, explained
+from console.pull.deep import DeepWorkers
+from console.pull.runs import Run
+from console.pull.shallow import ShallowPull
+from console.store import environments, pulls
+from console.store.database import StoreError
+from console.text import counted
+from console.units import format_duration, parse_duration, seconds_since, timestamp
+
+_FIRST_RETRY_SECONDS = 30
+_UNFINISHED = ("failed", "interrupted")
+
+
+@dataclass
+class _Order:
+    trigger: Trigger
+    by: str | None = None
+    ended: asyncio.Future[Pull] = field(default_factory=asyncio.Future)
+
+
+class Schedule:
+    def __init__(self, context: Context, deep: DeepWorkers, last: Pull | None) -> None:
+        self._context = context
+        self._deep = deep
+        self.last = last
+        self.run: Run | None = None
+        self._pull: ShallowPull | None = None
+        self._pulling: asyncio.Task[None] | None = None
+        self._current: _Order | None = None
+        # Whoever asks during a pull shares the next one: that one began too early to be fresh.
+        self._next: _Order | None = None
+        self._interruption: tuple[bool, str] = (False, "")
+        self._ended_at = time.time() - seconds_since(last.started_at) + last.duration if last else 0
+        self._retry_at: float | None = 0 if last and last.state in _UNFINISHED else None
+        self._failures = 0
+        self._is_stopped = False
+        self._woken = asyncio.Event()
+        self._loop = asyncio.create_task(self._work())
+
+    @property
+    def progress(self) -> Progress | None:
+        return self._pull.progress if self._pull else None
+
+    @property
+    def next_at(self) -> float | None:
+        """The Unix time of the next pull that nobody asks for."""
+        settings = self._context.settings
+        if settings is None or self._deep.is_paused:
+            return None
+        due = self._ended_at + parse_duration(settings.pull_period)
+        return due if self._retry_at is None else min(due, self._retry_at)
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    def pull_soon(self) -> None:
+        self._retry_at = 0
+        self.wake()
+
+    def order(self, trigger: Trigger, by: str) -> asyncio.Future[Pull]:
+        """Ask for a pull that begins after now."""
+        if self._is_stopped:
+            raise TabopsError("The engine is stopping. Try again once it has started.")
+        if self._next is None:
+            self._next = _Order(trigger, by)
+        self.wake()
+        return self._next.ended
+
+    async def cancel(self, note: str) -> None:
+        await self._interrupt(True, note)
+
+    async def stop(self, reason: str) -> None:
+        self._is_stopped = True
+        self.wake()
+        await self._interrupt(False, reason)
+        await self._loop
+
+    async def _interrupt(self, is_cancel: bool, note: str) -> None:
+        self._interruption = is_cancel, note
+        if order := self._next:
+            self._next = None
+            run = Run(self._context, "shallow", order.trigger, order.by)
+            run.end("cancelled" if is_cancel else "interrupted", note)
+            order.ended.set_result(run.record)
+        if self._current and self._pulling:
+            self._pulling.cancel()
+            await asyncio.shield(self._current.ended)
+
+    async def _work(self) -> None:
+        while not self._is_stopped:
+            self._woken.clear()
+            order, self._next = self._next or self._due(), None
+            if order:
+                self._current = order
+                order.ended.set_result(await self._carry_out(order))
+                self._current = None
+                continue
+            due = self.next_at
+            with suppress(TimeoutError):
+                async with asyncio.timeout(None if due is None else due - time.time()):
+                    await self._woken.wait()
+
+    def _due(self) -> _Order | None:
+        due = self.next_at
+        if due is None or due > time.time():
+            return None
+        if self.last is None:
+            return _Order("initial")
+        if self.last.state in _UNFINISHED and self._retry_at is not None:
+            return _Order("resume" if self.last.state == "interrupted" else "retry")
+        return _Order("schedule")
+
+    async def _carry_out(self, order: _Order) -> Pull:
+        context, deep = self._context, self._deep
+        trigger = order.trigger if self.last else "initial"
+        run = self.run = Run(context, "shallow", trigger, order.by)
+        pull = self._pull = ShallowPull(context, run, deep.wake)
+        self._retry_at = None
+        deep.is_being_fed, deep.ledger.cause = True, (trigger, order.by)
+        context.announce()
+        self._pulling = asyncio.create_task(self._attempt(pull, run))
+        await asyncio.wait([self._pulling])
+        if run.state == "running":
+            is_cancel, note = self._interruption
+            run.end("cancelled" if is_cancel else "interrupted", note)
+        await self._record(run)
+        self.last, self._ended_at = run.record, time.time()
+        self.run = self._pull = self._pulling = None
+        deep.is_being_fed = False
+        deep.holds.lift(pull.reached)
+        deep.wake()
+        self._tell(self.last)
+        context.announce()
+        return self.last
+
+    async def _attempt(self, pull: ShallowPull, run: Run) -> None:
+        try:
+            async with self._context.store.write() as db:
+                await run.save(db)
+            await pull.pull()
+            self._failures = 0
+        except Exception as error:
+            self._fail(run, explained(error))
+
+    def _fail(self, run: Run, error: TabopsError) -> None:
+        run.end("failed", str(error))
+        if isinstance(error, StoreError) or getattr(error, "passing", False):
+            self._failures += 1
+            self._retry_at = time.time() + backoff(_FIRST_RETRY_SECONDS, self._failures)
+
+    async def _record(self, run: Run) -> None:
+        context, now = self._context, timestamp()
+        is_good = run.state in ("done", "incomplete")
+        days = context.parts.config.settings.engine.history_days
+        oldest = datetime.now(UTC) - timedelta(days=min(days, 36500))
+        try:
+            async with context.store.write() as db:
+                await run.save(db)
+                await pulls.prune(db, timestamp(oldest))
+                if is_good:
+                    await environments.set_last_good_pull(db, context.name, now)
+        except StoreError as error:
+            if is_good:
+                self._fail(run, error)
+            return
+        if is_good:
+            context.last_good_pull_at = now
+
+    def _tell(self, pull: Pull) -> None:
+        title = f"Shallow pull ({pull.trigger}{f' by {pull.by}' if pull.by else ''}) {pull.state}"
+        if pull.state not in ("done", "incomplete"):
+            self._context.log(
+                "error" if pull.state == "failed" else "info", f"{title}. {pull.note}"
+            )
+            return
+        found = (
+            f"{counted(pull.seen, 'asset')}, {pull.new:,} new, {pull.changed:,} changed, "
+            f"{pull.deleted:,} deleted in {format_duration(pull.duration)}"
+        )
+        if pull.note:
+            self._context.log("warning", f"{title}: {found}. {pull.note}")
+        else:
+            self._context.log("info", f"{title}: {found}")

@@ -1,0 +1,31 @@
+"""What runs inside a parse worker. It imports as little as it can, to start quickly."""
+
+import math
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def follow_engine() -> None:
+    """End this process when the engine does, even in the middle of a parse."""
+
+    def watch() -> None:
+        if engine := multiprocessing.parent_process():
+            engine.join()
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def run(function: Callable[..., T], arguments: tuple[object, ...], seconds: float) -> T:
+    # A hang that holds the interpreter's lock would outlive a killed engine, but not this alarm.
+    signal.alarm(math.ceil(seconds))
+    try:
+        return function(*arguments)
+    finally:
+        signal.alarm(0)

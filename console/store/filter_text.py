@@ -1,0 +1,113 @@
+"""The filter language, such as `status:failure owner:ana sales`, as a condition on `assets`."""
+
+import re
+from typing import NamedTuple
+
+from console.errors import InputError
+from console.store.environments import StoredSite
+
+# An unclosed quote runs to the end, as the text is read while it is being typed.
+_TERM = re.compile(r'(?P<no>-(?=\S))?(?:(?P<field>[a-z]+):)?(?:"(?P<phrase>[^"]*)"?|(?P<word>\S*))')
+_CURLY_QUOTES = str.maketrans("“”„", '"""')
+_LUID_START = re.compile(r"[0-9a-f]{8}[0-9a-f-]*")
+_MOST_VALUES = 100
+
+# A result counts whether or not it came before the engine started.
+_STATUSES = {
+    "failure": "last_result IS 'FAILURE'",
+    "failed": "last_result IS 'FAILURE'",
+    "success": "last_result IS 'SUCCESS'",
+    "unknown": "NOT is_running AND NOT is_recent",
+    "processing": "is_running AND last_result IS NULL",
+    "reprocessing": "is_running AND last_result IS NOT NULL",
+    "queued": "queued",
+}
+_CHOICES = {
+    "status": _STATUSES,
+    "kind": {"workbook": "kind = 'workbook'", "datasource": "kind = 'datasource'"},
+    "has": {"findings": "findings > 0"},
+}
+_TEXTS = {
+    "name": "folded_name",
+    "project": "folded_project",
+    "owner": "folded_owner",
+    "id": "id",
+    "error": "lower(ifnull(error, ''))",
+    "cause": "lower(ifnull(cause, ''))",
+}
+_PLACES = ("site", "env")
+
+
+class Condition(NamedTuple):
+    sql: str
+    values: tuple[object, ...] = ()
+
+
+# Each site with the name of its environment.
+Sites = list[tuple[str, StoredSite]]
+
+
+def all_of(conditions: list[Condition]) -> Condition:
+    return _joined("AND", conditions) if conditions else Condition("1")
+
+
+def parse(text: str, sites: Sites) -> Condition | None:
+    """None if the text selects everything."""
+    text = text.translate(_CURLY_QUOTES).casefold().strip()
+    terms = [term for match in _TERM.finditer(text.removeprefix("!")) if (term := _term(match))]
+    if not terms:
+        return None
+    if sum(len(term.options) for term in terms) > _MOST_VALUES:
+        raise InputError(f"A filter can hold {_MOST_VALUES} words at most. Shorten it.")
+    conditions = []
+    for is_negated, field, options in terms:
+        either = _joined("OR", [_match(field, option, sites) for option in options])
+        conditions.append(_negated(either) if is_negated else either)
+    return _negated(all_of(conditions)) if text.startswith("!") else all_of(conditions)
+
+
+class _Term(NamedTuple):
+    is_negated: bool
+    field: str | None
+    options: list[str]
+
+
+def _term(match: re.Match[str]) -> _Term | None:
+    field, value = match["field"], match["phrase"] or match["word"] or ""
+    if field and field not in (*_CHOICES, *_TEXTS, *_PLACES):
+        # Names hold colons too.
+        field, value = None, f"{field}:{value}"
+    options = list(filter(None, value.split(",") if field and match["word"] else [value]))
+    return _Term(bool(match["no"]), field, options) if options else None
+
+
+def _match(field: str | None, value: str, sites: Sites) -> Condition:
+    if field is None:
+        fields = ["name", "project", "owner", *(["id"] if _LUID_START.fullmatch(value) else [])]
+        return _joined("OR", [_match(name, value, sites) for name in fields])
+    if field in _TEXTS:
+        return Condition(f"instr({_TEXTS[field]}, ?)", (value,))
+    if field in _PLACES:
+        keys = (
+            str(site.key)
+            for environment, site in sites
+            for name in ((environment,) if field == "env" else (site.content_url, site.name))
+            if value in name.casefold()
+        )
+        return Condition(f"+site_key IN ({', '.join(keys)})")
+    choices = _CHOICES[field]
+    meant = [sql for word, sql in choices.items() if f"{word}s".startswith(value)]
+    if not meant:
+        raise InputError(f"{field}:{value} is not a filter. Choose from: {', '.join(choices)}.")
+    return _joined("OR", [Condition(sql) for sql in meant])
+
+
+def _joined(word: str, conditions: list[Condition]) -> Condition:
+    return Condition(
+        f" {word} ".join(f"({condition.sql})" for condition in conditions),
+        tuple(value for condition in conditions for value in condition.values),
+    )
+
+
+def _negated(condition: Condition) -> Condition:
+    return Condition(f"NOT ({condition.sql})", condition.values)

@@ -1,0 +1,113 @@
+"""What a shallow pull reads from and writes to `assets`."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from console.client.estate import Kind
+from console.store.database import Connection
+from console.store.sql import EACH, array, column, rows
+
+
+class Listed(Struct, frozen=True, array_like=True, gc=False):
+    """The part of an asset that comes from a listing."""
+
+    id: str
+    kind: Kind
+    name: str
+    project_id: str
+    owner_id: str | None
+    owner: str | None
+    updated_at: str | None
+    content_url: str
+    url: str | None
+    content_version: str | None
+
+
+class Known(Struct, frozen=True, array_like=True, gc=False):
+    key: int
+    is_deleted: int
+    has_failed: int
+    listed: Listed
+
+
+class Entry(NamedTuple):
+    """A record to write, with its project's path and whether it calls for a deep pull."""
+
+    listed: Listed
+    project: str
+    is_owed: bool
+
+
+_COLUMNS = Listed.__struct_fields__
+_WRITTEN = (*_COLUMNS, "project", "folded_name", "folded_project", "folded_owner")
+
+
+async def known(db: Connection, site_key: int, kind: Kind, ids: Iterable[str]) -> dict[str, Known]:
+    """The stored assets among `ids`, deleted ones included."""
+    ((text,),) = await rows(
+        db,
+        f"""SELECT json_group_array(json_array(
+            assets.key, deleted_at IS NOT NULL, last_result IS 'FAILURE',
+            json_array({", ".join(f"assets.{name}" for name in _COLUMNS)})
+        )) FROM json_each(?) CROSS JOIN assets
+        ON assets.id = value AND site_key = ? AND kind = ?""",
+        *(array(ids), site_key, kind),
+    )
+    return {row.listed.id: row for row in msgspec.json.decode(text, type=list[Known])}
+
+
+async def live_ids(db: Connection, site_key: int, kind: Kind) -> list[str]:
+    return await column(
+        db,
+        """SELECT id AS value FROM assets INDEXED BY assets_by_place
+        WHERE site_key = ? AND kind = ? AND deleted_at IS NULL""",
+        *(site_key, kind),
+    )
+
+
+async def save(db: Connection, site_key: int, entries: Sequence[Entry]) -> dict[str, int]:
+    """Add or update live assets, and return their keys by LUID.
+
+    Only an entry that is owed a deep pull brings a deleted asset back.
+    """
+    if not entries:
+        return {}
+    values = array(
+        (
+            *msgspec.structs.astuple(listed),
+            project,
+            *(text.casefold() for text in (listed.name, project, listed.owner or "")),
+            is_owed,
+        )
+        for listed, project, is_owed in entries
+    )
+    cells = ", ".join(f"json_extract(value, '$[{at}]')" for at in range(len(_WRITTEN) + 1))
+    await db.execute(
+        f"""INSERT INTO assets (site_key, {", ".join(_WRITTEN)}, is_owed)
+        SELECT ?, {cells} FROM json_each(?) WHERE true
+        ON CONFLICT DO UPDATE SET
+            {", ".join(f"{name} = excluded.{name}" for name in _WRITTEN[2:])},
+            is_owed = max(is_owed, excluded.is_owed),
+            deleted_at = iif(excluded.is_owed, NULL, deleted_at)""",
+        (site_key, values),
+    )
+    ((saved,),) = await rows(
+        db,
+        f"SELECT json_group_object(id, key) FROM assets WHERE id IN {EACH} AND +site_key = ?",
+        *(array(entry.listed.id for entry in entries), site_key),
+    )
+    return msgspec.json.decode(saved, type=dict[str, int])
+
+
+async def mark_deleted(db: Connection, keys: Iterable[int], at: str) -> int:
+    """Returns how many of them were live."""
+    chosen = array(keys)
+    await db.execute(f"DELETE FROM deep_queue WHERE asset_key IN {EACH}", (chosen,))
+    marked = await db.execute(
+        f"UPDATE assets SET deleted_at = ? WHERE key IN {EACH} AND +deleted_at IS NULL",
+        (at, chosen),
+    )
+    return marked.rowcount
