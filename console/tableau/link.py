@@ -1,6 +1,7 @@
 """An environment's way to its session: reads the secret, finds the session, and retries."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from time import monotonic
@@ -13,6 +14,7 @@ from console.errors import InputError
 from console.tableau.errors import (
     PassingError,
     SecretError,
+    SessionLostError,
     SignInRefusedError,
     TimedOutError,
 )
@@ -26,7 +28,8 @@ from console.tableau.wire import Call, Route
 T = TypeVar("T")
 
 ATTEMPTS = 8
-_MOST_TIMEOUTS = 3
+# Each of these costs a whole timeout, or two sign-ins.
+_FEWER_ATTEMPTS: dict[type, int] = {TimedOutError: 3, SessionLostError: 4}
 # The secret may come from a slow command: it is read this often, and sooner while refused.
 _SECRET_AGE = 60.0
 _REFUSED_SECRET_AGE = 2.0
@@ -36,7 +39,7 @@ async def retrying(
     attempt: Callable[[], Awaitable[T]], attempts: int = ATTEMPTS, *, repeatable: bool = True
 ) -> T:
     """Retry passing faults; unless `repeatable`, only those where the server surely did nothing."""
-    timeouts = 0
+    seen: Counter[type] = Counter()
 
     def worth_it(error: BaseException) -> bool:
         return (
@@ -46,9 +49,9 @@ async def retrying(
         )
 
     def enough(state: RetryCallState) -> bool:
-        nonlocal timeouts
-        timeouts += bool(state.outcome and isinstance(state.outcome.exception(), TimedOutError))
-        return state.attempt_number >= attempts or timeouts >= _MOST_TIMEOUTS
+        kind = type(state.outcome and state.outcome.exception())
+        seen[kind] += 1
+        return state.attempt_number >= attempts or seen[kind] == _FEWER_ATTEMPTS.get(kind)
 
     async for this_try in AsyncRetrying(
         retry=retry_if_exception(worth_it), wait=backoff, stop=enough, reraise=True

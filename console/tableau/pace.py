@@ -15,7 +15,7 @@ from console.tableau.errors import (
 # A longer `Retry-After` is not waited out: calls fail at once, saying so, until it has passed.
 LONGEST_WAIT = 120.0
 _FIRST_BACKOFF = 0.15
-_LONGEST_BACKOFF = 10.0
+_LONGEST_BACKOFF = 5.0
 # A `Retry-After` holds back every request if it is this long, or comes this often in a row.
 _LONG_THROTTLE = 5.0
 _THROTTLES_IN_A_ROW = 3
@@ -37,8 +37,6 @@ def scaled(seconds: float) -> float:
 def backoff(state: RetryCallState) -> float:
     """Doubling waits with jitter, on top of the server's `Retry-After`."""
     error = state.outcome.exception() if state.outcome else None
-    if isinstance(error, SessionLostError) and state.attempt_number == 1:
-        return 0.0
     asked = error.retry_after if isinstance(error, PassingError) else None
     growth = 3.0 if isinstance(error, ThrottledError) and asked is None else 2.0
     step = min(_FIRST_BACKOFF * growth ** (state.attempt_number - 1), _LONGEST_BACKOFF)

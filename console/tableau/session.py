@@ -65,12 +65,18 @@ class Session:
         ceiling: int,
         meter: Meter,
     ) -> T:
-        """Run `work` once, signed in to `site`."""
+        """Run `work` signed in to `site`. An expired session is no fault: it is renewed once."""
+        renewed = False
         while True:
             self._require_welcome(site)
-            with suppress(InterruptedTurnError):
-                async with self._turns.take(site.lower(), priority, ceiling) as turn:
-                    return await self._use(turn, work, route, site, meter)
+            try:
+                with suppress(InterruptedTurnError):
+                    async with self._turns.take(site.lower(), priority, ceiling) as turn:
+                        return await self._use(turn, work, route, site, meter)
+            except SessionLostError:
+                if renewed:
+                    raise
+                renewed = True
 
     def forgive(self) -> None:
         """Allow refused credentials another try."""

@@ -85,7 +85,7 @@ def test_waits_grow_with_jitter_and_never_undercut_retry_after(monkeypatch):
         return {backoff(state) for _ in range(20)}
 
     assert len(waits(1)) > 1
-    assert max(waits(1)) < min(waits(3)) < max(waits(30)) <= 10
+    assert max(waits(1)) < min(waits(3)) < max(waits(30)) <= 5
     assert min(waits(1, retry_after=7)) >= 7
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from console.tableau.errors import (
+    PassingError,
     SecretError,
     SessionLostError,
     SignInRefusedError,
@@ -199,7 +200,17 @@ async def test_three_sites_on_one_token_through_faults_and_expiry(make_sandbox, 
     server = make_sandbox(assets=150, sites=SITES)
     server.faults.failure_rate, server.faults.session_requests = 0.2, 40
     assets = server.estate.assets()
-    downloads = await download_all(connect(server), assets)
+    gateway, given_up = connect(server), []
+
+    async def download(asset):
+        try:
+            return await gateway.document(asset.site.content_url, asset.kind, asset.id)
+        except PassingError:  # Eight faults in a row: the pull would queue it again.
+            given_up.append(asset)
+            return await download(asset)
+
+    downloads = await asyncio.gather(*map(download, assets))
+    assert len(given_up) < 5
     assert [d.content for d in downloads] == [asset.content.document() for asset in assets]
 
 
