@@ -79,7 +79,7 @@ def test_a_rotated_token_is_swapped_in_without_a_restart(tabops, sandbox, tmp_pa
     tabops.run("pull", "prod", "--wait")
     assert saved(tabops)["prod"].token_env is None
     assert tabops.json("status")["pid"] == pid
-    assert sum(sandbox.traffic.downloads.values()) == 1
+    assert [pull.kind for pull in tabops.call(ListPulls())].count("deep") == 1
 
     password = secret_file(tmp_path / "password", sandbox.password)
     tabops.run("env", "update", "prod", "--username", sandbox.username, "--password-file", password)

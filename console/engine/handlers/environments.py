@@ -70,8 +70,9 @@ async def save_environment(engine: Engine, caller: Caller, call: SaveEnvironment
 @handler
 async def remove_environment(engine: Engine, caller: Caller, call: RemoveEnvironment) -> None:
     settings = engine.config.settings
-    is_broken = ("environments", call.name) in settings.broken
-    old = None if is_broken else settings.environment(call.name)
+    if ("environments", call.name) not in settings.broken:
+        engine.pulls.require(call.name)
+    old = settings.environments.get(call.name)
     engine.config.remove("environments", call.name)
     for name, target in settings.targets.items():
         if target.environment == call.name:
