@@ -32,7 +32,7 @@ DependencyRow = tuple[bool, bool, str, str, str, str, str, bool, str, str, str, 
 
 
 class Standing(Struct, frozen=True):
-    """A finding that no later inspection has resolved."""
+    """A finding that a later inspection may yet resolve."""
 
     number: int
     identity: tuple[str, str, str]
@@ -116,10 +116,10 @@ def content_digest(xml: bytes) -> str:
 
 
 def summarise(changes: list[Change]) -> str:
-    """`field Margin changed`, or `3 fields added, 1 filter removed`."""
+    """`field changed: Margin`, or `3 fields added, 1 filter removed`."""
     if len(changes) == 1:
         (only,) = changes
-        return f"{_NOUNS.get(only.object, only.object)} {only.label or only.name} {only.change}"
+        return f"{_NOUNS.get(only.object, only.object)} {only.change}: {only.label or only.name}"
     groups = Counter((each.object, each.change) for each in changes).most_common()
     parts = [
         f"{counted(number, _NOUNS.get(noun, noun), _PLURALS.get(noun))} {change}"
@@ -148,29 +148,32 @@ def _review(
 ) -> None:
     """Settle which findings stand. One that a change raised stands until that change is undone."""
     present = {_identity(each): each for each in findings(document)}
-    restored: set[tuple[str, str, str]] = set()
-    known = set()
+    # The fields and connections that are again as they were before an earlier finding.
+    restored: set[tuple[str, str]] = set()
     for standing in baseline.standing if baseline else ():
+        subject = standing.identity[1:]
         if standing.earlier is None:
-            known.add(standing.identity)
-            if standing.identity not in present:
+            if present.pop(standing.identity, None) is None:
                 result.resolved.append(standing.number)
-        elif standing.identity in restored or _is_undone(standing, standing.earlier, document):
-            restored.add(standing.identity)
+        elif subject in restored or _is_undone(standing.identity, standing.earlier, document):
+            restored.add(subject)
             result.resolved.append(standing.number)
     earlier = baseline.document if baseline else None
     result.raised = [
-        *((each, earlier) for each in events if _identity(each) not in restored | present.keys()),
-        *((each, None) for identity, each in present.items() if identity not in known),
+        *((each, earlier) for each in events if (each.source, each.name) not in restored),
+        *((each, None) for each in present.values()),
     ]
 
 
-def _is_undone(standing: Standing, earlier: bytes, document: Document) -> bool:
+def _is_undone(identity: tuple[str, str, str], earlier: bytes, document: Document) -> bool:
+    """Neither another rule, nor a new internal name for the source or connection, undoes it."""
     if (old := unpack_document(earlier)) is None:
         return False
-    # Whatever its kind: a filter that comes back with another rule is not restored.
-    subjects = {(each.source, each.name) for each in findings_between(old, document)}
-    return standing.identity[1:] not in subjects
+    kind, _, name = identity
+    return not any(
+        each.name == name or each.kind == kind == "connection_moved"
+        for each in findings_between(old, document)
+    )
 
 
 def _identity(finding: Finding) -> tuple[str, str, str]:

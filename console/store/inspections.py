@@ -16,9 +16,12 @@ async def read_baseline(db: Connection, asset: int) -> Baseline | None:
         "SELECT inspector_version, content_digest, document FROM inspections WHERE asset = ?",
         (asset,),
     ):
+        # An acknowledged change is the new normal: going back on it is a finding of its own.
         rows = await db.execute_fetchall(
             """SELECT number, kind, source, name, earlier FROM findings
-               WHERE asset = ? AND resolved_at IS NULL ORDER BY number""",
+               WHERE asset = ? AND resolved_at IS NULL
+                 AND (acknowledged_at IS NULL OR earlier IS NULL)
+               ORDER BY number""",
             (asset,),
         )
         standing = [Standing(row[0], (row[1], row[2], row[3]), row[4]) for row in rows]

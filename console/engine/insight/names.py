@@ -62,7 +62,7 @@ class Reading:
 def readings(text: str) -> list[Reading]:
     parts = split_name(text)
     found = [
-        Reading(_joined(parts[:start]), _joined(parts[start:end]), _joined(parts[end:]) or None)
+        Reading(_qualifier(parts[:start]), _joined(parts[start:end]), _column(parts[end:]))
         for start in range(len(parts))
         for end in range(start + 1, len(parts) + 1)
     ]
@@ -79,14 +79,23 @@ def split_name(text: str) -> list[str]:
         part = match[match.lastgroup]
         if closer := _CLOSERS.get(match.lastgroup):
             part = part.replace(closer * 2, closer)
-        parts.append(fold(part))
+        parts.append(part)
         position = match.end() + 1
-    if not any(parts) or len(parts) > _MOST_PARTS:
+    if not any(map(fold, parts)) or len(parts) > _MOST_PARTS:
         raise InputError(
             "Name a table or a column, such as orders, orders.amount or sales.orders.amount."
         )
     return parts
 
 
+def _qualifier(parts: list[str]) -> str:
+    """`database..table` leaves the schema out."""
+    return ".".join(filter(None, map(fold, parts)))
+
+
+def _column(parts: list[str]) -> str | None:
+    return _joined(parts) if any(map(fold, parts)) else None
+
+
 def _joined(parts: list[str]) -> str:
-    return ".".join(parts).strip(". ")
+    return fold(".".join(parts))

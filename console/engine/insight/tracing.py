@@ -16,6 +16,7 @@ from console.engine.insight.names import Reading
 
 _CERTAINTIES: tuple[Certainty, ...] = ("uses", "may use")
 _WHOLE_TABLE = "table"
+_PUBLISHED = "published source "
 
 
 @dataclass
@@ -87,7 +88,8 @@ class Tracer:
         if not origin.published:
             return replace(lead, path=list(steps))
         # The first step names the published field, as the lead has done, and the next repeats it.
-        rest = steps[2:] if steps[1:2] == (lead.path[-2],) else steps[1:]
+        last = next((step for step in reversed(lead.path) if not step.startswith(_PUBLISHED)), None)
+        rest = steps[2:] if steps[1:2] == (last,) else steps[1:]
         return replace(lead, path=[*lead.path, *rest])
 
     def _fit(self, table: Table) -> list[tuple[Certainty, str | None]]:
@@ -129,7 +131,7 @@ class Tracer:
 
     def _offer(self, asset: int, name: str, document: Document, lineage: Lineage) -> _Offer:
         def ending(chain: Chain) -> Chain:
-            return replace(chain, path=[*chain.path, f"published source {name}"])
+            return replace(chain, path=[*chain.path, _PUBLISHED + name])
 
         offer, needs = _Offer(), [chain for _, chain in self._wholes(asset, document)]
         for certainty in _CERTAINTIES:

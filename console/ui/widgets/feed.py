@@ -35,8 +35,8 @@ if TYPE_CHECKING:
 _MARK_STYLES = {"-": "red", "+": GOOD, " ": "", "...": MUTED}
 _MOST_LINES = 3000
 _FINDINGS = {
-    "security_removed": "security filter removed",
-    "security_changed": "security filter changed",
+    "security_removed": "security removed",
+    "security_changed": "security changed",
     "security_unused": "security not applied",
     "connection_moved": "connection moved",
 }
