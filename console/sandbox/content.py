@@ -125,6 +125,21 @@ def pack(members: list[tuple[str, bytes]]) -> bytes:
     return buffer.getvalue()
 
 
+def _with_only(names: set[str], archive: zipfile.ZipFile, data: bytes) -> bytes:
+    """Members are copied as they are packed: packing them again would cost more than a parse."""
+    members = sorted(archive.infolist(), key=lambda member: member.header_offset)
+    ends = [member.header_offset for member in members[1:]] + [archive.start_dir]
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as lighter:
+        for member, end in zip(members, ends, strict=True):
+            if member.filename in names:
+                start, member.header_offset = member.header_offset, buffer.tell()
+                buffer.write(data[start:end])
+                lighter.filelist.append(member)
+        lighter.start_dir = buffer.tell()
+    return buffer.getvalue()
+
+
 def _without_extracts(data: bytes) -> bytes:
     if not data.startswith(ZIP_MAGIC):
         return data
@@ -134,7 +149,7 @@ def _without_extracts(data: bytes) -> bytes:
             kept = [name for name in names if not name.lower().endswith(_EXTRACT_SUFFIXES)]
             if kept == names or b"<extract " not in archive.read(document_member(archive)):
                 return data
-            return pack([(name, archive.read(name)) for name in kept])
+            return _with_only(set(kept), archive, data)
     except Exception:  # Broken in any way: the client is the one to find out.
         return data
 

@@ -141,21 +141,25 @@ async def assets(call: Call) -> Reply:
 
 def asset_record(call: Call, asset: Asset) -> str:
     with call.backend.estate.lock:
-        return records.write(asset.kind, records.asset_fields(call.backend, asset), _fields(call))
+        fields = records.asset_fields(call.backend, asset)
+    more = _views(asset) if asset.kind == "workbook" else ""
+    return records.write(asset.kind, fields, _fields(call), more)
 
 
 async def asset(call: Call) -> Reply:
     return xml_reply(asset_record(call, call.asset()))
 
 
-async def views(call: Call) -> Reply:
-    found = call.asset()
-
+def _views(found: Asset) -> str:
     def write(name: str) -> str:
         url = f"{found.content_url}/sheets/{url_name(name)}"
         return tag("view", {"id": luid(found.id, "view", name), "name": name, "contentUrl": url})
 
-    return xml_reply(tag("views", None, *map(write, views_in(found.content.document()))))
+    return tag("views", None, *map(write, views_in(found.content.document())))
+
+
+async def views(call: Call) -> Reply:
+    return xml_reply(_views(call.asset()))
 
 
 def connection_ids(asset: Asset) -> list[str]:
@@ -169,7 +173,8 @@ async def connections(call: Call) -> Reply:
     elements = (
         tag(
             "connection",
-            {"id": id, "type": link.dbclass, "serverAddress": link.server, "userName": ""},
+            {"id": id, "type": link.dbclass, "serverAddress": link.server, "userName": ""}
+            | {"embedPassword": False},
             source,
         )
         for id, link in zip(connection_ids(found), found.content.links(), strict=True)

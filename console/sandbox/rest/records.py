@@ -32,7 +32,7 @@ def _select(fields: Fields, expression: str) -> Record:
     return chosen
 
 
-def write(name: str, fields: Fields, expression: str = "") -> str:
+def write(name: str, fields: Fields, expression: str, *more: str) -> str:
     own: Record = {}
     children: dict[str, Record] = {}
     for key, value in _select(fields, expression).items():
@@ -41,7 +41,9 @@ def write(name: str, fields: Fields, expression: str = "") -> str:
             children[key] = {}
         elif value is not None:
             (children.setdefault(child, {}) if child else own)[attribute] = value
-    return tag(name, own, *[tag(child, attributes) for child, attributes in children.items()])
+    return tag(
+        name, own, *[tag(child, attributes) for child, attributes in children.items()], *more
+    )
 
 
 def site_record(backend: Backend, site: Site, *, full: bool) -> str:
@@ -126,5 +128,6 @@ def asset_fields(backend: Backend, asset: Asset) -> Fields:
             extra["lastPublishedAt"] = stamp(asset.published_at)
     else:
         default |= {"type": asset.content.dbclass, "isCertified": False}
+        default["hasExtracts"] = extra.pop("hasExtracts")
         extra["isPublished"] = True
     return default | {"owner.id": asset.owner.id, "tags": None}, extra | _owner_details(asset.owner)

@@ -1,0 +1,101 @@
+"""Generated estates, followed folders and the demo's content."""
+
+import io
+import os
+import shutil
+import zipfile
+
+import pytest
+
+from console.documents.diff import diff
+from console.documents.inspector import inspect_file
+from console.documents.shape import shape
+from console.sandbox import Sandbox, showcase
+from console.sandbox.authors import Authors
+from console.sandbox.content import Packing
+from tests.sandbox.test_sandbox_rest import Rest
+from tests.support.needs import CORPUS, corpus_file, corpus_files, require
+
+
+def described(**options):
+    assets = Sandbox(**options).estate.assets()
+    return [(a.id, a.name, a.project.path, a.updated_at, a.content.document()) for a in assets]
+
+
+def test_a_seed_fixes_the_estate_and_no_two_files_are_alike():
+    estate = described(assets=200, seed=3)
+    assert estate == described(assets=200, seed=3) != described(assets=200, seed=4)
+    assert len({row[0] for row in estate}) == len({row[-1] for row in estate}) == 200
+
+
+def test_generated_files_can_be_read_and_an_edit_changes_one_formula():
+    estate = Sandbox(assets=25).estate
+    for asset in estate.assets():
+        before = inspect_file(asset.content.download(Packing()))
+        estate.edit(asset)
+        after = inspect_file(asset.content.download(Packing(extract=False)))
+        assert [change.change for change in diff(before, after)] == ["changed"]
+
+
+def test_authors_make_a_change_at_every_step():
+    estate, changes = Sandbox(assets=60).estate, []
+    estate.listeners.append(changes.append)
+    authors = Authors(estate, seed=0)
+    for _ in range(24):
+        authors.step()
+    assert len(changes) == 24
+    for asset in (asset for asset in estate.assets() if len(asset.revisions) > 1):
+        assert diff(*(inspect_file(r.content.document()) for r in asset.revisions[-2:]))
+
+
+def test_the_saved_model_is_live_and_secured(sandbox, tmp_path):
+    showcase.write_model(sandbox, path := tmp_path / "model.tdsx")
+    model = shape(inspect_file(path))
+    assert (model.live_to_hyper, model.security_enforced) == (True, True)
+    assert [table.name for table in model.tables] == ["Fact", "Entitlement"]
+    assert [(c.table, c.column) for c in model.user_columns] == [("Entitlement", "username")]
+
+
+def test_the_corpus_is_served_as_it_is(make_sandbox):
+    require(CORPUS.is_dir(), "../shared/corpus")
+    rest = Rest(sandbox := make_sandbox(content=CORPUS))
+    assert len(rest.names("workbooks")) + len(rest.names("datasources")) == 96
+    served = (rest.send(f"{a.kind}s/{a.id}/content").content for a in sandbox.estate.assets())
+    assert sorted(served) == sorted(path.read_bytes() for path in corpus_files())
+    book = sandbox.estate.named("WorkbookWithExtract")
+    light = rest.send(f"workbooks/{book.id}/content?includeExtract=false").content
+    archive = zipfile.ZipFile(io.BytesIO(light))
+    assert [archive.read(name) for name in archive.namelist()] == [book.content.document()]
+
+
+def test_a_folder_is_followed(make_sandbox, tmp_path):
+    (tmp_path / "Sales/EMEA").mkdir(parents=True)
+    for name in ("Sales/EMEA/a.twb", "b.TWB", "Sales/notes.txt", "~b.twb", "Sales/data.hyper"):
+        (tmp_path / name).write_text("<workbook/>")
+    rest = Rest(sandbox := make_sandbox(content=tmp_path))
+    a, b = sandbox.estate.assets()
+    assert (a.project.path, b.project.path) == ("Sales/EMEA", "Default")
+    assert [asset.id for asset in Sandbox(content=tmp_path).estate.assets()] == [a.id, b.id]
+
+    before, updated_at = (tmp_path / "b.TWB").stat(), b.updated_at
+    (tmp_path / "b.TWB").write_text("<workbooK/>")
+    os.utime(tmp_path / "b.TWB", ns=(before.st_atime_ns, before.st_mtime_ns))
+    shutil.rmtree(tmp_path / "Sales")
+    assert (rest.names("workbooks"), rest.names("projects")) == (["b"], ["Default"])
+    assert b.updated_at > updated_at
+    assert rest.send(f"workbooks/{b.id}/content").text == "<workbooK/>"
+    assert rest.code(f"workbooks/{a.id}") == 404006
+
+    (tmp_path / "Sales/EMEA").mkdir(parents=True)
+    (tmp_path / "Sales/EMEA/a.twb").write_text("<workbook/>")
+    assert (rest.names("workbooks"), rest.code(f"workbooks/{a.id}")) == (["a", "b"], None)
+
+
+@pytest.mark.parametrize("name", ["publish-multi-table-hyper_test.tdsx", "superstore_sample.hyper"])
+def test_writes_go_to_a_private_copy(make_sandbox, tmp_path, name):
+    original = corpus_file("publish-multi-table-hyper_test.tdsx").with_name(name)
+    copy = shutil.copyfile(original, tmp_path / name)
+    (asset,) = (sandbox := make_sandbox(content=tmp_path)).estate.assets()
+    sandbox.execute(asset, "CREATE TABLE added AS SELECT 1 AS one")
+    assert sandbox.query(asset, "SELECT * FROM added") == [(1,)]
+    assert (list(tmp_path.iterdir()), copy.read_bytes()) == ([copy], original.read_bytes())
