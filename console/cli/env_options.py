@@ -51,7 +51,7 @@ _OPTIONS = [
     click.option("--ca-file", metavar="FILE", help="Certificates of a private authority."),
     click.option("--pull-period", metavar="TIME", help="Time between shallow pulls (10m)."),
     click.option("--timeout", metavar="TIME", help="Longest wait for the server (60s)."),
-    click.option("--max-concurrency", type=int, help="Most requests at once (16)."),
+    click.option("--max-concurrency", type=int, help="Most downloads at once (16)."),
     click.option("--production/--no-production", default=None, help="Pushes ask for its name."),
     click.option("--read-only/--no-read-only", default=None, help="Refuse every push."),
     click.option("--repository-host", metavar="HOST", help="Tableau Server's PostgreSQL."),
