@@ -36,6 +36,8 @@ class _Lane:
     async def run(
         self, function: Callable[..., T], values: tuple[object, ...], seconds: float
     ) -> T:
+        if self._pool and not self._pool.active:
+            await self.close()
         pool = self._pool = self._pool or ProcessPool(
             1, initializer=worker.follow_engine, context=multiprocessing.get_context("spawn")
         )

@@ -35,7 +35,8 @@ class _Selection(NamedTuple):
 
     @property
     def place(self) -> str:
-        sites = ", ".join(map(str, self.site_keys))
+        # No site has key 0. An empty list would make SQLite give up on the index it is told to use.
+        sites = ", ".join(map(str, [0, *self.site_keys]))
         return f"deleted_at IS {'NOT ' * self.deleted}NULL AND +site_key IN ({sites})"
 
     @property

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from console.errors import InputError
 from console.store.environments import StoredSite
+from console.store.sql import EACH, array
 
 # An unclosed quote runs to the end, as the text is read while it is being typed.
 _TERM = re.compile(r'(?P<no>-(?=\S))?(?:(?P<field>[a-z]+):)?(?:"(?P<phrase>[^"]*)"?|(?P<word>\S*))')
@@ -89,12 +90,12 @@ def _match(field: str | None, value: str, sites: Sites) -> Condition:
         return Condition(f"instr({_TEXTS[field]}, ?)", (value,))
     if field in _PLACES:
         keys = (
-            str(site.key)
+            site.key
             for environment, site in sites
             for name in ((environment,) if field == "env" else (site.content_url, site.name))
             if value in name.casefold()
         )
-        return Condition(f"+site_key IN ({', '.join(keys)})")
+        return Condition(f"+site_key IN {EACH}", (array(keys),))
     choices = _CHOICES[field]
     meant = [sql for word, sql in choices.items() if f"{word}s".startswith(value)]
     if not meant:

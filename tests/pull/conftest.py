@@ -5,7 +5,7 @@ from console.config.file import ConfigFile
 from tests.support.engine import tabops_in
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def shared_engine(tmp_path_factory):
     with tabops_in(tmp_path_factory.mktemp("pulls")) as tabops:
         yield tabops

@@ -1,6 +1,7 @@
 """An engine that pulls from a sandbox, and ways to compare the two."""
 
 import sqlite3
+import time
 from contextlib import closing
 
 from console.client.estate import AssetFilter, ListAssets
@@ -70,3 +71,31 @@ def served_records(sandbox):
         )
         for a in sandbox.estate.assets()
     }
+
+
+def in_the_past(sandbox):
+    """Date its edits a day ago, so that no download has to wait out their second."""
+    sandbox.estate.clock = lambda: time.time() - 86400
+    return sandbox
+
+
+def revisions(tabops, asset_id):
+    """The publisher and time of each recorded change."""
+    return query(
+        tabops,
+        """SELECT publisher, at FROM revisions JOIN assets ON key = asset
+        WHERE id = ? AND change_count > 0""",
+        asset_id,
+    )
+
+
+def watch_asset_writes(tabops):
+    """Gives a function that lists each update of an asset row from now on, as (LUID, is deleted)."""
+    query(tabops, "CREATE TABLE IF NOT EXISTS written (id, is_deleted)")
+    query(
+        tabops,
+        """CREATE TRIGGER IF NOT EXISTS note_write AFTER UPDATE ON assets
+        BEGIN INSERT INTO written VALUES (new.id, new.deleted_at IS NOT NULL); END""",
+    )
+    query(tabops, "DELETE FROM written")
+    return lambda: query(tabops, "SELECT * FROM written")
