@@ -36,11 +36,13 @@ _TABLEAU_TYPES = {
     "TIMESTAMP": "datetime",
     "TIMESTAMP_TZ": "datetime",
 }
+# hyperd's memory grows with the rows of one insert, and a fact table may have billions.
+_ROWS_AT_ONCE = 1 << 24
 # Few distinct values a column, so that a row packs into a few bytes.
 _FACT_ROWS = """
     INSERT INTO "Extract"."Fact"
     SELECT n + 1, DATE '2024-01-01' + (n % 240)::int, CASE n % 4 {regions} END, n % 97 + 1
-    FROM generate_series(0::bigint, {count}::bigint - 1) AS series(n)
+    FROM generate_series({start}::bigint, {stop}::bigint - 1) AS series(n)
 """
 
 
@@ -173,10 +175,15 @@ def fact_and_entitlement(
                 'CREATE TABLE "Extract"."Fact" '
                 "(order_id BIGINT, order_date DATE, region TEXT, amount DOUBLE PRECISION)",
                 'CREATE TABLE "Extract"."Entitlement" (username TEXT, region TEXT)',
-                _FACT_ROWS.format(regions=regions, count=fact_rows),
             ):
                 connection.execute_command(statement)
             with Inserter(connection, TableName("Extract", "Entitlement")) as inserter:
                 inserter.add_rows(rows)
                 inserter.execute()
+        for start in range(0, fact_rows, _ROWS_AT_ONCE):
+            stop = min(fact_rows, start + _ROWS_AT_ONCE)
+            with host.connect(path) as connection:
+                connection.execute_command(
+                    _FACT_ROWS.format(regions=regions, start=start, stop=stop)
+                )
     return _model(host, paths, linking, secured)

@@ -13,7 +13,7 @@ from console.config.home import Home
 from console.errors import TabopsError
 from console.sandbox.authors import Authors
 
-_TICK_SECONDS = 0.2
+_TICK_SECONDS = 0.1
 _EDIT_SECONDS = 5
 _ABANDONED_SECONDS = 8 * 3600
 # Listing a large estate every few seconds would leave no time for anything else.
@@ -21,11 +21,18 @@ _ASSETS_PER_PERIOD_SECOND = 200
 _SHORTEST_PERIOD_SECONDS = 20
 
 
+def _engine_has_stopped(home: Home) -> bool:
+    """A stopped engine removes its socket. A killed one leaves it for the next to replace."""
+    for _ in range(2):
+        time.sleep(_TICK_SECONDS)
+        if home.socket.exists():
+            return False
+    return True
+
+
 def _live(home: Home, authors: list[Authors]) -> None:
     edited = visited = time.monotonic()
-    # A stopped engine removes its socket. A killed one leaves it, and the next command restarts it.
-    while home.socket.exists() and time.monotonic() - visited < _ABANDONED_SECONDS:
-        time.sleep(_TICK_SECONDS)
+    while not _engine_has_stopped(home) and time.monotonic() - visited < _ABANDONED_SECONDS:
         if time.monotonic() - edited > _EDIT_SECONDS:
             edited = time.monotonic()
             for team in authors:
