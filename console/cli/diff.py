@@ -1,24 +1,21 @@
-import difflib
-import os
 from pathlib import Path
 
 import click
 
 from console.cli import output
+from console.cli.answers import Format, format_options, print_difference, say_line
 from console.documents.model import Change, Document
 from console.errors import InputError
 from console.text import plain_line
 
 _CSV_COLUMNS = ("change", "object", "name", "label", "within", "aspect", "before", "after")
-_COLOURS = {"-": "red", "+": "green"}
 
 
 @click.command("diff")
 @click.argument("old", type=click.Path(readable=False))
 @click.argument("new", type=click.Path(readable=False))
-@output.json_option
-@output.csv_option
-def command(old: str, new: str, as_json: bool, as_csv: bool) -> None:
+@format_options
+def command(old: str, new: str, form: Format) -> None:
     """Show what changed in meaning between two local files.
 
     Saving a file again is no change. A security filter that was removed or changed, and a
@@ -31,13 +28,11 @@ def command(old: str, new: str, as_json: bool, as_csv: bool) -> None:
     from console.documents.diff import diff
     from console.documents.findings import findings_between
 
-    if as_json and as_csv:
-        raise InputError("Choose either --json or --csv.")
     before, after = _read(old), _read(new)
     changes = diff(before, after)
-    if as_json:
+    if form == "json":
         output.print_json(changes)
-    elif as_csv:
+    elif form == "csv":
         output.print_csv(changes, _CSV_COLUMNS)
     elif not changes:
         output.say("Nothing of meaning changed.")
@@ -61,14 +56,5 @@ def _show(change: Change) -> None:
     title = f"{change.change} {change.object.replace('_', ' ')} {change.label or change.name}"
     title += f" in {change.within}" if change.within else ""
     title += f" ({change.aspect})" if change.change == "changed" else ""
-    output.say(plain_line(title))
-    sides = [(text or "").expandtabs(4).splitlines() for text in (change.before, change.after)]
-    lines = list(difflib.unified_diff(sides[0], sides[1], lineterm="", n=2))
-    # The first three lines name files and the first hunk.
-    for line in lines[3:]:
-        text = "  ..." if line.startswith("@@") else f"  {line[0]} {plain_line(line[1:])}"
-        _echo(text.rstrip(), _COLOURS.get(line[0]))
-
-
-def _echo(text: str, colour: str | None) -> None:
-    click.secho(text, fg=None if os.environ.get("NO_COLOR") else colour)
+    say_line(title)
+    print_difference(change.before, change.after, "  ")

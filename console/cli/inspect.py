@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from console.cli import output
+from console.cli.answers import Format, format_options
 from console.errors import InputError
 from console.text import counted, plain_line
 
@@ -24,25 +25,22 @@ _STATES = {
     "files", metavar="FILE...", nargs=-1, required=True, type=click.Path(readable=False)
 )
 @click.option("--fields", is_flag=True, help="Also list every field, formula and custom SQL query.")
-@output.json_option
-@click.option("--csv", "as_csv", is_flag=True, help="Print the columns used as CSV.")
-def command(files: tuple[str, ...], fields: bool, as_json: bool, as_csv: bool) -> None:
+@format_options
+def command(files: tuple[str, ...], fields: bool, form: Format) -> None:
     """Show what is inside local workbooks and data sources.
 
     Reads .twb, .twbx, .tds and .tdsx files, and needs no engine. A file that cannot be read is
-    reported, the others are still shown, and the exit code is 2.
+    reported, the others are still shown, and the exit code is 2. CSV lists the columns used.
 
     \b
     Examples:
       tabops inspect Sales.twbx
       tabops inspect *.twb --csv > columns.csv
     """
-    if as_json and as_csv:
-        raise InputError("Choose either --json or --csv.")
     reports = [_inspect(file) for file in files]
-    if as_json:
+    if form == "json":
         output.print_json(reports)
-    elif as_csv:
+    elif form == "csv":
         output.print_csv((row for each in reports for row in _csv_rows(each)), _CSV_COLUMNS)
     else:
         for number, each in enumerate(each for each in reports if not each["error"]):

@@ -8,7 +8,8 @@ from console.documents import names
 from console.documents.formulas import references
 from console.documents.markup import Element
 from console.documents.model import PARAMETERS, UNDECLARED_INSTANCE, Field, FieldKind, Origin, Ref
-from console.documents.relations import CONSTANT, Origins, Relations
+from console.documents.origins import CONSTANT, Origins
+from console.documents.relations import Relations
 
 _GENERATED = re.compile(
     r":Measure Names|:?Measure Values|Multiple Values|Number of Records|Forecast Indicator"

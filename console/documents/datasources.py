@@ -2,18 +2,13 @@
 
 from console.documents import fields, names
 from console.documents.catalog import Catalog, Inputs, Names, is_generated
+from console.documents.conditions import condition, operands
 from console.documents.connections import read_connections
 from console.documents.filters import read_filter
 from console.documents.markup import USER, Element, child, children
-from console.documents.model import DataSource, Field, Hierarchy, Join, Read, Ref, Use, Way
-from console.documents.relations import (
-    CONSTANT,
-    Origins,
-    Relations,
-    condition,
-    operands,
-    origin_relation,
-)
+from console.documents.model import DataSource, Field, Hierarchy, Join, Ref, Use, Way
+from console.documents.origins import CONSTANT, Ledger, Origins
+from console.documents.relations import Relations, origin_relation
 
 COLUMN_IS_GONE = "its column is no longer in the data source"
 
@@ -28,7 +23,8 @@ class SourceReader:
         self._graph = child(element, "object-graph")
         name = element.get("name") or element.get("formatted-name", "")
         self._source = DataSource(name, element.get("caption"), read_connections(self._top))
-        self._relations = Relations(self._source, catalog.parameter_name, warnings)
+        self._ledger = Ledger(self._source, catalog.parameter_name)
+        self._relations = Relations(self._source, self._ledger, warnings)
         self._relations.read(self._top, self._graph)
         recorded = fields.recorded_fields(self._top)
         self._names = Names(recorded, relations=self._relations, mapped=bool(recorded))
@@ -84,7 +80,7 @@ class SourceReader:
             Hierarchy(path.get("name", ""), tuple(names.plain(each.text or "") for each in path))
             for path in children(self._element, "drill-paths", "drill-path")
         ]
-        self._relations.finish(source.fields)
+        self._ledger.close()
         source.uses = list(dict.fromkeys(source.uses))
         return source
 
@@ -153,11 +149,10 @@ class SourceReader:
         inputs = Inputs()
         self._catalog.add_formula(inputs, formula, self._source.name)
         self._source.uses += [Use(ref, way, place) for ref in inputs.fields]
-        self._source.reads += [Read(origin, way, place) for origin in inputs.origins]
+        self._ledger.note(inputs.origins, way, place)
 
     def _use(self, ref: Ref, way: Way, place: str) -> None:
         if self._catalog.field(ref):
             self._source.uses.append(Use(ref, way, place))
         else:
-            origins = self._catalog.placeholder(ref).origins
-            self._source.reads += [Read(origin, way, place) for origin in origins]
+            self._ledger.note(self._catalog.placeholder(ref).origins, way, place)

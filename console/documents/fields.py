@@ -8,7 +8,7 @@ from console.documents.filters import read_rule
 from console.documents.formulas import references
 from console.documents.markup import USER, Element, child, children, settings
 from console.documents.model import Field, FieldKind, Origin, Parameter
-from console.documents.relations import CONSTANT
+from console.documents.origins import CONSTANT
 
 _KINDS: dict[str, FieldKind] = {"bin": "bin", "categorical-bin": "group"}
 _RECORD_TAGS = ("metadata-record", "local-name", "parent-name", "remote-name", "local-type")
@@ -64,9 +64,9 @@ def declare_column(element: Element, field: Field) -> Element | None:
     if calculation is not None:
         field.kind = _KINDS.get(calculation.get("class", ""), "calculation")
         if field.kind == "calculation":
-            field.formula = redact.text(calculation.get("formula", ""))
+            field.formula = redact.formula(calculation.get("formula", ""))
             # An ad hoc formula is its own caption.
-            field.caption = field.caption and redact.text(field.caption)
+            field.caption = field.caption and redact.formula(field.caption)
         else:
             field.definition = _definition(calculation)
     if not field.column and is_generated(field.name) and field.formula in (None, "1"):
@@ -76,7 +76,7 @@ def declare_column(element: Element, field: Field) -> Element | None:
 
 def declare_echo(element: Element, field: Field, published: str) -> None:
     """A formula of a published source, as a workbook on that source repeats it."""
-    field.formula = redact.text(element.get("formula", ""))
+    field.formula = redact.formula(element.get("formula", ""))
     field.echoed = True
     field.user_functions = references(field.formula).user_functions
     if is_generated(field.name):
@@ -99,7 +99,7 @@ def link_calculation(field: Field, calculation: Element, catalog: Catalog, sourc
     inputs = Inputs()
     for key in ("formula", "column", "size-parameter"):
         if formula := calculation.get(key):
-            catalog.add_formula(inputs, redact.text(formula), source, field.name)
+            catalog.add_formula(inputs, redact.formula(formula), source, field.name)
     for table_calculation in calculation.iterchildren("table-calc") if len(calculation) else ():
         # A table calculation can be ordered by a field that is made from it; that is no cycle.
         for ref in catalog.mentioned_under(table_calculation):
@@ -135,15 +135,13 @@ def read_parameter(element: Element, catalog: Catalog) -> Parameter:
     # A list drawn from a field is refreshed whenever the workbook opens.
     if not feeds[1]:
         allowed += [each.get("value", "") for each in children(element, "members", "member")]
+    name = names.plain(element.get("name", ""))
+    label = element.get("caption") or name
     return Parameter(
-        name=names.plain(element.get("name", "")),
+        name=name,
         caption=element.get("caption"),
         datatype=element.get("datatype", ""),
-        value=""
-        if feeds[0]
-        else redact.value_of(
-            element.get("caption") or element.get("name", ""), element.get("value", "")
-        ),
-        domain=redact.text(", ".join(allowed)),
+        value="" if feeds[0] else redact.value_of(label, element.get("value", "")),
+        domain=redact.value_of(label, ", ".join(allowed)),
         inputs=tuple(dict.fromkeys(ref for feed in feeds for ref in catalog.mentioned_in(feed))),
     )

@@ -16,9 +16,16 @@ def read_filter(
     element: Element, catalog: Catalog, source: str = "", *, extract: bool = False
 ) -> Filter:
     path = names.parts(element.get("column", ""))
+    if source and path[0] != names.ROW_COUNT:
+        # A source's own filter can bear the name that the source had in some workbook.
+        path = path[-1:]
     ref = catalog.locate(path, source)
     inputs = Inputs()
     rule = _filter_rule(element, read_rule(element, catalog, ref.source, inputs))
+    field = catalog.field(ref)
+    # A set on the Filters shelf needs no rule: it keeps its members.
+    if rule == ALL_MEMBERS and field and field.kind == "set" and path[-1] == ref.name:
+        rule = "its members"
     # Two filters can sit on one field, such as on its year and on its month.
     derivation = path[-1].partition(":")[0]
     if rule != ALL_MEMBERS and path[-1] != ref.name and derivation not in ("none", "usr"):
@@ -51,7 +58,7 @@ def read_rule(holder: Element, catalog: Catalog, source: str, inputs: Inputs) ->
         catalog.add_name(inputs, names.parts(level), source)
     for formula in formulas:
         catalog.add_formula(inputs, formula, source)
-    return redact.text("; ".join(rules))
+    return redact.formula("; ".join(rules))
 
 
 def _filter_rule(element: Element, members: str) -> str:

@@ -87,27 +87,34 @@ class Lineage:
 
     def leaves(self) -> list[Leaf]:
         """Each distinct origin of each source, apart from parameters and plain constants."""
+        sources = self._document.datasources
         ways: dict[tuple[str, Origin], set[Way]] = {}
-        doubtful = set()
+        doubtful, selected = set(), set()
+        queries = {(source.name, query.name) for source in sources for query in source.custom_sql}
         for node, field in self._graph.fields.items():
             for origin in field.origins:
-                ways.setdefault((node[0], origin), set()).update(self._ways.get(node, ()))
-                if self._usage(node) == "unknown":
-                    doubtful.add((node[0], origin))
-        for source in self._document.datasources:
+                key = (node[0], origin)
+                ways.setdefault(key, set()).update(self._ways.get(node, ()))
+                if origin.kind == "column" and (node[0], field.relation) in queries:
+                    selected.add(key)
+                elif self._is_doubtful(node[0], origin):
+                    doubtful.add(key)
+        for source in sources:
             for read in source.reads:
                 ways.setdefault((source.name, read.origin), set()).add(read.way)
-        is_lone = self._document.kind == "datasource"
+        # A query fails without a column that it selects, whether or not a sheet shows it.
+        for key in selected:
+            ways[key] = ways[key] or {"listed"}
+        offered: tuple[Way, ...] = ("offered",) if self._document.kind == "datasource" else ()
         return [
             Leaf(
                 self._source(name),
                 origin,
-                tuple(way for way in _WAYS if way in found) or (("offered",) if is_lone else ()),
+                tuple(way for way in _WAYS if way in found) if found else offered,
                 "used" if found else "unknown" if (name, origin) in doubtful else "unused",
             )
             for (name, origin), found in ways.items()
-            if origin.kind != "parameter"
-            and (origin.kind != "constant" or origin.table is not None)
+            if origin.table is not None or origin.kind in ("published", "unresolved")
         ]
 
     def dependents(self, match: Match) -> dict[Ref, tuple[str, ...]]:
@@ -129,7 +136,7 @@ class Lineage:
                 found.append(walk.chain(node, use.way, use.place))
         found += self._sheet_chains(walk, needed)
         for node in walk.before:
-            if node not in self._ways and not self._graph.readers(node):
+            if not self._graph.readers(node) and self._usage(node) != "used":
                 found.append(walk.chain(node))
         return found
 
@@ -221,14 +228,31 @@ class Lineage:
             if node[2] and any(origin.cause == UNDECLARED_INSTANCE for origin in field.origins)
         }
 
+    @cached_property
+    def _join_keys(self) -> set[tuple[str, Origin]]:
+        """A join names columns, not the fields that stand for them."""
+        return {
+            (source.name, read.origin)
+            for source in self._document.datasources
+            for read in source.reads
+            if read.way == "join"
+        }
+
     def _usage(self, node: Node) -> Usage:
-        if node in self._ways:
+        origins = self._graph.fields[node].origins
+        if node in self._ways or any((node[0], each) in self._join_keys for each in origins):
             return "used"
-        # A published source may need the field for its own formulas and filters.
-        is_published = any(each.kind == "published" for each in self._graph.fields[node].origins)
-        if is_published or not self._document.worksheets or node[0] in self._doubtful_sources:
-            return "unknown"
-        return "unused"
+        doubtful = any(self._is_doubtful(node[0], each) for each in origins or [Origin("constant")])
+        return "unknown" if doubtful else "unused"
+
+    def _is_doubtful(self, source: str, origin: Origin) -> bool:
+        """Whether this file alone cannot show that nothing uses an origin."""
+        # A published source may need a field for its own formulas and filters.
+        return (
+            origin.kind == "published"
+            or not self._document.worksheets
+            or source in self._doubtful_sources
+        )
 
 
 class _Walk:

@@ -2,38 +2,59 @@
 
 import re
 
+from console.documents.names import NAME
+
 HIDDEN = "***"
 
-_KEYS = r"(?:password|passwd|pwd|secret|secret[_-]?(?:access[_-]?)?key|token|api[_-]?key)"
-_HINTS = ("passw", "pwd", "secret", "token", "apikey", "api_key", "api-key", "identified", "@")
-_QUOTED = r"'(?:[^']|'')*+'|\"(?:[^\"]|\"\")*+\""
+_KEYS = r"(?:password|passwd|pwd|secret(?:[_-]?access)?(?:[_-]?key)?|token|api[_-]?key)"
+_HINTS = ("passw", "pwd", "secret", "token", "key", "identified", "sp_", "@")
+_STRING = r"'(?:[^']|'')*+'?"
+_BLOCK_COMMENT = r"/\*.*?(?:\*/|\Z)"
 # scheme://user:password@host, and Oracle's thin:user/password@host.
 _IN_URL = re.compile(r"(://[^/\s:@'\"]{0,256}:|:thin:[^/\s@]{1,256}/)[^\s'\"]{1,256}(?=@)")
 # key=value in a connection string or a URL's query.
 _IN_SETTING = re.compile(
-    rf"({_KEYS}=)(?:\{{(?:[^}}]|}}}})*+\}}?|''[^']+''|[^\s;&'\"<\[][^\s;&'\"]*)", re.I
+    rf"({_KEYS} ?= ?)(?:\{{(?:[^}}]|}}}})*+\}}?|''[^']+''|[^\s;&'\"<\[][^\s;&'\"]*)", re.I
 )
 _IN_STATEMENT = re.compile(
-    rf"({_KEYS}\s*+(?:=\s*+N?|(?<=\s)))(?:{_QUOTED})|(identified\s+by\s+)(?:{_QUOTED}|[^\s;]+)",
+    rf"({_KEYS}(?:\s*+=\s*+|\s++)N?){_STRING}"
+    rf"|(identified\s+by\s+)(?:{_STRING}|\"[^\"]*\"|[^\s;]+)"
+    rf"|(\bsp_(?:setapprole|addlogin|password)\s+){_STRING}(?:\s*,\s*N?{_STRING})*",
     re.I,
 )
-_LITERAL = re.compile(r"--[^\n]*|/\*.*?(?:\*/|\Z)|'(?:[^']|'')*+'?|\$\$.*?(?:\$\$|\Z)", re.S)
+_SQL_TEXT = re.compile(
+    rf"\"[^\"]*\"|(--[^\n]*|{_BLOCK_COMMENT}|{_STRING}|\$\$.*?(?:\$\$|\Z))", re.S
+)
+_FORMULA_TEXT = re.compile(rf"{NAME}|(//[^\n]*|{_BLOCK_COMMENT}|{_STRING}|\"[^\"]*\"?)", re.S)
 _USER_INFO = re.compile(r"^([^/@]*//|[^/@]*:thin:|)[^?;]*@")
+_SECRET_NAME = re.compile(rf"{_KEYS}\]?$", re.I)
 
 
 def text(value: str) -> str:
-    """A formula, a URL or any other text."""
+    """A URL, a connection string or any other text."""
     if not _may_hold_secret(value):
         return value
     return _IN_SETTING.sub(rf"\1{HIDDEN}", _IN_URL.sub(rf"\1{HIDDEN}", value))
+
+
+def formula(value: str) -> str:
+    """A calculation. Only its strings and comments are touched."""
+    return _FORMULA_TEXT.sub(_literal, value) if _may_hold_secret(value) else value
 
 
 def sql(value: str) -> str:
     """SQL. A comparison of two columns, such as `a.token=b.token`, stays as it is."""
     if not _may_hold_secret(value):
         return value
-    value = _LITERAL.sub(lambda match: text(match[0]), value)
-    return _IN_STATEMENT.sub(lambda match: f"{match[1] or match[2]}'{HIDDEN}'", value)
+    # The quote in `'?token=' || a` ends a string, so no secret follows it.
+    ends = {match.end() for match in _SQL_TEXT.finditer(value)}
+
+    def hide(match: re.Match[str]) -> str:
+        lead = match[match.lastindex or 1]
+        opens_string = match.start() + len(lead) + 1 not in ends
+        return f"{lead}'{HIDDEN}'" if opens_string else match[0]
+
+    return _SQL_TEXT.sub(_literal, _IN_STATEMENT.sub(hide, value))
 
 
 def address(value: str) -> str:
@@ -44,7 +65,11 @@ def address(value: str) -> str:
 
 def value_of(name: str, value: str) -> str:
     """The value of a parameter, which its name may give away as a password."""
-    return HIDDEN if re.search(rf"{_KEYS}\]?$", name, re.I) else text(value)
+    return HIDDEN if _SECRET_NAME.search(name) else text(value)
+
+
+def _literal(match: re.Match[str]) -> str:
+    return text(match[1]) if match[1] else match[0]
 
 
 def _may_hold_secret(value: str) -> bool:

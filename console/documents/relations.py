@@ -1,10 +1,9 @@
 """Reads a source's tree of tables, queries and joins, and maps `[alias].[column]` to origins."""
 
 import re
-from collections.abc import Callable, Iterable
 
 from console.documents import names, redact, sql
-from console.documents.connections import table_in
+from console.documents.conditions import condition, operands
 from console.documents.formulas import references
 from console.documents.markup import Element, child, children, settings
 from console.documents.model import (
@@ -12,41 +11,29 @@ from console.documents.model import (
     Connection,
     CustomSql,
     DataSource,
-    Field,
     Join,
     Origin,
-    Read,
     Relation,
-    Table,
-    Way,
 )
+from console.documents.origins import CONSTANT, Ledger, Lookup, Origins, unresolved
 
-CONSTANT = (Origin("constant"),)
 NO_CONNECTION = Connection("", "")
 
 _UNION_COLUMNS = frozenset({"Table Name", "Sheet", "Path", "File Paths"})
 _RAW_SQL_ARGUMENT = re.compile(r"%\d+")
 
-Origins = tuple[Origin, ...]
-Lookup = Callable[[str], Origins]
-
 
 class Relations:
-    """Fills a source's tables, relations, custom SQL, joins and reads."""
+    """Fills a source's relations, custom SQL and joins."""
 
-    def __init__(
-        self, source: DataSource, parameter_name: Callable[[str], str], warnings: list[str]
-    ) -> None:
+    def __init__(self, source: DataSource, ledger: Ledger, warnings: list[str]) -> None:
         self._source = source
-        self._parameter_name = parameter_name
         self._warnings = warnings
+        self._ledger = ledger
         self._connections = {connection.name: connection for connection in source.connections}
-        self._indexes: dict[Table, int] = {}
         self._lookups: dict[str, Lookup] = {}
         self._tables_of: dict[str, tuple[int, ...]] = {}
-        self._layouts: dict[str, Element] = {}
-        self._reads: dict[Read, None] = {}
-        self._queries: list[tuple[str, Connection, sql.Analysis]] = []
+        self._layouts: dict[str, set[str]] = {}
         # Fields that a join names without an alias, and that join.
         self.joined_fields: list[tuple[str, str]] = []
 
@@ -54,7 +41,7 @@ class Relations:
         for connection in self._source.connections:
             if connection.initial_sql:
                 analysis = sql.analyse(connection.initial_sql, sql.dialect_of(connection.kind))
-                self._add_query("initial SQL", connection, analysis)
+                self._ledger.add_query("initial SQL", connection, analysis)
         root = _top_relation(top)
         if root is not None:
             self._add(root)
@@ -64,22 +51,12 @@ class Relations:
                 if (relation := origin_relation(entity)) is not None:
                     self._add(relation)
 
-    def finish(self, fields: list[Field]) -> None:
-        """Add what SQL names and no field leads to: the query fails without it all the same."""
-        reached = {read.origin for read in self._reads}
-        if self._queries:
-            reached.update(origin for field in fields for origin in field.origins)
-        for place, connection, analysis in self._queries:
-            origins = self._origins(analysis.named, connection, analysis)
-            self._note([each for each in origins if each not in reached], "listed", place)
-        self._source.reads += self._reads
-
     def origins(self, alias: str, column: str) -> Origins:
         if lookup := self._lookups.get(alias):
             return lookup(column)
         if published := self.published(column):
             return published
-        return self.unresolved(column, "its table is not in the data source", ())
+        return unresolved(column, "its table is not in the data source", ())
 
     def published(self, name: str) -> Origins:
         """The field in the published source, if that is all this source reads."""
@@ -90,11 +67,11 @@ class Relations:
 
     def unmapped(self, name: str) -> Origins:
         """A field of a source that has no column records at all. It bears its column's name."""
-        holders = [alias for alias in self._lookups if name in (self._layout(alias) or (name,))]
+        holders = [alias for alias in self._lookups if name in (self._layouts[alias] or (name,))]
         if len(holders) == 1:
             return self.origins(holders[0], name)
         tables = range(len(self._source.tables))
-        return self.unresolved(name, "the file does not say which table holds it", tables)
+        return unresolved(name, "the file does not say which table holds it", tables)
 
     def row_count(self, relation: Element | None) -> Origins:
         aliases = () if relation is None else (e.get("name", "") for e in relation.iter("relation"))
@@ -108,31 +85,14 @@ class Relations:
         analysis = sql.analyse(query, sql.dialect_of(connection.kind))
         tables = tuple(dict.fromkeys(i for own in self._tables_of.values() for i in own))
         if analysis.failure:
-            return self.unresolved("", "its raw SQL could not be parsed", tables)
+            return unresolved("", "its raw SQL could not be parsed", tables)
         found: list[Origin] = []
         for source in sorted(analysis.named):
             if source.table:
-                found += self._origins([source], connection, analysis)
+                found += self._ledger.origins([source], connection, analysis)
             else:
-                found += self.unresolved(source.name, "raw SQL names it without a table", tables)
+                found += unresolved(source.name, "raw SQL names it without a table", tables)
         return tuple(found)
-
-    @staticmethod
-    def unresolved(name: str, cause: str, tables: Iterable[int]) -> Origins:
-        found = tuple(Origin("unresolved", name, index, cause=cause) for index in tables)
-        return found or (Origin("unresolved", name, cause=cause),)
-
-    def _index(self, connection: Connection, path: tuple[str, ...]) -> int:
-        table = table_in(connection, path)
-        if table not in self._indexes:
-            self._indexes[table] = len(self._source.tables)
-            self._source.tables.append(table)
-        return self._indexes[table]
-
-    def _note(self, origins: Iterable[Origin], way: Way, place: str) -> None:
-        for origin in origins:
-            if origin.kind != "constant":
-                self._reads[Read(origin, way, place)] = None
 
     def _add(self, element: Element) -> list[str]:
         """Register a relation and all under it. The result is the aliases that it offers."""
@@ -151,7 +111,11 @@ class Relations:
             lookup = self._published(connection)
         else:
             lookup, tables = self._describe(element, kind, connection, members)
-        self._lookups[alias], self._tables_of[alias], self._layouts[alias] = lookup, tables, element
+        self._lookups[alias], self._tables_of[alias] = lookup, tables
+        # Only a file's relation lists its columns.
+        self._layouts[alias] = {
+            each.get("name", "") for each in children(element, "columns", "column")
+        }
         definition = self._definition(element, kind, members)
         self._source.relations.append(Relation(alias, kind, connection.name, tables, definition))
         return [alias]
@@ -181,7 +145,7 @@ class Relations:
         if kind == "stored-proc":
             name = element.get("stored-proc") or element.get("table") or element.get("name", "")
             tables, cause = (
-                (self._index(connection, names.parts(name)),),
+                (self._ledger.index(connection, names.parts(name)),),
                 "a stored procedure returns it",
             )
         elif kind == "batch-union":
@@ -189,7 +153,7 @@ class Relations:
         else:
             cause = f"the relation type {kind!r} is not known"
             self._warnings.append(f"In {self._source.label}, {cause} ({element.get('name', '')}).")
-        return lambda column: self.unresolved(column, cause, tables), tables
+        return lambda column: unresolved(column, cause, tables), tables
 
     def _table(self, element: Element, connection: Connection) -> tuple[Lookup, tuple[int, ...]]:
         path = names.parts(element.get("table") or element.get("name", ""))
@@ -200,8 +164,8 @@ class Relations:
                 and name.lower() in sql.analyse(connection.initial_sql, dialect).created
             ):
                 analysis = sql.analyse(f"SELECT * FROM {name}", dialect, connection.initial_sql)
-                return self._add_query(element.get("name", ""), connection, analysis)
-        index = self._index(connection, path)
+                return self._ledger.add_query(element.get("name", ""), connection, analysis)
+        index = self._ledger.index(connection, path)
         return lambda column: (Origin("column", column, index),), (index,)
 
     def _custom_sql(
@@ -209,56 +173,19 @@ class Relations:
     ) -> tuple[Lookup, tuple[int, ...]]:
         alias, text = element.get("name", ""), redact.sql(sql.as_typed(element.text or ""))
         analysis = sql.analyse(text, sql.dialect_of(connection.kind), connection.initial_sql)
-        lookup, tables = self._add_query(alias, connection, analysis)
+        lookup, tables = self._ledger.add_query(alias, connection, analysis)
         self._source.custom_sql.append(
             CustomSql(alias, text, connection.name, tables, analysis.unresolved)
         )
         return lookup, tables
 
-    def _add_query(
-        self, place: str, connection: Connection, analysis: sql.Analysis
-    ) -> tuple[Lookup, tuple[int, ...]]:
-        tables = tuple(dict.fromkeys(self._index(connection, path) for path in analysis.tables))
-        self._queries.append((place, connection, analysis))
-        self._note(self._origins(analysis.joined, connection, analysis), "join", place)
-        self._note(self._origins(analysis.filtered, connection, analysis), "filter", place)
-        self._note(map(self._parameter, analysis.parameters), "filter", place)
-        if analysis.failure:
-            self._note(self.unresolved("", analysis.failure, tables), "listed", place)
-
-        def lookup(column: str) -> Origins:
-            return self._origins(analysis.sources_of(column), connection, analysis) or CONSTANT
-
-        return lookup, tables
-
-    def _parameter(self, name: str) -> Origin:
-        return Origin("parameter", self._parameter_name(name))
-
-    def _origins(
-        self, sources: Iterable[sql.Source], connection: Connection, analysis: sql.Analysis
-    ) -> Origins:
-        found: list[Origin] = []
-        for table, name, cause in sorted(sources):
-            if table == sql.PARAMETER_TABLE:
-                found += map(self._parameter, analysis.parameters[int(name) : int(name) + 1])
-            else:
-                index = self._index(connection, table) if table else None
-                found.append(Origin("unresolved" if cause else "column", name, index, cause=cause))
-        return tuple(found)
-
-    def _layout(self, alias: str) -> list[str]:
-        """The columns of a file, where the relation lists them."""
-        return [
-            each.get("name", "") for each in children(self._layouts[alias], "columns", "column")
-        ]
-
     def _through_union(self, column: str, members: list[str], tables: tuple[int, ...]) -> Origins:
-        listed = [member for member in members if column in self._layout(member)]
+        listed = [member for member in members if column in self._layouts[member]]
         if not listed and column in _UNION_COLUMNS:
             return CONSTANT
-        holders = [member for member in members if member in listed or not self._layout(member)]
+        holders = [member for member in members if member in listed or not self._layouts[member]]
         found = tuple(origin for member in holders for origin in self.origins(member, column))
-        return found or self.unresolved(column, "no table of the union lists it", tables)
+        return found or unresolved(column, "no table of the union lists it", tables)
 
     def _pivot(self, element: Element, members: list[str], tables: tuple[int, ...]) -> Lookup:
         invented: dict[str, Origins] = {
@@ -273,10 +200,12 @@ class Relations:
         def lookup(column: str) -> Origins:
             if column in invented:
                 return invented[column]
-            holders = [member for member in members if column in (self._layout(member) or [column])]
+            holders = [
+                member for member in members if column in (self._layouts[member] or [column])
+            ]
             if len(holders) == 1:
                 return self.origins(holders[0], column)
-            return self.unresolved(column, "the pivot does not say which table holds it", tables)
+            return unresolved(column, "the pivot does not say which table holds it", tables)
 
         return lookup
 
@@ -290,10 +219,10 @@ class Relations:
         layout = {*children(element, "columns"), *children(element, "relation")}
         details = [each for inner in element if inner not in layout for each in inner.iter()]
         ignored = ("name", "type", "connection")
-        lines = [settings(element, without=ignored), *map(settings, details)]
+        lines = [settings(element, without=ignored), *map(_detail, details)]
         text = redact.text("; ".join(line for line in lines if line))
         used = [path[1] for path in names.qualified_names(text) if path[0] == PARAMETERS]
-        self._note(map(self._parameter, used), "filter", element.get("name", ""))
+        self._ledger.note(map(self._ledger.parameter, used), "filter", element.get("name", ""))
         return text
 
     def _add_join(self, element: Element, sides: list[list[str]]) -> None:
@@ -306,11 +235,16 @@ class Relations:
                 if len(path) == 1:
                     self.joined_fields.append((path[0], name))
                 elif path[0] == PARAMETERS and PARAMETERS not in self._lookups:
-                    self._note([self._parameter(path[1])], "join", name)
+                    self._ledger.note([self._ledger.parameter(path[1])], "join", name)
                 else:
-                    self._note(self.origins(path[-2], path[-1]), "join", name)
+                    self._ledger.note(self.origins(path[-2], path[-1]), "join", name)
             for fragment in found.raw_sql:
-                self._note(self.raw_sql(fragment), "join", name)
+                self._ledger.note(self.raw_sql(fragment), "join", name)
+
+
+def _detail(element: Element) -> str:
+    name, value = element.get("name"), element.get("value")
+    return f"{name}: {redact.value_of(name, value)}" if name and value else settings(element)
 
 
 def _top_relation(top: Element | None) -> Element | None:
@@ -329,22 +263,3 @@ def origin_relation(entity: Element) -> Element | None:
         if not properties.get("context"):
             return child(properties, "relation")
     return None
-
-
-def operands(expression: Element | None) -> list[str]:
-    """The formulas at the leaves of a join's or a relationship's condition."""
-    if expression is None:
-        return []
-    return [each.get("op", "") for each in expression.iter("expression") if not len(each)]
-
-
-def condition(expression: Element | None) -> str:
-    if expression is None:
-        return ""
-    operator = expression.get("op", "")
-    inner = [
-        f"({condition(each)})" if each.get("op") == "OR" else condition(each) for each in expression
-    ]
-    if len(inner) > 1:
-        return f" {operator} ".join(sorted(inner) if operator in ("AND", "OR") else inner)
-    return f"{operator}({inner[0]})" if inner else redact.text(operator)

@@ -96,7 +96,8 @@ class Analysis:
         """Why its lineage is incomplete, if it is."""
         if self.failure or self.open_tables:
             return self.failure or STAR
-        return "; ".join(sorted({source.cause for source in self.named if source.cause}))
+        sources = self.named.union(*self.outputs.values())
+        return "; ".join(sorted({source.cause for source in sources if source.cause}))
 
 
 def as_typed(stored: str) -> str:

@@ -33,6 +33,16 @@ _PSEUDO_COLUMNS = frozenset(
     {"rownum", "rowid", "sysdate", "systimestamp", "current_user", "session_user"}
 )
 _QUERIES = (exp.Select, exp.SetOperation, exp.Subquery)
+_NOT_FOLLOWED = (
+    exp.Update,
+    exp.Delete,
+    exp.Merge,
+    exp.Execute,
+    exp.Alias,
+    exp.Condition,
+    exp.Table,
+)
+_READING_WORD = re.compile(r"\b(?:from|call|exec|execute)\b", re.I)
 _HANDLED_CLAUSES = frozenset({"expressions", "from_", "joins", "laterals", "with_", "into"})
 # In these an output's alias comes before a table's column of the same name.
 _OUTPUTS_FIRST = frozenset({"order", "distinct", "group"})
@@ -42,6 +52,7 @@ _NO_LATERAL_ALIASES = frozenset(
 )
 
 
+_MARKED_PARAMETER = re.compile(rf"{PARAMETER_MARK}([0-9]{{1,6}})")
 _FILLER = re.compile(
     r"""('[^']*'|"[^"]*"|`[^`]*`|\[[^\]]*\]?)|(?:\s\s|\s?--[^\r\n]*|\s?/\*.*?(?:\*/|\Z))\s*""", re.S
 )
@@ -74,6 +85,13 @@ def _compact(sql: str) -> str:
     return _FILLER.sub(lambda match: match[1] or " ", sql)
 
 
+def _hides_reads(statement: exp.Expr | None) -> bool:
+    """Settings such as ALTER SESSION read nothing. A bare expression is misread syntax."""
+    if isinstance(statement, exp.Command):
+        return _READING_WORD.search(f"{statement.name} {statement.text('expression')}") is not None
+    return isinstance(statement, _NOT_FOLLOWED)
+
+
 class _Resolver:
     def __init__(self, dialect: str, temporary: dict[str, Rows]) -> None:
         self._dialect = Dialect.get_or_raise(dialect)
@@ -95,9 +113,7 @@ class _Resolver:
                     self._create(into.this, rows)
             elif isinstance(statement, exp.Create | exp.Insert) and statement.expression:
                 self._create(statement.this, self._query(statement.expression, scope))
-            elif isinstance(statement, exp.Update | exp.Delete | exp.Merge | exp.Execute) or (
-                isinstance(statement, exp.Command) and statement.name.upper() != "SET"
-            ):
+            elif _hides_reads(statement):
                 raise ValueError("a statement whose reads are not followed")
         return rows
 
@@ -248,6 +264,9 @@ class _Resolver:
             computed = isinstance(node, exp.Unnest | exp.Values | exp.Lateral)
             rows = Rows.of_function(self._reads(arguments, scope), names, known=computed)
         label = node.alias or (node.name if isinstance(node, exp.Table) else "")
+        if isinstance(node, exp.Unnest) and not label and len(names) == 1:
+            # BigQuery's alias names both the element and its members.
+            label, rows.computed = names.pop(), rows.columns[0][1]
         scope.sources.append((label.lower(), self._pivoted(node, rows.renamed(names), scope)))
         self._add_joins(node, scope)
 
@@ -285,9 +304,8 @@ class _Resolver:
             if isinstance(node, exp.Column):
                 found |= self._column(node, scope)
             elif isinstance(node, exp.Literal):
-                value = node.name
-                if value.startswith(PARAMETER_MARK):
-                    found.add(Source(PARAMETER_TABLE, value.removeprefix(PARAMETER_MARK)))
+                if marked := _MARKED_PARAMETER.fullmatch(node.name.strip()):
+                    found.add(Source(PARAMETER_TABLE, marked[1]))
             elif isinstance(node, exp.Exists):
                 self._query(node.this, scope)
             elif isinstance(node, _QUERIES):

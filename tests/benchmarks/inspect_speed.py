@@ -22,8 +22,6 @@ from console.documents.sql import analyse
 from tests.support import markup
 from tests.support.needs import corpus_files
 
-ROUNDS = 5
-
 
 def inspect(xml):
     Lineage(inspect_xml(xml)).leaves()
@@ -50,10 +48,10 @@ def run_here(work, paths):
     print(time.process_time() - start, peak_bytes() - before)
 
 
-def measure(*jobs):
+def measure(*jobs, rounds):
     """The least seconds and bytes of each (work, paths), taking the jobs in turn."""
-    rounds = [[run_apart(*job) for job in jobs] for _ in range(ROUNDS)]
-    return [tuple(map(min, zip(*runs, strict=True))) for runs in zip(*rounds, strict=True)]
+    results = [[run_apart(*job) for job in jobs] for _ in range(rounds)]
+    return [tuple(map(min, zip(*runs, strict=True))) for runs in zip(*results, strict=True)]
 
 
 def run_apart(work, paths):
@@ -95,7 +93,7 @@ def generated_workbook(size):
 
 def main():
     if files := corpus_files():
-        (bare, _), (full, _) = measure(("parse", files), ("inspect", files))
+        (bare, _), (full, _) = measure(("parse", files), ("inspect", files), rounds=5)
         print(
             f"corpus, {len(files)} files: lxml {bare:.3f} s, inspect {full:.3f} s: "
             f"{full / bare:.1f}x (target: at most 8x)"
@@ -106,7 +104,7 @@ def main():
         paths = [Path(folder, f"{size}.twb") for size in (5, 50)]
         for path in paths:
             path.write_bytes(generated_workbook(int(path.stem) * 1_000_000))
-        small, large = measure(*(("inspect", [path]) for path in paths))
+        small, large = measure(*(("inspect", [path]) for path in paths), rounds=2)
     print(
         f"50 MB against 5 MB: {large[0]:.2f} s / {small[0]:.2f} s = {large[0] / small[0]:.1f}x, "
         f"{large[1] / 1e6:.0f} MB / {small[1] / 1e6:.0f} MB = {large[1] / small[1]:.1f}x "

@@ -1,0 +1,117 @@
+"""What changed in a workbook's sheets, dashboards, stories and actions."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from console.documents.diff_items import Item, changes_of, compare, field_labels, filter_items
+from console.documents.model import (
+    Change,
+    Dashboard,
+    Document,
+    Field,
+    Worksheet,
+)
+from console.documents.names import bracketed
+from console.documents.pairing import (
+    pair_sheets,
+    pair_up,
+)
+
+
+def view_changes(old: Document, new: Document) -> Iterator[Change]:
+    renames: dict[str, str] = {}
+    labels = field_labels(old), field_labels(new)
+    for before, after in pair_sheets(old.worksheets, new.worksheets):
+        if before and after:
+            renames[before.name] = after.name
+            yield from _sheet_changes(before, after, *labels)
+        else:
+            yield from changes_of("worksheet", _sheet_item(before), _sheet_item(after))
+    for kind, olds, news in (
+        ("dashboard", old.dashboards, new.dashboards),
+        ("story", old.stories, new.stories),
+    ):
+        keys: list[Callable[[Dashboard], object]] = [
+            lambda each: each.name,
+            lambda each: each.id,
+            lambda each: each.sheets,
+        ]
+        for first, second in pair_up(olds, news, keys):
+            yield from changes_of(
+                kind, _dashboard_item(kind, first, renames), _dashboard_item(kind, second, {})
+            )
+            if first and second:
+                renames[first.name] = second.name
+    yield from compare("action", _actions(old, renames), _actions(new, {}))
+
+
+def _sheet_item(sheet: Worksheet | None) -> Item | None:
+    return Item(sheet.name, sheet.name, dict(sheet.shelves)) if sheet else None
+
+
+def _sheet_changes(
+    old: Worksheet, new: Worksheet, *labels: dict[tuple[str, str], str]
+) -> Iterator[Change]:
+    if old == new:
+        return
+    sheets = (old, new)
+    local = [
+        {
+            (source, field.name): field
+            for source, fields in each.local_fields.items()
+            for field in fields
+        }
+        for each in sheets
+    ]
+    # An ad hoc formula's caption is its text, so it has no name to change.
+    formulas = [
+        [
+            Item(f.name, f.name, {"formula": f.formula})
+            for f in each.values()
+            if f.formula and not f.echoed
+        ]
+        for each in local
+    ]
+    filters = [
+        filter_items(sheet.filters, _filter_labels(sheet, known, own))
+        for sheet, known, own in zip(sheets, labels, local, strict=True)
+    ]
+    inner = [
+        *compare("shelf_formula", *formulas, within=new.name),
+        *compare("filter", *filters, within=new.name),
+    ]
+    before, after = (Item(each.name, each.name, dict(each.shelves)) for each in sheets)
+    if not inner and old.shelves == new.shelves:
+        # Titles, tooltips, sorts and reference lines.
+        for item, sheet in ((before, old), (after, new)):
+            shown = {bracketed(use.field.name) for use in sheet.uses if use.way == "shelf"}
+            item.aspects["fields"] = "\n".join(sorted(shown))
+    yield from changes_of("worksheet", before, after)
+    yield from inner
+
+
+def _filter_labels(
+    sheet: Worksheet, known: dict[tuple[str, str], str], own: dict[tuple[str, str], Field]
+) -> dict[tuple[str, str], str]:
+    keys = [(each.field.source, each.field.name) for each in sheet.filters]
+    return {key: own[key].label if key in own else known.get(key, key[1]) for key in keys}
+
+
+def _dashboard_item(kind: str, dashboard: Dashboard | None, renames: dict[str, str]) -> Item | None:
+    if dashboard is None:
+        return None
+    sheets = [renames.get(sheet, sheet) for sheet in dashboard.sheets]
+    listing = "\n".join(sheets if kind == "story" else sorted(sheets))
+    return Item(dashboard.name, dashboard.name, {"sheets": listing})
+
+
+def _actions(document: Document, renames: dict[str, str]) -> Iterator[Item]:
+    renamed = {old: new for old, new in renames.items() if old != new}
+    for action in document.actions:
+        definition = action.definition
+        for old, new in renamed.items():
+            definition = re.sub(
+                rf"(?<=[=,:]){re.escape(old)}(?=[,?\n]|$)", new.replace("\\", "\\\\"), definition
+            )
+        lines = "\n".join(sorted(definition.split("\n")))
+        yield Item(action.name, action.caption or action.name, {"definition": lines})

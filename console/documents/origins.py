@@ -1,0 +1,81 @@
+"""Keeps a source's list of physical tables, and of the columns that it needs for itself."""
+
+from collections.abc import Callable, Iterable
+
+from console.documents import sql
+from console.documents.connections import table_in
+from console.documents.model import Connection, DataSource, Origin, Read, Table, Way
+
+Origins = tuple[Origin, ...]
+# From a relation's column to where that comes from.
+Lookup = Callable[[str], Origins]
+
+CONSTANT = (Origin("constant"),)
+
+
+def unresolved(name: str, cause: str, tables: Iterable[int]) -> Origins:
+    found = tuple(Origin("unresolved", name, index, cause=cause) for index in tables)
+    return found or (Origin("unresolved", name, cause=cause),)
+
+
+class Ledger:
+    def __init__(self, source: DataSource, parameter_name: Callable[[str], str]) -> None:
+        self._source = source
+        self._parameter_name = parameter_name
+        self._indexes: dict[Table, int] = {}
+        self._reads: dict[Read, None] = {}
+        self._queries: list[tuple[str, Connection, sql.Analysis]] = []
+
+    def index(self, connection: Connection, path: tuple[str, ...]) -> int:
+        table = table_in(connection, path)
+        if table not in self._indexes:
+            self._indexes[table] = len(self._source.tables)
+            self._source.tables.append(table)
+        return self._indexes[table]
+
+    def note(self, origins: Iterable[Origin], way: Way, place: str) -> None:
+        for origin in origins:
+            if origin.kind != "constant":
+                self._reads[Read(origin, way, place)] = None
+
+    def parameter(self, name: str) -> Origin:
+        return Origin("parameter", self._parameter_name(name))
+
+    def add_query(
+        self, place: str, connection: Connection, analysis: sql.Analysis
+    ) -> tuple[Lookup, tuple[int, ...]]:
+        """Note what a query needs. The result is the way to its outputs, and its tables."""
+        tables = tuple(dict.fromkeys(self.index(connection, path) for path in analysis.tables))
+        self._queries.append((place, connection, analysis))
+        self.note(self.origins(analysis.joined, connection, analysis), "join", place)
+        self.note(self.origins(analysis.filtered, connection, analysis), "filter", place)
+        self.note(map(self.parameter, analysis.parameters), "filter", place)
+        if analysis.failure:
+            self.note(unresolved("", analysis.failure, tables), "listed", place)
+
+        def lookup(column: str) -> Origins:
+            return self.origins(analysis.sources_of(column), connection, analysis) or CONSTANT
+
+        return lookup, tables
+
+    def origins(
+        self, sources: Iterable[sql.Source], connection: Connection, analysis: sql.Analysis
+    ) -> Origins:
+        found: list[Origin] = []
+        for table, name, cause in sorted(sources):
+            if table == sql.PARAMETER_TABLE:
+                found += map(self.parameter, analysis.parameters[int(name) : int(name) + 1])
+            else:
+                index = self.index(connection, table) if table else None
+                found.append(Origin("unresolved" if cause else "column", name, index, cause=cause))
+        return tuple(found)
+
+    def close(self) -> None:
+        """Add what SQL names and no field leads to: the query fails without it all the same."""
+        if self._queries:
+            reached = {read.origin for read in self._reads}
+            reached.update(origin for field in self._source.fields for origin in field.origins)
+            for place, connection, analysis in self._queries:
+                origins = self.origins(analysis.named, connection, analysis)
+                self.note([each for each in origins if each not in reached], "listed", place)
+        self._source.reads = list(self._reads)
