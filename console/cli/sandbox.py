@@ -139,6 +139,7 @@ def _keep_token(sandbox: "Sandbox", path: Path) -> str:
         secret = SecretRef("token", file=str(path)).read()
         sandbox.accounts.tokens[sandbox.token_name].secret = secret.reveal()
     else:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_private(path, sandbox.token_secret.encode())
     return str(path)
 
