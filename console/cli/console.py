@@ -9,8 +9,8 @@ from console.config.home import Home
 from console.errors import InputError
 
 
-def open_console(home: Home) -> None:
-    """Returns when the operator quits. The engine runs on."""
+def open_console(home: Home, notice: str = "") -> None:
+    """Returns when the operator quits. The engine runs on. `notice` stays in sight."""
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise InputError(
             "The console needs a terminal. Over SSH, use `ssh -t`. "
@@ -19,9 +19,11 @@ def open_console(home: Home) -> None:
     if os.environ.get("TERM") == "dumb":
         raise InputError("The console cannot draw with TERM=dumb. Try: TERM=xterm tabops")
     launch.connect(home)
+    # Textual holds a paint back until a frame has passed since the last. It paints only on change.
+    os.environ.setdefault("TEXTUAL_FPS", "250")
     # Imports make no garbage worth looking for. The console turns collection on again.
     gc.disable()
     from console.ui.terminal import run_console
 
-    if exit_code := run_console(home.socket):
+    if exit_code := run_console(home.socket, notice):
         sys.exit(exit_code)

@@ -30,7 +30,7 @@ from console.ui.text import BAD, GOOD
 from console.ui.times import clock
 from console.ui.widgets.canvas import Canvas
 
-_CLOCK_SECONDS = 5
+_CLOCK_SECONDS = 2
 _PROGRESS_SECONDS = 0.4
 
 
@@ -52,11 +52,12 @@ class ConsoleApp(App[None], inherit_bindings=False):
         Key("q ctrl+c", "leave", "Quit; pulls and pushes carry on"),
     ]
 
-    def __init__(self, client: AsyncClient) -> None:
+    def __init__(self, client: AsyncClient, notice: str = "") -> None:
         super().__init__(ansi_color=True)
         self.theme = "ansi-dark"
         self.animation_level = "none"
         self.client = client
+        self.notice = notice
         self.caller: Caller | None = None
         self.status: Status | None = None
         # Why the engine is out of reach, while it is.
@@ -66,6 +67,7 @@ class ConsoleApp(App[None], inherit_bindings=False):
         self._is_progress_waiting = False
         self._preferences = load_preferences(preferences_path())
         clock.utc = self._preferences.utc
+        self._face = clock.face()
         light = self._preferences.light
         self._light = look.Light(look.has_light_background() if light is None else light)
         self._ascii = look.Ascii(look.wants_ascii())
@@ -82,7 +84,7 @@ class ConsoleApp(App[None], inherit_bindings=False):
         self.run_worker(self._listen())
         topics: list[Topic] = ["environments", "targets", "pushes", "pulls", "assets", "changes"]
         Follower(self, self._read_status, *topics, pause=1)
-        self.set_interval(_CLOCK_SECONDS, self._redraw)
+        self.set_interval(_CLOCK_SECONDS, self._tick)
 
     @property
     def top(self) -> BaseScreen[Any]:
@@ -186,6 +188,11 @@ class ConsoleApp(App[None], inherit_bindings=False):
     def _return_to(self, screen: object) -> None:
         while self.screen is not screen:
             self.pop_screen()
+
+    def _tick(self) -> None:
+        if self._face != (face := clock.face()):
+            self._face = face
+            self._redraw()
 
     def _redraw(self) -> None:
         for canvas in self.screen.query(Canvas):

@@ -7,6 +7,7 @@ would reprocess a row. Here each key is finished before the next is looked at.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 
 from textual.dom import DOMNode
@@ -59,13 +60,19 @@ class BoundKey(NamedTuple):
         return own(self.key.action) if own else None
 
 
+@cache
+def declared_keys(kind: type) -> list[Key]:
+    """A class's own keys come before those that it inherits."""
+    return [key for base in kind.__mro__ for key in vars(base).get("KEYS", ())]
+
+
 def keys_of(node: DOMNode) -> Iterator[BoundKey]:
-    """A class's keys come before those that it inherits. `offers(action)` can withdraw one."""
+    """A node's `offers(action)` can withdraw a key for the time being."""
     offers = getattr(node, "offers", lambda action: True)
-    keys = [key for kind in type(node).__mro__ for key in vars(kind).get("KEYS", ())]
+    keys = declared_keys(type(node))
     if getattr(node, "is_typing", False):
         # Enter must end the typing, whatever else it does here.
-        keys.sort(key=lambda key: not key.movement)
+        keys = sorted(keys, key=lambda key: not key.movement)
     return (BoundKey(node, key) for key in keys if offers(key.action))
 
 

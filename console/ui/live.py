@@ -41,7 +41,7 @@ class Follower:
         self._topics: Collection[Topic] = topics
         self._pause = pause
         self._is_due = True
-        self._is_loading = False
+        self._loading: asyncio.Task[None] | None = None
         self._wake = asyncio.Event()
         self._hurry = asyncio.Event()
         self._hurry.set()
@@ -52,7 +52,7 @@ class Follower:
 
     @property
     def is_busy(self) -> bool:
-        return self._is_loading or (self._is_due and self._is_in_sight)
+        return bool(self._loading) or (self._is_due and self._is_in_sight)
 
     @property
     def is_awaited(self) -> bool:
@@ -63,6 +63,16 @@ class Follower:
         """Load without the pause: the operator is waiting."""
         self._is_due = True
         self._hurry.set()
+        self._wake.set()
+
+    def restart(self) -> None:
+        """Like `reload`, but a load that is under way has become useless."""
+        if self._loading:
+            self._loading.cancel()
+        self.reload()
+
+    def mark_stale(self) -> None:
+        self._is_due = True
         self._wake.set()
 
     def wake(self) -> None:
@@ -77,8 +87,7 @@ class Follower:
         if isinstance(event, Attached):
             self.reload()
         elif isinstance(event, Changed) and event.topic in self._topics:
-            self._is_due = True
-            self._wake.set()
+            self.mark_stale()
 
     async def _run(self) -> None:
         try:
@@ -94,14 +103,21 @@ class Follower:
             self._app.followers.discard(self)
 
     async def _load_once(self) -> None:
-        self._is_due, self._is_loading = False, True
-        self._is_hurrying = self._hurry.is_set()
+        self._is_due, self._is_hurrying = False, self._hurry.is_set()
         self._hurry.clear()
+        self._loading = loading = asyncio.create_task(self._load_or_complain())
+        try:
+            await asyncio.wait([loading])
+        finally:
+            loading.cancel()
+            self._loading, self._is_hurrying = None, False
+        if not loading.cancelled():
+            loading.result()
+
+    async def _load_or_complain(self) -> None:
         try:
             await self._load()
         except EngineUnreachableError:
             pass  # The banner says so, and the reconnect loads again.
         except TabopsError as error:
             self._app.complain(str(error))
-        finally:
-            self._is_loading = self._is_hurrying = False

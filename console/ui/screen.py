@@ -5,8 +5,10 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, ClassVar, TypeVar
 
 from rich.text import Text
+from textual import on
 from textual.app import ComposeResult
 from textual.containers import Vertical
+from textual.events import ScreenResume
 from textual.screen import Screen
 
 from console.client.protocol import Call, Reply
@@ -101,7 +103,10 @@ class BaseScreen(Screen[Result], inherit_bindings=False):
         self._is_composed.set()
         self._answer(None)
 
-    def on_screen_resume(self) -> None:
+    @on(ScreenResume)
+    def _come_into_sight(self, event: ScreenResume) -> None:
+        # Themes are line filters here, so no style can have changed under another screen.
+        event.refresh_styles = False
         for follower in self.app.followers:
             follower.wake()
         self.redraw_frame()

@@ -12,9 +12,9 @@ from console.client.asynchronous import AsyncClient
 from console.ui.app import ConsoleApp
 
 
-def run_console(socket_path: Path) -> int:
+def run_console(socket_path: Path, notice: str) -> int:
     """The exit code."""
-    app = ConsoleApp(AsyncClient(socket_path))
+    app = ConsoleApp(AsyncClient(socket_path), notice)
     threading.Thread(target=_end_on_hang_up, daemon=True).start()
     signal.signal(signal.SIGTERM, lambda *_: app.call_later(app.exit))
     # What was imported stays for good, and a collection that walked it would delay a key.

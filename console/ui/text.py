@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from rich.text import Text
+from rich.text import Span, Text
 
 from console.text import plain_block, plain_line
 
@@ -28,16 +28,17 @@ _SPARKS = "▁▂▃▄▅▆▇█"
 
 def line(value: object, style: str = "") -> Text:
     """One line, with markup and control codes shown as they are. None is blank."""
-    text = Text(end="")
-    text.append("" if value is None else plain_line(str(value)), style or None)
-    return text
+    return _styled("" if value is None else plain_line(str(value)), style)
 
 
 def block(value: str, style: str = "") -> Text:
     """Like `line`, but line breaks stay."""
-    text = Text(end="")
-    text.append(plain_block(value).expandtabs(4), style or None)
-    return text
+    return _styled(plain_block(value).expandtabs(4), style)
+
+
+def _styled(text: str, style: str) -> Text:
+    # A span, as the style of a whole Text would spread to whatever is appended to it.
+    return Text(text, end="", spans=[Span(0, len(text), style)] if style and text else None)
 
 
 def as_text(value: object) -> Text:
@@ -46,7 +47,8 @@ def as_text(value: object) -> Text:
 
 def joined(*parts: object, by: str = "  ") -> Text:
     """The parts that are not empty, side by side."""
-    return line(by).join(as_text(part) for part in parts if part)
+    texts = [as_text(part) for part in parts if part]
+    return texts[0].copy() if len(texts) == 1 else line(by).join(texts)
 
 
 def state(word: str | None) -> Text:

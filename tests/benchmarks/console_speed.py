@@ -80,7 +80,9 @@ def time_filters(screen, assets):
     for text in FILTERS * 2:
         screen.send("/")
         screen.watch(0.2)
-        times.append(screen.time_keys(text, lambda: place(screen)[1] not in (0, assets)))
+        # Pasted, so that like a key it is one event and one question to the engine.
+        pasted = f"\x1b[200~{text}\x1b[201~"
+        times.append(screen.time_keys(pasted, lambda: place(screen)[1] not in (0, assets)))
         screen.watch(0.3)
         screen.time_keys("\x1b", lambda: place(screen)[1] == assets)
     return times

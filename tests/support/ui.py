@@ -89,8 +89,10 @@ class SteadyClient(AsyncClient):
 def steady_stamp(match):
     """A moment of this run becomes a fixed one. The sandbox's own dates are fixed already."""
     ahead = datetime.fromisoformat(match.group()) - datetime.now(UTC)
-    if abs(ahead) > timedelta(hours=2):
+    if ahead < -timedelta(hours=2):
         return match.group()
+    if ahead > timedelta(hours=2):
+        return timestamp(NOW + timedelta(days=90))
     return timestamp(NOW + timedelta(minutes=7 if ahead > timedelta(seconds=2) else -3))
 
 

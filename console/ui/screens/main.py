@@ -109,7 +109,8 @@ class MainScreen(PullPage):
         problems = [*super().alerts(), *(status.problems if status else [])]
         notes = [joined(line("problem", BAD), text) for text in problems]
         notes += [joined(line("warning", WARNING), t) for t in (status.warnings if status else [])]
-        self.app.push_screen(Notice("Problems and warnings", notes or "All is well."))
+        content = [*(notes or [line("All is well.")]), line(""), line(self.app.notice)]
+        self.app.push_screen(Notice("Problems and warnings", content))
 
     @property
     def _focused_index(self) -> int:
@@ -160,5 +161,6 @@ class MainScreen(PullPage):
             empty = "The server is being listed. Assets appear here as they are found."
         else:
             empty = "No workbooks or data sources here. Press p to pull now."
-        self.table.empty = empty
-        self.table.redraw()
+        if empty != self.table.empty:
+            self.table.empty = empty
+            self.table.redraw()

@@ -166,7 +166,7 @@ class MetricsScreen(PullPage):
         if isinstance(event, StatusRead) and self.is_active:
             self._show_running()
             if any(state.deep or state.shallow for state in self.states):
-                self.table.reload()
+                self.table.mark_stale()
 
     def _show_running(self) -> None:
         lines = progress_lines(self.states, self.app.size.width - 4)[:_MOST_RUNNING_LINES]

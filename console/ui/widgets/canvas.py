@@ -36,16 +36,32 @@ def fit(value: object, width: int, *, right: bool = False) -> list[Segment]:
     if value.cell_len > width:
         value = value.copy()
         value.truncate(width, overflow="ellipsis")
-    base = Style.parse(value.style) if isinstance(value.style, str) else value.style
-    segments = [Segment(part.text, part.style or base) for part in value.render(_CONSOLE)]
     padding = Segment(" " * (width - value.cell_len), _PLAIN)
-    return [padding, *segments] if right else [*segments, padding]
+    return [padding, *_segments(value)] if right else [*_segments(value), padding]
+
+
+def _segments(text: Text) -> list[Segment]:
+    """Rich's own rendering, which is ten times slower, is kept for styles that overlap."""
+    plain, segments, done = text.plain, [], 0
+    base = _style(text.style)
+    for start, end, style in text.spans:
+        if start < done:
+            return [Segment(part.text, base + part.style) for part in text.render(_CONSOLE)]
+        if start > done:
+            segments.append(Segment(plain[done:start], base))
+        segments.append(Segment(plain[start:end], base + _style(style)))
+        done = end
+    return [*segments, Segment(plain[done:], base)]
+
+
+def _style(style: str | Style) -> Style:
+    return Style.parse(style) if isinstance(style, str) else style
 
 
 def spread(left: Text, right: Text, width: int) -> Strip:
     """One line with `left` and `right` at its ends. `left` is cut first."""
     right_width = min(right.cell_len, width)
-    return Strip([*fit(left, width - right_width), *fit(right, right_width)], width)
+    return as_strip([*fit(left, width - right_width), *fit(right, right_width)], width)
 
 
 def wrap(text: Text, width: int) -> list[Text]:
@@ -53,7 +69,12 @@ def wrap(text: Text, width: int) -> list[Text]:
 
 
 def strips(lines: Iterable[object], width: int) -> list[Strip]:
-    return [Strip(fit(text, width), width) for text in lines]
+    return [as_strip(fit(text, width), width) for text in lines]
+
+
+def as_strip(segments: Iterable[Segment], width: int) -> Strip:
+    """Each segment costs the terminal two escape codes, so neighbours of one style are joined."""
+    return Strip(Segment.simplify(part for part in segments if part.text), width)
 
 
 class Canvas(Widget):
@@ -129,6 +150,7 @@ class Pane(Canvas, can_focus=True):
     def __init__(self, title: str, *, id: str | None = None, classes: str | None = None) -> None:
         super().__init__(id=id, classes=classes)
         self.heading = title
+        self._boxed: dict[tuple[int, Segment, Segment], tuple[Strip, Strip]] = {}
 
     def draw_inside(self, width: int, height: int) -> list[Strip]:
         raise NotImplementedError
@@ -157,16 +179,23 @@ class Pane(Canvas, can_focus=True):
         left, right = self.bottom_notes()
         return [
             _edge("┌┐", title if self.heading else line(""), _padded(self.top_note()), width, edge),
-            *(
-                Strip([side, *strip, thumb if y in span else side], width)
-                for y, strip in enumerate(body)
-            ),
+            *self._box(body, side, [thumb if y in span else side for y in range(rows)]),
             _edge("└┘", _padded(left), _padded(right), width, edge),
         ]
 
     def watch_has_focus(self, _has_focus: bool) -> None:
         # Textual would restyle and repaint the whole widget.
         self.redraw()
+
+    def _box(self, body: list[Strip], left: Segment, rights: list[Segment]) -> list[Strip]:
+        """A line that was there before stays the same object, which is quick to compare."""
+        before, self._boxed, lines = self._boxed, {}, []
+        for strip, right in zip(body, rights, strict=True):
+            key = id(strip), left, right
+            pair = before.get(key) or (strip, Strip([left, *strip, right], strip.cell_length + 2))
+            self._boxed[key] = pair
+            lines.append(pair[1])
+        return lines
 
     def _thumb(self, rows: int) -> range:
         first, shown, total = self.extent()
@@ -178,7 +207,7 @@ class Pane(Canvas, can_focus=True):
 
 
 def _padded(note: Text) -> Text:
-    return line(" ") + note + line(" ") if note else note
+    return Text.assemble(" ", note, " ") if note else note
 
 
 def _edge(corners: str, left: Text, right: Text, width: int, style: str) -> Strip:
@@ -192,4 +221,4 @@ def _edge(corners: str, left: Text, right: Text, width: int, style: str) -> Stri
         *fit(right, right_width),
         _rule(f"─{corners[1]}", style),
     ]
-    return Strip(segments, width)
+    return as_strip(segments, width)

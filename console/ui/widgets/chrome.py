@@ -1,12 +1,14 @@
 """The header, the banner and the footer."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
 
 from rich.text import Text
 from textual.strip import Strip
 from textual.timer import Timer
 
+from console.client.protocol import Caller
 from console.ui.keys import BoundKey, active_keys
 from console.ui.text import ACCENT, BAD, MUTED, PRODUCTION, STRONG, WARNING, block, joined, line
 from console.ui.times import clock
@@ -29,14 +31,29 @@ class Header(Canvas):
     def draw(self, width: int, height: int) -> list[Strip]:
         page, caller = self._page, self.app.caller
         state = self.app.environment(page.environment)
-        left = joined(line(" tabops", f"bold {ACCENT}"), line(page.TITLE, STRONG), page.subject)
-        right = joined(
-            state and state.production and line(" PRODUCTION ", PRODUCTION),
-            state and state.read_only and line("read-only", WARNING),
-            caller and line(f"{caller.name} ({caller.role})", MUTED),
-            line(clock.face(), MUTED),
-        )
-        return [spread(left, line("  ") + right + line(" "), width)]
+        marks = (state.production, state.read_only) if state else (False, False)
+        return [_title_line(page.TITLE, page.subject, *marks, caller, clock.face(), width)]
+
+
+@lru_cache(8)
+def _title_line(
+    title: str | None,
+    subject: str,
+    is_production: bool,
+    is_read_only: bool,
+    caller: Caller | None,
+    time: str,
+    width: int,
+) -> Strip:
+    left = joined(line(" tabops", f"bold {ACCENT}"), line(title, STRONG), subject)
+    marks = joined(
+        is_production and line(" PRODUCTION ", PRODUCTION),
+        is_read_only and line("read-only", WARNING),
+    )
+    who = line(f"{caller.name} ({caller.role})" if caller else "", MUTED)
+    has_room = left.cell_len + marks.cell_len + who.cell_len + len(time) + 7 <= width
+    right = joined(marks, has_room and who, line(time, MUTED))
+    return spread(left, line("  ") + right + line(" "), width)
 
 
 class Banner(Canvas):
@@ -68,6 +85,12 @@ class Banner(Canvas):
         return strips(self._shown, width)
 
 
+class Hint(NamedTuple):
+    key: str
+    label: str
+    is_enabled: bool = True
+
+
 class Footer(Canvas):
     """The keys that fit, or a message. Help always has its place."""
 
@@ -91,16 +114,11 @@ class Footer(Canvas):
     def draw(self, width: int, height: int) -> list[Strip]:
         if self._message:
             *first, last = (line(" ") + row for row in self._wrapped(width))
-            return [*strips(first, width), spread(last, self._help(), width)]
-        hints = line("")
-        right, wanted = self._help(), self._hints()
-        if right and sum(hint.cell_len for hint in wanted) > width - right.cell_len:
-            right = _hint(":", "more") + right
-        for hint in wanted:
-            if hints.cell_len + hint.cell_len > width - right.cell_len:
-                break
-            hints.append(hint)
-        return [spread(hints, right, width)]
+            return [
+                *strips(first, width),
+                spread(last, _draw(Hint(self._help_key(), "help")), width),
+            ]
+        return [_key_line(self._hints(), self._help_key(), width)]
 
     def _resize(self, height: int) -> None:
         self.styles.height = height
@@ -109,12 +127,12 @@ class Footer(Canvas):
     def _wrapped(self, width: int) -> list[Text]:
         return wrap(self._message or line(""), width - 10)[:_MOST_MESSAGE_LINES]
 
-    def _help(self) -> Text:
+    def _help_key(self) -> str:
         if self.screen.is_modal:
-            return line("")
-        return _hint("F1" if getattr(self.screen.focused, "takes_any_key", False) else "?", "help")
+            return ""
+        return "F1" if getattr(self.screen.focused, "takes_any_key", False) else "?"
 
-    def _hints(self) -> list[Text]:
+    def _hints(self) -> tuple[Hint, ...]:
         screen = self.screen
         focus = screen.focused or screen
         is_typing = getattr(focus, "is_typing", False)
@@ -127,10 +145,22 @@ class Footer(Canvas):
         keys = list(filter(is_offered, active_keys(focus)))
         # The way back comes first, as it must never be the one that does not fit.
         keys.sort(key=lambda b: (_FIRST_KEYS.get(b.key.names[0], 2), b.key.common))
-        return [_hint(b.key.names[0], b.key.label, enabled=not b.why_not()) for b in keys]
+        return tuple(Hint(b.key.names[0], b.key.label, not b.why_not()) for b in keys)
 
 
-def _hint(key: str, label: str, *, enabled: bool = True) -> Text:
-    return line(f" {key}", f"bold {ACCENT}" if enabled else MUTED) + line(
-        f" {label} ", "" if enabled else MUTED
-    )
+@lru_cache(32)
+def _key_line(hints: tuple[Hint, ...], help_key: str, width: int) -> Strip:
+    wanted, shown, right = [_draw(hint) for hint in hints], line(""), _draw(Hint(help_key, "help"))
+    if help_key == "?" and sum(text.cell_len for text in wanted) > width - right.cell_len:
+        right = _draw(Hint(":", "more")) + right
+    for text in wanted:
+        if shown.cell_len + text.cell_len > width - right.cell_len:
+            break
+        shown.append(text)
+    return spread(shown, right, width)
+
+
+def _draw(hint: Hint) -> Text:
+    key_style, label_style = (f"bold {ACCENT}", "") if hint.is_enabled else (MUTED, MUTED)
+    text = line(f" {hint.key}", key_style) + line(f" {hint.label} ", label_style)
+    return text if hint.key else line("")

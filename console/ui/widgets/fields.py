@@ -5,6 +5,8 @@ from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal
+from textual.geometry import Size
+from textual.reactive import Reactive
 from textual.strip import Strip
 from textual.widget import Widget
 from textual.widgets import Input
@@ -19,6 +21,8 @@ class TextField(Input):
     """Read and set `value`. With `replace`, the first character typed replaces the value."""
 
     is_typing = True
+    # A field is as wide as its row, so a character typed need not lay the screen out again.
+    virtual_size = Reactive(Size(0, 0), layout=False)
 
     def __init__(
         self,

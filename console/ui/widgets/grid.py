@@ -16,7 +16,7 @@ from console.errors import TabopsError
 from console.ui.keys import Key
 from console.ui.live import Follower
 from console.ui.text import ACCENT, BAD, MUTED, block, line
-from console.ui.widgets.canvas import Pane, fit, strips, wrap
+from console.ui.widgets.canvas import Pane, as_strip, fit, strips, wrap
 from console.ui.widgets.motion import MOTION_KEYS
 from console.ui.widgets.rows import (
     GAP,
@@ -30,7 +30,7 @@ from console.ui.widgets.rows import (
 )
 
 # Rows held above and below those in sight, so that moving rarely waits for the engine.
-_MARGIN = 60
+_MARGIN = 40
 _PATIENCE_SECONDS = 5
 _CURSOR = Style(reverse=True)
 _SPACE = Segment(" " * GAP, Style())
@@ -85,8 +85,6 @@ class Grid(Pane, Generic[Row]):
         self._top = 0
         self._height = 20
         self._reported: Row | None = None
-        # Counts changes of view, so that the answer to an older one is dropped.
-        self._question = 0
         self._wanted: Hashable | None = None
         self._rewinds = False
         self._is_touched = False
@@ -95,6 +93,7 @@ class Grid(Pane, Generic[Row]):
         self._is_free = asyncio.Event()
         self._is_free.set()
         self._widths: tuple[int, list[tuple[Column[Row], int]]] = (0, [])
+        self._titles: tuple[View, Strip] | None = None
         self._drawn: dict[Hashable, tuple[Row, object, Strip]] = {}
 
     def on_mount(self) -> None:
@@ -122,13 +121,17 @@ class Grid(Pane, Generic[Row]):
 
     def reload(self, *, rewind: bool = False, find: Hashable | None = None) -> None:
         """Read the rows again. The cursor goes to the top, or to the id `find`, or stays."""
-        self._question += 1
         self._rewinds, self._wanted = rewind, find
         if self._follower:
             self._is_fresh.clear()
-            self._follower.reload()
+            self._follower.restart()
         elif self._is_fed and self.window:
             self.set_rows(self._list.rows)
+
+    def mark_stale(self) -> None:
+        """Read the rows again soon, as when one of `topics` changes."""
+        if self._follower:
+            self._follower.mark_stale()
 
     def set_view(self, view: View, *, rewind: bool) -> None:
         self.view = view
@@ -190,6 +193,7 @@ class Grid(Pane, Generic[Row]):
 
     def forget(self) -> None:
         self._drawn.clear()
+        self._titles = None
 
     def draw_inside(self, width: int, height: int) -> list[Strip]:
         if self._widths[0] != width:
@@ -201,7 +205,9 @@ class Grid(Pane, Generic[Row]):
             self._fetch_ahead()
         if not self.window or not self.total:
             return self._draw_notice(width, height)
-        lines = [self._draw_titles(width)] if self.has_titles else []
+        if self._titles is None or self._titles[0] != self.view:
+            self._titles = self.view, self._draw_titles(width)
+        lines = [self._titles[1]] if self.has_titles else []
         before, self._drawn = self._drawn, {}
         for index in range(self._top, min(self._top + rows, self.total)):
             if (row := self.window.at(index)) is None:
@@ -239,7 +245,8 @@ class Grid(Pane, Generic[Row]):
         segments = fit(line(mark, f"bold {ACCENT}") if mark != " " else mark, 1)
         for column, cells in self._widths[1]:
             segments += [*fit(cell(column), cells, right=column.right), _SPACE]
-        return Strip(segments).adjust_cell_length(width, Style())
+        segments[-1:] = fit("", width - 1 + GAP - sum(cells + GAP for _, cells in self._widths[1]))
+        return as_strip(segments, width)
 
     def _scroll_to_cursor(self) -> None:
         # Half a page at a time sends a tenth of the bytes that scrolling line by line would.
@@ -258,24 +265,18 @@ class Grid(Pane, Generic[Row]):
             self._follower.reload()
 
     async def _load(self) -> None:
-        question = self._question
         try:
             if self._read_list:
-                rows = await self._read_list()
-                if question == self._question:
-                    self.set_rows(rows)
+                self.set_rows(await self._read_list())
             else:
-                window = await self._read_window()
-                if question == self._question:
-                    self._error = None
-                    self._accept(window)
-                    await self.loaded()
+                window, self._error = await self._read_window(), None
+                self._accept(window)
+                await self.loaded()
         except TabopsError as error:
             # Through an outage the last rows stay, under a banner that says so.
-            is_outage = self.total and isinstance(error, EngineUnreachableError)
-            if question == self._question and not is_outage:
+            if not (self.total and isinstance(error, EngineUnreachableError)):
                 self.fail(str(error))
-        if question == self._question and (self.current is not None or not self.total):
+        if self.current is not None or not self.total or self.app.outage:
             self._is_fresh.set()
 
     async def _read_window(self) -> Window[Row]:
@@ -309,11 +310,11 @@ class Grid(Pane, Generic[Row]):
             self.cursor = index
         self.window, self._wanted, self._rewinds = window, None, False
         Grid.move_to(self, self.cursor)
+        if self.is_attached:
+            self.app.top.redraw_frame()
 
     def _changed(self) -> None:
         self.redraw()
         if (row := self.current) != self._reported:
             self._reported = row
             self._on_move(row)
-            if self.is_attached:
-                self.app.top.redraw_frame()

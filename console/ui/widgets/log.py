@@ -73,6 +73,10 @@ class LogPane(Table[LogLine]):
             by=", ",
         )
 
+    def bottom_notes(self) -> tuple[Text, Text]:
+        left, right = super().bottom_notes()
+        return left or line(self.app.notice, MUTED), right
+
     def gutter_mark(self, row: LogLine, index: int) -> str:
         return " "
 

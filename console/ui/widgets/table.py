@@ -42,7 +42,7 @@ class Table(Grid[Row]):
     _marks: set[Hashable] | None = None
     _range_start: Hashable | None = None
     _range_index = 0
-    _counted_for: object = None
+    _is_counted = False
     _copy: Callable[[Row], str] | None = None
     _export_name = ""
     _export_columns: Sequence[str] = ()
@@ -208,13 +208,17 @@ class Table(Grid[Row]):
         )
         return text, marks
 
+    def reload(self, *, rewind: bool = False, find: Hashable | None = None) -> None:
+        self._is_counted = False
+        super().reload(rewind=rewind, find=find)
+
     async def loaded(self) -> None:
-        marks, question = self.marks, self._question
-        if marks and (len(marks) <= _MOST_MARKS_RECOUNTED or self._counted_for != question):
+        marks = self.marks
+        if marks and (len(marks) <= _MOST_MARKS_RECOUNTED or not self._is_counted):
             asked = set(marks)
             shown = await self.source.count_among(self.view, asked)
             self.hidden_marks = len(asked) - shown if marks else 0
-            self._counted_for = question
+            self._is_counted = True
             self.redraw()
 
     def set_rows(self, rows: Sequence[Row]) -> None:

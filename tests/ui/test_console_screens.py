@@ -1,0 +1,71 @@
+"""How the main screen and its neighbours look."""
+
+import pytest
+
+from console.sandbox import Sandbox
+from tests.support.engine import tabops_in
+from tests.support.sandbox import environment_for
+from tests.support.ui import both_sizes, console_on
+from tests.ui.estates import add_broken, pulled, wait_for_quiet
+
+SCREENS = {
+    "main": ["j", "space", "space"],
+    "project": ["1", "j", "j", "j", "j", "l", "2", *"/kind:workbook"],
+    "confirm": ["R"],
+    "help": ["?"],
+    "palette": [*":pull"],
+    "failures": ["X"],
+    "metrics": ["M"],
+    "connections": ["C"],
+    "connection_form": ["C", "enter"],
+}
+
+
+@pytest.fixture(scope="module")
+def tabops(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("screens")
+    with pulled(folder, add_broken, assets=40) as prod, Sandbox(assets=8, seed=1) as staging:
+        for edits in (1, 3, 0, 2):
+            for asset in prod.sandbox.estate.assets("workbook")[:edits]:
+                prod.sandbox.estate.edit(asset)
+            prod.tabops.pull()
+            wait_for_quiet(prod.tabops)
+        settings = environment_for(staging, folder, read_only=True, pull_period="1h")
+        prod.tabops.configure("environments", "staging", settings)
+        wait_for_quiet(prod.tabops, environments=2)
+        yield prod.tabops
+
+
+@both_sizes
+@pytest.mark.parametrize("screen", SCREENS)
+async def test_screen(tabops, snapshot, screen, size):
+    async with console_on(tabops, size, steady=True) as console:
+        await console.press(*SCREENS[screen])
+        if screen == "confirm":
+            await console.sees("again?")
+        if screen == "connection_form":
+            await console.sees("Sign in with")
+        await console.matches(snapshot)
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [{"COLORFGBG": "0;15"}, {"TABOPS_ASCII": "1", "NO_COLOR": "1"}],
+    ids=["light", "ascii_without_colour"],
+)
+async def test_look(tabops, snapshot, variables):
+    async with console_on(tabops, steady=True, **variables) as console:
+        await console.matches(snapshot)
+
+
+@both_sizes
+async def test_first_start(empty, snapshot, size):
+    async with console_on(empty, size, steady=True) as console:
+        await console.sees("Getting started")
+        await console.matches(snapshot)
+
+
+@pytest.fixture(scope="module")
+def empty(tmp_path_factory):
+    with tabops_in(tmp_path_factory.mktemp("empty")) as tabops:
+        yield tabops.start()
