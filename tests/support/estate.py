@@ -90,7 +90,7 @@ def revisions(tabops, asset_id):
 
 
 def watch_asset_writes(tabops):
-    """Gives a function that lists each update of an asset row from now on, as (LUID, is deleted)."""
+    """Gives a function that lists each later update of an asset row, as (LUID, is deleted)."""
     query(tabops, "CREATE TABLE IF NOT EXISTS written (id, is_deleted)")
     query(
         tabops,
