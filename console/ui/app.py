@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 from msgspec.structs import replace
 from textual import events
@@ -45,6 +45,7 @@ class ConsoleApp(App[None], inherit_bindings=False):
             for name, entry in SCREENS.items()
             if entry.key
         ),
+        Key("!", "problems", "Problems and warnings in full"),
         Key("T", "switch_theme", "Switch between the dark and the light theme"),
         Key("U", "switch_zone", "Switch between local time and UTC"),
         Key(":", "palette", "Command palette"),
@@ -88,8 +89,8 @@ class ConsoleApp(App[None], inherit_bindings=False):
 
     @property
     def top(self) -> BaseScreen[Any]:
-        assert isinstance(self.screen, BaseScreen)
-        return self.screen
+        """The screen in sight. An event can still arrive while the last is being closed."""
+        return cast(BaseScreen[Any], self.screen) if self.screen_stack else self.main
 
     @property
     def environments(self) -> list[EnvironmentState]:
@@ -163,6 +164,11 @@ class ConsoleApp(App[None], inherit_bindings=False):
 
         self.push_screen(Palette(active_keys(self.top.focused or self.top)))
 
+    def action_problems(self) -> None:
+        from console.ui.screens.problems import problems_notice
+
+        self.push_screen(problems_notice(self.outage, self.status, self.notice))
+
     def action_leave(self) -> None:
         self.exit()
 
@@ -195,7 +201,7 @@ class ConsoleApp(App[None], inherit_bindings=False):
             self._redraw()
 
     def _redraw(self) -> None:
-        for canvas in self.screen.query(Canvas):
+        for canvas in self.top.query(Canvas):
             canvas.redraw(afresh=True)
 
     async def _listen(self) -> None:
@@ -205,7 +211,9 @@ class ConsoleApp(App[None], inherit_bindings=False):
                     self.caller = (await self.client.call(Hello())).caller
             if isinstance(event, Attached | Detached):
                 self.outage = event.reason if isinstance(event, Detached) else None
+                self.top.clear_message()
                 self.top.redraw_frame()
+                self._redraw()
             elif isinstance(event, PullProgress):
                 self._note_progress(event)
             self._publish(event)

@@ -120,4 +120,5 @@ class Follower:
         except EngineUnreachableError:
             pass  # The banner says so, and the reconnect loads again.
         except TabopsError as error:
-            self._app.complain(str(error))
+            if not self._app.outage:
+                self._app.complain(str(error))

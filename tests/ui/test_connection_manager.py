@@ -69,4 +69,5 @@ async def test_another_version_of_the_engine_is_explained(tabops, monkeypatch):
     tabops.start()
     monkeypatch.setattr("console.client.wire.__version__", "0.0.1")
     async with console_on(tabops) as console:
-        await console.sees("This is tabops 0.0.1", "tabops stop", "the installed one")
+        await console.sees("This is tabops 0.0.1", "tabops stop", "Waiting for the engine")
+        assert console.text.count("This is tabops") == 1

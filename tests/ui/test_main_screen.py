@@ -157,7 +157,7 @@ async def test_pause_resume_and_cancel(estate):
 
     async with console_on(estate.tabops) as console:
         await console.press("z")
-        await console.sees("Paused prod", "ok paused")
+        await console.sees("Paused prod", " paused ")
         await console.press(*":resume", "enter")
         await console.until(lambda: not state().paused)
         with estate.sandbox.faults.gate("workbooks") as gate:

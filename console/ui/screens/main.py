@@ -12,7 +12,6 @@ from console.errors import InputError
 from console.ui.keys import Key
 from console.ui.live import StatusRead
 from console.ui.pulls import PullPage
-from console.ui.text import BAD, WARNING, joined, line
 from console.ui.widgets.assets import AssetTable
 from console.ui.widgets.canvas import Pane
 from console.ui.widgets.log import LogPane
@@ -29,7 +28,6 @@ class MainScreen(PullPage):
         Key("enter", "enter_node", "Go to the assets of this node of the tree", "assets"),
         Key("f", "failures_only", "Show failures only, or everything again"),
         Key("+", "enlarge", "Enlarge this pane, or restore it"),
-        Key("!", "problems", "Problems and warnings in full"),
         Key("escape", "back", "Restore the panes, then show all assets", "back"),
     ]
 
@@ -101,16 +99,6 @@ class MainScreen(PullPage):
             self.action_failures_only()
         else:
             self.estate.move_to(0)
-
-    def action_problems(self) -> None:
-        from console.ui.dialogs import Notice
-
-        status = self.app.status
-        problems = [*super().alerts(), *(status.problems if status else [])]
-        notes = [joined(line("problem", BAD), text) for text in problems]
-        notes += [joined(line("warning", WARNING), t) for t in (status.warnings if status else [])]
-        content = [*(notes or [line("All is well.")]), line(""), line(self.app.notice)]
-        self.app.push_screen(Notice("Problems and warnings", content))
 
     @property
     def _focused_index(self) -> int:

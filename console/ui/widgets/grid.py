@@ -222,7 +222,9 @@ class Grid(Pane, Generic[Row]):
         return lines
 
     def _draw_notice(self, width: int, height: int) -> list[Strip]:
-        if self._error:
+        if self.app.outage and (self._error or not self.window):
+            notice = line("Waiting for the engine.", MUTED)
+        elif self._error:
             notice = block(self._error, BAD)
         else:
             notice = block(self.empty_message() if self.window else "Loading…", MUTED)

@@ -1,0 +1,15 @@
+"""All that is wrong, of which the banner has room for only the start."""
+
+from console.client.admin import Status
+from console.ui.dialogs import Notice
+from console.ui.text import BAD, WARNING, joined, line
+
+
+def problems_notice(outage: str | None, status: Status | None, notice: str) -> Notice:
+    problems = [*filter(None, [outage]), *(status.problems if status else [])]
+    notes = [joined(line("problem", BAD), text) for text in problems]
+    notes += [
+        joined(line("warning", WARNING), text) for text in (status.warnings if status else [])
+    ]
+    paragraphs = [*(notes or [line("All is well.")]), line(notice)]
+    return Notice("Problems and warnings", line("").join(text + "\n\n" for text in paragraphs))
