@@ -59,6 +59,7 @@ def test_without_a_terminal_the_demo_plays_and_leaves_nothing(tabops, tmp_path):
         "   verified: ",
     ):
         assert expected in said
+    assert said.count("\n   SUCCESS ") == 3
     assert list(scratch.iterdir()) == []
 
 
@@ -98,6 +99,7 @@ def test_the_demo_outlives_its_terminal_and_ends_on_quitting(tabops, demo_home, 
     (content / "Lonely.twb").write_text("<workbook/>")
     with in_terminal(tabops, "demo", "--content", content, "--latency", "0") as (shows, _):
         wait_until(lambda: shows("Lonely"), "the first console")
+        assert shows("For commands: export TABOPS_HOME=")
     pid = Client(demo_home.socket).call(Hello()).pid
     assert "other options" in tabops.run("demo", "--detach", "--assets", 1, exit_code=2).stderr
 

@@ -68,7 +68,8 @@ def _change(client: Client, environment: str, sandbox: Sandbox, generated: bool)
 
 def _reprocess(client: Client) -> None:
     say("\n3. Reprocess: pull three assets again, on demand.")
-    keys = [asset.key for asset in client.call(ListAssets(limit=3)).assets]
+    sound = ListAssets(filter=AssetFilter(text="status:success"), limit=3)
+    keys = [asset.key for asset in client.call(sound).assets]
     if keys:
         client.call(Reprocess(filter=AssetFilter(keys=keys), wait=True))
     for asset in client.call(ListAssets(filter=AssetFilter(keys=keys))).assets:

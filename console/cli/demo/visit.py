@@ -44,8 +44,7 @@ def attach(options: Options) -> None:
             _ensure_running(home, options)
             on_quit.callback(_end_unless_watched, home)
             on_quit.enter_context(locks.holding(home.data / locks.CONSOLES, shared=True))
-        note(f"To aim other commands at the demo: {_aim(home)}")
-        open_console(home)
+        open_console(home, notice=f"For commands: {_aim(home)}")
 
 
 def detach(options: Options) -> None:
