@@ -1,0 +1,31 @@
+"""Previews a publish. `SendPush` then sends it like any other preview."""
+
+import asyncio
+import shutil
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from console.client.protocol import Caller
+from console.client.publishing import PreviewPublish
+from console.client.pushes import Preview
+from console.engine.core import Engine
+from console.engine.handlers import handler
+from console.push.publish import Publisher
+
+
+@handler
+async def preview_publish(engine: Engine, caller: Caller, call: PreviewPublish) -> Preview:
+    pull = partial(engine.pulls.pull, by=caller.name, wait=False)
+    parts = engine.pushes.parts
+    # The file must outlive this call: it is sent once the preview has been confirmed.
+    folder = Path(tempfile.mkdtemp(dir=parts.scratch, prefix="publish-"))
+    file = folder / "file"
+    try:
+        with engine.uploads.claim(caller, call.upload) as upload:
+            await asyncio.to_thread(shutil.move, upload, file)
+        publication = await Publisher(parts, caller, call, pull).prepare(file)
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+    return await engine.pushes.preview_publication(caller, publication, call.ticket)
