@@ -1,0 +1,61 @@
+"""The audit trail: every push, refusal, rollback and revocation."""
+
+from typing import ClassVar
+
+from textual.app import ComposeResult
+
+from console.client.pushes import PushRecord
+from console.ui.keys import Key
+from console.ui.screens.pushing.access import AccessScreen
+from console.ui.screens.pushing.parts import PushingPage
+from console.ui.screens.pushing.trail import COLUMNS, RecordScreen, Trail
+from console.ui.screens.pushing.words import describe_record
+from console.ui.widgets.reader import Reader
+from console.ui.widgets.table import Table
+
+
+class AuditScreen(PushingPage):
+    TITLE = "Audit trail"
+    KEYS: ClassVar[list[Key]] = [
+        Key("enter", "open_record", "Who gained and lost what in this push", "changes", "pusher"),
+        Key("w", "access", "What could a user see on a date?", "what a user saw", "pusher"),
+        Key("e", "export", "Export the trail to CSV or JSON", "export"),
+    ]
+
+    def __init__(self, target: str | None = None) -> None:
+        super().__init__()
+        self.subject = target or ""
+        self._details = Reader("Details", classes="record")
+        self.pushes = Table(
+            "Pushes, newest first",
+            COLUMNS,
+            lambda record: record.id,
+            source=Trail(self.call, target),
+            topics=["pushes"],
+            empty="Nothing has been pushed yet. Press P to push.",
+            on_move=self._describe,
+        ).with_export("audit", PushRecord.__struct_fields__)
+
+    def body(self) -> ComposeResult:
+        yield self.pushes
+        yield self._details
+
+    def why_not(self, action: str) -> str | None:
+        is_missing = action == "open_record" and not self.pushes.current
+        return "There is no push under the cursor." if is_missing else None
+
+    def action_open_record(self) -> None:
+        if record := self.pushes.current:
+            self.app.push_screen(RecordScreen(self.app.client, record))
+
+    def action_access(self) -> None:
+        record = self.pushes.current
+        self.app.push_screen(AccessScreen(self.subject or None, (record and record.user) or ""))
+
+    async def action_export(self) -> None:
+        await self.pushes.action_export()
+
+    def _describe(self, record: PushRecord | None) -> None:
+        self.environment = record.environment if record else None
+        title = f"Number {record.id}" if record else "Details"
+        self._details.show(describe_record(record) if record else "", title=title, rewind=True)

@@ -1,0 +1,1 @@
+"""The screens and dialogs behind the push screen and the audit trail."""
