@@ -8,7 +8,7 @@ State = Literal["previewed", "unchanged", "verified", "unverified", "refused", "
 # Whether the server's table took the change.
 Applied = Literal["yes", "no", "unknown"]
 PushKind = Literal["push", "rollback", "revoke", "publish"]
-Trigger = Literal["manual", "period", "watch"]
+Trigger = Literal["manual", "period", "watch", "retry"]
 Stage = Literal["waiting", "reading", "comparing", "uploading", "running", "verifying", "done"]
 GuardName = Literal[
     "empty", "revoked", "granted", "duplicate_keys", "blank_users", "schema", "no_match",
@@ -18,6 +18,7 @@ UserFilter = Literal["changed", "gains", "losses", "loses_all", "unknown"]
 # One row's values as text, in the order of the `columns` beside it.
 Row = list[str | None]
 
+_PASSED_BY_REVOCATIONS = ("revoked", "granted", "duplicate_keys", "blank_users", "payload")
 STAGE_LABELS: dict[Stage, str] = {
     "waiting": "Waiting for another job on this data source",
     "reading": "Reading the source and the baseline",
@@ -82,6 +83,11 @@ class Guard(Record, frozen=True, kw_only=True):
     message: str
     can_force: bool
 
+    def stops(self, options: SendOptions) -> bool:
+        if options.revocations_only and self.name in _PASSED_BY_REVOCATIONS:
+            return False
+        return not (options.force and self.can_force)
+
 
 class Downstream(Record, frozen=True, kw_only=True):
     """A workbook that reads the data source."""
@@ -141,6 +147,10 @@ class Preview(Record, frozen=True, kw_only=True):
     near_matches: list[str] = []
     warnings: list[str] = []
     downstream: list[Downstream] = []
+
+    def stops(self, options: SendOptions) -> list[Guard]:
+        """The guards that these options do not get past."""
+        return [guard for guard in self.guards if guard.stops(options)]
 
 
 class Link(Record, frozen=True, kw_only=True):

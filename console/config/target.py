@@ -48,7 +48,7 @@ class Target(Section, frozen=True, kw_only=True):
     datasource: str
     site: str | None = None
     project: str | None = None
-    # The LUID of one connection, where the data source has several.
+    # The name or LUID of one connection, where the data source has several.
     connection: str | None = None
     schema: str | None = None
     # `TABLE` or `SCHEMA.TABLE`. Unset: the data source's only table.

@@ -1,0 +1,89 @@
+"""Prints previews and results."""
+
+from collections.abc import Callable
+
+from console.cli import output
+from console.client.pushes import Preview, PushResult, Row, UserChange, UserChangePage
+from console.text import counted, plain_line
+
+Say = Callable[[str], None]
+_SHOWN_ROWS = 3
+_SHOWN_WORKBOOKS = 10
+
+
+def show_preview(preview: Preview, say: Say) -> None:
+    marks = ", production" * preview.production + ", read-only" * preview.read_only
+    rows = counted(preview.rows, "row")
+    if preview.held_rows:
+        rows += f" ({preview.held_rows:,} more belong to users on hold)"
+    facts = [
+        ("Table", f"{preview.table} of {preview.datasource} ({preview.environment}{marks})"),
+        ("Source", f"{preview.source}: {rows}, {preview.mode}"),
+        ("Baseline", preview.baseline.description),
+    ]
+    if preview.added is not None:
+        sizes = f"{preview.baseline.rows:,} -> {preview.rows_after:,}"
+        facts.append(("Rows", f"+{preview.added:,} -{preview.removed:,} ({sizes})"))
+    if preview.users_gaining is not None:
+        losing = f"{preview.users_losing:,} lose, {preview.users_losing_all:,} lose everything"
+        facts.append(("Users", f"{preview.users_gaining:,} gain, {losing}"))
+    if preview.downstream:
+        names = [workbook.name for workbook in preview.downstream]
+        facts.append(("Workbooks", _some(names, _SHOWN_WORKBOOKS, len(names))))
+    facts += [("Warning", warning) for warning in preview.warnings]
+    facts += [("Guard", guard.message) for guard in preview.guards]
+    if preview.near_matches:
+        facts.append(("Near", ", ".join(f'"{name}"' for name in preview.near_matches)))
+    for label, text in facts:
+        say(f"{label + ':':<11}{plain_line(text)}")
+
+
+def show_users(page: UserChangePage, say: Say) -> None:
+    for change in page.users:
+        say(_user_line(change))
+    if (more := page.total - len(page.users)) > 0:
+        say(f"  and {counted(more, 'more user')}; find one with --search")
+
+
+def show_result(result: PushResult) -> None:
+    preview = result.preview
+    if result.state == "refused" and preview and preview.guards and preview.revocations:
+        output.say("These revocations are waiting:")
+        for change in preview.revocations:
+            output.say(_user_line(change, losses_only=True))
+        if (more := (preview.users_losing or 0) - len(preview.revocations)) > 0:
+            everything = f"; `tabops pushes --show {result.push}` lists all" if result.push else ""
+            output.say(f"  and {counted(more, 'more user')}{everything}")
+    say = output.note if result.exit_code else output.say
+    number = f" (push {result.push})" if result.push else ""
+    say(f"{result.state.capitalize()}{number}: {result.message}")
+    for link in result.links:
+        output.say(plain_line(f"Reload {link.name}: {link.url}"))
+    for note in result.notes:
+        output.say(note)
+
+
+def _user_line(change: UserChange, *, losses_only: bool = False) -> str:
+    parts = []
+    if change.lost:
+        everything = " everything:" if change.rows_after == 0 else ""
+        parts.append(f"loses{everything} {_rows(change, change.losses, change.lost)}")
+    if change.gained and not losses_only:
+        parts.append(f"gains {_rows(change, change.gains, change.gained)}")
+    unknown = " (unknown to the site)" * change.unknown_to_site
+    return plain_line(f"  {change.user or '(no user)'}{unknown} {'; '.join(parts)}")
+
+
+def _rows(change: UserChange, rows: list[Row], total: int) -> str:
+    def values(row: Row) -> str:
+        others = list(row)
+        if change.user is not None:
+            others.remove(change.user)
+        return "/".join("NULL" if value is None else value for value in others) or "access"
+
+    return _some(list(map(values, rows)), _SHOWN_ROWS, total)
+
+
+def _some(items: list[str], most: int, total: int) -> str:
+    shown = items[:most]
+    return ", ".join(shown) + (f" and {total - len(shown):,} more" if total > len(shown) else "")

@@ -1,0 +1,130 @@
+import csv
+import sys
+
+import click
+
+from console.cli import output
+from console.cli.engine import engine
+from console.client.pushes import GetAccess, ListPushes, ListRowChanges, PushRecord, RowChange
+from console.export import csv_cell
+from console.text import plain_line
+
+_EVERYTHING = 2**31 - 1
+_SHOWN = 50
+
+
+@click.command("pushes")
+@click.argument("target", required=False)
+@click.option("--env", "environment", metavar="ENV", help="Only this environment's.")
+@click.option("--limit", type=click.IntRange(1), help="Default: 50; all with --json or --csv.")
+@click.option("--show", "push", type=int, metavar="PUSH", help="The rows that it gave and took.")
+@click.option("--user", metavar="USER", help="What this user could see.")
+@click.option("--at", metavar="DATE", help="With --user: on this day or at this time, in UTC.")
+@output.json_option
+@output.csv_option
+def command(
+    target: str | None,
+    environment: str | None,
+    limit: int | None,
+    push: int | None,
+    user: str | None,
+    at: str | None,
+    as_json: bool,
+    as_csv: bool,
+) -> None:
+    """List the audit trail of pushes, newest first.
+
+    \b
+    Examples:
+      tabops pushes entitlements
+      tabops pushes --csv > audit.csv
+      tabops pushes --show 41
+      tabops pushes --user ana.silva --at 2026-01-31
+    """
+    if at and not user:
+        raise click.UsageError("--at needs --user.")
+    form = "json" if as_json else "csv" if as_csv else "table"
+    if push is not None:
+        _show_changes(ListRowChanges(push=push, user=user, limit=limit or _EVERYTHING), form)
+    elif user:
+        _show_access(GetAccess(user=user, at=at, target=target), form)
+    else:
+        limit = limit or (_SHOWN if form == "table" else _EVERYTHING)
+        _show_trail(ListPushes(target=target, environment=environment, limit=limit), form)
+
+
+def _show_trail(call: ListPushes, form: str) -> None:
+    page = engine().call(call)
+    if form == "json":
+        output.print_json(page.pushes)
+    elif form == "csv":
+        output.print_csv(page.pushes, PushRecord.__struct_fields__)
+    elif page.pushes:
+        header = ("push", "started", "by", "what", "target", "state", "applied", "change", "note")
+        output.print_table(header, map(_line, page.pushes))
+        if page.total > len(page.pushes):
+            output.note(f"Showing {len(page.pushes):,} of {page.total:,}. See more with --limit.")
+    else:
+        output.say("No push is on record.")
+
+
+def _line(record: PushRecord) -> tuple[object, ...]:
+    what = record.mode if record.kind == "push" else f"{record.kind} {record.user or ''}".strip()
+    marks = ", forced" * record.forced + ", revocations only" * record.revocations_only
+    change = None if record.added is None else f"+{record.added:,} -{record.removed:,}"
+    note = filter(None, (record.reason, record.message if record.exit_code else None))
+    return (
+        *(record.id, record.started_at, record.by, what + marks),
+        *(record.target or f"{record.datasource}/{record.table}", record.state, record.applied),
+        *(change, " - ".join(note) or None),
+    )
+
+
+def _show_changes(call: ListRowChanges, form: str) -> None:
+    page = engine().call(call)
+
+    def cells(row: RowChange) -> list[object]:
+        return ["gained" if row.count > 0 else "lost", abs(row.count), *row.values]
+
+    if form == "json":
+        output.print_json(page)
+    elif form == "csv":
+        _print_csv(["change", "count", *page.columns], list(map(cells, page.rows)))
+    elif page.rows:
+        output.print_table(("change", "count", *page.columns), map(cells, page.rows))
+    else:
+        output.say(f"No gains or losses are on record for push {call.push}.")
+
+
+def _show_access(call: GetAccess, form: str) -> None:
+    answers = engine().call(call)
+    if form == "json":
+        output.print_json(answers)
+    elif form == "csv":
+        header = ["environment", "datasource", "table", "as_of", "caveat", "row"]
+        lines: list[list[object]] = [
+            [a.environment, a.datasource, a.table, a.as_of, a.caveat, row]
+            for a in answers
+            for row in [dict(zip(a.columns, r, strict=True)) for r in a.rows or []] or [{}]
+        ]
+        _print_csv(header, lines)
+    elif not answers:
+        output.say("No table with a user column is on record.")
+    for answer in answers if form == "table" else []:
+        as_of = f", as of {answer.as_of}" if answer.as_of else ""
+        output.say(
+            plain_line(f"{answer.table} of {answer.datasource} ({answer.environment}){as_of}")
+        )
+        if answer.rows:
+            output.print_table(answer.columns, answer.rows)
+        elif answer.rows is not None:
+            output.say("No rows.")
+        if answer.caveat:
+            output.say(answer.caveat)
+
+
+def _print_csv(header: list[str], lines: list[list[object]]) -> None:
+    # By position, as a table may have a column named `count` of its own.
+    csv.writer(sys.stdout, lineterminator="\n").writerows(
+        map(csv_cell, line) for line in [list[object](header), *lines]
+    )

@@ -1,0 +1,81 @@
+"""The flags that name a table and say how to read rows for it. Each is a key of a target."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from console.errors import InputError
+
+F = TypeVar("F", bound=Callable[..., None])
+
+_MODES = ("replace", "append", "upsert", "update", "delete")
+_PLACE = (
+    click.option("--env", "environment", metavar="ENV", help="The environment."),
+    click.option("--datasource", metavar="NAME_OR_ID", help="The data source."),
+    click.option("--site", metavar="CONTENT_URL", help="Its site, to tell namesakes apart."),
+    click.option("--connection", metavar="NAME_OR_ID", help="One of its several connections."),
+    click.option("--table", metavar="SCHEMA.TABLE", help="The table. Default: the only one."),
+)
+_READING = (
+    click.option("--mode", type=click.Choice(_MODES, False), help="Default: replace."),
+    click.option("--key", multiple=True, metavar="COLUMN", help="Identifies a row. Repeatable."),
+    click.option("--user-column", metavar="COLUMN", help="Default: the security filter's."),
+    click.option("--window", metavar="12mo", help="Delete older rows in the same batch."),
+    click.option("--date-column", metavar="COLUMN", help="The date that --window goes by."),
+    click.option("--sheet", metavar="NAME", help="The sheet of an xlsx file."),
+    click.option("--source-table", metavar="SCHEMA.TABLE", help="The table of a .hyper file."),
+    click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="For dates like 1/2/26."),
+    click.option("--decimal-mark", type=click.Choice([".", ","]), help="For numbers like 1,234."),
+    click.option(
+        "--type", "columns", multiple=True, metavar="COLUMN=TYPE",
+        help="A column's Hyper type, for a data source too large to read it from. Repeatable.",
+    ),
+    click.option(
+        "--read-back-mb", type=click.FloatRange(0), metavar="MB",
+        help="Download the data source, to compare and verify, up to this size. Default: 20.",
+    ),
+    click.option("--allow-empty", is_flag=True, help="Accept a source with no rows."),
+    click.option("--allow-extra-columns", is_flag=True, help="Skip columns that the table lacks."),
+)  # fmt: skip
+
+
+def place_options(function: F) -> F:
+    for option in reversed(_PLACE):
+        function = option(function)
+    return function
+
+
+def reading_options(function: F) -> F:
+    for option in reversed(_READING):
+        function = option(function)
+    return function
+
+
+def as_settings(given: dict[str, Any]) -> dict[str, Any]:
+    """The flags that were given, as `[targets.NAME]` would have them."""
+    settings = {
+        name: value
+        for name, value in given.items()
+        if value is not None and value is not False and value != ()
+    }
+    if "key" in settings:
+        settings["key"] = [part.strip() for key in settings["key"] for part in key.split(",")]
+    if "columns" in settings:
+        settings["columns"] = dict(map(_column_type, settings["columns"]))
+    if guards := list(filter(is_guard, settings)):
+        settings["guards"] = {name: settings.pop(name) for name in guards}
+    return settings
+
+
+def is_guard(key: str) -> bool:
+    return key.startswith(("allow_", "max_")) and key != "max_age"
+
+
+def _column_type(text: str) -> tuple[str, str]:
+    name, _, kind = text.rpartition("=")
+    if not (name and kind):
+        raise InputError(
+            f"--type {text} names no column and type. Write it like region_id=integer."
+        )
+    return name, kind

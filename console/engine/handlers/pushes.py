@@ -1,0 +1,98 @@
+"""Calls that preview, send, revoke and read the audit trail."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+
+from msgspec.structs import replace
+
+from console.client import pushes as calls
+from console.client.protocol import Caller
+from console.engine.core import Engine
+from console.engine.handlers import handler
+from console.push import audit, changes, health, revocation
+from console.push.orders import Order, order_for
+from console.store import holds, pushes
+
+
+@contextmanager
+def _order(engine: Engine, caller: Caller, request: calls.PushRequest) -> Iterator[Order]:
+    claim = engine.uploads.claim(caller, request.upload) if request.upload else nullcontext()
+    with claim as file:
+        yield order_for(engine.config.settings, caller.name, request, file)
+
+
+@handler
+async def preview_push(engine: Engine, caller: Caller, call: calls.PreviewPush) -> calls.Preview:
+    with _order(engine, caller, call.request) as order:
+        return await engine.pushes.runner.preview(order, call.ticket)
+
+
+@handler
+async def send_push(engine: Engine, caller: Caller, call: calls.SendPush) -> calls.PushResult:
+    runner = engine.pushes.runner
+    return await runner.send_preview(caller.name, call.preview, call.options, call.ticket)
+
+
+@handler
+async def run_push(engine: Engine, caller: Caller, call: calls.RunPush) -> calls.PushResult:
+    with _order(engine, caller, call.request) as order:
+        return await engine.pushes.runner.run(order, call.options, call.ticket)
+
+
+@handler
+async def discard_preview(engine: Engine, caller: Caller, call: calls.DiscardPreview) -> None:
+    await engine.pushes.runner.discard(caller.name, call.preview)
+
+
+@handler
+async def list_user_changes(
+    engine: Engine, caller: Caller, call: calls.ListUserChanges
+) -> calls.UserChangePage:
+    parts, runner = engine.pushes.parts, engine.pushes.runner
+    return await audit.page_changes(parts, runner, caller.name, call, changes.page_users)
+
+
+@handler
+async def list_row_changes(
+    engine: Engine, caller: Caller, call: calls.ListRowChanges
+) -> calls.RowChangePage:
+    parts, runner = engine.pushes.parts, engine.pushes.runner
+    return await audit.page_changes(parts, runner, caller.name, call, changes.page_rows)
+
+
+@handler
+async def revoke(engine: Engine, caller: Caller, call: calls.Revoke) -> calls.Revocation:
+    parts, runner = engine.pushes.parts, engine.pushes.runner
+    return await revocation.Revoker(parts, runner, caller.name, call).revoke()
+
+
+@handler
+async def release(engine: Engine, caller: Caller, call: calls.Release) -> list[calls.Hold]:
+    return await revocation.release(engine.pushes.parts, caller.name, call)
+
+
+@handler
+async def list_holds(engine: Engine, caller: Caller, call: calls.ListHolds) -> list[calls.Hold]:
+    async with engine.store.read() as db:
+        return await holds.listed(db, include_released=call.include_released)
+
+
+@handler
+async def list_pushes(engine: Engine, caller: Caller, call: calls.ListPushes) -> calls.PushPage:
+    async with engine.store.read() as db:
+        page = await pushes.page(db, call.target, call.environment, call.offset, call.limit)
+    if caller.holds("pusher"):
+        return page
+    return replace(page, pushes=list(map(health.without_names, page.pushes)))
+
+
+@handler
+async def list_versions(
+    engine: Engine, caller: Caller, call: calls.ListVersions
+) -> list[calls.Version]:
+    return await audit.versions(engine.pushes.parts, call.target)
+
+
+@handler
+async def get_access(engine: Engine, caller: Caller, call: calls.GetAccess) -> list[calls.Access]:
+    return await audit.access(engine.pushes.parts, call)

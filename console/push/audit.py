@@ -1,0 +1,70 @@
+"""Questions about a preview or about the past."""
+
+import asyncio
+from collections.abc import Callable
+from typing import TypeVar
+
+from tableauhyperapi import Connection
+
+from console.client.pushes import Access, GetAccess, ListRowChanges, ListUserChanges, Version
+from console.errors import InputError
+from console.push import changes, history, rows
+from console.push.changes import Header
+from console.push.parts import Parts
+from console.push.runner import Runner
+from console.store import pushed_tables, pushes
+from console.store.database import Connection as StoreConnection
+
+C = TypeVar("C", ListUserChanges, ListRowChanges)
+T = TypeVar("T")
+
+
+async def page_changes(
+    parts: Parts, runner: Runner, by: str, call: C, page: Callable[[Connection, Header, C], T]
+) -> T:
+    if call.preview:
+        draft = runner.previewed(by, call.preview).draft
+        return await draft.space.run(page, draft.header, call)
+    async with parts.store.read() as db:
+        if call.push is None or not await pushes.get(db, call.push):
+            raise InputError(f"There is no push {call.push}. See `tabops pushes`.")
+        kept = await pushes.changes_of(db, call.push)
+    header = Header(kept.columns, kept.user_column) if kept else Header([], None)
+    async with parts.workspace().closing() as space:
+        if kept:
+            path = space.folder / "changes.parquet"
+            await asyncio.to_thread(path.write_bytes, kept.parquet)
+            await space.run(rows.make, rows.CHANGES, rows.saved_rows(path))
+            await space.run(changes.tally_users, header, None, None)
+        else:
+            await space.run(changes.no_changes, header)
+        return await space.run(page, header, call)
+
+
+async def versions(parts: Parts, target: str) -> list[Version]:
+    async with parts.store.read() as db:
+        tables = await _tables_of(parts, db, target)
+        found = await pushed_tables.versions(db, tables[0]) if tables else []
+    return [version.public() for version in found if version.is_kept]
+
+
+async def access(parts: Parts, call: GetAccess) -> list[Access]:
+    span = history.parse_span(call.at)
+    async with parts.store.read() as db:
+        tables = [table for table in await pushed_tables.every(db) if table.user_column]
+        if call.target:
+            wanted = await _tables_of(parts, db, call.target)
+            tables = [table for table in tables if table.id in wanted]
+    async with parts.workspace().closing() as space:
+        return [
+            answer
+            for table in tables
+            for answer in await history.access(parts, space, table, call.user, span)
+        ]
+
+
+async def _tables_of(parts: Parts, db: StoreConnection, target: str) -> list[int]:
+    """A target that has been removed still has its history."""
+    if not (tables := await pushes.tables_of(db, target)):
+        parts.config.settings.target(target)
+    return tables

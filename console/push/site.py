@@ -1,0 +1,45 @@
+"""What a push asks about a site, kept for a few minutes: who we are, and who else is there."""
+
+import asyncio
+import csv
+import secrets
+from pathlib import Path
+from time import monotonic
+
+from console.files import replacing
+from console.tableau.gateway import Gateway
+from console.tableau.records import User
+
+_FRESH_SECONDS = 300
+
+
+class Sites:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._accounts: dict[tuple[Gateway, str], tuple[float, User]] = {}
+        self._users: dict[tuple[Gateway, str], tuple[float, Path]] = {}
+
+    async def account(self, gateway: Gateway, site: str, *, afresh: bool = False) -> User:
+        expiry, user = self._accounts.get((gateway, site), (0, None))
+        if afresh or user is None or expiry < monotonic():
+            user = await gateway.me(site)
+            self._accounts[gateway, site] = monotonic() + _FRESH_SECONDS, user
+        return user
+
+    async def user_names(self, gateway: Gateway, site: str) -> Path | None:
+        """A CSV file of every name that USERNAME() could give. None if the list is incomplete."""
+        expiry, path = self._users.get((gateway, site), (0, self._folder / secrets.token_hex(8)))
+        if expiry < monotonic():
+            listing = await gateway.users(site)
+            if not listing.complete:
+                return None
+            await asyncio.to_thread(_write_names, path, listing.items)
+            self._users[gateway, site] = monotonic() + _FRESH_SECONDS, path
+        return path
+
+
+def _write_names(path: Path, users: list[User]) -> None:
+    names = [user.name for user in users]
+    names += [f"{user.domain}\\{user.name}" for user in users if user.domain]
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL).writerows(zip(names))

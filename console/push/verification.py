@@ -1,0 +1,127 @@
+"""Looks at the server's table after a push. It says only what it has seen."""
+
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+from tableauhyperapi import Connection, TableName
+
+from console.errors import TabopsError
+from console.push import readback, rows
+from console.push.delivery import Delivery
+from console.push.readback import Package, UnreadableError
+from console.push.rows import BEFORE, SEEN
+from console.push.workspace import HyperError, Workspace
+from console.tableau.errors import PassingError, SetupError, TableauError
+from console.tableau.gateway import Gateway
+from console.text import counted
+
+# VizQL Data Service answers in one piece of JSON, which has to fit in memory.
+_MOST_QUERIED_ROWS = 1_000_000
+
+
+class Sight(Struct, frozen=True):
+    """`new`, `old` and `other` each mean that the whole table was seen."""
+
+    table: Literal["new", "old", "other", "unseen"]
+    # How it was seen, how it differs, or why it was not seen.
+    detail: str
+    # A later look may show more.
+    may_change: bool = False
+    # The server was out of reach.
+    is_passing: bool = False
+
+
+async def look(
+    gateway: Gateway, space: Workspace, delivery: Delivery, expected: TableName
+) -> Sight:
+    """BEFORE holds the baseline, if there is one."""
+    if delivery.rows_after is None:
+        return Sight("unseen", f"{delivery.unread}, and no copy of the whole table is kept")
+    table, unread = delivery.table, delivery.unread
+    try:
+        if not unread:
+            try:
+                package = await readback.download(
+                    gateway, table.site, table.datasource_id, delivery.read_back_bytes, space.folder
+                )
+                return await space.run(_compare_download, package, delivery, expected)
+            except UnreadableError as error:
+                unread = str(error)
+        sight = await _query(gateway, space, delivery, expected)
+    except TabopsError as error:
+        problem = error.problem if isinstance(error, TableauError | HyperError) else str(error)
+        detail = f"the table could not be read ({problem.rstrip('.')})"
+        sight = Sight("unseen", detail, is_passing=isinstance(error, PassingError | SetupError))
+    if sight.table == "unseen" and unread:
+        return replace(sight, detail=f"{unread}, and {sight.detail}")
+    return sight
+
+
+def _compare_download(
+    connection: Connection, package: Package, delivery: Delivery, expected: TableName
+) -> Sight:
+    layout = delivery.layout
+    try:
+        tables = [
+            table
+            for table in readback.served_tables(connection, package)
+            if (table.schema, table.name) == (layout.schema, layout.name)
+            and delivery.route.file in ("", table.file)
+        ]
+        if len(tables) != 1:
+            raise UnreadableError("the download does not hold the table's data")
+        if not rows.same_columns(tables[0].columns, layout.columns):
+            return Sight("other", "its columns have changed")
+        served = readback.table_name(package, tables[0])
+        extra, missing = rows.compare(connection, expected, served, layout.columns)
+        if not (extra or missing):
+            return Sight("new", "a download of the data source")
+        if delivery.has_baseline and not any(
+            rows.compare(connection, BEFORE, served, layout.columns)
+        ):
+            return Sight("old", "it is as it was before", may_change=True)
+        detail = f"it has {counted(extra, 'row')} too many and lacks {missing:,}"
+        return Sight("other", detail, may_change=True)
+    finally:
+        readback.release(connection)
+
+
+async def _query(
+    gateway: Gateway, space: Workspace, delivery: Delivery, expected: TableName
+) -> Sight:
+    layout, table = delivery.layout, delivery.table
+    if not (layout.captions and table.datasource_id):
+        return Sight("unseen", "VizQL Data Service cannot show this table by itself")
+    if (delivery.rows_after or 0) > _MOST_QUERIED_ROWS:
+        return Sight("unseen", "the table has too many rows for VizQL Data Service")
+    seen = await gateway.query(table.site, table.datasource_id, layout.captions)
+    await space.run(readback.load_seen, seen, layout.columns, space.folder)
+    return await space.run(_compare_seen, delivery, expected)
+
+
+def _compare_seen(connection: Connection, delivery: Delivery, expected: TableName) -> Sight:
+    extra, missing = rows.compare(connection, expected, SEEN, delivery.layout.columns)
+    if extra:
+        detail = (
+            f"VizQL Data Service still shows {counted(extra, 'row')} that should be gone; its "
+            "cache may lag, so check again"
+        )
+        return Sight("unseen", detail, may_change=True)
+    if not _is_unfiltered(connection, delivery):
+        return Sight("unseen", "row-level security may filter what VizQL Data Service shows")
+    if missing:
+        detail = f"VizQL Data Service does not show {counted(missing, 'row')} of the table"
+        return Sight("unseen", detail, may_change=True)
+    return Sight("new", "VizQL Data Service")
+
+
+def _is_unfiltered(connection: Connection, delivery: Delivery) -> bool:
+    """Under a security filter, only the sight of other users' rows shows that it hid nothing."""
+    layout = delivery.layout
+    if layout.is_secured is False:
+        return True
+    if not layout.user_column:
+        return False
+    name, own = rows.core(rows.as_text(layout.user_column)), rows.literal(delivery.account)
+    return rows.count(connection, SEEN, f"{name} <> {rows.core(own)}") > 0

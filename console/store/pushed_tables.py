@@ -1,0 +1,140 @@
+"""The tables that have been pushed to, and their versions."""
+
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import astuple, replace
+
+from console.client.pushes import Version
+from console.store.database import Connection
+
+
+class PushedTable(Struct, frozen=True):
+    # 0 until it is saved.
+    id: int
+    environment: str
+    server: str
+    site: str
+    datasource_id: str
+    datasource: str
+    project: str
+    connection: str
+    schema: str
+    name: str
+    user_column: str | None
+
+    @property
+    def label(self) -> str:
+        return f"{self.schema}.{self.name}"
+
+
+class StoredVersion(Struct, frozen=True):
+    id: int
+    at: str
+    origin: Literal["pushed", "found"]
+    push: int | None
+    rows: int
+    # JSON.
+    columns: str
+    is_kept: bool
+    has_rows: bool
+    has_changes: bool
+
+    def public(self) -> Version:
+        return Version(id=self.id, at=self.at, origin=self.origin, push=self.push, rows=self.rows)
+
+
+async def every(db: Connection) -> list[PushedTable]:
+    return [PushedTable(*row) for row in await db.execute_fetchall("SELECT * FROM pushed_tables")]
+
+
+async def of_datasource(
+    db: Connection, environment: str, server: str, datasource_id: str
+) -> list[PushedTable]:
+    rows = await db.execute_fetchall(
+        "SELECT * FROM pushed_tables WHERE datasource_id = ? AND (environment = ? OR server = ?)",
+        (datasource_id, environment, server),
+    )
+    return [PushedTable(*row) for row in rows]
+
+
+async def find(db: Connection, table: PushedTable) -> PushedTable | None:
+    """The saved record of the same table."""
+    for saved in await of_datasource(db, table.environment, table.server, table.datasource_id):
+        if (saved.connection, saved.schema, saved.name) == (
+            table.connection,
+            table.schema,
+            table.name,
+        ):
+            return saved
+    return None
+
+
+async def save(db: Connection, table: PushedTable) -> PushedTable:
+    saved = await find(db, table)
+    rows = await db.execute_fetchall(
+        "INSERT INTO pushed_tables VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
+        "ON CONFLICT DO UPDATE SET environment = excluded.environment, server = excluded.server, "
+        "datasource = excluded.datasource, project = excluded.project, "
+        "user_column = excluded.user_column RETURNING id",
+        (saved.id if saved else None, *astuple(table)[1:]),
+    )
+    return replace(table, id=next(iter(rows))[0])
+
+
+async def versions(db: Connection, table: int, limit: int = -1) -> list[StoredVersion]:
+    """Newest first."""
+    rows = await db.execute_fetchall(
+        "SELECT id, at, origin, push, row_count, columns, is_kept, "
+        "length(rows) IS NOT NULL, length(changes) IS NOT NULL "
+        "FROM table_versions WHERE pushed_table = ? ORDER BY id DESC LIMIT ?",
+        (table, limit),
+    )
+    return [StoredVersion(*row) for row in rows]
+
+
+async def latest_version(db: Connection, table: int) -> StoredVersion | None:
+    return next(iter(await versions(db, table, 1)), None)
+
+
+async def parquet(db: Connection, version: int, part: Literal["rows", "changes"]) -> bytes:
+    ((blob,),) = await db.execute_fetchall(
+        f"SELECT {part} FROM table_versions WHERE id = ?", (version,)
+    )
+    return bytes(blob)
+
+
+class NewVersion(Struct, frozen=True, kw_only=True):
+    at: str
+    origin: Literal["pushed", "found"]
+    push: int | None
+    row_count: int
+    columns: str
+    changes: bytes | None
+    rows: bytes
+
+
+async def add_version(db: Connection, table: int, version: NewVersion) -> int:
+    rows = await db.execute_fetchall(
+        "INSERT INTO table_versions "
+        "(pushed_table, at, origin, push, row_count, columns, changes, rows) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+        (table, *astuple(version)),
+    )
+    return int(next(iter(rows))[0])
+
+
+async def retire_versions(db: Connection, table: PushedTable, keep: int) -> None:
+    """Keep the current version and `keep` before it. Who could see what stays on record."""
+    old = """pushed_table = ?1 AND is_kept AND id NOT IN (
+        SELECT id FROM table_versions WHERE pushed_table = ?1 ORDER BY id DESC LIMIT ?2 + 1)"""
+    if table.user_column is None:
+        await db.execute(f"DELETE FROM table_versions WHERE {old}", (table.id, keep))
+        return
+    await db.execute(
+        f"""UPDATE table_versions SET is_kept = 0, rows = iif(
+            changes IS NULL OR id = (SELECT min(id) FROM table_versions WHERE pushed_table = ?1),
+            rows, NULL)
+        WHERE {old}""",
+        (table.id, keep),
+    )

@@ -1,0 +1,158 @@
+"""The audit trail, and the pushes whose outcome is still open."""
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from console.client.pushes import PushPage, PushRecord
+from console.store.database import Connection
+
+_GOOD = "state IN ('verified', 'unverified', 'unchanged')"
+_WHOLE = "kind <> 'revoke' AND NOT json_extract(record, '$.revocations_only')"
+
+
+class Changes(Struct, frozen=True):
+    columns: list[str]
+    user_column: str | None
+    parquet: bytes
+
+
+class Standing(Struct, frozen=True):
+    """What a target's records say of its health."""
+
+    last: PushRecord | None
+    # The latest push that brought the whole table up to date.
+    last_good: PushRecord | None
+    # The refusals and failures that nothing has put right since, newest first.
+    troubles: list[PushRecord]
+
+
+async def add(db: Connection, record: PushRecord, table: int | None) -> PushRecord:
+    rows = await db.execute_fetchall(
+        "INSERT INTO pushes (pushed_table, record) VALUES (?, ?) RETURNING id",
+        (table, _json(record)),
+    )
+    return replace(record, id=next(iter(rows))[0])
+
+
+async def update(db: Connection, record: PushRecord, table: int | None) -> None:
+    await db.execute(
+        "UPDATE pushes SET record = ?, pushed_table = ? WHERE id = ?",
+        (_json(record), table, record.id),
+    )
+
+
+async def keep_open(db: Connection, push: int, delivery: object) -> None:
+    await db.execute("INSERT OR REPLACE INTO open_pushes VALUES (?, ?)", (push, _json(delivery)))
+
+
+async def close(db: Connection, push: int) -> None:
+    await db.execute("DELETE FROM open_pushes WHERE push = ?", (push,))
+
+
+async def open_ones(db: Connection) -> list[tuple[PushRecord, str]]:
+    """Each unsettled push with its delivery as JSON, oldest first."""
+    rows = await db.execute_fetchall(
+        "SELECT id, record, delivery FROM open_pushes JOIN pushes ON id = push ORDER BY id"
+    )
+    return [(_record(number, record), delivery) for number, record, delivery in rows]
+
+
+async def get(db: Connection, push: int) -> PushRecord | None:
+    return await _latest(db, "id = ?", push)
+
+
+async def last_change(db: Connection, table: int) -> PushRecord | None:
+    """The latest push that changed the table, or may have."""
+    return await _latest(db, "pushed_table = ? AND applied <> 'no'", table)
+
+
+async def last_from(db: Connection, target: str, source: str) -> PushRecord | None:
+    condition = "target = ? AND kind = 'push' AND json_extract(record, '$.source') = ?"
+    return await _latest(db, condition, target, source)
+
+
+async def in_doubt(db: Connection, table: int) -> list[PushRecord]:
+    return await _select(db, "pushed_table = ? AND applied = 'unknown'", table)
+
+
+async def tables_of(db: Connection, target: str) -> list[int]:
+    """The tables that a target has pushed to, the latest first."""
+    rows = await db.execute_fetchall(
+        "SELECT pushed_table FROM pushes WHERE target = ? AND pushed_table IS NOT NULL "
+        "GROUP BY 1 ORDER BY max(id) DESC",
+        (target,),
+    )
+    return [table for (table,) in rows]
+
+
+async def last_good(db: Connection, target: str) -> PushRecord | None:
+    return await _latest(db, f"target = ? AND {_GOOD} AND {_WHOLE}", target)
+
+
+async def standing(db: Connection, target: str) -> Standing:
+    good = await last_good(db, target)
+    # A revocation that was refused before it placed a hold is a typing mistake, not a trouble.
+    troubles = await _select(
+        db,
+        """target = ?1 AND id > ?2
+        AND json_extract(record, '$.exit_code') <> 0
+        AND NOT (kind = 'revoke' AND state = 'refused'
+            AND json_extract(record, '$.guards[0]') IS 'no_match')
+        AND NOT (kind = 'revoke' AND EXISTS (
+            SELECT 1 FROM pushes AS later WHERE target = ?1 AND later.id > pushes.id
+            AND kind = 'revoke' AND json_extract(record, '$.exit_code') = 0))""",
+        target,
+        good.id - 1 if good else 0,
+        limit=20,
+    )
+    return Standing(await _latest(db, "target = ?", target), good, troubles)
+
+
+async def page(
+    db: Connection, target: str | None, environment: str | None, offset: int, limit: int
+) -> PushPage:
+    condition = "(?1 IS NULL OR target = ?1) AND (?2 IS NULL OR environment = ?2)"
+    ((total,),) = await db.execute_fetchall(
+        f"SELECT count(*) FROM pushes WHERE {condition}", (target, environment)
+    )
+    records = await _select(db, condition, target, environment, offset=offset, limit=limit)
+    return PushPage(total=total, offset=offset, pushes=records)
+
+
+async def save_changes(db: Connection, push: int, changes: Changes) -> None:
+    await db.execute(
+        "INSERT INTO push_changes VALUES (?, ?, ?, ?)",
+        (push, _json(changes.columns), changes.user_column, changes.parquet),
+    )
+
+
+async def changes_of(db: Connection, push: int) -> Changes | None:
+    for columns, user_column, parquet in await db.execute_fetchall(
+        "SELECT columns, user_column, changes FROM push_changes WHERE push = ?", (push,)
+    ):
+        return Changes(msgspec.json.decode(columns), user_column, parquet)
+    return None
+
+
+async def _latest(db: Connection, condition: str, *values: object) -> PushRecord | None:
+    return next(iter(await _select(db, condition, *values, limit=1)), None)
+
+
+async def _select(
+    db: Connection, condition: str, *values: object, offset: int = 0, limit: int = -1
+) -> list[PushRecord]:
+    rows = await db.execute_fetchall(
+        f"SELECT id, record FROM pushes WHERE {condition} "
+        f"ORDER BY id DESC LIMIT {limit:d} OFFSET {offset:d}",
+        values,
+    )
+    return [_record(*row) for row in rows]
+
+
+def _record(number: int, text: str) -> PushRecord:
+    return replace(msgspec.json.decode(text, type=PushRecord), id=number)
+
+
+def _json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
