@@ -21,6 +21,8 @@ def open_console(home: Home, notice: str = "") -> None:
     launch.connect(home)
     # Textual holds a paint back until a frame has passed since the last. It paints only on change.
     os.environ.setdefault("TEXTUAL_FPS", "250")
+    # A cut connection would leave the operator's own terminal stuck in that keyboard mode.
+    os.environ.setdefault("TEXTUAL_DISABLE_KITTY_KEY", "1")
     # Imports make no garbage worth looking for. The console turns collection on again.
     gc.disable()
     from console.ui.terminal import run_console

@@ -31,6 +31,7 @@ from console.ui.times import clock
 from console.ui.widgets.canvas import Canvas
 
 _CLOCK_SECONDS = 2
+_STATUS_SECONDS = 30
 _PROGRESS_SECONDS = 0.4
 
 
@@ -68,7 +69,6 @@ class ConsoleApp(App[None], inherit_bindings=False):
         self._is_progress_waiting = False
         self._preferences = load_preferences(preferences_path())
         clock.utc = self._preferences.utc
-        self._face = clock.face()
         light = self._preferences.light
         self._light = look.Light(look.has_light_background() if light is None else light)
         self._ascii = look.Ascii(look.wants_ascii())
@@ -84,8 +84,10 @@ class ConsoleApp(App[None], inherit_bindings=False):
     def on_mount(self) -> None:
         self.run_worker(self._listen())
         topics: list[Topic] = ["environments", "targets", "pushes", "pulls", "assets", "changes"]
-        Follower(self, self._read_status, *topics, pause=1)
-        self.set_interval(_CLOCK_SECONDS, self._tick)
+        status = Follower(self, self._read_status, *topics, pause=1)
+        # A pull goes stale, and a push overdue, without any event.
+        self.set_interval(_STATUS_SECONDS, status.mark_stale)
+        self.set_interval(_CLOCK_SECONDS, lambda: self.top.keep_time())
 
     @property
     def top(self) -> BaseScreen[Any]:
@@ -144,8 +146,12 @@ class ConsoleApp(App[None], inherit_bindings=False):
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
             await take_input(self, event)
-        else:
+        # The focus stays where it is while the operator looks at another window.
+        elif not isinstance(event, events.AppBlur):
             await super().on_event(event)
+
+    def offers(self, action: str) -> bool:
+        return not (self.top.holds_draft and action in ("visit", "leave"))
 
     def action_visit(self, name: str) -> None:
         kind = SCREENS[name].load()
@@ -181,7 +187,7 @@ class ConsoleApp(App[None], inherit_bindings=False):
 
     def action_switch_zone(self) -> None:
         self._preferences.utc = clock.utc = not clock.utc
-        self._redraw()
+        self.top.keep_time()
         for follower in self.followers:
             follower.reload()
         self._remember("Times are in UTC." if clock.utc else "Times are local.")
@@ -195,14 +201,11 @@ class ConsoleApp(App[None], inherit_bindings=False):
         while self.screen is not screen:
             self.pop_screen()
 
-    def _tick(self) -> None:
-        if self._face != (face := clock.face()):
-            self._face = face
-            self._redraw()
+    def _fatal_error(self) -> None:
+        # Textual's own report lists every local variable, and one may be a pasted secret.
+        from rich.traceback import Traceback
 
-    def _redraw(self) -> None:
-        for canvas in self.top.query(Canvas):
-            canvas.redraw(afresh=True)
+        self.panic(Traceback(show_locals=False))
 
     async def _listen(self) -> None:
         async for event in self.client.events():
@@ -213,7 +216,8 @@ class ConsoleApp(App[None], inherit_bindings=False):
                 self.outage = event.reason if isinstance(event, Detached) else None
                 self.top.clear_message()
                 self.top.redraw_frame()
-                self._redraw()
+                for canvas in self.top.query(Canvas):
+                    canvas.redraw()
             elif isinstance(event, PullProgress):
                 self._note_progress(event)
             self._publish(event)

@@ -13,6 +13,8 @@ from textual.screen import Screen
 
 from console.client.protocol import Call, Reply
 from console.ui.keys import Key
+from console.ui.times import clock
+from console.ui.widgets.canvas import Canvas
 from console.ui.widgets.chrome import Banner, Footer, Header
 
 if TYPE_CHECKING:
@@ -26,6 +28,8 @@ class BaseScreen(Screen[Result], inherit_bindings=False):
     """The base of `Page` and `Dialog`."""
 
     app: "ConsoleApp"
+    # Set by a form, which a stray `q` or `C` must not throw away.
+    holds_draft = False
     KEYS: ClassVar[list[Key]] = [
         Key("escape", "back", "Go back", "back"),
         Key("tab", "next_pane", "Next pane or field", movement=True),
@@ -35,6 +39,7 @@ class BaseScreen(Screen[Result], inherit_bindings=False):
     def __init__(self) -> None:
         super().__init__()
         self.footer = Footer()
+        self._face = clock.face()
         self._is_composed = asyncio.Event()
 
     async def call(self, call: Call[Reply]) -> Reply:
@@ -96,6 +101,13 @@ class BaseScreen(Screen[Result], inherit_bindings=False):
     def redraw_frame(self) -> None:
         self.footer.redraw()
 
+    def keep_time(self) -> None:
+        """Draw times and ages again, if the minute or the time zone is another."""
+        if self._face != (face := clock.face()):
+            self._face = face
+            for canvas in self.query(Canvas):
+                canvas.redraw(afresh=True)
+
     def on_mount(self) -> None:
         self._is_composed.set()
 
@@ -109,6 +121,7 @@ class BaseScreen(Screen[Result], inherit_bindings=False):
         event.refresh_styles = False
         for follower in self.app.followers:
             follower.wake()
+        self.keep_time()
         self.redraw_frame()
 
     def on_descendant_focus(self) -> None:

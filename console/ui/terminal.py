@@ -8,12 +8,16 @@ import sys
 import threading
 from pathlib import Path
 
+from textual.drivers import linux_driver
+
 from console.client.asynchronous import AsyncClient
 from console.ui.app import ConsoleApp
+from console.ui.escapes import EscapeKeepingParser
 
 
 def run_console(socket_path: Path, notice: str) -> int:
     """The exit code."""
+    linux_driver.XTermParser = EscapeKeepingParser  # type: ignore[attr-defined]
     app = ConsoleApp(AsyncClient(socket_path), notice)
     threading.Thread(target=_end_on_hang_up, daemon=True).start()
     signal.signal(signal.SIGTERM, lambda *_: app.call_later(app.exit))

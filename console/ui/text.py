@@ -23,7 +23,8 @@ _STATES = {
     MUTED: "unknown debug skipped cancelled unchanged",
 }
 _STATE_STYLES = {word: style for style, words in _STATES.items() for word in words.split()}
-_SPARKS = "▁▂▃▄▅▆▇█"
+# Without the full block, so that one sparkline does not run into the one above.
+_SPARKS = "▁▂▃▄▅▆▇"
 
 
 def line(value: object, style: str = "") -> Text:

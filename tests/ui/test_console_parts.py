@@ -8,6 +8,7 @@ from rich.segment import Segment
 
 from console.client.pulls import EnvironmentState, Progress
 from console.ui import look
+from console.ui.escapes import EscapeKeepingParser
 from console.ui.preferences import Preferences, load_preferences
 from console.ui.pulls import progress_lines
 from console.ui.text import line, sparkline
@@ -86,12 +87,26 @@ def test_damaged_preferences_are_the_defaults(tmp_path, content):
     assert load_preferences(tmp_path / "console.json") == Preferences()
 
 
+@pytest.mark.parametrize(
+    ("packets", "keys"),
+    [
+        (["\x1b\r"], ["escape", "enter"]),
+        (["\x1b", "y"], ["escape", "y"]),
+        (["\x1b\x1b3\x1bP"], ["escape", "escape", "3", "escape", "P"]),
+        (["\x1b", "[A\x1b\x1bOP"], ["up", "escape", "f1"]),
+    ],
+)
+def test_an_escape_survives_the_key_that_follows_it(packets, keys):
+    parser = EscapeKeepingParser()
+    assert [event.key for packet in packets for event in parser.feed(packet)] == keys
+
+
 def test_ages_and_sparklines():
     clock = Clock()
     clock.now = lambda: datetime(2026, 3, 2, 9, 30, tzinfo=UTC)
     stamps = ("2026-03-02T09:29:30Z", "2026-03-02T06:10:00Z", "2026-02-27T09:00:00Z", None)
     assert [clock.ago(stamp) for stamp in stamps] == ["<1m ago", "3h ago", "3d ago", "never"]
-    assert sparkline([0, 1, 400, 700]).plain == "▁▂▅█"
+    assert sparkline([0, 1, 400, 700]).plain == "▁▂▄▇"
 
 
 def test_progress_keeps_its_figures_at_80_columns():

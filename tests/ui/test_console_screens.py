@@ -8,6 +8,7 @@ from tests.support.sandbox import environment_for
 from tests.support.ui import both_sizes, console_on
 from tests.ui.estates import add_broken, pulled, wait_for_quiet
 
+LIBXML_WORDS = {r"(at line 1) \(.*\)": r"\1"}
 SCREENS = {
     "main": ["j", "space", "space"],
     "project": ["1", "j", "j", "j", "j", "l", "2", *"/kind:workbook"],
@@ -39,7 +40,7 @@ def tabops(tmp_path_factory):
 @both_sizes
 @pytest.mark.parametrize("screen", SCREENS)
 async def test_screen(tabops, snapshot, screen, size):
-    async with console_on(tabops, size, steady=True) as console:
+    async with console_on(tabops, size, steady=True, text=LIBXML_WORDS) as console:
         await console.press(*SCREENS[screen])
         if screen == "confirm":
             await console.sees("again?")

@@ -77,6 +77,9 @@ def test_the_bytes_are_ascii_without_colour_or_mouse_and_a_hang_up_ends_it(estat
         after(b"", SPELLED.encode())
         after(b"y", b"\x1b]52;c;" + base64.b64encode(asset.id.encode()))
         after(b"M", b"throughput")
+        # Escape in the same packet as the next key.
+        after(b"\x1bX", b"Causes")
+        after(b"\x1b\x1b3L", b"warning and above")
         output = after(b"Ca" + b"\t" * 6 + b"secret", b"******")
     assert output.isascii()
     assert not re.search(rb"\x1b\[(\d+;)*(3[0-8]|4[0-8]|9[0-7]|10[0-7])(;\d+)*m", output)

@@ -214,6 +214,9 @@ async def test_theme_and_time_zone_are_remembered(estate, tmp_path):
 
 async def test_any_size_of_window_works(estate):
     async with console_on(estate.tabops) as console:
+        await console.press("C", "a", "tab", "tab", "tab", "q", "M")
+        await console.sees("Sign in with")
+        await console.press("escape", "escape")
         for key in "X", "M", "C", "a", "f1":
             await console.press(key)
         for size in (20, 5), (3, 2), LARGE:

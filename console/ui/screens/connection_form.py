@@ -56,6 +56,7 @@ def describe_checks(checks: list[Check]) -> list[Paragraph]:
 
 class ConnectionForm(Page):
     TITLE = "Environment"
+    holds_draft = True
     KEYS: ClassVar[list[Key]] = [
         Key("enter", "save", "Test the connection and save it", "test and save", "admin"),
         Key("tab", "next_pane", "Next field", "next field", movement=True),

@@ -34,11 +34,14 @@ def _entries(screen: BaseScreen[Any]) -> list[Entry]:
         if key.keys:
             group.setdefault(key, Entry(where, " ".join(key.names), key.help, bound.why_not()))
 
-    for node in (screen, *near, *others, screen.app):
+    for node in (*near, screen, screen.app, *others):
         where = getattr(node, "topic", "This pane" if node in near else "Other panes")
         where = {screen: "This screen", screen.app: "Anywhere"}.get(node, where)
+        # A key that the node has taken over is listed once, with its new meaning.
+        own: dict[str, BoundKey] = {}
         for bound in keys_of(node):
-            add(bound, where)
+            if own.setdefault(bound.key.keys, bound) is bound:
+                add(bound, where)
         for example, meaning in getattr(node, "FILTER_WORDS", ()):
             words[example] = Entry("Filter", example, meaning, None)
     return [*entries.values(), *words.values(), *moves.values()]

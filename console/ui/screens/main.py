@@ -50,7 +50,6 @@ class MainScreen(PullPage):
 
     def on_screen_resume(self) -> None:
         self.estate.redraw(afresh=True)
-        self.table.redraw(afresh=True)
         if self.log_pane.window:
             self.log_pane.flush()
 

@@ -140,7 +140,9 @@ class Footer(Canvas):
         def is_offered(bound: BoundKey) -> bool:
             if bound.node is self.app and screen is not self.app.main:
                 return False
-            return bool(bound.key.label) and not (is_typing and len(bound.key.names[0]) == 1)
+            first = bound.key.keys.partition(" ")[0]
+            is_typed = is_typing and (len(first) == 1 or first == "space")
+            return bool(bound.key.label and first) and not is_typed
 
         keys = list(filter(is_offered, active_keys(focus)))
         # The way back comes first, as it must never be the one that does not fit.

@@ -11,7 +11,7 @@ from console.client.protocol import Event
 from console.ui.keys import Key
 from console.ui.live import Follower, StatusRead
 from console.ui.pulls import progress_lines
-from console.ui.text import MUTED, WARNING, joined, line, state
+from console.ui.text import MUTED, STRONG, WARNING, joined, line, state
 from console.ui.times import clock
 from console.ui.widgets.canvas import strips
 from console.ui.widgets.reader import Fact
@@ -27,8 +27,8 @@ _COLUMNS: list[Column[LogLine]] = [
     Column("Time", lambda entry: line(clock.time_of_day(entry.at), MUTED), 8),
     Column("Level", lambda e: line("info", MUTED) if e.level == "info" else state(e.level), 7),
     Column("Env", lambda entry: entry.environment, 7, grow=1, most=10, drop=1),
-    Column("Asset", lambda entry: entry.asset, 18, grow=1, most=36),
-    Column("Message", lambda entry: entry.message, 37, grow=3),
+    Column("Asset", lambda entry: entry.asset, 0),
+    Column("Message", lambda e: joined(line(e.asset, STRONG), e.message), 50, grow=3),
 ]
 
 

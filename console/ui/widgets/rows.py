@@ -14,7 +14,8 @@ class Column(Generic[Row]):
     title: str
     # Gives a Text made by `console.ui.text`, or any other value, which is made safe.
     cell: Callable[[Row], object]
-    # The least width. Spare room is shared out by `grow`, up to `most`.
+    # The least width. Spare room is shared out by `grow`, up to `most`. A column of no width
+    # is never drawn, but a filter can name it.
     width: int
     grow: int = 0
     most: int = 1000
@@ -26,7 +27,7 @@ class Column(Generic[Row]):
 
 
 def share_width(columns: Sequence[Column[Row]], width: int) -> list[tuple[Column[Row], int]]:
-    kept = list(columns)
+    kept = [column for column in columns if column.width]
 
     def spare(widths: list[int]) -> int:
         return width - sum(widths) - GAP * (len(widths) - 1)

@@ -1,0 +1,41 @@
+"""Keeps an Escape that another key follows closely.
+
+Textual reads the two as an Alt chord, or drops the Escape, so that on a slow link `Esc`, `Enter`
+would accept the dialog that it was meant to cancel. The console has no Alt chords.
+"""
+
+import re
+import time
+from collections.abc import Iterable
+
+from textual._xterm_parser import XTermParser
+from textual.events import Key
+from textual.message import Message
+
+_ESCAPE = "\x1b"
+# Every sequence that a terminal sends the console goes on with one of these.
+_LONE_ESCAPE = re.compile(r"\x1b(?=[^\[O])")
+_WAIT_SECONDS = 0.05
+
+
+class EscapeKeepingParser(XTermParser):
+    # When an Escape ended the input, which may yet be the start of an arrow key.
+    _held_since: float | None = None
+
+    def feed(self, data: str) -> Iterable[Message]:
+        if not data:
+            yield from super().feed(data)
+            return
+        data = _ESCAPE * (self._held_since is not None) + data
+        self._held_since = time.monotonic() if data.endswith(_ESCAPE) else None
+        for index, part in enumerate(_LONE_ESCAPE.split(data)):
+            if index:
+                yield Key("escape", _ESCAPE)
+            if part := part.removesuffix(_ESCAPE):
+                yield from super().feed(part)
+
+    def tick(self) -> Iterable[Message]:
+        yield from super().tick()
+        if self._held_since is not None and time.monotonic() - self._held_since > _WAIT_SECONDS:
+            self._held_since = None
+            yield Key("escape", _ESCAPE)
