@@ -76,7 +76,7 @@ def _print_contents(contents: Contents) -> None:
         "Calculations": [
             f"{each.label} ({each.usage}) = {' '.join(each.formula.split())}"
             for each in contents.fields
-            if each.formula
+            if each.formula and each.kind != "generated"
         ],
         "SQL": [
             line

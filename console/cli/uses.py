@@ -41,6 +41,8 @@ def command(name: str, environment: str | None, form: answers.Format) -> None:
         answers.print_rows(form, use_rows(found.values(), impact.targets), USE_COLUMNS)
     if not found and not impact.targets:
         output.note(plain_line(impact.explain_nothing(name)))
+    elif impact.hint:
+        output.note(plain_line(impact.hint))
     elif len(impact.tables) > 1:
         output.note(f"The name fits {counted(len(impact.tables), 'table')}:")
         for table in impact.tables:
@@ -49,7 +51,7 @@ def command(name: str, environment: str | None, form: answers.Format) -> None:
 
 
 def _print(dependents: list[Dependent], impact: Impact) -> None:
-    has_servers = len({table.server for table in impact.tables}) > 1
+    has_servers = impact.needs_servers
     for each in dependents:
         failed = "; its last deep pull failed" if each.last_result == "FAILURE" else ""
         answers.say_line(f"{answers.heading(each)}  {each.id}{failed}", bold=True)
@@ -63,6 +65,6 @@ def _print(dependents: list[Dependent], impact: Impact) -> None:
 def _print_chain(chain: Chain, has_servers: bool) -> None:
     is_sure = chain.certainty == "uses"
     server = f"{chain.server}: " if has_servers and chain.server else ""
-    way = f"  [{chain.way}]" if chain.way else ""
+    way = f"  [{chain.way or 'no sheet'}]" if chain.way or not chain.sheet else ""
     text = f"  {'' if is_sure else 'may use: '}{server}{STEP.join(chain.path)}{way}"
     answers.say_line(text, None if is_sure else "yellow")

@@ -107,11 +107,21 @@ class Impact(Record, frozen=True, kw_only=True):
     suggestions: list[str]
     coverage: Coverage
 
+    @property
+    def needs_servers(self) -> bool:
+        """Whether only their servers tell some of the tables apart."""
+        return len({each.table for each in self.tables}) < len(self.tables)
+
+    @property
+    def hint(self) -> str:
+        return f"Did you mean: {', '.join(self.suggestions)}?" if self.suggestions else ""
+
     def explain_nothing(self, name: str) -> str:
         if self.tables:
             return f"Nothing was seen to use {', '.join(map(str, self.tables[:3]))}."
-        close = f" Did you mean: {', '.join(self.suggestions)}?" if self.suggestions else ""
-        return f"No inspected asset has a table or column named {name.strip()}.{close}"
+        return (
+            f"No inspected asset reads a table or column named {name.strip()}. {self.hint}".strip()
+        )
 
 
 class FindUses(Call[Impact], frozen=True, kw_only=True):

@@ -4,6 +4,7 @@ import hashlib
 import re
 import zlib
 from collections import Counter
+from collections.abc import Iterator
 
 import msgspec
 from msgspec import Struct
@@ -19,10 +20,8 @@ from console.text import counted
 # Frames a set of names, so that SQL can test for one with `instr`. XML cannot hold it.
 SEPARATOR = "\x1f"
 
-# What a refresh of the data rewrites: an extract's own connection, and the pictures.
-_REFRESHED = re.compile(
-    rb"<(?:extract [^<>]*+>\s*+<(connection)(?: [^<>]*+)?(?<!/)>|(thumbnails)>)"
-)
+# A refresh of the data rewrites an extract's own connection, and the pictures.
+_EXTRACT = re.compile(rb"<extract [^<>]*+>\s*+(<connection(?: [^<>]*+)?(?<!/)>)")
 _NOUNS = {"custom_sql": "custom SQL", "initial_sql": "initial SQL", "datasource": "data source"}
 _PLURALS = {"hierarchy": "hierarchies", "story": "stories"}
 _LISTED_IN_SUMMARY = 3
@@ -105,14 +104,23 @@ def unpack_changes(packed: bytes) -> list[Change]:
 def content_digest(xml: bytes) -> str:
     """Equal for two downloads that only a refresh lies between, whichever release asks."""
     digest, view, position = hashlib.sha256(), memoryview(xml), 0
-    while found := _REFRESHED.search(xml, position):
-        group = found.lastindex or 1
-        if (end := xml.find(b"</%s>" % found[group], found.end())) < 0:
-            break
-        digest.update(view[position : found.start(group)])
+    for start, end in _refreshed_parts(xml):
+        digest.update(view[position:start])
         position = end
     digest.update(view[position:])
     return digest.hexdigest()
+
+
+def _refreshed_parts(xml: bytes) -> Iterator[tuple[int, int]]:
+    position = 0
+    while (position := xml.find(b"<extract ", position) + 1) > 0:
+        if found := _EXTRACT.match(xml, position - 1):
+            if (position := xml.find(b"</connection>", found.end())) < 0:
+                return
+            yield found.start(1), position
+    end = xml.rfind(b"</thumbnails>")
+    if end > 0 and (start := xml.rfind(b"<thumbnails>", 0, end)) > 0:
+        yield start, end
 
 
 def summarise(changes: list[Change]) -> str:

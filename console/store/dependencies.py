@@ -30,24 +30,40 @@ class TableReaders(NamedTuple):
 
     table: Table
     label: str
-    # Whether any of them has the column, used or not.
-    is_known: bool
     using: list[int]
     doubtful: list[int]
-    # The rows of the data sources among these, for `details`.
+    # The rows of the data sources among these, for `offers`.
     offers: list[int]
 
 
-class Reader(NamedTuple):
+class Reader(msgspec.Struct, array_like=True, gc=False):
     """An asset that reads a published source. The sets of fields are framed text."""
 
     source: int
     asset: int
-    opaque: bool
+    opaque: int
     used: str
     doubtful: str
-    # For `details`, if the reader is a data source.
+    # For `offers`, if the reader is a data source.
     offer: int | None
+
+
+class Offer(NamedTuple):
+    """What a data source makes of one table or published source."""
+
+    row: int
+    asset: int
+    packed: bytes
+
+    @property
+    def detail(self) -> Detail:
+        return _decode_detail(self.packed)
+
+
+class KnownColumns(NamedTuple):
+    table: Table
+    label: str
+    columns: set[str]
 
 
 class Downstream(Placed, frozen=True, kw_only=True):
@@ -67,49 +83,48 @@ def unframed(names: str) -> set[str]:
 async def table_readers(
     db: Connection, sites: list[int], names: Iterable[str], column: str | None
 ) -> list[TableReaders]:
+    """By table, the assets that use the column or may. With no column, all that read it."""
+    uses = "1" if column is None else "instr(used, :column)"
     rows = await db.execute_fetchall(
-        f"""SELECT server, database, schema, name, min(label), max(uses OR doubts OR holds),
-                   json_group_array(asset) FILTER (WHERE uses),
-                   json_group_array(asset) FILTER (WHERE NOT uses AND (opaque OR doubts)),
-                   json_group_array(row) FILTER (WHERE offered AND (uses OR opaque OR doubts))
-            FROM (
-                SELECT rowid AS row, asset, offered, server, database, schema, name, label, opaque,
-                       :column IS NULL OR instr(used, :column) AS uses,
-                       instr(doubtful, :column) AS doubts, instr(idle, :column) AS holds
-                FROM dependencies d
-                WHERE published = 0 AND name IN {among("names")} AND {_IS_LIVE} LIMIT -1
-            ) GROUP BY name, schema, database, server""",
-        {
-            "sites": array(sites),
-            "names": array(names),
-            "column": None if column is None else framed(column),
-        },
+        f"""SELECT server, database, schema, name, label,
+                   json_group_array(iif({uses}, asset, -asset)),
+                   json_group_array(rowid) FILTER (WHERE offered)
+            FROM dependencies d
+            WHERE published = 0 AND name IN {among("names")} AND {_IS_LIVE}
+              AND (opaque OR {uses} OR instr(doubtful, :column))
+            GROUP BY name, schema, database, server""",
+        {"sites": array(sites), "names": array(names), "column": framed(column or "")},
     )
-    return [
-        TableReaders(Table(*row[:4]), row[4], bool(row[5]), *map(json.loads, row[6:]))
-        for row in rows
-    ]
+    found = []
+    # An asset that only may use the column comes as a negative number.
+    for *table, label, signed, offered in rows:
+        assets = json.loads(signed)
+        using, doubtful = [a for a in assets if a > 0], [-a for a in assets if a < 0]
+        found.append(TableReaders(Table(*table), label, using, doubtful, json.loads(offered)))
+    return found
 
 
-async def details(db: Connection, rows: Collection[int]) -> dict[int, tuple[int, Detail]]:
-    """The asset and the detail of each of these rows."""
+async def offers(db: Connection, rows: Collection[int]) -> list[Offer]:
     found = await db.execute_fetchall(
         f"SELECT rowid, asset, detail FROM dependencies WHERE rowid IN {among('rows')}",
         {"rows": array(rows)},
     )
-    return {row[0]: (row[1], _decode_detail(row[2])) for row in found}
+    return list(map(Offer._make, found))
 
 
 async def source_readers(db: Connection, sources: Collection[int]) -> list[Reader]:
     """The live assets that read these published sources directly."""
-    rows = await db.execute_fetchall(
-        f"""SELECT a.key, d.asset, d.opaque, d.used, d.doubtful, iif(d.offered, d.rowid, NULL)
+    # One JSON text: row by row, a long result would keep taking the interpreter's lock.
+    ((text,),) = await db.execute_fetchall(
+        f"""SELECT json_group_array(json_array(
+                a.key, d.asset, d.opaque, d.used, d.doubtful, iif(d.offered, d.rowid, NULL)
+            ))
             FROM assets a CROSS JOIN dependencies d ON {_READS_SOURCE}
-            WHERE a.key IN {among("sources")} AND a.kind = 'datasource' AND a.deleted_at IS NULL
+            WHERE a.key IN {among("sources")} AND +a.kind = 'datasource' AND a.deleted_at IS NULL
               AND d.asset <> a.key AND d.asset NOT IN {DELETED}""",
         {"sources": array(sources)},
     )
-    return list(map(Reader._make, rows))
+    return msgspec.json.decode(text, type=list[Reader])
 
 
 async def published_sources(
@@ -188,18 +203,19 @@ async def table_names(db: Connection) -> list[str]:
     return [row[0] for row in rows]
 
 
-async def columns_by_table(
+async def known_columns(
     db: Connection, sites: list[int], names: Iterable[str] = (), assets: Iterable[int] = ()
-) -> dict[str, set[str]]:
-    """Labels and folded columns, from a sample of the tables of these names or in these assets."""
+) -> list[KnownColumns]:
+    """Every table of these names or in these assets, with the columns that a sample has of it."""
+    named = f"FROM dependencies d WHERE published = 0 AND name IN {among('names')} AND {_IS_LIVE}"
     rows = await db.execute_fetchall(
-        f"""SELECT label, used || idle FROM dependencies d
-            WHERE (published = 0 AND name IN {among("names")}
-                   OR asset IN {among("assets")} AND NOT +published)
-              AND {_IS_LIVE} LIMIT {_SAMPLE}""",
+        f"""SELECT server, database, schema, name, min(label), group_concat(used || idle, '')
+            FROM dependencies WHERE rowid IN (
+                SELECT max(rowid) {named} GROUP BY name, schema, database, server
+                UNION ALL SELECT * FROM (SELECT rowid {named} LIMIT {_SAMPLE})
+                UNION ALL SELECT rowid FROM dependencies
+                WHERE asset IN {among("assets")} AND NOT +published
+            ) GROUP BY +name, schema, database, server""",
         {"sites": array(sites), "names": array(names), "assets": array(assets)},
     )
-    found: dict[str, set[str]] = {}
-    for label, columns in rows:
-        found.setdefault(label, set()).update(unframed(columns))
-    return found
+    return [KnownColumns(Table(*row[:4]), row[4], unframed(row[5])) for row in rows]

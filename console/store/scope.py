@@ -11,7 +11,7 @@ from console.store.sql import array
 PLACED = "a.key, a.id, a.kind, a.name, a.environment, a.site, a.project, a.owner, a.url"
 PLACED_WIDTH = len(Placed.__struct_fields__)
 DELETED = "(SELECT key FROM assets WHERE deleted_at IS NOT NULL)"
-LISTED = f"{PLACED}, a.last_result, a.queued OR a.is_owed"
+LISTED = f"{PLACED}, a.deleted_at IS NOT NULL, a.last_result, a.queued OR a.is_owed"
 
 # Above this, reading an index in order until the page is full beats sorting the whole set.
 _MOST_TO_SORT = 3000
@@ -20,6 +20,7 @@ _MOST_TO_SORT = 3000
 class Listed(NamedTuple):
     key: int
     place: dict[str, Any]
+    is_deleted: bool
     last_result: Any
     queued: bool
 
@@ -157,4 +158,4 @@ async def find_assets(db: Connection, name: str, environment: str | None) -> lis
 
 
 def as_listed(row: Sequence[Any]) -> Listed:
-    return Listed(row[0], place(row), row[-2], bool(row[-1]))
+    return Listed(row[0], place(row), bool(row[-3]), row[-2], bool(row[-1]))

@@ -198,7 +198,12 @@ def test_unused_is_said_only_on_complete_evidence(estate):
     assert unused(tabops, "idle shared", fields=True) == dict.fromkeys(idle, "unknown")
     assert unused(tabops, "own fields", fields=True) == {"Mine": "unused"}
     sandbox.estate.delete(broken)
+    stale = replace(reader, columns={"old_name": "real"}, sheets={"S": ("old_name",)})
+    add(sandbox, "workbook", "Knows Another Name", stale)
     tabops.pull()
+
+    assert unused(tabops, "idle", fields=False) == {"Idle Lonely": "unused"}
+    assert unused(tabops, "idle shared", fields=True) == dict.fromkeys(idle, "unknown")
 
 
 def test_a_better_inspector_refreshes_quietly_and_loses_no_edit(estate):

@@ -10,6 +10,7 @@ from console.errors import InputError
 from console.sandbox import Design
 from console.sandbox.showcase import LINEAGE_COLUMN, LINEAGE_WORKBOOK, add_showcase
 from tests.support.engine import wait_until
+from tests.support.estate import query
 from tests.support.warehouse import ECONOMICS, REVIEW, add, estate_of
 
 HOSTILE = "=cmd [red]\u009b31m"
@@ -55,6 +56,11 @@ def sheets(dependent):
 def test_the_demo_column_reaches_its_sheet_through_sql_a_source_and_two_calculations(tmp_path):
     with estate_of(tmp_path, lambda sandbox: add_showcase(sandbox, 10)) as (tabops, _):
         rows = tabops.json("uses", LINEAGE_COLUMN.upper())
+
+        # Nothing of it outlives its environment, the full-text index included.
+        tabops.run("env", "remove", "prod", "--yes")
+        for table in ("inspections", "dependencies", "words", "revisions", "findings"):
+            assert query(tabops, f"SELECT count(*) FROM {table}") == [(0,)]
 
     (row,) = [each for each in rows if each["name"] == LINEAGE_WORKBOOK]
     assert (row["kind"], row["owner"], row["certainty"]) == ("workbook", "ben.okafor", "uses")
@@ -172,8 +178,8 @@ def test_push_targets_whose_query_reads_the_column_are_named(estate):
         "tsql": "SELECT TOP 5 [login] FROM [hr].[staff]",
         "other": "SELECT region FROM hr.staff",
     }
-    for name, query in queries.items():
-        target = Target(environment="prod", datasource="Sales", query=query, source_url_env="URL")
+    for name, sql in queries.items():
+        target = Target(environment="prod", datasource="Sales", query=sql, source_url_env="URL")
         estate.configure("targets", name, target)
     wait_until(lambda: len(estate.call(FindUses(name="staff")).targets) == len(queries))
 

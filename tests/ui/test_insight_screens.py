@@ -1,11 +1,13 @@
 import csv
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
 from console.client.insight import ListFindings
 from console.sandbox import Design
+from console.sandbox.content import pack
 from tests.support.engine import wait_until
 from tests.support.estate import assets
 from tests.support.ui import both_sizes, console_on
@@ -21,7 +23,8 @@ def fill(sandbox):
     add(sandbox, "workbook", "Order Export", Design(sql="SELECT * FROM sales.orders"))
     add(sandbox, "workbook", "Commissions", Design(table="commissions", security="source"))
     add(sandbox, "datasource", "Old Targets", Design(table="targets"), project="Archive")
-    add(sandbox, "workbook", "Board Pack", b"<workbook", site="hr", project="Finance")
+    no_document = pack([("prices.csv", b"sku,price")])
+    add(sandbox, "workbook", "Board Pack", no_document, site="hr", project="Finance")
     add(sandbox, "workbook", HOSTILE, Design(table=HOSTILE, sheets={HOSTILE: ("amount",)}))
 
 
@@ -42,6 +45,11 @@ def estate(tmp_path_factory):
         yield tabops
 
 
+def named(snapshot, name):
+    """One of several snapshots that a test takes on its way."""
+    return SimpleNamespace(use_extension=lambda kind: snapshot.use_extension(kind)(name=name))
+
+
 async def open_properties(console, tabops, name):
     asset = next(each for each in assets(tabops).values() if each.name == name)
     console.app.open("properties", asset=asset)
@@ -58,19 +66,19 @@ async def ask(console, name):
 async def test_impact_looks(estate, size, snapshot):
     async with console_on(estate, size, steady=True) as console:
         await console.press("I")
-        await console.matches(snapshot(name=f"empty-{size[0]}"))
+        await console.matches(named(snapshot, "empty"))
         await console.press(*"Orders.PRICE", "enter", "G")
         await console.sees("published source", "Net Rate", "may use")
-        await console.matches(snapshot(name=f"uses-{size[0]}"))
+        await console.matches(named(snapshot, "uses"))
         await console.press("]", *"username", "enter")
         await console.sees("USERNAME()")
-        await console.matches(snapshot(name=f"search-{size[0]}"))
+        await console.matches(named(snapshot, "search"))
         await console.press("]")
         await console.sees("Old Targets")
-        await console.matches(snapshot(name=f"sources-{size[0]}"))
+        await console.matches(named(snapshot, "sources"))
         await console.press("]")
         await console.sees("order_id")
-        await console.matches(snapshot(name=f"fields-{size[0]}"))
+        await console.matches(named(snapshot, "fields"))
 
 
 @both_sizes
@@ -78,10 +86,10 @@ async def test_changes_looks(estate, size, snapshot):
     async with console_on(estate, size, steady=True) as console:
         await console.press("D")
         await console.sees("! security removed", "ben.okafor", "USERNAME()")
-        await console.matches(snapshot(name=f"finding-{size[0]}"))
+        await console.matches(named(snapshot, "finding"))
         await console.press("j")
         await console.sees("- WHERE o.status <> 'cancelled'", "+ WHERE o.status = 'paid'")
-        await console.matches(snapshot(name=f"sql-{size[0]}"))
+        await console.matches(named(snapshot, "sql"))
 
 
 @both_sizes
@@ -89,12 +97,12 @@ async def test_properties_looks(estate, size, snapshot):
     async with console_on(estate, size, steady=True) as console:
         await open_properties(console, estate, "Order Economics")
         for tab in ("overview", "columns", "fields", "sql", "sheets", "history"):
-            await console.matches(snapshot(name=f"{tab}-{size[0]}"))
+            await console.matches(named(snapshot, tab))
             await console.press("]")
         await console.press("escape")
         await open_properties(console, estate, "Board Pack")
         await console.sees("FAILURE", "No deep pull has succeeded yet")
-        await console.matches(snapshot(name=f"failure-{size[0]}"))
+        await console.matches(named(snapshot, "failure"))
 
 
 async def test_impact_leads_to_properties_and_to_the_main_table(estate):
@@ -114,6 +122,8 @@ async def test_impact_says_what_was_perhaps_meant_and_exports_the_chains(estate,
     async with console_on(estate) as console:
         await ask(console, "ordres")
         await console.sees("Did you mean", "warehouse.sales.orders")
+        await console.press("/", *"orders.prise", "enter")
+        await console.sees("may use", "Did you mean  warehouse.sales.orders.price")
         await console.press("/", *"[orders].[price]", "enter")
         await console.sees("Revenue Review")
         await console.press("e", "ctrl+u", *str(tmp_path / "impact.json"), "enter")

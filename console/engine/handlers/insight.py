@@ -1,6 +1,8 @@
 """Calls about lineage and contents. Documents are opened in a thread, never on the loop."""
 
 import asyncio
+from collections.abc import AsyncIterator, Awaitable
+from contextlib import asynccontextmanager
 
 from console.client.contents import (
     AssetColumns,
@@ -56,8 +58,7 @@ async def find_uses(engine: Engine, caller: Caller, call: FindUses) -> Impact:
         if call.environment in (None, target.environment)
     }
     reading = await asyncio.to_thread(targets_reading, targets, asked)
-    async with engine.store.read() as db:
-        sites, coverage = await _scope(engine, db, call.environment)
+    async with _covering(engine, call.environment) as (db, sites, coverage):
         reach = await find_reach(db, sites, asked)
         found = reach.using | reach.doubtful
         page = await scope.page_of(db, found, call.offset, call.limit)
@@ -82,8 +83,8 @@ async def find_uses(engine: Engine, caller: Caller, call: FindUses) -> Impact:
         dependents=await asyncio.to_thread(dependents),
         targets=reading,
         tables=reach.tables,
-        suggestions=suggestions,
-        coverage=coverage,
+        suggestions=[s for s in suggestions if all(s != each.table for each in reach.tables)],
+        coverage=await coverage,
     )
 
 
@@ -97,15 +98,14 @@ async def trace_use(engine: Engine, caller: Caller, call: TraceUse) -> list[Chai
 @handler
 async def search(engine: Engine, caller: Caller, call: Search) -> Hits:
     words = search_words(call.text)
-    async with engine.store.read() as db:
-        sites, coverage = await _scope(engine, db, call.environment)
+    async with _covering(engine, call.environment) as (db, sites, coverage):
         found = await assets_holding(db, sites, words)
         page = await scope.page_of(db, found, call.offset, call.limit)
         packed = await packed_documents(db, [each.key for each in page] if call.matches else [])
     hits = await asyncio.to_thread(
         lambda: [Hit(**e.place, matches=find_matches(packed.get(e.key), words)) for e in page]
     )
-    return Hits(total=len(found), hits=hits, coverage=coverage)
+    return Hits(total=len(found), hits=hits, coverage=await coverage)
 
 
 @handler
@@ -117,26 +117,27 @@ async def show_matches(engine: Engine, caller: Caller, call: ShowMatches) -> lis
 
 @handler
 async def list_unused(engine: Engine, caller: Caller, call: ListUnused) -> IdlePage:
-    async with engine.store.read() as db:
-        sites, coverage = await _scope(engine, db, call.environment)
+    async with _covering(engine, call.environment) as (db, sites, coverage):
         select = scope.inspected_after if call.fields else unread_sources
         page = await select(db, sites, call.after, call.assets, call.text)
         keys = [each.key for each in page]
-        if not call.fields:
+        if call.fields:
+            library, evidence = await Library.load(db, keys), await gather_evidence(db, page)
+        else:
             gaps = await site_gaps(db, keys)
-            rows = [_idle_source(each, gaps.get(each.key)) for each in page]
-            return IdlePage(rows=rows, next=_next(keys, call.assets), coverage=coverage)
-        library, evidence = await Library.load(db, keys), await gather_evidence(db, page)
-    rows = await asyncio.to_thread(
-        lambda: [row for each in page for row in idle_fields(library, each, evidence[each.key])]
-    )
-    return IdlePage(rows=rows, next=_next(keys, call.assets), coverage=coverage)
+
+    def rows() -> list[Idle]:
+        if call.fields:
+            return [row for each in page for row in idle_fields(library, each, evidence[each.key])]
+        return [_idle_source(each, gaps.get(each.key)) for each in page]
+
+    found = await asyncio.to_thread(rows)
+    return IdlePage(rows=found, next=_next(keys, call.assets), coverage=await coverage)
 
 
 @handler
 async def list_column_usage(engine: Engine, caller: Caller, call: ListColumnUsage) -> ColumnPage:
-    async with engine.store.read() as db:
-        sites, coverage = await _scope(engine, db, call.environment)
+    async with _covering(engine, call.environment) as (db, sites, coverage):
         page = await scope.inspected_after(db, sites, call.after, call.assets)
         keys = [each.key for each in page]
         library, evidence = await Library.load(db, keys), await gather_evidence(db, page)
@@ -146,7 +147,7 @@ async def list_column_usage(engine: Engine, caller: Caller, call: ListColumnUsag
             for each in page
         ]
     )
-    return ColumnPage(assets=assets, next=_next(keys, call.assets), coverage=coverage)
+    return ColumnPage(assets=assets, next=_next(keys, call.assets), coverage=await coverage)
 
 
 @handler
@@ -172,15 +173,26 @@ async def find_assets(engine: Engine, caller: Caller, call: FindAssets) -> list[
     raise InputError(f"No asset has the ID or name {call.name!r}. `tabops assets` lists them.")
 
 
-async def _scope(
-    engine: Engine, db: Connection, environment: str | None
-) -> tuple[list[int], Coverage]:
+@asynccontextmanager
+async def _covering(
+    engine: Engine, environment: str | None
+) -> AsyncIterator[tuple[Connection, list[int], Awaitable[Coverage]]]:
+    """A connection, the sites in question, and their coverage, which is counted meanwhile.
+
+    Await that only after the block: it needs a connection of its own.
+    """
     settings = engine.config.settings
     if environment is not None:
         settings.environment(environment)
-    sites = await scope.sites_of(db, environment)
     names = settings.environments if environment is None else [environment]
-    return sites, await scope.coverage(db, sites, names)
+
+    async def count(sites: list[int]) -> Coverage:
+        async with engine.store.read() as db:
+            return await scope.coverage(db, sites, names)
+
+    async with engine.store.read() as db:
+        sites = await scope.sites_of(db, environment)
+        yield db, sites, asyncio.create_task(count(sites))
 
 
 def _idle_source(source: scope.Listed, gap: str | None) -> Idle:

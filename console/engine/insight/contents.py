@@ -70,11 +70,10 @@ def _source(source: DataSource, lineage: Lineage) -> Source:
 def _fields(document: Document, usage: dict[Ref, Usage]) -> Iterator[Field]:
     captions = Captions(document)
     for source in document.datasources:
-        # What an author wrote comes first.
-        for each in sorted(source.fields, key=lambda f: (f.kind == "column", f.label.casefold())):
+        for each in sorted(source.fields, key=_authored_first):
             state = usage[Ref(source.name, each.name)]
             if each.kind != "generated" or state == "used":
-                formula = each.formula and captions.formula(each.formula, source.name)
+                formula = captions.formula(each.formula or each.definition, source.name)
                 yield Field(
                     datasource=source.label,
                     name=each.name,
@@ -82,7 +81,7 @@ def _fields(document: Document, usage: dict[Ref, Usage]) -> Iterator[Field]:
                     kind=each.kind,
                     datatype=each.datatype,
                     usage=state,
-                    formula=formula or each.definition or None,
+                    formula=formula or None,
                 )
     for parameter in document.parameters:
         yield Field(
@@ -94,6 +93,10 @@ def _fields(document: Document, usage: dict[Ref, Usage]) -> Iterator[Field]:
             usage=usage[Ref(PARAMETERS, parameter.name)],
             formula=parameter.value or None,
         )
+
+
+def _authored_first(field: model.Field) -> tuple[bool, bool, str]:
+    return field.kind == "generated", field.kind == "column", field.label.casefold()
 
 
 def _queries(source: DataSource) -> Iterator[Query]:

@@ -2,15 +2,15 @@
 
 import asyncio
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from console.client.insight import Certainty, MatchedTable, quoted
-from console.documents.index import ANY, Detail, words
+from console.documents.index import ANY, words
 from console.engine.insight.names import Reading
 from console.store import dependencies
 from console.store.database import Connection
-from console.store.dependencies import Reader, TableReaders, framed
+from console.store.dependencies import KnownColumns, Offer, Reader, TableReaders, framed
 from console.store.words import assets_holding
 
 _SUGGESTIONS = 6
@@ -24,8 +24,9 @@ Fields = dict[int, set[str]]
 class Reach:
     using: set[int] = field(default_factory=set)
     doubtful: set[int] = field(default_factory=set)
+    # Those that the assets read or, if there are none, those that only have the column.
     tables: list[MatchedTable] = field(default_factory=list)
-    # Whether some asset has a table or column of this name, even one that it does not use.
+    # False if the name may be a slip, though some asset with unresolved SQL "may use" it.
     is_known: bool = False
 
     def certainty(self, asset: int) -> Certainty:
@@ -41,11 +42,13 @@ class _Spread:
     # Sources whose fields have grown since their readers were last looked at.
     waiting: set[int] = field(default_factory=set)
 
-    def through(self, asset: int, detail: Detail, names: set[str], *, is_sure: bool) -> None:
+    def through(self, offer: Offer, names: set[str], *, is_sure: bool) -> None:
         """`names` are the affected columns, or the affected fields of the source above."""
+        asset = offer.asset
         if ANY in names:
             self._add(self.sure if is_sure else self.unsure, asset, [ANY])
         elif names:
+            detail = offer.detail
             for name in names:
                 self._add(self.sure if is_sure else self.unsure, asset, detail.feeds.get(name, ()))
             for name in (*names, ANY):
@@ -60,52 +63,68 @@ class _Spread:
 
 async def find_reach(db: Connection, sites: list[int], readings: list[Reading]) -> Reach:
     reach, spread = Reach(), _Spread()
-    for column in dict.fromkeys(each.column for each in readings):
-        alike = [each for each in readings if each.column == column]
-        names = {name for each in alike for name in each.spellings}
+    for column, names, alike in _by_column(readings):
         for table in await dependencies.table_readers(db, sites, names, column):
             if fits := {each.fits(table.table) for each in alike} - {None}:
                 is_sure = "uses" in fits
                 _note_table(reach, table, column, is_sure)
-                for asset, detail in (await dependencies.details(db, table.offers)).values():
-                    spread.through(asset, detail, {column or ANY}, is_sure=is_sure)
+                for offer in await dependencies.offers(db, table.offers) if table.offers else ():
+                    spread.through(offer, {column or ANY}, is_sure=is_sure)
     while spread.waiting:
         sources, spread.waiting = spread.waiting, set()
         readers = await dependencies.source_readers(db, sources)
         passing = await asyncio.to_thread(_note_readers, reach, spread, readers)
-        for row, (asset, detail) in (await dependencies.details(db, passing)).items():
+        for offer in await dependencies.offers(db, passing):
             for fields, is_sure in ((spread.sure, True), (spread.unsure, False)):
-                spread.through(asset, detail, set(fields.get(passing[row], ())), is_sure=is_sure)
+                spread.through(offer, set(fields.get(passing[offer.row], ())), is_sure=is_sure)
+    idle = [] if reach.using else await _idle_columns(db, sites, readings)
+    reach.is_known = bool(reach.using or idle)
+    reach.tables = reach.tables or idle
     return reach
+
+
+def _by_column(readings: list[Reading]) -> Iterator[tuple[str | None, set[str], list[Reading]]]:
+    for column in dict.fromkeys(each.column for each in readings):
+        alike = [each for each in readings if each.column == column]
+        yield column, {name for each in alike for name in each.spellings}, alike
+
+
+async def _idle_columns(
+    db: Connection, sites: list[int], readings: list[Reading]
+) -> list[MatchedTable]:
+    return [
+        MatchedTable(table=label, server=table.server, column=column)
+        for column, names, alike in _by_column(readings)
+        if column
+        for table, label, columns in await dependencies.known_columns(db, sites, names)
+        if column in columns and any(each.fits(table) for each in alike)
+    ]
 
 
 def _note_table(reach: Reach, table: TableReaders, column: str | None, is_sure: bool) -> None:
     (reach.using if is_sure else reach.doubtful).update(table.using)
     reach.doubtful.update(table.doubtful)
-    reach.is_known |= table.is_known and is_sure
-    if table.is_known or table.doubtful:
-        reach.tables.append(
-            MatchedTable(table=table.label, server=table.table.server, column=column)
-        )
+    reach.tables.append(MatchedTable(table=table.label, server=table.table.server, column=column))
 
 
 def _note_readers(reach: Reach, spread: _Spread, readers: list[Reader]) -> dict[int, int]:
     """Returns the rows of the data sources among those reached, each with the source it reads."""
     sure, unsure = _as_needles(spread.sure), _as_needles(spread.unsure)
     passing = {}
-    for source, asset, opaque, used, doubtful, offer in readers:
-        if _holds(used, sure.get(source, ())):
-            reach.using.add(asset)
+    for reader in readers:
+        affected = sure.get(reader.source, ())
+        if _holds(reader.used, affected):
+            reach.using.add(reader.asset)
         elif (
-            opaque
-            or _holds(doubtful, sure.get(source, ()))
-            or _holds(used + doubtful, unsure.get(source, ()))
+            reader.opaque
+            or _holds(reader.doubtful, affected)
+            or _holds(reader.used + reader.doubtful, unsure.get(reader.source, ()))
         ):
-            reach.doubtful.add(asset)
+            reach.doubtful.add(reader.asset)
         else:
             continue
-        if offer is not None:
-            passing[offer] = source
+        if reader.offer is not None:
+            passing[reader.offer] = reader.source
     return passing
 
 
@@ -130,27 +149,27 @@ async def suggest(db: Connection, sites: list[int], readings: list[Reading]) -> 
     for reading in sorted(simple, key=lambda each: each.column is None) or readings[-1:]:
         close = sorted(reading.spellings.intersection(known))
         close = close or await asyncio.to_thread(_close, reading.table, known)
-        tables = await dependencies.columns_by_table(db, sites, names=close)
+        tables = await dependencies.known_columns(db, sites, names=close)
         found += _named(tables, reading.column)
         if reading.column is None:
             # A column's name alone.
             holders = await assets_holding(db, sites, words(reading.table))
-            tables = await dependencies.columns_by_table(
+            tables = await dependencies.known_columns(
                 db, sites, assets=sorted(holders)[:_SAMPLED_ASSETS]
             )
-            holding = [label for label, columns in tables.items() if reading.table in columns]
+            holding = [label for _, label, columns in tables if reading.table in columns]
             at = len(found) if reading.qualifier else 0
             found[at:at] = [f"{label}.{quoted(reading.table)}" for label in sorted(holding)]
     return list(dict.fromkeys(found))[:_SUGGESTIONS]
 
 
-def _named(tables: dict[str, set[str]], column: str | None) -> list[str]:
+def _named(tables: list[KnownColumns], column: str | None) -> list[str]:
     with_column = [
         f"{label}.{quoted(name)}"
-        for label, columns in sorted(tables.items())
+        for _, label, columns in tables
         for name in (_close(column, sorted(columns))[:2] if column else ())
     ]
-    return with_column or sorted(tables)
+    return with_column or [each.label for each in tables]
 
 
 def _close(name: str, known: list[str]) -> list[str]:

@@ -63,15 +63,19 @@ async def gather_evidence(db: Connection, assets: list[Listed]) -> dict[int, Evi
 
 
 def _own_gap(asset: Listed) -> str | None:
+    if asset.is_deleted:
+        return "it was deleted"
     if asset.last_result != "SUCCESS":
         return "its last deep pull failed"
     return "it is waiting for a deep pull" if asset.queued else None
 
 
 def field_usage(document: Document, lineage: Lineage, evidence: Evidence) -> dict[Ref, Usage]:
-    usage = lineage.usage()
+    usage, is_complete = lineage.usage(), not evidence.gap
     if document.kind == "datasource":
         graph = FieldGraph(document)
+        # A reader that asks for a field by a name it does not have could mean any of them.
+        is_complete &= evidence.used <= {fold(node[1]) for node in graph.fields}
         used, doubtful = (
             {
                 Ref(*node[:2])
@@ -83,7 +87,7 @@ def field_usage(document: Document, lineage: Lineage, evidence: Evidence) -> dic
             # A workbook takes its own copy of a parameter, so no reader is seen to use this one.
             if state != "used" and ref not in doubtful - used and ref.source != PARAMETERS:
                 usage[ref] = "used" if ref in used else "unused"
-    if evidence.gap:
+    if not is_complete:
         return {ref: "used" if state == "used" else "unknown" for ref, state in usage.items()}
     return usage
 

@@ -37,7 +37,13 @@ CREATE TABLE dependencies (
     idle TEXT NOT NULL,
     detail BLOB NOT NULL
 );
-CREATE INDEX dependencies_by_name ON dependencies (published, name, site);
+-- Each holds all that Impact reads, so the readers of one name lie side by side on disk.
+CREATE INDEX table_readers ON dependencies (
+    name, schema, database, server, site, asset, published, offered, opaque, used, doubtful, label
+) WHERE published = 0;
+CREATE INDEX source_readers ON dependencies (
+    name, site, asset, published, offered, opaque, used, doubtful
+) WHERE published = 1;
 CREATE INDEX dependencies_by_asset ON dependencies (asset);
 
 -- The distinct words of each asset, under its key. They arrive split and folded.

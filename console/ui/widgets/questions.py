@@ -144,7 +144,7 @@ class UsesPane(Question):
             self.table.empty = self._PROMPT
             return Window((), 0, 0)
         impact = await self.app.client.call(FindUses(name=name, offset=offset, limit=limit))
-        self._names_servers = len({table.server for table in impact.tables}) > 1
+        self._names_servers = impact.needs_servers
         self.table.empty = (
             "No workbook or data source uses it."
             if impact.targets
@@ -190,6 +190,8 @@ def _summary(impact: Impact) -> list[Paragraph]:
             f"{counted(len(tables), 'table')} of that name; add the schema to choose", WARNING
         )
         lines.append(Fact("Found", hint))
+    if impact.total and impact.suggestions:
+        lines.append(Fact("Did you mean", line(", ".join(impact.suggestions[:2]), WARNING)))
     if impact.targets:
         names = (
             each.name + ("" if each.chain.certainty == "uses" else " (may use)")
