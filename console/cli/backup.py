@@ -11,10 +11,10 @@ from console.units import format_bytes, timestamp
 @click.argument("destination", type=click.Path(path_type=Path), default=".")
 @json_option
 def command(destination: Path, as_json: bool) -> None:
-    """Save the store, the configuration and the kept pushes as a .tar.gz.
+    """Save the store, the settings and the kept pushes.
 
-    DESTINATION is a new file, or a folder to put one in. Run it as the engine's owner; the engine
-    may keep running. To restore, stop the engine and unpack it into an empty TABOPS_HOME.
+    DESTINATION is a new .tar.gz, or a folder to put one in. Run it as the engine's owner; the
+    engine may keep running. To restore, stop the engine and unpack it into an empty TABOPS_HOME.
 
     \b
     Example:
