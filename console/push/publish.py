@@ -16,16 +16,16 @@ from console.client.publishing import PreviewPublish
 from console.config.file import require_name
 from console.config.target import Target
 from console.errors import InputError, RefusedError, TabopsError
-from console.push.finding import NoSuchDataSourceError, find, split_table, targets_of
+from console.push import publish_checks as checks
+from console.push.finding import NoSuchDataSourceError, find, targets_of
 from console.push.parts import Parts
 from console.push.publication import Publication
 from console.push.publish_file import Parcel, open_parcel
 from console.push.publish_place import Place, find_place
 from console.push.sources import FileSource, ReadOptions
 from console.push.sources.typed import dotted
-from console.tableau.errors import OutcomeUnknownError, TableauError
+from console.tableau.errors import OutcomeUnknownError
 from console.tableau.records import Asset
-from console.text import counted
 
 _LONGEST_TARGET_NAME = 64
 
@@ -47,9 +47,10 @@ class Publisher:
         self.parts.config.require_writable(environment)
         self.parts.gateway(environment).ask_again()
         parcel = await self.parts.hyper.run(lambda c: open_parcel(c, file, self.call.upload_name))
-        saved_table = ".".join(filter(None, split_table(saved))) if saved else None
-        table = parcel.choose(self.call.table or saved_table)
+        table = parcel.choose(self.call.table or (checks.table_of(saved) if saved else None))
+        checks.require_entitlements(parcel, table)
         place = await self._place(environment, saved)
+        await checks.require_holds_elsewhere(self.parts, parcel, place, table)
         name, target = self._target(place, table, is_saved=saved is not None)
         return Publication(
             target_name=name,
@@ -57,7 +58,7 @@ class Publisher:
             existing=place.existing,
             document=parcel.model.document if parcel.model else None,
             source=FileSource(parcel.data, parcel.name, ReadOptions(table=dotted(table))),
-            warnings=await self._warnings(parcel, place, table),
+            warnings=await checks.warnings_about(self.parts, parcel, place, table),
             deliver=partial(self._deliver, parcel, table, place, name, target),
             discard=partial(shutil.rmtree, file.parent, ignore_errors=True),
         )
@@ -134,31 +135,6 @@ class Publisher:
         if name in settings.targets or ("targets", name) in settings.broken:
             raise InputError(f"Another table's target is named {name!r}. Give --target a new name.")
         return name
-
-    async def _warnings(self, parcel: Parcel, place: Place, table: TableName) -> list[str]:
-        found, warnings = place.found, []
-        if not (parcel.model and parcel.model.shape.security_enforced):
-            warnings.append(
-                f"{parcel.name} has no security filter, so whoever can open the data source sees "
-                "every row. Add the filter in Tableau Desktop and publish the saved .tdsx."
-            )
-        empty = await self.parts.hyper.run(parcel.empty_tables)
-        warnings += [f"{name} has no rows." for name in empty if name != dotted(table)]
-        if not place.existing:
-            return [*warnings, f"This creates {found.project}/{found.name}."]
-        warnings.append(f"This replaces {found.project}/{found.name}: its model and all its data.")
-        refreshes = None
-        with suppress(TableauError):
-            gateway = self.parts.gateway(found.environment)
-            refreshes = await gateway.scheduled_refreshes(found.site, found.id)
-        if refreshes is None:
-            warnings.append("The server does not show whether a refresh is scheduled. Check there.")
-        elif refreshes:
-            warnings.append(
-                f"{found.name} has {counted(refreshes, 'scheduled refresh', 'scheduled refreshes')}"
-                ", which may fail or undo a push. Remove the schedule in Tableau."
-            )
-        return warnings
 
     async def _deliver(
         self,

@@ -16,7 +16,6 @@ from console.engine.handlers.publishing import preview_publish
 from console.errors import InputError, RefusedError
 from console.hyper import hyper_process
 from console.sandbox import Sandbox
-from console.sandbox.estate import EPOCH
 from tests.support.engine import tabops_in, wait_until
 from tests.support.estate import connect
 from tests.support.models import saved_model, tables_in
@@ -57,16 +56,13 @@ class Site:
     def settings(self):
         return ConfigFile(self.tabops.home.config_file).settings
 
-    def configure(self, group, name, section):
-        self.tabops.configure(group, name, section)
-
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("publish")
     with Sandbox(assets=0) as sandbox, tabops_in(folder / "home") as tabops:
         for project in ("Finance/Secure", "People/Secure"):
-            sandbox.estate.add("workbook", "Notes", project=project, updated_at=EPOCH)
+            sandbox.estate.project(project)
         connect(tabops, sandbox)
         yield Site(tabops, sandbox, folder)
 
@@ -99,7 +95,7 @@ def test_a_first_publish_uploads_records_and_saves_the_target(site):
 def test_a_republish_meets_the_targets_guards_even_when_it_is_not_named(site):
     asset = site.publish("Guarded")
     strict = replace(site.settings.targets["guarded"], guards=Guards(max_revoked_percent=5))
-    site.configure("targets", "guarded", strict)
+    site.tabops.configure("targets", "guarded", strict)
     nine = site.model(TEN[1:])
 
     preview = site.preview(nine, datasource="guarded")
@@ -125,6 +121,15 @@ def test_a_held_user_is_taken_out_of_what_is_published(site):
     assert site.rows(asset) == TEN
     assert site.sandbox.query(asset, 'SELECT count(*) FROM "Extract"."Fact"') == [(8,)]
     assert path.read_bytes() == before
+
+
+def test_a_held_user_in_another_table_stops_the_publish(site):
+    site.publish("Twofold")
+    facts = replace(site.settings.targets["twofold"], table="Fact", user_column="region")
+    site.tabops.configure("targets", "twofold-facts", facts)
+    assert site.tabops.call(Revoke(user="EMEA", targets=["twofold-facts"])).exit_code == 0
+    with pytest.raises(RefusedError, match=r"Extract\.Fact .* has 2 rows of users on hold"):
+        site.preview(site.ten, target="twofold")
 
 
 def test_a_missing_filter_and_a_scheduled_refresh_are_warned_of(site):
@@ -172,6 +177,7 @@ def test_a_publish_whose_answer_is_lost_is_not_sent_again(site):
         ({"project": "Finanse"}, 'no project "Finanse". The site has "Finance"'),
         ({"project": "Finance", "site": "hr"}, 'has no site "hr"'),
         ({"project": "Finance", "table": "Access"}, '"Extract.Entitlement", "Extract.Fact"'),
+        ({"project": "Finance", "table": "Fact"}, "are in Extract.Entitlement, not in"),
         ({"project": "Finance", "target": "no good"}, "cannot be a name"),
         ({"project": "Finance", "key": ["badge"]}, "badge"),
     ],
@@ -206,12 +212,12 @@ def test_files_that_cannot_take_pushes_are_refused(site):
 
 def test_a_read_only_environment_takes_no_publish(site):
     writable = site.settings.environments["prod"]
-    site.configure("environments", "prod", replace(writable, read_only=True))
+    site.tabops.configure("environments", "prod", replace(writable, read_only=True))
     try:
         with pytest.raises(RefusedError, match="read-only"):
             site.preview(site.ten, project="Finance")
     finally:
-        site.configure("environments", "prod", writable)
+        site.tabops.configure("environments", "prod", writable)
 
 
 async def test_only_an_admin_saves_a_target(site, tmp_path):

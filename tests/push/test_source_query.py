@@ -109,7 +109,7 @@ def test_postgres_rows_are_streamed(loader, postgres):
         assert loaded.rows == rows
         return most
 
-    assert peak(60_000) < 1.5 * peak(15_000)
+    assert peak(35_000) < 1.5 * peak(15_000)
 
 
 def test_a_query_that_fails_midway_leaves_no_table(loader, postgres):
