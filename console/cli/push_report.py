@@ -45,6 +45,11 @@ def show_users(page: UserChangePage, say: Say) -> None:
         say(f"  and {counted(more, 'more user')}; find one with --search")
 
 
+def show_unknown(page: UserChangePage, say: Say) -> None:
+    names = [change.user or "" for change in page.users]
+    say(plain_line(f"Unknown to the site: {_some(names, len(names), page.total)}"))
+
+
 def show_result(result: PushResult) -> None:
     preview = result.preview
     if result.state == "refused" and preview and preview.guards and preview.revocations:

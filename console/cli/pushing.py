@@ -30,6 +30,8 @@ from console.client.wire import EngineUnreachableError
 from console.errors import InputError, RefusedError, TabopsError
 from console.text import plain_line
 
+_ALL = 2**31 - 1
+
 
 class Flags(NamedTuple):
     dry_run: bool
@@ -138,8 +140,14 @@ def conclude(client: Client, preview: Preview, flags: Flags) -> NoReturn:
             if flags.dry_run or not stops:
                 wanted = ListUserChanges(preview=preview.id, search=flags.search or "", limit=20)
                 push_report.show_users(client.call(wanted), say)
+            if preview.unknown_users:
+                wanted = ListUserChanges(preview=preview.id, only="unknown", limit=10)
+                push_report.show_unknown(client.call(wanted), say)
         if flags.dry_run:
             result = _dry_result(preview, flags)
+            if flags.as_json:
+                wanted = ListUserChanges(preview=preview.id, search=flags.search or "", limit=_ALL)
+                result = msgspec.structs.replace(result, users=client.call(wanted).users)
         elif is_asked and (declined := _ask(preview)):
             result = declined
         else:

@@ -40,6 +40,8 @@ class PushProgress(Event, frozen=True, kw_only=True):
     stage: Stage
     done: int = 0
     total: int | None = None
+    # Unix time. Events wait to be coalesced, so their arrival says little.
+    at: float = 0
 
     def subject(self) -> object:
         return self.ticket, self.target, self.stage
@@ -177,6 +179,8 @@ class PushResult(Record, frozen=True, kw_only=True):
     links: list[Link] = []
     notes: list[str] = []
     preview: Preview | None = None
+    # Who gains and loses, in the JSON of a dry run.
+    users: list[UserChange] = []
 
 
 class PreviewPush(Call[Preview], frozen=True, kw_only=True):

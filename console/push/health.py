@@ -50,7 +50,7 @@ def problem(target: Target, standing: Standing) -> str | None:
 
 async def target_state(parts: Parts, name: str, target: Target) -> TargetState:
     async with parts.store.read() as db:
-        standing = await pushes.standing(db, name)
+        standing = await pushes.standing(db, name, target.effective_mode)
         table = next(iter(await pushes.tables_of(db, name)), None)
         held = {hold.user for hold in await holds.covering(db, table, [name])}
     environment = parts.config.settings.environments.get(target.environment)

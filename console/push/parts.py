@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
@@ -102,5 +103,6 @@ class Reporter:
                 stage=stage,
                 done=done,
                 total=total,
+                at=time.time(),
             )
         )

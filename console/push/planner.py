@@ -21,6 +21,7 @@ from console.push.publication import Publication
 from console.push.site import Sites
 from console.push.sources import Column, Loaded, SchemaMismatchError
 from console.push.survey import Survey, Surveyor
+from console.push.watching import StillWrittenError
 from console.push.workspace import Workspace
 from console.store import dependencies, holds, pushed_tables
 from console.tableau.errors import TableauError
@@ -217,6 +218,9 @@ def _require_users(draft: Draft) -> None:
 
 
 def _note_load(draft: Draft, loaded: Loaded) -> None:
+    if draft.order.file_hash not in (None, loaded.sha256):
+        # It was whole when it was noticed, and has been written to since.
+        raise StillWrittenError(draft.order.source_label)
     draft.rows_read, draft.source_hash = loaded.rows, loaded.sha256
     draft.warnings += loaded.notes
 

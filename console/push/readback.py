@@ -147,5 +147,6 @@ def load_seen(
         rows.SEEN,
         columns,
         f"SELECT {cells} FROM external({rows.literal(str(path))}, "
-        f"columns => DESCRIPTOR({described}), format => 'csv', null => {rows.literal(_NULL)})",
+        f"columns => DESCRIPTOR({described}), format => 'csv', "
+        f'"null" => {rows.literal(_NULL)})',
     )

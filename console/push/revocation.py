@@ -130,10 +130,12 @@ class Revoker:
             return await self._refuse([plan for plan in plans if plan], near)
         if not self._call.dry_run:
             await self._hold(attempts)
-        results = list(await asyncio.gather(*map(self._send, attempts)))
+        results = [each for each in await asyncio.gather(*map(self._send, attempts)) if each]
         results += self._broken_targets()
-        # A copy may be out of date, so the delete goes anyway; but the name may be mistyped too.
-        return self._sum_up(results, near, is_unmatched=not is_known and "none" not in baselines)
+        # The delete has gone where the rows were not seen, but the name may still be mistyped.
+        drafts = [attempt.plan.draft for attempt in attempts if attempt.plan]
+        is_known |= any(draft.knows_user or not draft.has_baseline for draft in drafts)
+        return self._sum_up(results, near, is_unmatched=not is_known)
 
     async def _refuse(self, plans: list[Plan], near: list[str]) -> Revocation:
         message = (
@@ -175,12 +177,14 @@ class Revoker:
                 await holds.place(db, replace(hold, target=name), table)
         self._parts.activity.changed("targets")
 
-    async def _send(self, attempt: _Attempt) -> PushResult:
+    async def _send(self, attempt: _Attempt) -> PushResult | None:
         call, order = self._call, attempt.order
         options = replace(call.options, revocations_only=False)
         try:
             plan = await attempt.planning
         except TabopsError as error:
+            if self._is_moot(attempt):
+                return None
             if not call.dry_run:
                 return await self._runner.sender.stopped(order, options, error)
             return _failure(order.name, str(error))

@@ -21,6 +21,7 @@ from console.push.plan import Draft, Plan
 from console.push.planner import Planner
 from console.push.verification import look
 from console.store import pushed_tables, pushes
+from console.store.database import StoreError
 from console.tableau.errors import TableauError
 from console.text import counted
 from console.units import parse_duration
@@ -210,6 +211,13 @@ class Sender:
             if record.applied == "yes":
                 return replace(result, links=await linking, notes=[_CACHE_NOTE])
             return result
+        except StoreError as error:
+            if not record.id:
+                raise
+            message = (
+                f"{error} Push {record.id} may have been sent; it is settled once that is mended."
+            )
+            return ledger.result_of(replace(record, message=message, applied="unknown"))
         finally:
             linking.cancel()
             await plan.close(keep_files=bool(record.id) and record.state == "sending")

@@ -54,7 +54,9 @@ class Minder:
         await self._runner.run(order, SendOptions())
 
     async def _due(self, target: Target) -> Trigger | None:
-        if target.source and not await self._is_whole(target.source, target):
+        if not target.source:
+            self._signature = self._hash = None
+        elif not await self._is_whole(target.source, target):
             return None
         async with self._parts.store.read() as db:
             last = await pushes.last_from(db, self._name, target.source or "query")
@@ -87,7 +89,7 @@ class Minder:
 
     async def _check_age(self, target: Target) -> None:
         async with self._parts.store.read() as db:
-            last_good = await pushes.last_good(db, self._name)
+            last_good = await pushes.last_good(db, self._name, target.effective_mode)
         # A target that was never pushed gets its max_age to make a start before anyone is called.
         is_young = not last_good and monotonic() - self._changed_at < parse_duration(
             target.max_age or 0
@@ -107,7 +109,7 @@ class Minder:
             return
         self._chased_at = monotonic()
         async with self._parts.store.read() as db:
-            troubles = (await pushes.standing(db, self._name)).troubles
+            troubles = (await pushes.standing(db, self._name, target.effective_mode)).troubles
             held = {hold.user for hold in await holds.covering(db, None, [self._name])}
         for record in troubles:
             if record.state == "failed" and record.user in held:

@@ -72,14 +72,14 @@ async def find(db: Connection, table: PushedTable) -> PushedTable | None:
 
 async def save(db: Connection, table: PushedTable) -> PushedTable:
     saved = await find(db, table)
-    rows = await db.execute_fetchall(
+    ((number, user_column),) = await db.execute_fetchall(
         "INSERT INTO pushed_tables VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
         "ON CONFLICT DO UPDATE SET environment = excluded.environment, server = excluded.server, "
         "datasource = excluded.datasource, project = excluded.project, "
-        "user_column = excluded.user_column RETURNING id",
+        "user_column = coalesce(excluded.user_column, user_column) RETURNING id, user_column",
         (saved.id if saved else None, *astuple(table)[1:]),
     )
-    return replace(table, id=next(iter(rows))[0])
+    return replace(table, id=number, user_column=user_column)
 
 
 async def versions(db: Connection, table: int, limit: int = -1) -> list[StoredVersion]:

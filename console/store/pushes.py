@@ -7,8 +7,7 @@ from msgspec.structs import replace
 from console.client.pushes import PushPage, PushRecord
 from console.store.database import Connection
 
-_GOOD = "state IN ('verified', 'unverified', 'unchanged')"
-_WHOLE = "kind <> 'revoke' AND NOT json_extract(record, '$.revocations_only')"
+_MOST_TROUBLES = 20
 
 
 class Changes(Struct, frozen=True):
@@ -21,7 +20,6 @@ class Standing(Struct, frozen=True):
     """What a target's records say of its health."""
 
     last: PushRecord | None
-    # The latest push that brought the whole table up to date.
     last_good: PushRecord | None
     # The refusals and failures that nothing has put right since, newest first.
     troubles: list[PushRecord]
@@ -86,25 +84,36 @@ async def tables_of(db: Connection, target: str) -> list[int]:
     return [table for (table,) in rows]
 
 
-async def last_good(db: Connection, target: str) -> PushRecord | None:
-    return await _latest(db, f"target = ? AND {_GOOD} AND {_WHOLE}", target)
+async def last_good(db: Connection, target: str, mode: str) -> PushRecord | None:
+    """The latest push that brought the table up to date: whole, or in the target's own `mode`."""
+    return await _latest(
+        db,
+        """target = ? AND state IN ('verified', 'unverified', 'unchanged')
+        AND kind IN ('push', 'publish') AND mode IN ('replace', 'publish', ?)
+        AND NOT json_extract(record, '$.revocations_only')""",
+        target,
+        mode,
+    )
 
 
-async def standing(db: Connection, target: str) -> Standing:
-    good = await last_good(db, target)
-    # A revocation that was refused before it placed a hold is a typing mistake, not a trouble.
+async def standing(db: Connection, target: str, mode: str) -> Standing:
+    good = await last_good(db, target, mode)
+    # Every push deletes the users on hold, so any good one makes up for a failed revocation. A
+    # revocation that matched nobody is a typing mistake, and no trouble.
     troubles = await _select(
         db,
-        """target = ?1 AND id > ?2
-        AND json_extract(record, '$.exit_code') <> 0
-        AND NOT (kind = 'revoke' AND state = 'refused'
-            AND json_extract(record, '$.guards[0]') IS 'no_match')
-        AND NOT (kind = 'revoke' AND EXISTS (
-            SELECT 1 FROM pushes AS later WHERE target = ?1 AND later.id > pushes.id
-            AND kind = 'revoke' AND json_extract(record, '$.exit_code') = 0))""",
+        """target = ?1 AND id >= ?2 AND exit_code <> 0
+        AND NOT (kind = 'revoke' AND json_extract(record, '$.guards[0]') IS 'no_match')
+        AND NOT EXISTS (
+            SELECT 1 FROM pushes AS later
+            WHERE target = ?1 AND later.id > pushes.id AND exit_code = 0 AND (
+                pushes.kind = 'revoke'
+                OR (kind = 'rollback' AND pushes.state = 'failed')
+                OR (kind = pushes.kind AND mode = pushes.mode
+                    AND NOT json_extract(record, '$.revocations_only'))))""",
         target,
-        good.id - 1 if good else 0,
-        limit=20,
+        good.id if good else 0,
+        limit=_MOST_TROUBLES,
     )
     return Standing(await _latest(db, "target = ?", target), good, troubles)
 

@@ -26,6 +26,8 @@ CREATE TABLE pushes (
     target TEXT AS (json_extract(record, '$.target')) STORED,
     environment TEXT AS (json_extract(record, '$.environment')) STORED,
     kind TEXT AS (json_extract(record, '$.kind')) STORED,
+    mode TEXT AS (json_extract(record, '$.mode')) STORED,
+    exit_code INTEGER AS (json_extract(record, '$.exit_code')) STORED,
     state TEXT AS (json_extract(record, '$.state')) STORED,
     applied TEXT AS (json_extract(record, '$.applied')) STORED
 );
