@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 
@@ -55,16 +56,14 @@ def command(
 
 
 def _moment(text: str) -> str:
-    try:
+    with suppress(ValueError, OverflowError):
         moment = datetime.fromisoformat(text.strip())
         return timestamp(moment.replace(tzinfo=moment.tzinfo or UTC))
-    except (ValueError, OverflowError):
-        try:
+    # A bare number could be a year, days or seconds.
+    if not text.strip().isdigit():
+        with suppress(InputError, OverflowError):
             return timestamp(datetime.now(UTC) - timedelta(seconds=parse_duration(text)))
-        except (InputError, OverflowError):
-            raise InputError(
-                f"--since {text!r} is not a time. Write it like 12h, 7d or 2026-01-31."
-            ) from None
+    raise InputError(f"--since {text!r} is not a time. Write it like 12h, 7d or 2026-01-31.")
 
 
 def _revisions(client: Client, call: ListRevisions) -> Iterator[Revision]:

@@ -75,7 +75,7 @@ def test_an_edit_is_one_revision_with_its_publisher_and_saving_again_is_none(est
     text = tabops.run("changes", "edited", NO_COLOR="1").stdout
     assert "published by mallory" in text
     assert "    - [Margin] / 2\n    + [Margin] / 3\n" in text
-    assert "12h, 7d" in tabops.run("changes", "--since", "lately", exit_code=2).stderr
+    assert "12h, 7d" in tabops.run("changes", "--since", "2026", exit_code=2).stderr
     assert tabops.call(ListRevisions(since="2999-01-01T00:00:00Z")).total == 0
 
 
