@@ -109,6 +109,8 @@ def test_postgres_rows_are_streamed(loader, postgres):
         assert loaded.rows == rows
         return most
 
+    # The first query imports the driver, which is no cost of its rows.
+    loader.as_found(QuerySource(url_of(postgres), "SELECT 1 AS n"))
     assert peak(35_000) < 1.5 * peak(15_000)
 
 
