@@ -78,10 +78,16 @@ class Rows(Unmarked):
 
 class UserTable(Table[UserChange]):
     KEYS: ClassVar[list[Key]] = [
-        Key("/", "filter", "Search the users, and the values that they gain or lose", "search"),
-        Key("o", "rows", "Every row that this user gains or loses", "rows"),
+        Key(
+            "/",
+            "filter",
+            "Search the users, and the values that they gain or lose",
+            "search",
+            common=True,
+        ),
+        Key("o", "rows", "Every row that this user gains or loses", "rows", common=True),
     ]
-    topic = "Users"
+    topic = "Gains and losses"
 
     def __init__(self, title: str, origin: Origin, only: UserFilter, empty: str) -> None:
         self._origin = origin

@@ -4,6 +4,7 @@ from typing import Any, ClassVar
 
 from rich.text import Text
 from textual.geometry import Size
+from textual.widget import Widget
 
 from console.ui.dialogs import Prompt
 from console.ui.keys import Key
@@ -17,6 +18,11 @@ _BOX_WIDTH, _BOX_HEIGHT = 4, 2
 
 class PushingPage(Page):
     CSS_PATH = stylesheet("push")
+
+    @property
+    def focus_chain(self) -> list[Widget]:
+        """Textual goes by position, which a field that a key has just revealed does not have yet."""
+        return sorted(super().focus_chain, key=self.walk_children(Widget).index)
 
 
 class Summary(Reader):
@@ -32,6 +38,7 @@ class Summary(Reader):
 
 class ReasonPrompt(Prompt):
     KEYS: ClassVar[list[Key]] = [Key("enter", "accept", "Go on to the confirmation", "next")]
+    topic = "The reason for a push or a release"
 
     def __init__(self, title: str) -> None:
         super().__init__(title, "Reason", "", "Why? The audit trail keeps it. It may stay empty.")

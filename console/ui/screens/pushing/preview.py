@@ -21,9 +21,9 @@ from console.ui.screens.pushing.parts import (
 )
 from console.ui.screens.pushing.preparing import Order, discard, make_preview
 from console.ui.screens.pushing.progress import SEND_STAGES, Progress
-from console.ui.screens.pushing.result import send
+from console.ui.screens.pushing.result import STALE, send
 from console.ui.screens.pushing.runs import Run
-from console.ui.screens.pushing.words import LOSS, facts, row_counts
+from console.ui.screens.pushing.words import LOSS, facts, in_console_terms, row_counts
 from console.ui.text import BAD, STRONG, WARNING, block, joined, line
 from console.ui.widgets.reader import Fact, Paragraph
 from console.ui.widgets.rows import Column
@@ -47,6 +47,7 @@ class PreviewScreen(PushingPage):
     AUTO_FOCUS = "Table"
     KEYS: ClassVar[list[Key]] = [
         Key("enter", "send", "Send this, after a reason and a confirmation", "send", "pusher"),
+        Key("enter", "refuse", "With a guard in the way: record the refusal", "record", "pusher"),
         Key("R", "send_revocations", "Send only what it takes away", "revocations only", "pusher"),
         Key("F", "force", "Send it past the guards' thresholds", "force", "pusher"),
         Key("r", "again", "Make the preview again", role="pusher"),
@@ -58,7 +59,8 @@ class PreviewScreen(PushingPage):
         self._order = order
         self._preview = preview
         self._is_sent = self._is_refused = False
-        self._summary = Summary("Nothing is sent yet", _describe(preview, notice))
+        title = "Refused by a guard: nothing is sent" if preview.guards else "Nothing is sent yet"
+        self._summary = Summary(title, _describe(preview, notice))
         self._tabs = _tabs(preview, Origin(client, preview=preview.id))
 
     def body(self) -> ComposeResult:
@@ -70,16 +72,21 @@ class PreviewScreen(PushingPage):
             discard(self.app, self._preview)
 
     def offers(self, action: str) -> bool:
-        return action not in ("force", "send_revocations") or bool(self._preview.guards)
+        is_stopped = bool(self._preview.guards)
+        wanted = {
+            "send": not is_stopped,
+            "refuse": is_stopped and not self._is_refused,
+            "force": is_stopped,
+            "send_revocations": is_stopped,
+        }
+        return wanted.get(action, True)
 
     def why_not(self, action: str) -> str | None:
         preview = self._preview
-        if action not in ("send", "force", "send_revocations"):
+        if action not in ("send", "refuse", "force", "send_revocations"):
             return None
         if preview.read_only:
             return read_only_reason(preview.environment)
-        if action == "send" and self._is_refused:
-            return "The guards have refused this push. Mend its source and press r."
         if action == "force" and (firm := [g.name for g in preview.guards if not g.can_force]):
             return f"Force overrides only thresholds, not the {firm[0]} guard."
         if action == "send_revocations" and not preview.can_send_revocations:
@@ -87,16 +94,15 @@ class PreviewScreen(PushingPage):
         return None
 
     async def action_send(self) -> None:
-        if not self._preview.guards:
-            await self._ask_and_send()
-            return
-        # The engine refuses it, and the audit trail and the target's health then show as much.
+        await self._ask_and_send()
+
+    async def action_refuse(self) -> None:
+        """The engine refuses it, and the audit trail and the target's health then show as much."""
         self._is_refused = True
         result = await self.call(SendPush(preview=self._preview.id))
         if result.stale:
-            self._preview_again(result.message)
+            self._preview_again(STALE)
             return
-        self.title = "Refused"
         recorded = f", as number {result.push} of the audit trail" if result.push else ""
         self._summary.show(_describe(self._preview, ""), title=f"Refused{recorded}", rewind=True)
         self.redraw_frame()
@@ -185,9 +191,10 @@ def _describe(preview: Preview, notice: str) -> list[Paragraph]:
             Fact("Note", block(notice, WARNING)),
             Fact("Read-only", preview.read_only and read_only_reason(preview.environment)),
         ),
-        *(Fact("Stopped", block(guard.message, BAD)) for guard in preview.guards),
+        *(Fact("Stopped", block(in_console_terms(guard.message), BAD)) for guard in preview.guards),
         *facts(
             Fact("Waiting", preview.guards and _waiting(preview)),
+            Fact("Next", preview.guards and _ways_on(preview)),
             Fact("Rows", rows),
             Fact("Users", _users(preview)),
             Fact("Baseline", block(preview.baseline.description, WARNING if is_blind else "")),
@@ -201,9 +208,18 @@ def _describe(preview: Preview, notice: str) -> list[Paragraph]:
 def _waiting(preview: Preview) -> Text:
     if not preview.removed:
         return line("")
-    kept = f"{counted(preview.removed, 'row')} that should go will stay."
-    offer = preview.can_send_revocations and "R revokes without granting."
-    return line(joined(kept, offer, by=" "), STRONG)
+    return line(
+        f"{counted(preview.removed, 'row')} that should be revoked, and stay for now", STRONG
+    )
+
+
+def _ways_on(preview: Preview) -> Text:
+    return joined(
+        preview.can_send_revocations and "R sends only the revocations.",
+        not preview.stops(SendOptions(force=True)) and "F forces it all.",
+        "r reads the source again.",
+        by=" ",
+    )
 
 
 def _users(preview: Preview) -> Text:

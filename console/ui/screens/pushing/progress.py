@@ -44,20 +44,24 @@ class Progress:
 
     def _checklist(self, event: PushProgress | None) -> list[Text]:
         reached = self._reached.get(event.target, 0) if event else 0
-        if event and event.stage == "done":
+        if event is None:
+            return [line("now   Starting", f"bold {ACCENT}"), *map(_ahead, self._stages)]
+        if event.stage == "done":
             # It may have ended early, so no further stage is ticked.
-            event = None
-        lines = []
-        for place, stage in enumerate(self._stages):
-            if event and place == reached and event.stage not in self._stages:
-                lines.append(_current(event))
-            if place < reached:
-                lines.append(line("done  ", GOOD) + line(STAGE_LABELS[stage]))
-            elif event and event.stage == stage:
-                lines.append(_current(event))
-            else:
-                lines.append(line(f"      {STAGE_LABELS[stage]}", MUTED))
-        return lines
+            return [
+                *map(_behind, self._stages[:reached]),
+                line("now   Finishing", f"bold {ACCENT}"),
+            ]
+        ahead = self._stages[reached + (event.stage in self._stages) :]
+        return [*map(_behind, self._stages[:reached]), _current(event), *map(_ahead, ahead)]
+
+
+def _behind(stage: Stage) -> Text:
+    return line("done  ", GOOD) + line(STAGE_LABELS[stage])
+
+
+def _ahead(stage: Stage) -> Text:
+    return line(f"      {STAGE_LABELS[stage]}", MUTED)
 
 
 def _current(event: PushProgress) -> Text:

@@ -11,9 +11,9 @@ from console.errors import TabopsError
 from console.ui.keys import Key
 from console.ui.screens.pushing.parts import PushingPage, Summary
 from console.ui.screens.pushing.runs import Ending, Run, runs_of
-from console.ui.screens.pushing.words import APPLIED, facts, outcome, quoted, row_counts
+from console.ui.screens.pushing.words import APPLIED, facts, outcome, row_counts
 from console.ui.text import BAD, MUTED, STRONG, WARNING, block, joined, line
-from console.ui.widgets.reader import Fact, Paragraph
+from console.ui.widgets.reader import Fact, Label, Paragraph
 from console.ui.widgets.rows import Column
 from console.ui.widgets.table import Table
 
@@ -21,9 +21,10 @@ if TYPE_CHECKING:
     from console.ui.app import ConsoleApp
 
 _LINKS: list[Column[Link]] = [
-    Column("Dashboard", lambda link: link.name, 24, grow=1, most=60),
-    Column("Address", lambda link: link.url, 30, grow=2),
+    Column("Dashboard (y copies its address)", lambda link: link.name, 40, grow=1),
+    Column("Address", lambda link: link.url, 60, grow=3, drop=1),
 ]
+STALE = "The last preview went stale, so nothing was sent. This one is new."
 _CARRIES_ON = "Leaving this screen, or quitting, does not stop it."
 _LOST = (
     "The outcome is not known here. The engine settles it when it is back, and the audit "
@@ -41,7 +42,7 @@ def send(
 
 
 class RunScreen(PushingPage):
-    TITLE = "Sending"
+    TITLE = "Progress and result"
     AUTO_FOCUS = "Summary"
     KEYS: ClassVar[list[Key]] = [
         Key("enter", "again", "Make the preview again", "preview again", "pusher"),
@@ -53,17 +54,24 @@ class RunScreen(PushingPage):
         super().__init__()
         self._run = run
         self.subject, self.environment = ", ".join(run.targets), run.environment
+        # Only a push that goes stale before the operator's eyes is previewed again unasked.
+        self._is_live = run.ending is None
         self._summary = Summary(run.title)
+        self._address = Label(classes="address")
         self._links = Table(
-            "Dashboards to reload (y copies the address)", _LINKS, lambda link: link.url
+            "Dashboards to reload",
+            _LINKS,
+            lambda link: link.url,
+            on_move=lambda link: self._address.show(link.url if link else ""),
         ).with_copy(lambda link: link.url)
+        run.on_news = self._on_news
 
     def body(self) -> ComposeResult:
         yield self._summary
         yield self._links
+        yield self._address
 
     def on_mount(self) -> None:
-        self._run.on_news = self._on_news
         self._show()
 
     def offers(self, action: str) -> bool:
@@ -87,18 +95,17 @@ class RunScreen(PushingPage):
         return [result for result in _results(self._run.ending) if result.push]
 
     def _on_news(self) -> bool:
-        if not self.is_attached:
-            return False
-        self._show()
+        if self.is_attached:
+            self._show()
         return self.is_active
 
     def _preview_again(self, notice: str) -> None:
         from console.ui.screens.pushing.preview import open_preview
 
         app, order = self.app, self._run.order
-        assert order is not None
-        self.close()
-        app.attempt(app.top, lambda: open_preview(app.top, order, notice))
+        if order and self.is_active:
+            self.close()
+            app.attempt(app.top, lambda: open_preview(app.top, order, notice))
 
     def _show(self) -> None:
         run, ending = self._run, self._run.ending
@@ -109,13 +116,10 @@ class RunScreen(PushingPage):
         if ending is None:
             self._summary.show([*run.progress.lines(), "", line(_CARRIES_ON, MUTED)])
             return
-        self.title = "Result"
         self._summary.show(_describe(ending))
         self.redraw_frame()
-        if isinstance(ending, PushResult) and ending.stale and run.order and self.is_active:
-            self._preview_again(
-                "The last preview went stale, so nothing was sent. This one is new."
-            )
+        if self._is_live and isinstance(ending, PushResult) and ending.stale:
+            self.call_later(self._preview_again, STALE)
 
 
 def _results(ending: Ending | None) -> list[PushResult]:
@@ -133,11 +137,15 @@ def _describe(ending: Ending) -> list[Paragraph]:
     if isinstance(ending, PushResult):
         content += _facts(ending)
     else:
-        hold = f"{quoted([ending.user])} stays out of every push until released."
+        hold = "Placed. On the push screen, h lists the holds and releases them."
         content.append(Fact("Hold", hold if ending.held else line("None was placed.", WARNING)))
         for result in ending.results:
             said = joined(outcome(result.state), block(result.message))
-            content += ["", Fact("Target", line(result.target, STRONG)), Fact("Outcome", said)]
+            content += [
+                "",
+                Fact("Target", line(result.target or "unnamed", STRONG)),
+                Fact("Outcome", said),
+            ]
     notes = dict.fromkeys(note for result in _results(ending) for note in result.notes)
     return [*content, *[""] * bool(notes), *(block(note, WARNING) for note in notes)]
 

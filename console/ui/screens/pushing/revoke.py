@@ -5,14 +5,14 @@ from typing import Any, ClassVar
 from msgspec.structs import replace
 from textual.app import ComposeResult
 
-from console.client.pushes import Preview, PushResult, Revocation, Revoke, SendOptions
+from console.client.pushes import Preview, Revocation, Revoke, SendOptions
 from console.client.targets import TargetState
 from console.errors import InputError
 from console.text import counted
 from console.ui.dialogs import Dialog
 from console.ui.keys import Key
 from console.ui.screen import BaseScreen
-from console.ui.screens.pushing.parts import PushingPage, Summary, agrees
+from console.ui.screens.pushing.parts import PushingPage, Summary, agrees, read_only_reason
 from console.ui.screens.pushing.preparing import prepare
 from console.ui.screens.pushing.progress import PREVIEW_STAGES, SEND_STAGES, Progress
 from console.ui.screens.pushing.result import send
@@ -25,6 +25,7 @@ from console.ui.widgets.rows import Column
 from console.ui.widgets.table import Table
 
 _EVERYWHERE = "every target"
+_NO_MATCH = "No known row has this user. Check the name, or press F to hold it out all the same."
 _INTRODUCTION = (
     "Takes this user's rows away now, and keeps them out of every later push until the hold is "
     "released. A preview comes first."
@@ -36,6 +37,7 @@ class RevokeForm(Dialog[Revoke]):
         Key("enter", "accept", "Show what this user would lose", "preview"),
         Key("tab", "next_pane", "Next field", "next field", movement=True),
     ]
+    topic = "Naming a user to revoke"
 
     def __init__(self, target: str) -> None:
         super().__init__("Revoke a user")
@@ -83,8 +85,12 @@ class RevokeScreen(PushingPage):
         super().__init__()
         self._call = call
         self._targets = targets
-        self._is_refused = trial.state == "refused" and not any(map(_removes, trial.results))
-        environments = {target.environment for target in targets}
+        self._is_refused = trial.state == "refused" and not trial.results
+        # Tables that were pushed to without a target are among the previews alone.
+        places: list[TargetState | Preview] = [*targets]
+        places += [result.preview for result in trial.results if result.preview]
+        self._production = sorted({place.environment for place in places if place.production})
+        environments = {place.environment for place in places}
         self.subject = call.user
         self.environment = environments.pop() if len(environments) == 1 else None
         self._summary = Summary("Nothing is sent yet", _describe(call, trial, self._is_refused))
@@ -126,8 +132,7 @@ class RevokeScreen(PushingPage):
     async def _ask_and_send(self, call: Revoke, question: str) -> None:
         title, client = f"Revocation of {call.user}", self.app.client
         asked = line(question.format(quoted([call.user]), _scope(call)))
-        production = sorted({t.environment for t in self._targets if t.production})
-        if await agrees(self, title, asked, "revoke", production):
+        if await agrees(self, title, asked, "revoke", self._production):
             names = [target.name for target in self._targets]
             run = Run(title, names, self.environment, Progress(PREVIEW_STAGES + SEND_STAGES))
             send(self.app, run, lambda: client.call(replace(call, ticket=run.progress.ticket)))
@@ -137,24 +142,20 @@ def _scope(call: Revoke) -> str:
     return ", ".join(call.targets) or _EVERYWHERE
 
 
-def _removes(result: PushResult) -> bool:
-    return bool(result.preview and result.preview.removed)
-
-
 def _describe(call: Revoke, trial: Revocation, is_refused: bool) -> list[Paragraph]:
     near = line(f"{quoted(trial.near_matches)}, which will keep their rows", WARNING)
     content: list[Paragraph] = [
         *facts(
-            Fact("Stopped", is_refused and block(trial.message, BAD)),
+            Fact("Stopped", is_refused and line(_NO_MATCH, BAD)),
             Fact("User", line(quoted([call.user]), STRONG)),
-            Fact("Hold", f"on {_scope(call)}, until released"),
+            Fact("Hold", not is_refused and f"on {_scope(call)}, until released"),
             Fact("Reason", call.options.reason),
             Fact("Near matches", not is_refused and trial.near_matches and near),
         )
     ]
     for result in trial.results:
-        content += ["", Fact("Target", line(result.target, STRONG))]
-        if result.preview and (result.state == "previewed" or is_refused):
+        content += ["", Fact("Target", line(result.target or "unnamed", STRONG))]
+        if result.preview:
             content += _losses(result.preview)
         else:
             content.append(Fact("Outcome", joined(outcome(result.state), block(result.message))))
@@ -171,7 +172,9 @@ def _losses(preview: Preview) -> list[Fact]:
         loses = line(f"{counted(preview.removed, 'row')}: {listed}", LOSS)
     else:
         loses = line("no known row", MUTED)
+    stays = f"{read_only_reason(preview.environment)} The hold is placed, but these rows stay."
     return [
+        *facts(Fact("Read-only", preview.read_only and line(stays, BAD))),
         Fact("Loses", loses),
         Fact("Table", f"{preview.table} of {preview.datasource} in {preview.environment}"),
         Fact("Baseline", preview.baseline.description),

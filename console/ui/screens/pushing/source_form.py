@@ -13,7 +13,7 @@ from console.ui.screens.pushing import paths
 from console.ui.screens.pushing.parts import PushingPage
 from console.ui.screens.pushing.preparing import Order
 from console.ui.screens.pushing.preview import open_preview
-from console.ui.screens.pushing.words import facts
+from console.ui.screens.pushing.words import facts, in_console_terms
 from console.ui.text import BAD, MUTED, block, line
 from console.ui.widgets.fields import Choice, Field, TextField, Toggle
 from console.ui.widgets.reader import Fact, Paragraph, Reader
@@ -41,11 +41,11 @@ def names_in(text: str) -> list[str]:
 
 
 class SourceForm(PushingPage):
-    TITLE = "Push"
+    TITLE = "What to push"
     DEFAULT_CLASSES = "form"
     KEYS: ClassVar[list[Key]] = [
         Key("enter", "preview", "Make the preview; nothing is sent", "preview", "pusher"),
-        Key("down", "next_pane", "Next field", "next field", movement=True),
+        Key("tab", "next_pane", "Next field", "next field", movement=True),
     ]
 
     def __init__(self, target: TargetState) -> None:
@@ -66,6 +66,7 @@ class SourceForm(PushingPage):
         self._empty = Toggle("allow a source with no rows")
         self._key_row, self._where_row = Field("Key", self._key), Field("Where", self._where)
         self._advice = Reader("")
+        self._advised_on: tuple[str, str] | None = None
         self._advise()
 
     def body(self) -> ComposeResult:
@@ -81,21 +82,21 @@ class SourceForm(PushingPage):
         yield self._advice
 
     async def action_preview(self) -> None:
+        self._advised_on = None
         self._advise()
         try:
             await open_preview(self, self._order())
         except TabopsError as error:
-            self._advice.show(block(str(error), BAD), title="No preview", rewind=True)
-            # The field reports a change late, which must not wipe this out.
-            self._advised_on = self._file.value, self._mode.value
-
-    _advised_on: object = None
+            self._advice.show(
+                block(in_console_terms(str(error)), BAD), title="No preview", rewind=True
+            )
 
     def _advise(self) -> None:
         typed, mode = self._file.value, self._mode.value
+        # The field reports a change late, which must not wipe out an error.
         if self._advised_on == (typed, mode):
             return
-        self._advised_on = None
+        self._advised_on = typed, mode
         self._key_row.display = mode in ("upsert", "update", "delete")
         self._where_row.display = mode in ("update", "delete")
         offer = self._file.offer if not typed else ""

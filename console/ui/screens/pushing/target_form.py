@@ -41,7 +41,7 @@ class TargetForm(PushingPage):
     DEFAULT_CLASSES = "form"
     KEYS: ClassVar[list[Key]] = [
         Key("enter", "save", "Check it against the server and save it", "check and save", "admin"),
-        Key("down", "next_pane", "Next field", "next field", movement=True),
+        Key("tab", "next_pane", "Next field", "next field", movement=True),
     ]
 
     def __init__(
@@ -163,7 +163,7 @@ class TargetForm(PushingPage):
             if settings.get(key):
                 settings[key] = str(typed_path(settings[key]))
         if limits := {key: _percent(key, settings.pop(key)) for key in _LIMITS if key in settings}:
-            settings["guards"] = self._old.get("guards", {}) | limits
+            settings["guards"] = limits
         if table := self._tables.get(self._table.value):
             settings = self._old | table.settings | settings
         variable = settings.get("source_url_env")
@@ -200,9 +200,9 @@ def _text_fields(old: dict[str, Any], url_key: str) -> dict[str, TextField]:
     return fields
 
 
-def _percent(key: str, typed: str | None) -> float:
+def _percent(key: str, typed: str | None) -> float | None:
     if typed is None:
-        return float(getattr(Guards(), key))
+        return None
     if not re.fullmatch(r"\d+([.,]\d{1,2})? ?%?", typed):
         raise InputError(f"{_LIMITS[key]} takes a number such as 20, not {typed}.")
     return float(typed.rstrip(" %").replace(",", "."))

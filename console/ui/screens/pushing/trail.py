@@ -12,11 +12,18 @@ from console.ui.screen import BaseScreen
 from console.ui.screens.pushing.changes import Origin, Unmarked, UserTable
 from console.ui.screens.pushing.parts import PushingPage, Summary
 from console.ui.screens.pushing.words import action_of, describe_record, gained, lost, outcome
-from console.ui.text import WARNING, joined, line
+from console.ui.text import MUTED, WARNING, joined, line
 from console.ui.times import clock
 from console.ui.widgets.rows import Column, ListSource, View, Window
 
 _PAGE = 1000
+
+
+def _counts(record: PushRecord) -> Text:
+    counts = joined(
+        record.added and gained(record.added), record.removed and lost(record.removed), by=" "
+    )
+    return counts if record.applied == "yes" or not counts else line(f"({counts.plain})", MUTED)
 
 
 def _remarks(record: PushRecord) -> Text:
@@ -29,7 +36,7 @@ def _remarks(record: PushRecord) -> Text:
 
 
 TARGET: Column[PushRecord] = Column(
-    "Target", lambda record: record.target or record.datasource, 10, grow=2, most=28
+    "Target", lambda record: record.target or record.datasource, 12, grow=2, most=28
 )
 COLUMNS: list[Column[PushRecord]] = [
     Column("No", lambda record: record.id, 5, right=True, drop=2),
@@ -38,8 +45,7 @@ COLUMNS: list[Column[PushRecord]] = [
     Column("Env", lambda record: record.environment, 10, grow=1, most=16, drop=3),
     Column("What", action_of, 8),
     Column("State", lambda record: outcome(record.state), 10),
-    Column("Gain", lambda record: gained(record.added), 6, grow=1, most=9, right=True),
-    Column("Loss", lambda record: lost(record.removed), 6, grow=1, most=9, right=True),
+    Column("Rows", _counts, 12, grow=2, most=22),
     Column("By", lambda record: record.by, 8, grow=1, most=16, drop=1),
     Column("Remarks", _remarks, 24, grow=6, drop=4),
 ]

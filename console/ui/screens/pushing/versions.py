@@ -1,30 +1,41 @@
 """The kept versions of a target's table, to roll back to."""
 
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from textual.app import ComposeResult
 
-from console.client.pushes import ListVersions, PushRequest, Version
+from console.client.pushes import ListPushes, ListVersions, PushRecord, PushRequest, Version
 from console.client.targets import TargetState
 from console.ui.keys import Key
 from console.ui.screens.pushing.parts import PushingPage
 from console.ui.screens.pushing.preparing import Order
 from console.ui.screens.pushing.preview import open_preview
+from console.ui.screens.pushing.words import action_of
 from console.ui.times import clock
 from console.ui.widgets.rows import Column
 from console.ui.widgets.table import Table
 
 
-def _origin(version: Version) -> str:
+class Kept(NamedTuple):
+    version: Version
+    # The push that made it, if that is among the latest.
+    push: PushRecord | None
+
+
+def _origin(kept: Kept) -> str:
+    version, push = kept
     if version.origin == "found":
         return "as found on the server"
-    return f"as push {version.push} left it"
+    if push is None:
+        return f"after push {version.push}"
+    said = f": {push.reason}" if push.reason else ""
+    return f"after {action_of(push)} {push.id} by {push.by}{said}"
 
 
-_COLUMNS: list[Column[Version]] = [
-    Column("Version", lambda version: version.id, 7, right=True),
-    Column("Time", lambda version: clock.minute(version.at), 16),
-    Column("Rows", lambda version: f"{version.rows:,}", 11, right=True),
+_COLUMNS: list[Column[Kept]] = [
+    Column("Version", lambda kept: kept.version.id, 7, right=True),
+    Column("Time", lambda kept: clock.minute(kept.version.at), 16),
+    Column("Rows", lambda kept: f"{kept.version.rows:,}", 9, right=True),
     Column("The table", _origin, 24, grow=1),
 ]
 
@@ -39,10 +50,10 @@ class VersionsScreen(PushingPage):
         super().__init__()
         self.subject, self.environment = target.name, target.environment
         self._versions = Table(
-            "Kept versions, newest first",
+            "Kept versions: the first is the latest",
             _COLUMNS,
-            lambda version: version.id,
-            load=lambda: self.call(ListVersions(target=target.name)),
+            lambda kept: kept.version.id,
+            load=self._read,
             topics=["pushes"],
             empty="No version is kept yet: the first push makes one. Press Esc to go back.",
         )
@@ -55,6 +66,13 @@ class VersionsScreen(PushingPage):
         return "There is no version to roll back to." if is_missing else None
 
     async def action_preview(self) -> None:
-        if version := self._versions.current:
-            request = PushRequest(target=self.subject, rollback=True, version=version.id)
+        if kept := self._versions.current:
+            request = PushRequest(target=self.subject, rollback=True, version=kept.version.id)
             await open_preview(self, Order(request))
+
+    async def _read(self) -> list[Kept]:
+        versions = await self.call(ListVersions(target=self.subject))
+        pushes = {
+            push.id: push for push in (await self.call(ListPushes(target=self.subject))).pushes
+        }
+        return [Kept(version, pushes.get(version.push or 0)) for version in versions]

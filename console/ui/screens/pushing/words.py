@@ -16,6 +16,23 @@ APPLIED: dict[Applied, Text] = {
     "no": line("The server's table did not change."),
     "unknown": line("It is not known yet whether the server's table changed.", WARNING),
 }
+# The engine's messages name the command line's flags. These are the push form's fields for them.
+_FIELDS = {
+    "--allow-empty": "Empty source",
+    "--allow-extra-columns": "Extra columns",
+    "--date-order": "Date order",
+    "--decimal-mark": "Decimal mark",
+    "--sheet": "Sheet or table",
+    "--source-table": "Sheet or table",
+    "--key": "Key",
+    "--where": "Where",
+    "--mode": "Mode",
+}
+
+
+def in_console_terms(message: str) -> str:
+    named = [f"{flag} is the field {label}" for flag, label in _FIELDS.items() if flag in message]
+    return f"{message} On the push form, {' and '.join(named)}." if named else message
 
 
 def facts(*candidates: Fact) -> list[Fact]:
@@ -85,7 +102,7 @@ def describe_record(record: PushRecord) -> list[Fact]:
         Fact("Outcome", joined(outcome(record.state), record.message)),
         Fact("What", joined(how, f"by {record.by}{trigger}", by=" ")),
         Fact("Reason", record.reason),
-        Fact("Rows", rows),
+        Fact("Rows" if record.applied == "yes" else "Planned", rows),
         Fact("Applied", APPLIED[record.applied]),
         Fact("Guards", ", ".join(record.guards)),
         Fact("Started", clock.second(record.started_at)),
