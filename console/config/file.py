@@ -8,7 +8,7 @@ from typing import Any, Literal
 import msgspec
 
 from console.config.environment import Section
-from console.config.settings import canonical_key, parse_settings
+from console.config.settings import as_typed, canonical_key, parse_settings
 from console.errors import InputError, RefusedError, TabopsError
 from console.files import write_private
 from console.text import decode
@@ -104,7 +104,7 @@ class ConfigFile:
 
     def _read_text(self) -> str:
         try:
-            return re.sub(r"\r+\n?", "\n", decode(self.path.read_bytes()))
+            return as_typed(decode(self.path.read_bytes()))
         except FileNotFoundError:
             return ""
         except OSError as error:

@@ -18,6 +18,11 @@ S = TypeVar("S", bound=Section)
 _PULL_PERIOD_ALIAS = "tab.env.pull.period"
 _TOP_LEVEL_KEYS = ("engine", "roles", "environments", "targets", "pull_period")
 _SECRET_KEYS = {"token", "token_secret", "token_value", "password", "app_secret", "secret"}
+_VALUE_OR_RESIDUE = re.compile(
+    r"""(?P<kept>"{3}(?:\\.|[^\\])*?"{3,5}|'{3}.*?'{3,5}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#[^\n]*)"""
+    r"|[\xa0\u200b\u202f\u3000]|^```\w*$",
+    re.DOTALL | re.MULTILINE,
+)
 
 
 class EngineSettings(Section, frozen=True, kw_only=True):
@@ -59,6 +64,12 @@ class Settings(Struct, frozen=True):
         known = ", ".join(sections)
         advice = f"Choose from: {known}." if known else f"Add one with `{add_command}`."
         raise InputError(f"There is no {noun} named {name!r}. {advice}")
+
+
+def as_typed(text: str) -> str:
+    """Without what copying from a page adds: odd spaces and code fences outside of values."""
+    text = re.sub(r"\r+\n?", "\n", text)
+    return _VALUE_OR_RESIDUE.sub(lambda match: match["kept"] or " ", text)
 
 
 def parse_settings(text: str, file: str) -> Settings:
@@ -123,8 +134,6 @@ def _parse_toml(text: str, file: str) -> Table:
 def _syntax_advice(line: str) -> str:
     if re.search("[“”‘’]", line):
         return 'Replace the curly quotes there with straight ones (").'
-    if re.search("[\xa0\u200b]", line):
-        return "Retype the spaces there: one is not an ordinary space."
     if "\\" in line:
         return "Put text that holds a backslash in single quotes."
     return 'Fix that line. Text needs quotes, as in pull_period = "10m".'

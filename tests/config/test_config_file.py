@@ -40,6 +40,8 @@ def load(tmp_path):
         'tab.env.pull.period = "5m"\n' + CLEAN.replace('pull_period = "5m"', ""),
         CLEAN.replace('sites = ["finance"]', 'site = "finance"'),
         CLEAN.replace("true", '"Yes"'),
+        CLEAN.replace(" = ", "\xa0=\xa0"),
+        f"```toml\n{CLEAN}```\n",
     ],
 )
 def test_a_file_as_people_save_it_reads_and_edits_the_same(load, saved):
@@ -89,6 +91,12 @@ def test_a_broken_environment_leaves_the_others_working(load, old, new, advice):
         config.settings.environment("prod")
     assert config.problems == [str(error.value)]
     assert "hunter2" not in str(error.value)
+
+
+@pytest.mark.parametrize("quotes", ['"', "'", '"""', "'''"])
+def test_an_odd_space_inside_a_value_is_kept(load, quotes):
+    config = load(CLEAN.replace('"tabops"', f"{quotes}a#\xa0b{quotes}"))
+    assert config.settings.environment("prod").token_name == "a#\xa0b"
 
 
 def test_the_last_good_settings_outlive_a_bad_edit(load):
