@@ -20,6 +20,7 @@ import msgspec
 import pytest
 from pytest_textual_snapshot import SVGImageExtension
 from textual import events
+from textual._context import visible_screen_stack
 from textual.keys import _character_to_key
 
 from console.client.asynchronous import AsyncClient
@@ -93,7 +94,7 @@ def steady_stamp(match):
         return match.group()
     if ahead > timedelta(hours=2):
         return timestamp(NOW + timedelta(days=90))
-    return timestamp(NOW + timedelta(minutes=7 if ahead > timedelta(seconds=2) else -3))
+    return timestamp(NOW + timedelta(minutes=7 if ahead > timedelta(seconds=30) else -3))
 
 
 class Console:
@@ -108,6 +109,8 @@ class Console:
     @property
     def lines(self):
         """What is on the terminal now."""
+        # Without this, a dialog would be drawn, and cached, with nothing behind it.
+        visible_screen_stack.set(self.app._background_screens)
         return [strip.text for strip in self.screen._compositor.render_strips()]
 
     @property
