@@ -23,8 +23,8 @@ from console.tableau.gateway import Gateway
 _SPARE_FLIGHTS = 8
 # No download starts while the documents that wait for a parser hold this much.
 _MOST_HELD_BYTES = 64_000_000
-# Outcomes gather for this long, to share a transaction.
-_GATHER_SECONDS = 0.02
+# Outcomes gather for this long at most, to share a transaction.
+_GATHER_SECONDS = 0.08
 
 
 class DeepWorkers:
@@ -45,6 +45,7 @@ class DeepWorkers:
         self._waiters: dict[asyncio.Future[None], Run | None] = {}
         self._woken = asyncio.Event()
         self._stepping = asyncio.Lock()
+        self._gathering: asyncio.TimerHandle | None = None
         self._is_stopping = False
         self._loop = asyncio.create_task(self._work())
 
@@ -127,8 +128,6 @@ class DeepWorkers:
             if self.store_problem:
                 self.store_problem = None
                 self._context.announce()
-            if self._flights:
-                await asyncio.sleep(_GATHER_SECONDS)
             with suppress(TimeoutError):
                 async with asyncio.timeout(None if next_step is None else next_step - time.time()):
                     await self._woken.wait()
@@ -174,7 +173,10 @@ class DeepWorkers:
 
     async def _exchange(self, source: tuple[Gateway, Scope] | None) -> bool:
         """Store what has landed, and start more from `source`. True if no more may start."""
-        outcomes = list(self._outcomes)
+        outcomes, self._outcomes = self._outcomes, []
+        if self._gathering:
+            self._gathering.cancel()
+            self._gathering = None
         room = self._room(source[0]) if source else 0
         if not outcomes and room <= 0:
             return bool(self._flights)
@@ -187,9 +189,11 @@ class DeepWorkers:
                     jobs = await queue.claim(db, scope, time.time(), room)
                 for run in self.ledger.runs:
                     await run.save(db)
-        except UnstorableError:
+        except BaseException as error:
+            self._outcomes[:0] = outcomes
+            if not isinstance(error, UnstorableError):
+                raise
             return await self._exchange(source)
-        del self._outcomes[: len(outcomes)]
         if source and jobs:
             self._launch(source[0], jobs)
         self.ledger.count(outcomes, landed.unqueued)
@@ -229,7 +233,10 @@ class DeepWorkers:
         elif self.holds.add(outcome.job.site_key, outcome.obstacle):
             self._context.log("warning", f"Deep pulls are waiting. {outcome.obstacle}")
         self._outcomes.append(outcome)
-        self.wake()
+        if len(self._outcomes) >= _SPARE_FLIGHTS or not self._flights:
+            self.wake()
+        elif self._gathering is None:
+            self._gathering = asyncio.get_running_loop().call_later(_GATHER_SECONDS, self.wake)
 
     async def _drained(self, is_being_fed: bool) -> None:
         self.holds.lift()

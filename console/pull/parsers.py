@@ -39,7 +39,7 @@ class _Lane:
         if self._pool and not self._pool.active:
             await self.close()
         pool = self._pool = self._pool or ProcessPool(
-            1, initializer=worker.follow_engine, context=multiprocessing.get_context("spawn")
+            1, initializer=worker.prepare, context=multiprocessing.get_context("spawn")
         )
         limit = seconds + _SLACK_SECONDS
         async with asyncio.timeout(limit):

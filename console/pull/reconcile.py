@@ -18,7 +18,7 @@ from console.text import counted
 from console.units import timestamp
 
 # Assets compared, and written, at a time.
-_BATCH = 500
+_BATCH = 1000
 _LOOKUPS_AT_ONCE = 8
 # A listing that lacks much of a site must not turn into a request for each asset.
 _MOST_FRUITLESS_LOOKUPS = 200

@@ -1,5 +1,6 @@
 """What runs inside a parse worker. It imports as little as it can, to start quickly."""
 
+import gc
 import math
 import multiprocessing
 import os
@@ -10,16 +11,20 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+# An inspection makes many objects and frees nearly all, so frequent collections are wasted.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
-def follow_engine() -> None:
+
+def prepare() -> None:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    threading.Thread(target=_follow_engine, daemon=True).start()
+
+
+def _follow_engine() -> None:
     """End this process when the engine does, even in the middle of a parse."""
-
-    def watch() -> None:
-        if engine := multiprocessing.parent_process():
-            engine.join()
-            os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
+    if engine := multiprocessing.parent_process():
+        engine.join()
+        os._exit(1)
 
 
 def run(function: Callable[..., T], arguments: tuple[object, ...], seconds: float) -> T:

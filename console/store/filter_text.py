@@ -12,6 +12,7 @@ _TERM = re.compile(r'(?P<no>-(?=\S))?(?:(?P<field>[a-z]+):)?(?:"(?P<phrase>[^"]*
 _CURLY_QUOTES = str.maketrans("“”„", '"""')
 _LUID_START = re.compile(r"[0-9a-f]{8}[0-9a-f-]*")
 _MOST_VALUES = 100
+_MOST_LETTERS = 4000
 
 # A result counts whether or not it came before the engine started.
 _STATUSES = {
@@ -28,13 +29,16 @@ _CHOICES = {
     "kind": {"workbook": "kind = 'workbook'", "datasource": "kind = 'datasource'"},
     "has": {"findings": "findings > 0"},
 }
+# Patterns for `folded_words`, which holds a name, a project and an owner in that order.
+_WORDS = {
+    None: "*{}*",
+    "name": "*{}*\x1f*\x1f*",
+    "project": "*\x1f*{}*\x1f*",
+    "owner": "*\x1f*\x1f*{}*",
+}
 _TEXTS = {
-    "name": "folded_name",
-    "project": "folded_project",
-    "owner": "folded_owner",
-    "id": "id",
-    "error": "lower(ifnull(error, ''))",
-    "cause": "lower(ifnull(cause, ''))",
+    "error": "lower(error)",
+    "cause": "lower(cause)",
 }
 _PLACES = ("site", "env")
 
@@ -42,6 +46,8 @@ _PLACES = ("site", "env")
 class Condition(NamedTuple):
     sql: str
     values: tuple[object, ...] = ()
+    # Whether a deep pull can change what it selects.
+    follows_results: bool = False
 
 
 # Each site with the name of its environment.
@@ -54,12 +60,12 @@ def all_of(conditions: list[Condition]) -> Condition:
 
 def parse(text: str, sites: Sites) -> Condition | None:
     """None if the text selects everything."""
-    text = text.translate(_CURLY_QUOTES).casefold().strip()
+    text = text.translate(_CURLY_QUOTES).replace("\0", " ").casefold().strip()
     terms = [term for match in _TERM.finditer(text.removeprefix("!")) if (term := _term(match))]
     if not terms:
         return None
-    if sum(len(term.options) for term in terms) > _MOST_VALUES:
-        raise InputError(f"A filter can hold {_MOST_VALUES} words at most. Shorten it.")
+    if sum(len(term.options) for term in terms) > _MOST_VALUES or len(text) > _MOST_LETTERS:
+        raise InputError("The filter is too long. Shorten it.")
     conditions = []
     for is_negated, field, options in terms:
         either = _joined("OR", [_match(field, option, sites) for option in options])
@@ -75,7 +81,7 @@ class _Term(NamedTuple):
 
 def _term(match: re.Match[str]) -> _Term | None:
     field, value = match["field"], match["phrase"] or match["word"] or ""
-    if field and field not in (*_CHOICES, *_TEXTS, *_PLACES):
+    if field and field not in (*_CHOICES, *_WORDS, *_TEXTS, *_PLACES, "id"):
         # Names hold colons too.
         field, value = None, f"{field}:{value}"
     options = list(filter(None, value.split(",") if field and match["word"] else [value]))
@@ -83,11 +89,17 @@ def _term(match: re.Match[str]) -> _Term | None:
 
 
 def _match(field: str | None, value: str, sites: Sites) -> Condition:
-    if field is None:
-        fields = ["name", "project", "owner", *(["id"] if _LUID_START.fullmatch(value) else [])]
-        return _joined("OR", [_match(name, value, sites) for name in fields])
+    if field is None and _LUID_START.fullmatch(value):
+        return _joined("OR", [_words(None, value), _match("id", value, sites)])
+    if field is None or field in _WORDS:
+        return _words(field, value)
+    if field == "id":
+        return Condition(
+            "+key IN (SELECT key FROM assets WHERE id BETWEEN ? AND ?)", (value, f"{value}~")
+        )
     if field in _TEXTS:
-        return Condition(f"instr({_TEXTS[field]}, ?)", (value,))
+        sql = f"last_result IS 'FAILURE' AND instr({_TEXTS[field]}, ?)"
+        return Condition(sql, (value,), follows_results=True)
     if field in _PLACES:
         keys = (
             site.key
@@ -100,15 +112,21 @@ def _match(field: str | None, value: str, sites: Sites) -> Condition:
     meant = [sql for word, sql in choices.items() if f"{word}s".startswith(value)]
     if not meant:
         raise InputError(f"{field}:{value} is not a filter. Choose from: {', '.join(choices)}.")
-    return _joined("OR", [Condition(sql) for sql in meant])
+    return _joined("OR", [Condition(sql, (), field != "kind") for sql in meant])
+
+
+def _words(field: str | None, value: str) -> Condition:
+    literal = re.sub(r"[*?\[]", r"[\g<0>]", value)
+    return Condition("folded_words GLOB ?", (_WORDS[field].format(literal),))
 
 
 def _joined(word: str, conditions: list[Condition]) -> Condition:
     return Condition(
         f" {word} ".join(f"({condition.sql})" for condition in conditions),
         tuple(value for condition in conditions for value in condition.values),
+        any(condition.follows_results for condition in conditions),
     )
 
 
 def _negated(condition: Condition) -> Condition:
-    return Condition(f"NOT ({condition.sql})", condition.values)
+    return condition._replace(sql=f"NOT ({condition.sql})")

@@ -19,6 +19,12 @@ class StoredProject(NamedTuple):
     path: str
 
 
+class Member(NamedTuple):
+    site_key: int
+    id: str
+    assets: int
+
+
 async def of_site(db: Connection, site_key: int) -> dict[str, StoredProject]:
     found = await rows(
         db,
@@ -64,13 +70,13 @@ async def counts(db: Connection, environment: str | None = None) -> Counts:
     return _counts(sums)
 
 
-async def within(db: Connection, site_keys: list[int], project: str) -> list[tuple[int, str]]:
-    """The projects with this LUID or path, and all below them, as (site key, LUID).
+async def within(db: Connection, site_keys: list[int], project: str) -> list[Member]:
+    """The projects with this LUID or path, and all below them.
 
     Letter case counts only where it tells two paths apart.
     """
     if project == NO_PROJECT:
-        return [(key, "") for key in site_keys]
+        project = ""
     roots = await rows(
         db,
         f"""SELECT site_key, id FROM projects
@@ -93,10 +99,10 @@ async def within(db: Connection, site_keys: list[int], project: str) -> list[tup
             SELECT projects.site_key, projects.id FROM below
             CROSS JOIN projects INDEXED BY projects_by_parent
                 ON projects.site_key = below.site_key AND under = below.id
-        ) SELECT * FROM below""",
+        ) SELECT site_key, id, assets FROM below CROSS JOIN projects USING (site_key, id)""",
         array(roots),
     )
-    return list(found)
+    return [Member(*row) for row in found]
 
 
 async def site_nodes(db: Connection, environment: str) -> list[TreeNode]:

@@ -11,6 +11,7 @@ from console.errors import InputError
 from console.sandbox import Design, Sandbox
 from console.sandbox.estate import EPOCH
 from console.store import assets as stored_assets
+from console.store import selection
 from console.store.database import Store
 from tests.support.engine import tabops_in
 from tests.support.estate import assets, pulled
@@ -57,6 +58,11 @@ def names(estate, **wanted):
         ("sales:", {"sales: north"}),
         ("owner: env:prod has:findings", {"ÉTÉ"}),
         ("cause:corrupt", {"sales: north"}),
+        ("*", set()),
+        ("name:ana", set()),
+        ("project:ana", set()),
+        ("owner:sales", set()),
+        ("!error:x,e", {"Sales 2025", "ÉTÉ", "In/Out", HOSTILE}),
         ("%_", {HOSTILE}),
         ("[b]", {HOSTILE}),
         ("'; DROP TABLE assets; --", set()),
@@ -108,10 +114,10 @@ def test_names_sort_without_case_and_failures_come_first(estate):
 
 
 async def test_many_matches_come_in_the_order_of_few(estate, monkeypatch):
-    wanted = AssetFilter(text="sales")
+    wanted = AssetFilter(project="Sales", text="-status:queued")
     async with Store.open(estate.home.store) as store, store.read() as db:
         few = await stored_assets.keys(db, wanted, "updated", True)
-        monkeypatch.setattr(stored_assets, "_FEW", 0)
+        monkeypatch.setattr(selection, "_FEW", 0)
         assert await stored_assets.keys(db, wanted, "updated", True) == few
 
 

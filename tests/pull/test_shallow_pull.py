@@ -302,3 +302,18 @@ def test_the_schedule_finds_changes_and_old_history_goes(engine, sandbox):
 def test_an_engine_without_sites_has_no_assets(engine):
     assert assets(engine) == assets(engine, text="site:hr") == assets(engine, project="A") == {}
     assert engine.call(ListTree(environment="prod")) == []
+
+
+def test_a_repeated_question_follows_the_estate(engine, make_sandbox):
+    sandbox = in_the_past(make_sandbox(assets=4))
+    pulled(engine, sandbox)
+    first, second, *_ = sandbox.estate.assets()
+
+    def after(change):
+        change()
+        engine.pull("prod")
+        return list(assets(engine, text="wanted"))
+
+    assert after(lambda: sandbox.estate.rename(first, "Wanted B")) == [first.id]
+    assert after(lambda: sandbox.estate.rename(second, "Wanted A")) == [second.id, first.id]
+    assert after(lambda: sandbox.estate.delete(first)) == [second.id]

@@ -49,6 +49,9 @@ CREATE TABLE assets (
     folded_name TEXT NOT NULL,
     folded_project TEXT NOT NULL,
     folded_owner TEXT NOT NULL,
+    folded_words TEXT NOT NULL AS (
+        folded_name || char(31) || folded_project || char(31) || folded_owner
+    ) STORED,
     kind TEXT NOT NULL CHECK (kind IN ('workbook', 'datasource')),
     last_result TEXT CHECK (last_result IN ('SUCCESS', 'FAILURE')),
     -- Mirrors `deep_queue`.
@@ -111,6 +114,12 @@ CREATE INDEX assets_by_owner ON assets (folded_owner, folded_name, key, site_key
 CREATE INDEX assets_by_updated ON assets (ifnull(updated_at, ''), key, site_key)
     WHERE deleted_at IS NULL;
 
+-- What filters test, without the rest of the row.
+CREATE INDEX assets_to_filter ON assets (
+    key, folded_words, site_key, kind, last_result, queued, is_running, is_recent, findings,
+    project_id
+) WHERE deleted_at IS NULL;
+
 CREATE INDEX assets_by_place ON assets (site_key, project_id);
 CREATE INDEX assets_by_content_url ON assets (site_key, content_url) WHERE kind = 'datasource';
 CREATE INDEX assets_owed ON assets (site_key) WHERE is_owed AND NOT queued AND deleted_at IS NULL;
@@ -152,6 +161,27 @@ BEGIN
         queued = queued + excluded.queued,
         failed = failed + excluded.failed,
         findings = findings + excluded.findings;
+END;
+
+-- New whenever the listed part of an asset changes. A deep pull's result leaves it alone.
+CREATE TABLE listing (version INTEGER NOT NULL);
+INSERT INTO listing VALUES (random());
+
+CREATE TRIGGER relist_new_asset AFTER INSERT ON assets
+BEGIN
+    UPDATE listing SET version = random();
+END;
+
+CREATE TRIGGER relist_changed_asset
+AFTER UPDATE OF deleted_at, folded_name, folded_project, folded_owner, updated_at, project_id
+ON assets
+BEGIN
+    UPDATE listing SET version = random();
+END;
+
+CREATE TRIGGER relist_removed_asset AFTER DELETE ON assets
+BEGIN
+    UPDATE listing SET version = random();
 END;
 
 CREATE TABLE deep_queue (

@@ -1,0 +1,177 @@
+"""Turns a filter and a sort into the keys of assets, quickly at any size."""
+
+import array as arrays
+from collections.abc import Awaitable, Callable, Sequence
+from typing import NamedTuple
+
+from console.client.estate import AssetFilter, AssetSort
+from console.store import environments, filter_text, projects
+from console.store.database import Connection
+from console.store.filter_text import Condition, all_of
+from console.store.sql import EACH, array, column, rows
+
+# Each has an index named `assets_by_SORT`.
+_ORDERS: dict[AssetSort, tuple[str, ...]] = {
+    "name": ("folded_name", "key"),
+    "status": ("urgency", "folded_name", "key"),
+    "kind": ("kind", "folded_name", "key"),
+    "project": ("folded_project", "folded_name", "key"),
+    "owner": ("folded_owner", "folded_name", "key"),
+    "updated": ("ifnull(updated_at, '')", "key"),
+}
+# Up to this many assets are quicker fetched by key than picked out of a whole index.
+_FEW = 2000
+_MOST_REMEMBERED = 32
+_PAIR = "json_extract(value, '$[0]'), json_extract(value, '$[1]')"
+
+# Consoles ask the same question several times a second during a pull. Answers go by
+# `listing.version`, which is random, so none is ever taken for another state or another store.
+_remembered: dict[object, Sequence[int]] = {}
+
+
+class Selection(NamedTuple):
+    site_keys: list[int]
+    has_every_site: bool
+    # What narrows it further than to the assets of those sites.
+    conditions: list[Condition]
+    deleted: bool
+    source: str
+
+    @property
+    def place(self) -> str:
+        sql = f"deleted_at IS {'NOT ' * self.deleted}NULL"
+        if self.has_every_site:
+            return sql
+        # No site has key 0. With an empty list, SQLite refuses the index that it is told to use.
+        return f"{sql} AND +site_key IN ({', '.join(map(str, self.site_keys or [0]))})"
+
+    @property
+    def is_whole(self) -> bool:
+        return not self.conditions and not self.deleted
+
+    def query(self, columns: str, rest: str = "") -> tuple[str, *tuple[object, ...]]:
+        where = all_of(self.conditions)
+        sql = f"SELECT {columns} FROM {self.source} WHERE {where.sql} AND {self.place} {rest}"
+        return sql, *where.values
+
+
+async def select(db: Connection, wanted: AssetFilter) -> Selection:
+    stored = await environments.all_sites(db)
+    sites = [(environment, site) for environment, site in stored if not site.is_retired]
+    chosen = [
+        site.key
+        for environment, site in sites
+        if wanted.environment in (None, environment)
+        and (wanted.site is None or wanted.site.casefold() == site.content_url.casefold())
+    ]
+    by_key, others = _by_key(wanted), _by_value(wanted)
+    if wanted.project is not None:
+        inside = await projects.within(db, chosen, wanted.project)
+        is_small = sum(member.assets for member in inside) <= _FEW
+        (by_key if is_small else others).append(_in_projects(inside, by_key=is_small))
+    if typed := filter_text.parse(wanted.text, sites):
+        others.append(typed)
+    source = "assets NOT INDEXED" if by_key else "assets INDEXED BY assets_to_filter"
+    return Selection(
+        chosen,
+        len(chosen) == len(stored),
+        by_key + others,
+        wanted.deleted,
+        "assets" if wanted.deleted else source,
+    )
+
+
+async def first_keys(
+    db: Connection, whole: Selection, sort: AssetSort, descending: bool, limit: int
+) -> tuple[int, list[int]]:
+    """The size of a selection that `is_whole`, and its start. Neither needs every key."""
+    ((total,),) = await rows(
+        db, f"SELECT total(assets) FROM projects WHERE site_key IN {EACH}", array(whole.site_keys)
+    )
+    return int(total), await column(db, f"{_index_scan(whole, sort, descending)} LIMIT ?", limit)
+
+
+async def ordered_keys(
+    db: Connection, selection: Selection, sort: AssetSort, descending: bool
+) -> Sequence[int]:
+    ((version,),) = await rows(db, "SELECT version FROM listing")
+    matching, scan = selection.query("key AS value"), _index_scan(selection, sort, False)
+    match_is_steady = not any(each.follows_results for each in selection.conditions)
+    order_is_steady = sort != "status"
+
+    async def everything() -> Sequence[int]:
+        return await _remember(order_is_steady, (version, scan), lambda: column(db, scan))
+
+    async def narrowed() -> Sequence[int]:
+        found = await _remember(match_is_steady, (version, matching), lambda: column(db, *matching))
+        if len(found) > _FEW and not selection.deleted:
+            in_order = await everything()
+            if match_is_steady and len(found) == len(in_order):
+                return in_order
+            return list(filter(set(found).__contains__, in_order))
+        sql = f"SELECT key AS value FROM assets NOT INDEXED WHERE key IN {EACH} {_order(sort)}"
+        return await column(db, sql, array(found))
+
+    if selection.is_whole:
+        keys = await everything()
+    else:
+        is_steady = match_is_steady and order_is_steady
+        keys = await _remember(is_steady, (version, matching, sort), narrowed)
+    return keys[::-1] if descending else keys
+
+
+async def _remember(
+    is_steady: bool, question: object, answer: Callable[[], Awaitable[Sequence[int]]]
+) -> Sequence[int]:
+    if not is_steady:
+        return await answer()
+    keys = _remembered.pop(question, None)
+    if keys is None:
+        keys = arrays.array("q", await answer())
+    _remembered[question] = keys
+    if len(_remembered) > _MOST_REMEMBERED:
+        del _remembered[next(iter(_remembered))]
+    return keys
+
+
+def _by_key(wanted: AssetFilter) -> list[Condition]:
+    conditions = []
+    if wanted.keys is not None:
+        conditions.append(Condition(f"key IN {EACH}", (array(wanted.keys),)))
+    if wanted.ids is not None:
+        ids = {spelling for typed in wanted.ids for spelling in (typed, typed.strip().lower())}
+        sql = f"key IN (SELECT key FROM assets WHERE id IN {EACH})"
+        conditions.append(Condition(sql, (array(ids),)))
+    return conditions
+
+
+def _by_value(wanted: AssetFilter) -> list[Condition]:
+    conditions = []
+    if wanted.kind:
+        conditions.append(Condition("kind = ?", (wanted.kind,)))
+    if wanted.failed or wanted.cause is not None:
+        conditions.append(Condition("last_result IS 'FAILURE'", follows_results=True))
+    if wanted.cause is not None:
+        conditions.append(Condition("cause = ?", (wanted.cause,), follows_results=True))
+    if wanted.except_keys:
+        conditions.append(Condition(f"key NOT IN {EACH}", (array(wanted.except_keys),)))
+    return conditions
+
+
+def _in_projects(inside: list[projects.Member], *, by_key: bool) -> Condition:
+    pairs = (array(member[:2] for member in inside),)
+    if not by_key:
+        return Condition(f"(+site_key, +project_id) IN (SELECT {_PAIR} FROM json_each(?))", pairs)
+    sql = f"""key IN (
+        SELECT assets.key FROM json_each(?) CROSS JOIN assets INDEXED BY assets_by_place
+        ON (site_key, project_id) = ({_PAIR}))"""
+    return Condition(sql, pairs)
+
+
+def _index_scan(selection: Selection, sort: AssetSort, descending: bool) -> str:
+    return f"""SELECT key AS value FROM assets INDEXED BY assets_by_{sort}
+        WHERE {selection.place} {_order(sort, descending)}"""
+
+
+def _order(sort: AssetSort, descending: bool = False) -> str:
+    return "ORDER BY " + ", ".join(f"{term}{' DESC' * descending}" for term in _ORDERS[sort])
