@@ -1,7 +1,6 @@
 import csv
 import json
 from dataclasses import replace
-from types import SimpleNamespace
 
 import pytest
 
@@ -10,6 +9,7 @@ from console.sandbox import Design
 from console.sandbox.content import pack
 from tests.support.engine import wait_until
 from tests.support.estate import assets
+from tests.support.snapshots import named
 from tests.support.ui import both_sizes, console_on
 from tests.support.warehouse import ECONOMICS, REVIEW, add, edit, estate_of
 
@@ -43,11 +43,6 @@ def estate(tmp_path_factory):
             edit(sandbox, sandbox.estate.named(name), by=by, **changes)
             tabops.pull()
         yield tabops
-
-
-def named(snapshot, name):
-    """One of several snapshots that a test takes on its way."""
-    return SimpleNamespace(use_extension=lambda kind: snapshot.use_extension(kind)(name=name))
 
 
 async def open_properties(console, tabops, name):

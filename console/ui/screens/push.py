@@ -84,16 +84,14 @@ _COLUMNS: list[Column[TargetState]] = [
 class PushScreen(PushingPage):
     TITLE = "Push"
     KEYS: ClassVar[list[Key]] = [
-        Key(
-            "enter", "push", "Choose what to push to this target, and preview it", "push", "pusher"
-        ),
+        Key("enter", "push", "Choose what to push, and preview it", "push", "pusher"),
         Key("r", "revoke", "Revoke a user now, and hold them out", "revoke", "pusher"),
         Key("b", "roll_back", "Roll this target back to a kept version", "roll back", "pusher"),
         Key("h", "holds", "Holds, and their release", "holds", "pusher"),
         Key("a", "add", "Add a target", "add", "admin"),
         Key("c", "edit", "Change this target", "change", "admin"),
         Key("d", "forget", "Remove this target", "remove", "admin"),
-        Key("o", "reopen", "Progress or result of the push you last sent here", "result", "pusher"),
+        Key("o", "reopen", "Progress or result of your last push here", "result", "pusher"),
         Key("t", "trail", "The audit trail of this target", "trail"),
     ]
 
@@ -144,7 +142,9 @@ class PushScreen(PushingPage):
         if not (target := self.targets.current):
             return
         if call := await self.ask(RevokeForm(target.name)):
-            await preview_revocation(self, call, await self.call(ListTargets()))
+            with self.targets.holding_keys():
+                targets = await self.call(ListTargets())
+            await preview_revocation(self, call, targets)
 
     def action_roll_back(self) -> None:
         if target := self.targets.current:

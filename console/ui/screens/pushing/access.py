@@ -88,7 +88,7 @@ def _spelled(columns: list[str], row: list[str | None]) -> str:
 
 def _describe(access: Access) -> list[Paragraph]:
     if access.rows is None:
-        answer = line("nothing is known of that time", WARNING)
+        answer = line("not known", WARNING)
     else:
         answer = line(f"{counted(len(access.rows), 'row')}, as of {clock.minute(access.as_of)}")
     place = line(f"{access.datasource} in {access.environment}:", STRONG)

@@ -81,22 +81,22 @@ class UserTable(Table[UserChange]):
         Key(
             "/",
             "filter",
-            "Search the users, and the values that they gain or lose",
+            "Search the users and their values",
             "search",
             common=True,
         ),
         Key("o", "rows", "Every row that this user gains or loses", "rows", common=True),
     ]
-    topic = "Gains and losses"
+    topic = "Users"
 
     def __init__(self, title: str, origin: Origin, only: UserFilter, empty: str) -> None:
         self._origin = origin
         self._users = Users(origin, only)
         columns: list[Column[UserChange]] = [
-            Column("User", _user, 18, grow=2, most=48),
+            Column("User", _user, 24, grow=2, most=48),
             Column("Loses", lambda user: lost(user.lost), 6, right=True),
             Column("Gains", lambda user: gained(user.gained), 6, right=True),
-            Column("What", self._what, 18, grow=3),
+            Column("What", self._what, 14, grow=3),
         ]
         if origin.preview:
             columns.append(Column("Note", _note, 15))

@@ -21,7 +21,7 @@ class PushingPage(Page):
 
     @property
     def focus_chain(self) -> list[Widget]:
-        """Textual goes by position, which a field that a key has just revealed does not have yet."""
+        """Textual goes by position, which a field that was just revealed does not have yet."""
         return sorted(super().focus_chain, key=self.walk_children(Widget).index)
 
 
@@ -38,7 +38,6 @@ class Summary(Reader):
 
 class ReasonPrompt(Prompt):
     KEYS: ClassVar[list[Key]] = [Key("enter", "accept", "Go on to the confirmation", "next")]
-    topic = "The reason for a push or a release"
 
     def __init__(self, title: str) -> None:
         super().__init__(title, "Reason", "", "Why? The audit trail keeps it. It may stay empty.")

@@ -59,7 +59,7 @@ class PathField(TextField):
     """Tab completes as a shell does, and moves on when there is nothing to complete."""
 
     KEYS: ClassVar[list[Key]] = [Key("tab", "complete", "Complete the path", "complete")]
-    topic = "A file's path"
+    topic = "File path"
     # What Tab puts into the empty field.
     offer = ""
     on_edit: Callable[[], None] | None = None

@@ -46,9 +46,9 @@ class PreviewScreen(PushingPage):
     TITLE = "Preview"
     AUTO_FOCUS = "Table"
     KEYS: ClassVar[list[Key]] = [
-        Key("enter", "send", "Send this, after a reason and a confirmation", "send", "pusher"),
+        Key("enter", "send", "Send this, after a confirmation", "send", "pusher"),
         Key("enter", "refuse", "With a guard in the way: record the refusal", "record", "pusher"),
-        Key("R", "send_revocations", "Send only what it takes away", "revocations only", "pusher"),
+        Key("R", "send_revocations", "Send only what it takes away", "revoke only", "pusher"),
         Key("F", "force", "Send it past the guards' thresholds", "force", "pusher"),
         Key("r", "again", "Make the preview again", role="pusher"),
     ]
@@ -215,9 +215,9 @@ def _waiting(preview: Preview) -> Text:
 
 def _ways_on(preview: Preview) -> Text:
     return joined(
-        preview.can_send_revocations and "R sends only the revocations.",
-        not preview.stops(SendOptions(force=True)) and "F forces it all.",
-        "r reads the source again.",
+        preview.can_send_revocations and "R: only the revocations.",
+        not preview.stops(SendOptions(force=True)) and "F: force it.",
+        "r: read the source again.",
         by=" ",
     )
 

@@ -34,10 +34,9 @@ _INTRODUCTION = (
 
 class RevokeForm(Dialog[Revoke]):
     KEYS: ClassVar[list[Key]] = [
-        Key("enter", "accept", "Show what this user would lose", "preview"),
+        Key("enter", "accept", "In the form: show what this user would lose", "preview"),
         Key("tab", "next_pane", "Next field", "next field", movement=True),
     ]
-    topic = "Naming a user to revoke"
 
     def __init__(self, target: str) -> None:
         super().__init__("Revoke a user")
@@ -77,7 +76,13 @@ class RevokeScreen(PushingPage):
     TITLE = "Revoke"
     KEYS: ClassVar[list[Key]] = [
         Key("enter", "send", "Revoke, after a confirmation", "revoke", "pusher"),
-        Key("enter", "take_match", "Preview this near match instead", "take this name", "pusher"),
+        Key(
+            "enter",
+            "take_match",
+            "On a near match: preview that name instead",
+            "take this name",
+            "pusher",
+        ),
         Key("F", "force", "Hold the name although no known row has it", "hold anyway", "pusher"),
     ]
 

@@ -43,6 +43,7 @@ def names_in(text: str) -> list[str]:
 class SourceForm(PushingPage):
     TITLE = "What to push"
     DEFAULT_CLASSES = "form"
+    holds_draft = True
     KEYS: ClassVar[list[Key]] = [
         Key("enter", "preview", "Make the preview; nothing is sent", "preview", "pusher"),
         Key("tab", "next_pane", "Next field", "next field", movement=True),

@@ -39,6 +39,7 @@ _HINTS = {
 class TargetForm(PushingPage):
     TITLE = "Target"
     DEFAULT_CLASSES = "form"
+    holds_draft = True
     KEYS: ClassVar[list[Key]] = [
         Key("enter", "save", "Check it against the server and save it", "check and save", "admin"),
         Key("tab", "next_pane", "Next field", "next field", movement=True),

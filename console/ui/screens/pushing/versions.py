@@ -29,7 +29,7 @@ def _origin(kept: Kept) -> str:
     if push is None:
         return f"after push {version.push}"
     said = f": {push.reason}" if push.reason else ""
-    return f"after {action_of(push)} {push.id} by {push.by}{said}"
+    return f"after push {push.id} ({action_of(push)}) by {push.by}{said}"
 
 
 _COLUMNS: list[Column[Kept]] = [
