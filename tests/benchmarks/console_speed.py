@@ -9,6 +9,7 @@ inspected. The pull is then paused, for the start and the idle figures.
 
 import argparse
 import json
+import os
 import random
 import re
 import statistics
@@ -150,11 +151,11 @@ def during_the_pull(tabops, assets, seconds):
 
 def at_rest(tabops, assets, rounds, seconds):
     ours, empty = [], []
-    for _ in range(rounds):
+    for _ in range(rounds + 1):
         empty.append(time_empty_app(tabops.variables))
         with console(tabops, assets) as screen:
             ours.append(screen.first_rows)
-    first_rows, baseline = statistics.median(ours), statistics.median(empty)
+    first_rows, baseline = statistics.median(ours[1:]), statistics.median(empty[1:])
     figure = f"{first_rows:.2f} s, empty app {baseline:.2f} s: {first_rows / baseline:.2f}x"
     report("First rows", f"{figure} (median of {rounds})", "2.5x")
     with console(tabops, assets) as screen:
@@ -174,6 +175,9 @@ def main():
         sandbox_process(assets) as environment,
         tabops_in(Path(folder)) as tabops,
     ):
+        # As after an install, everything has its bytecode. The first start of each is not counted.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ["PYTHONPYCACHEPREFIX"] = f"{folder}/bytecode"
 
         def state():
             time.sleep(0.5)

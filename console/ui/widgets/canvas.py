@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
+from textual.color import TRANSPARENT
 from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
@@ -104,6 +105,15 @@ class Canvas(Widget):
         ]
         if changed:
             self.refresh(*changed)
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        if self.styles.padding.width or self.styles.padding.height:
+            return super().render_lines(crop)
+        # With no padding to add, Textual's pass over the styles of each line is only a cost.
+        lines = [self.render_line(y).crop(*crop.column_span) for y in crop.line_range]
+        for look in self.get_line_filters():
+            lines = [strip.apply_filter(look, TRANSPARENT) for strip in lines]
+        return lines
 
     def render_line(self, y: int) -> Strip:
         size = self.size

@@ -55,7 +55,10 @@ class Label(Canvas):
 
     def show(self, content: Content) -> None:
         self._content = content
-        if self.get_content_height(self.size, self.size, self.size.width) != self.size.height:
+        least = self.styles.min_height.value if self.styles.min_height else 0
+        wanted = max(self.get_content_height(self.size, self.size, self.size.width), least)
+        # A new layout repaints the whole screen.
+        if self.styles.is_auto_height and wanted != self.size.height:
             self.refresh(layout=True)
         self.redraw()
 
