@@ -6,7 +6,6 @@ from collections.abc import Awaitable, Iterator
 from time import monotonic
 
 from msgspec.structs import replace
-from tableauhyperapi import TableName
 
 from console.client.pushes import PushRecord
 from console.errors import RefusedError, TabopsError
@@ -16,7 +15,7 @@ from console.push.delivery import AFTER_FILE, Delivery
 from console.push.outcome import Outcome, judge
 from console.push.parts import Parts, Reporter
 from console.push.publication import Publication
-from console.push.verification import Sight
+from console.push.verification import Sight, Tables
 from console.push.workspace import Workspace
 from console.store import holds, pushed_tables
 from console.tableau.errors import (
@@ -63,9 +62,10 @@ class Courier:
         record: PushRecord,
         delivery: Delivery,
         report: Reporter,
-        expected: TableName | None = None,
+        tables: Tables | None = None,
     ) -> None:
-        self._expected = expected or rows.AFTER
+        self._tables = tables or Tables(rows.AFTER)
+        self._digest: str | None = None
         self._parts, self._space, self._report = parts, space, report
         self.record, self._delivery = record, delivery
         self._table = delivery.table
@@ -108,6 +108,8 @@ class Courier:
         self.record = await ledger.close_push(
             self._parts, record, self._delivery, at or timestamp()
         )
+        if self._digest and self.record.version:
+            self._parts.sightings[self._delivery.table.id] = self._digest, self.record.version
         return self.record
 
     async def _leave_open(self, error: TabopsError) -> PushRecord:
@@ -156,6 +158,7 @@ class Courier:
             latest = await pushed_tables.latest_version(db, self._table.id)
         if delivery.has_baseline and latest:
             await history.restore(self._parts, self._space, latest, rows.BEFORE, columns)
+            self._tables = Tables(rows.AFTER, rows.BEFORE)
 
     async def _may_resend(self) -> bool:
         delivery = self._delivery
@@ -283,11 +286,12 @@ class Courier:
         pauses = _pauses(20)
         while True:
             sight = await verification.look(
-                self._gateway, self._space, self._delivery, self._expected
+                self._gateway, self._space, self._delivery, self._tables
             )
             if not sight.may_change or monotonic() >= deadline:
                 break
             await asyncio.sleep(min(next(pauses), deadline - monotonic()))
+        self._digest = sight.digest
         if sight.is_passing and not self.record.job_id:
             raise UnsettledError(f"The update was sent, but {sight.detail}.")
         # New rows that equal the old ones say nothing about the rest of a published file.

@@ -10,7 +10,7 @@ from console.push import actions, changes, conditions, rows
 from console.push.actions import Action
 from console.push.conditions import Condition, column_named, combine
 from console.push.plan import Draft
-from console.push.rows import AFTER, BEFORE, CHANGES, SEEN, SOURCE
+from console.push.rows import AFTER, CHANGES, SEEN, SOURCE
 from console.push.sources import Column
 from console.text import counted
 
@@ -18,7 +18,7 @@ _GONE = TableName("pg_temp", "gone")
 
 
 def draft_batch(connection: Connection, draft: Draft, *, has_seen: bool) -> None:
-    """SOURCE and BEFORE are filled where they apply. `has_seen`: so is SEEN."""
+    """SOURCE is filled if the order has rows. `has_seen`: so is SEEN."""
     draft.rows = draft.rows_read
     if draft.order.replaces:
         _draft_replace(connection, draft)
@@ -31,7 +31,7 @@ def compare(connection: Connection, draft: Draft) -> None:
     """Fill CHANGES. Without a baseline it is empty."""
     columns = draft.layout.columns
     if draft.has_baseline and draft.after:
-        old, new = rows.text_rows(BEFORE, columns), rows.text_rows(draft.after, columns)
+        old, new = rows.text_rows(draft.before, columns), rows.text_rows(draft.after, columns)
         rows.make(connection, CHANGES, rows.difference(old, new, len(columns)))
         draft.added, draft.removed = rows.totals(connection, CHANGES)
         draft.rows_after = (draft.survey.baseline.rows or 0) + draft.added - draft.removed
@@ -45,7 +45,7 @@ def keep_revocations(connection: Connection, draft: Draft) -> None:
         return
     columns, names = draft.layout.columns, rows.names_of(draft.layout.columns)
     exact = ", ".join(map(_exactly, columns))
-    old, new = f"SELECT {exact} FROM {BEFORE}", f"SELECT {exact} FROM {draft.after}"
+    old, new = f"SELECT {exact} FROM {draft.before}", f"SELECT {exact} FROM {draft.after}"
     if draft.order.replaces:
         # A replace also removes rows that the baseline knows nothing of.
         draft.rows = rows.fill(connection, AFTER, columns, f"{old} INTERSECT ALL {new}")
@@ -58,7 +58,7 @@ def keep_revocations(connection: Connection, draft: Draft) -> None:
             *(action for action in draft.actions if action.verb == "delete"),
         ]
         draft.rows = 0
-        rows.fill(connection, AFTER, columns, f"SELECT {names} FROM {BEFORE}")
+        rows.fill(connection, AFTER, columns, f"SELECT {names} FROM {draft.before}")
         for action in draft.actions:
             actions.apply(connection, action, AFTER, columns)
     draft.after = AFTER
@@ -94,7 +94,7 @@ def _draft_replace(connection: Connection, draft: Draft) -> None:
 def _draft_change(connection: Connection, draft: Draft, has_seen: bool) -> None:
     order, columns = draft.order, draft.layout.columns
     adds_rows = order.mode != "delete"
-    tables = [SOURCE] * adds_rows + [BEFORE] * draft.has_baseline + [SEEN] * has_seen
+    tables = [SOURCE] * adds_rows + [draft.before] * draft.has_baseline + [SEEN] * has_seen
     if adds_rows and (is_held := _is_held(draft)):
         draft.held_rows = rows.count(connection, SOURCE, is_held)
         draft.rows -= draft.held_rows
@@ -103,7 +103,7 @@ def _draft_change(connection: Connection, draft: Draft, has_seen: bool) -> None:
     batch = (_main_action(draft), _window(connection, draft), _hold(connection, draft, tables))
     draft.actions = [action for action in batch if action]
     if draft.has_baseline:
-        rows.fill(connection, AFTER, columns, f"SELECT * FROM {BEFORE}")
+        rows.fill(connection, AFTER, columns, f"SELECT * FROM {draft.before}")
         deleted = [actions.apply(connection, action, AFTER, columns) for action in draft.actions]
         draft.after, draft.matched = AFTER, None if adds_rows else deleted[0]
     if order.user:
@@ -196,10 +196,10 @@ def _look_for_keys(connection: Connection, draft: Draft) -> None:
         key = draft.key or columns
         lost = (
             f"FROM {SOURCE} AS s WHERE NOT EXISTS "
-            f"(SELECT 1 FROM {BEFORE} AS t WHERE {conditions.matching(key).sql})"
+            f"(SELECT 1 FROM {draft.before} AS t WHERE {conditions.matching(key).sql})"
         )
         if missing := rows.number(connection, f"SELECT count(*) {lost}"):
             wanted |= {c.name: f"SELECT {rows.as_text(c.name)} {lost}" for c in key if c.is_text}
             draft.warnings.append(f"No known row matches {counted(missing, 'row')} of the source.")
     for name, query in wanted.items():
-        draft.near_matches += changes.near_matches(connection, BEFORE, name, query)
+        draft.near_matches += changes.near_matches(connection, draft.before, name, query)

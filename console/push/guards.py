@@ -7,7 +7,7 @@ from tableauhyperapi import Connection, TableName
 from console.client.pushes import Guard, SendOptions
 from console.push import changes, rows
 from console.push.plan import Draft
-from console.push.rows import BEFORE, SOURCE
+from console.push.rows import SOURCE
 from console.push.sources import Column
 from console.text import counted
 from console.units import format_bytes
@@ -39,6 +39,18 @@ def allow_revocations(draft: Draft, guards: list[Guard]) -> bool:
         and not draft.order.publication
         and not any(guard.stops(SendOptions(revocations_only=True)) for guard in guards)
     )
+
+
+def repeated_rows(connection: Connection, draft: Draft) -> list[str]:
+    """Without a key, a warning takes the place of the guard on duplicates."""
+    if draft.key or draft.order.mode == "delete":
+        return []
+    repeats, example = _repeats(connection, SOURCE, draft.layout.columns)
+    warning = (
+        f"The source repeats {counted(repeats, 'row')}, such as ({example}). "
+        "A join counts such a row's facts more than once."
+    )
+    return [warning] if repeats else []
 
 
 def _empty(connection: Connection, draft: Draft) -> Iterator[Guard]:
@@ -100,19 +112,12 @@ def _repeats(connection: Connection, table: TableName, key: list[Column]) -> tup
 
 def _duplicates(connection: Connection, draft: Draft) -> Iterator[Guard]:
     mode = draft.order.mode
-    if mode == "delete":
+    if mode == "delete" or not draft.key:
         return
-    repeats, example = _repeats(connection, SOURCE, draft.key or draft.layout.columns)
-    if not draft.key:
-        if repeats:
-            draft.warnings.append(
-                f"The source repeats {counted(repeats, 'row')}, such as ({example}). "
-                "A join counts such a row's facts more than once."
-            )
-        return
+    repeats, example = _repeats(connection, SOURCE, draft.key)
     if mode == "append" and draft.after:
         in_all, in_all_example = _repeats(connection, draft.after, draft.key)
-        repeats = max(repeats, in_all - _repeats(connection, BEFORE, draft.key)[0])
+        repeats = max(repeats, in_all - _repeats(connection, draft.before, draft.key)[0])
         example = example or in_all_example
     # Tableau would pick one of the rows that match, and not say which.
     is_ambiguous = mode in ("update", "upsert")
@@ -128,7 +133,11 @@ def _duplicates(connection: Connection, draft: Draft) -> Iterator[Guard]:
 def _blank_users(connection: Connection, draft: Draft) -> Iterator[Guard]:
     if not (column := draft.layout.user_column) or draft.order.mode == "delete":
         return
-    is_blank = f"coalesce(btrim({rows.as_text(column)}, {rows.literal(rows.SPACES)}), '') = ''"
+    name, spaces = rows.as_text(column), rows.literal(rows.SPACES)
+    # Trimming is slow, and a name that starts with a printable ASCII character needs none.
+    is_blank = (
+        f"{name} IS NULL OR ({name} NOT BETWEEN '!' AND '~' AND btrim({name}, {spaces}) = '')"
+    )
     blank = rows.count(connection, SOURCE, is_blank)
     if blank > draft.order.target.guards.max_blank_users:
         message = f"The user is blank in {counted(blank, 'row')}, in the column {column}."

@@ -178,10 +178,16 @@ async def _save_table(db: StoreConnection, delivery: Delivery) -> None:
 
 
 async def _found_version(parts: Parts, draft: Draft) -> NewVersion | None:
-    if draft.survey.baseline.kind != "server":
+    survey = draft.survey
+    if survey.baseline.kind != "server":
+        return None
+    if survey.version and parts.sightings.get(survey.table.id) == (
+        survey.digest,
+        survey.version.id,
+    ):
         return None
     return await history.next_version(
-        parts, draft.space, draft.survey.version, rows.BEFORE, draft.layout.columns
+        parts, draft.space, survey.version, survey.before, draft.layout.columns
     )
 
 

@@ -30,6 +30,8 @@ class Parts:
     hyper: Hyper = field(default_factory=Hyper)
     # By the name of each target that is being pushed to.
     stages: dict[str, Stage] = field(default_factory=dict)
+    # By table: the digest of the last download that was verified, and the version that it held.
+    sightings: dict[int, tuple[str, int]] = field(default_factory=dict)
     _locks: defaultdict[tuple[str, str], asyncio.Lock] = field(
         default_factory=lambda: defaultdict(asyncio.Lock)
     )

@@ -1,6 +1,8 @@
 """A push that has been worked out and not yet sent."""
 
+import asyncio
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from tableauhyperapi import TableName
 
@@ -48,6 +50,10 @@ class Draft:
         return self.survey.layout
 
     @property
+    def before(self) -> TableName:
+        return self.survey.before
+
+    @property
     def has_baseline(self) -> bool:
         return self.survey.baseline.kind != "none"
 
@@ -62,12 +68,16 @@ class Plan:
     preview: Preview
     # The sheets that are dashboards, by the LUID of each workbook downstream.
     dashboards: dict[str, list[str]]
+    # The names that the site knows.
+    site_users: "asyncio.Task[Path | None]"
+    is_described: bool = False
     is_open: bool = True
 
     async def close(self, *, keep_files: bool = False) -> None:
         if not self.is_open:
             return
         self.is_open = False
+        self.site_users.cancel()
         if publication := self.draft.order.publication:
             publication.discard()
         await self.draft.space.close(keep_files=keep_files)

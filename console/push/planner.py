@@ -7,16 +7,17 @@ from pathlib import Path
 from msgspec.structs import replace
 from tableauhyperapi import Connection
 
-from console.client.pushes import Downstream, Guard, Hold, ListUserChanges, Preview
+from console.client.pushes import Downstream, Guard, Hold
 from console.errors import InputError, TabopsError
-from console.push import actions, changes, drafting, guards, history, readback, rows
+from console.push import actions, drafting, guards, history, readback, rows
 from console.push.conditions import column_named
 from console.push.finding import Found, split_table, targets_of
-from console.push.layout import Layout, Model, describe
+from console.push.layout import Model, describe
 from console.push.loading import Loader, key_columns
 from console.push.orders import Order
 from console.push.parts import Parts, Reporter
 from console.push.plan import Draft, Plan
+from console.push.previews import outline
 from console.push.publication import Publication
 from console.push.site import Sites
 from console.push.sources import Column, Loaded, SchemaMismatchError
@@ -25,9 +26,6 @@ from console.push.watching import StillWrittenError
 from console.push.workspace import Workspace
 from console.store import dependencies, holds, pushed_tables
 from console.tableau.errors import TableauError
-from console.text import counted
-
-_LISTED_REVOCATIONS = 50
 
 
 class NoUsersError(InputError):
@@ -52,12 +50,11 @@ class Planner:
             has_seen = await self._glimpse(draft)
             if not draft.mismatch:
                 await space.run(drafting.draft_batch, draft, has_seen=has_seen)
-            return await self._finish(draft, await site_users)
+            return await self._finish(draft, site_users)
         except BaseException:
+            site_users.cancel()
             await space.close()
             raise
-        finally:
-            site_users.cancel()
 
     async def survey(self, order: Order, found: Found) -> Survey:
         """Check a target against the server without pushing to it."""
@@ -187,24 +184,19 @@ class Planner:
             return await self.sites.user_names(self._parts.gateway(found.environment), found.site)
         return None
 
-    async def _finish(self, draft: Draft, site_users: Path | None) -> Plan:
+    async def _finish(self, draft: Draft, site_users: "asyncio.Task[Path | None]") -> Plan:
         found = draft.survey.found
         environment = self._parts.config.settings.environment(found.environment)
-        preview = await draft.space.run(_assess, draft, site_users, environment.payload_limit_mb)
+        stops = await draft.space.run(_check, draft, environment.payload_limit_mb)
         async with self._parts.store.read() as db:
             readers = await dependencies.downstream_workbooks(db, found.key) if found.key else []
         downstream = [
             Downstream(id=w.id, name=w.name, project=w.project, url=w.url, has_extract=w.extract)
             for w in readers
         ]
-        preview = replace(
-            preview,
-            production=environment.production,
-            read_only=environment.read_only,
-            downstream=downstream,
-            warnings=draft.warnings + _warnings(draft, preview, downstream),
-        )
-        return Plan(draft, preview, {workbook.id: workbook.dashboards for workbook in readers})
+        preview = outline(draft, stops, environment, downstream)
+        dashboards = {workbook.id: workbook.dashboards for workbook in readers}
+        return Plan(draft, preview, dashboards, site_users)
 
 
 def _require_users(draft: Draft) -> None:
@@ -225,88 +217,9 @@ def _note_load(draft: Draft, loaded: Loaded) -> None:
     draft.warnings += loaded.notes
 
 
-def _assess(
-    connection: Connection, draft: Draft, site_users: Path | None, limit_mb: int
-) -> Preview:
+def _check(connection: Connection, draft: Draft, limit_mb: int) -> list[Guard]:
     stops = guards.check(connection, draft)
-    if draft.mismatch:
-        changes.no_changes(connection, draft.header)
-        return _outline(draft, stops)
-    if not draft.order.publication:
-        size = actions.write_payload(connection, draft.actions, draft.space.folder)
-        stops += guards.payload(size, limit_mb)
-    named = draft.after or (None if draft.order.mode == "delete" else rows.SOURCE)
-    users = changes.tally_users(connection, draft.header, named, site_users)
-    preview = _outline(draft, stops)
-    has_users = bool(draft.layout.user_column)
-    if has_users and site_users:
-        preview = replace(preview, unknown_users=users.unknown)
-    if has_users and draft.has_baseline:
-        preview = replace(
-            preview,
-            users_gaining=users.gaining,
-            users_losing=users.losing,
-            users_losing_all=users.losing_all,
-        )
-    if draft.removed:
-        losers = ListUserChanges(only="losses", limit=_LISTED_REVOCATIONS)
-        preview = replace(
-            preview,
-            revocations=changes.page_users(connection, draft.header, losers).users,
-            can_send_revocations=guards.allow_revocations(draft, stops),
-        )
-    return preview
-
-
-def _outline(draft: Draft, stops: list[Guard]) -> Preview:
-    order, found = draft.order, draft.survey.found
-    return Preview(
-        id=draft.space.folder.name,
-        kind=order.kind,
-        mode=order.mode,
-        target=order.name,
-        environment=found.environment,
-        production=False,
-        read_only=False,
-        datasource=found.name,
-        table=draft.layout.label,
-        columns=draft.header.columns,
-        user_column=draft.layout.user_column,
-        source=order.source_label,
-        baseline=draft.survey.baseline,
-        rows=draft.rows,
-        rows_after=draft.rows_after,
-        added=draft.added,
-        removed=draft.removed,
-        held_rows=draft.held_rows,
-        guards=stops,
-        near_matches=draft.near_matches,
-    )
-
-
-def _warnings(draft: Draft, preview: Preview, downstream: list[Downstream]) -> list[str]:
-    layout: Layout = draft.layout
-    order, notes = draft.order, []
-    if layout.is_secured is False and not order.publication:
-        notes.append(f"{preview.datasource} has no security filter, so these rows restrict nobody.")
-    if not draft.has_baseline and not order.user:
-        notes.append(
-            "Without a baseline, the guards on revoked and granted rows cannot be checked."
-        )
-    if order.user and draft.survey.unread:
-        notes.append(
-            "The server's rows could not be read, so a row that spells the name in an unusual way "
-            "may stay until the next push that replaces the table."
-        )
-    if preview.unknown_users:
-        notes.append(f"The Tableau site does not know {counted(preview.unknown_users, 'name')}.")
-    elif preview.unknown_users is None and layout.user_column and order.mode != "delete":
-        notes += [] if draft.mismatch else ["The site's users could not be listed to check names."]
-    if draft.survey.found.key is None and not order.publication:
-        notes.append("No pull has seen this data source yet, so its workbooks are not known.")
-    notes += [
-        f"{workbook.name} holds its own extract, and shows the old rows until that is refreshed."
-        for workbook in downstream
-        if workbook.has_extract
-    ]
-    return notes
+    if draft.mismatch or draft.order.publication:
+        return stops
+    size = actions.write_payload(connection, draft.actions, draft.space.folder)
+    return stops + guards.payload(size, limit_mb)

@@ -2,7 +2,7 @@
 
 import asyncio
 import csv
-import shutil
+import hashlib
 import tempfile
 import zipfile
 import zlib
@@ -39,6 +39,8 @@ class Package(Struct, frozen=True):
     xml: bytes
     # By their paths inside the zip.
     files: dict[str, Path]
+    # Of the files' bytes.
+    digest: str = ""
 
 
 class ServedTable(Struct, frozen=True):
@@ -77,6 +79,7 @@ async def download(
 
 def _unpack(path: Path, limit: int) -> Package:
     files: dict[str, Path] = {}
+    digest = hashlib.sha256()
     try:
         xml = read_xml(path)
         if not zipfile.is_zipfile(path):
@@ -89,19 +92,20 @@ def _unpack(path: Path, limit: int) -> Package:
             for number, member in enumerate(members):
                 files[member.filename] = unpacked = path.with_name(f"{number}.hyper")
                 with archive.open(member) as packed, unpacked.open("wb") as file:
-                    shutil.copyfileobj(packed, file, 1 << 20)
+                    while block := packed.read(1 << 20):
+                        file.write(block)
+                        digest.update(block)
     except UnreadableError:
         raise
     except (TabopsError, zipfile.BadZipFile, zlib.error, EOFError):
         raise UnreadableError("the download is damaged") from None
     finally:
         path.unlink()
-    return Package(xml, files)
+    return Package(xml, files, digest.hexdigest())
 
 
 def served_tables(connection: Connection, package: Package) -> list[ServedTable]:
-    """Attaches the package's files until `release`."""
-    release(connection)
+    """Attaches the package's files."""
     tables = []
     for name, path in package.files.items():
         connection.catalog.attach_database(path, _alias(package, name))
@@ -122,12 +126,8 @@ def table_name(package: Package, table: ServedTable) -> TableName:
     return TableName(_alias(package, table.file), table.schema, table.name)
 
 
-def release(connection: Connection) -> None:
-    connection.catalog.detach_all_databases()
-
-
 def _alias(package: Package, file: str) -> str:
-    return f"served{list(package.files).index(file)}"
+    return "/".join(package.files[file].parts[-2:])
 
 
 def load_seen(

@@ -61,8 +61,13 @@ def names_of(columns: Sequence[Column]) -> str:
 
 
 def text_rows(table: TableName, columns: Sequence[Column]) -> str:
-    cells = (f"{as_text(column.name)} AS c{position}" for position, column in enumerate(columns))
+    cells = (f"{_cell(column)} AS c{position}" for position, column in enumerate(columns))
     return f"SELECT {', '.join(cells)} FROM {table}"
+
+
+def _cell(column: Column) -> str:
+    is_plain = column.type == "TEXT" and not column.collation
+    return str(escape_name(column.name)) if is_plain else as_text(column.name)
 
 
 def saved_rows(*paths: Path) -> str:

@@ -14,6 +14,7 @@ from console.push.orders import Order
 from console.push.parts import Parts, Reporter
 from console.push.plan import Plan
 from console.push.planner import Planner
+from console.push.previews import describe
 from console.push.sender import Sender
 
 T = TypeVar("T")
@@ -32,9 +33,15 @@ class Runner:
 
     async def plan(self, order: Order, ticket: str) -> Plan:
         with self._reporting(order, ticket) as report:
-            return await self._in_turn(
+            plan = await self._in_turn(
                 order, report, lambda order, found: self.planner.plan(order, found, report)
             )
+            try:
+                await describe(plan)
+            except BaseException:
+                await plan.close()
+                raise
+            return plan
 
     async def preview(self, order: Order, ticket: str) -> Preview:
         plan = await self.plan(order, ticket)

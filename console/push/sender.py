@@ -2,31 +2,34 @@
 
 import asyncio
 import uuid
-from contextlib import suppress
+from collections.abc import Coroutine, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec.structs import replace
 from tableauhyperapi import Connection
 
-from console.client.pushes import Guard, Link, PushRecord, PushResult, SendOptions
+from console.client.pushes import Guard, PushRecord, PushResult, SendOptions
 from console.errors import RefusedError, TabopsError
 from console.push import actions, drafting, guards, history, ledger, readback, rows
 from console.push.courier import Courier, StaleError
 from console.push.delivery import Delivery
-from console.push.finding import Found
+from console.push.links import dashboard_links
 from console.push.orders import Order
 from console.push.outcome import Outcome
 from console.push.parts import Parts, Reporter
 from console.push.plan import Draft, Plan
 from console.push.planner import Planner
-from console.push.verification import look
+from console.push.previews import describe
+from console.push.verification import Tables, look
 from console.store import pushed_tables, pushes
 from console.store.database import StoreError
-from console.tableau.errors import TableauError
 from console.text import counted
 from console.units import parse_duration
 
-_MOST_LINKED_WORKBOOKS = 10
+T = TypeVar("T")
+
 _CACHE_NOTE = (
     "Tableau's cache can lag: a dashboard may show the old rows until its data is refreshed "
     "(add ?:refresh=yes to its address)."
@@ -67,6 +70,8 @@ class Sender:
         draft, stops = plan.draft, plan.preview.stops(options)
         try:
             self._parts.config.require_writable(draft.survey.found.environment)
+            if stops or options.revocations_only or self._is_unchanged(draft):
+                await describe(plan)
             if stops:
                 return await self._refuse(plan, options, stops)
             if has_waited:
@@ -132,7 +137,7 @@ class Sender:
             raise StaleError(f"A user was put on hold after the preview. {again}")
         if survey.baseline.kind == "server":
             delivery = self._delivery(draft, SendOptions())
-            sight = await look(gateway, draft.space, delivery, rows.BEFORE)
+            sight = await look(gateway, draft.space, delivery, Tables(survey.before))
             if sight.table != "new":
                 raise StaleError(f"The server's table is no longer the preview's baseline. {again}")
 
@@ -196,17 +201,21 @@ class Sender:
             request_id=str(uuid.uuid4()),
             guards=[guard.name for guard in plan.preview.guards],
         )
-        linking = asyncio.create_task(self._links(plan, draft.survey.found))
+        aside = ExitStack()
+        linking = aside.enter_context(_running(dashboard_links(parts, plan)))
         try:
             if publication:
                 path = draft.space.folder / actions.PAYLOAD
                 await draft.space.run(actions.write_table, rows.SOURCE, path, "rows")
             record = await ledger.open_push(parts, record, delivery)
-            courier = Courier(parts, draft.space, record, delivery, report, draft.after)
-            evidence = ledger.keep_evidence(parts, record.id, draft, delivery)
+            tables = Tables(draft.after or rows.AFTER, draft.before if draft.has_baseline else None)
+            courier = Courier(parts, draft.space, record, delivery, report, tables)
+            evidence = asyncio.create_task(ledger.keep_evidence(parts, record.id, draft, delivery))
+            describing = aside.enter_context(_running(_describe_after(evidence, plan)))
             record = await (
                 courier.publish(publication, evidence) if publication else courier.send(evidence)
             )
+            await describing
             result = replace(ledger.result_of(record), stale=courier.is_stale, preview=plan.preview)
             if record.applied == "yes":
                 return replace(result, links=await linking, notes=[_CACHE_NOTE])
@@ -219,24 +228,21 @@ class Sender:
             )
             return ledger.result_of(replace(record, message=message, applied="unknown"))
         finally:
-            linking.cancel()
+            aside.close()
             await plan.close(keep_files=bool(record.id) and record.state == "sending")
 
-    async def _links(self, plan: Plan, found: Found) -> list[Link]:
-        async def of(workbook_id: str, name: str, url: str | None, ask: bool) -> list[Link]:
-            with suppress(TableauError):
-                if ask and (dashboards := plan.dashboards[workbook_id]):
-                    views = await self._parts.gateway(found.environment).views(
-                        found.site, workbook_id
-                    )
-                    if shown := [view for view in views if view.name in dashboards]:
-                        return [Link(name=f"{name} / {v.name}", url=v.url) for v in shown]
-            return [Link(name=name, url=url)] if url else []
 
-        groups = await asyncio.gather(
-            *(
-                of(workbook.id, workbook.name, workbook.url, number < _MOST_LINKED_WORKBOOKS)
-                for number, workbook in enumerate(plan.preview.downstream)
-            )
-        )
-        return [link for group in groups for link in group]
+@contextmanager
+def _running(work: Coroutine[Any, Any, T]) -> Iterator["asyncio.Task[T]"]:
+    task = asyncio.create_task(work)
+    try:
+        yield task
+    finally:
+        task.cancel()
+
+
+async def _describe_after(evidence: "asyncio.Task[None]", plan: Plan) -> None:
+    """The request waits for the evidence, so that has Hyper first."""
+    await asyncio.wait([evidence])
+    with suppress(TabopsError):
+        await describe(plan)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from msgspec import Struct
 from msgspec.structs import replace
+from tableauhyperapi import TableName
 
 from console.client.pushes import Baseline
 from console.documents.model import DocumentError
@@ -52,6 +53,9 @@ class Survey:
     route: Route
     account: str
     baseline: Baseline = field(default_factory=lambda: Baseline(kind="none", description="none"))
+    # The baseline's rows, and the digest of the download that they are in.
+    before: TableName = field(default_factory=lambda: rows.BEFORE)
+    digest: str | None = None
     # Why the server's rows were not read.
     unread: str | None = None
     version: StoredVersion | None = None
@@ -102,7 +106,6 @@ class Surveyor:
                 await asyncio.gather(early, return_exceptions=True)
 
     async def conclude(self) -> Survey:
-        """Fills BEFORE, unless the baseline is none."""
         await self._read_model()
         if self._model and (refusal := self._model.refusal):
             raise RefusedError(
@@ -287,17 +290,15 @@ class Surveyor:
             if last := await pushes.last_change(db, table.id):
                 survey.generation, survey.is_in_doubt = last.id, last.applied == "unknown"
         if served and self._package:
-            source = readback.table_name(self._package, served)
-            query = f"SELECT {rows.names_of(layout.columns)} FROM {source}"
-            size = await self._space.run(rows.fill, rows.BEFORE, layout.columns, query)
+            survey.before = readback.table_name(self._package, served)
+            survey.digest = self._package.digest
+            size = await self._space.run(rows.count, survey.before)
             survey.baseline = Baseline(
                 kind="server", description="the server's rows, read just now", rows=size
             )
         else:
             survey.unread = self._unread
             survey.baseline = await self._kept_baseline(survey)
-        if self._package:
-            await self._space.run(readback.release)
         return survey
 
     async def _kept_baseline(self, survey: Survey) -> Baseline:

@@ -10,7 +10,7 @@ from console.errors import TabopsError
 from console.push import readback, rows
 from console.push.delivery import Delivery
 from console.push.readback import Package, UnreadableError
-from console.push.rows import BEFORE, SEEN
+from console.push.rows import SEEN
 from console.push.workspace import HyperError, Workspace
 from console.tableau.errors import PassingError, SetupError, TableauError
 from console.tableau.gateway import Gateway
@@ -30,12 +30,18 @@ class Sight(Struct, frozen=True):
     may_change: bool = False
     # The server was out of reach.
     is_passing: bool = False
+    # Of the download that held the new table.
+    digest: str | None = None
 
 
-async def look(
-    gateway: Gateway, space: Workspace, delivery: Delivery, expected: TableName
-) -> Sight:
-    """BEFORE holds the baseline, if there is one."""
+class Tables(Struct, frozen=True):
+    """Where in the workspace the rows to compare with are."""
+
+    expected: TableName
+    before: TableName | None = None
+
+
+async def look(gateway: Gateway, space: Workspace, delivery: Delivery, tables: Tables) -> Sight:
     if delivery.rows_after is None:
         return Sight("unseen", f"{delivery.unread}, and no copy of the whole table is kept")
     table, unread = delivery.table, delivery.unread
@@ -45,10 +51,10 @@ async def look(
                 package = await readback.download(
                     gateway, table.site, table.datasource_id, delivery.read_back_bytes, space.folder
                 )
-                return await space.run(_compare_download, package, delivery, expected)
+                return await space.run(_compare_download, package, delivery, tables)
             except UnreadableError as error:
                 unread = str(error)
-        sight = await _query(gateway, space, delivery, expected)
+        sight = await _query(gateway, space, delivery, tables)
     except TabopsError as error:
         problem = error.problem if isinstance(error, TableauError | HyperError) else str(error)
         detail = f"the table could not be read ({problem.rstrip('.')})"
@@ -59,37 +65,30 @@ async def look(
 
 
 def _compare_download(
-    connection: Connection, package: Package, delivery: Delivery, expected: TableName
+    connection: Connection, package: Package, delivery: Delivery, tables: Tables
 ) -> Sight:
     layout = delivery.layout
-    try:
-        tables = [
-            table
-            for table in readback.served_tables(connection, package)
-            if (table.schema, table.name) == (layout.schema, layout.name)
-            and delivery.route.file in ("", table.file)
-        ]
-        if len(tables) != 1:
-            raise UnreadableError("the download does not hold the table's data")
-        if not rows.same_columns(tables[0].columns, layout.columns):
-            return Sight("other", "its columns have changed")
-        served = readback.table_name(package, tables[0])
-        extra, missing = rows.compare(connection, expected, served, layout.columns)
-        if not (extra or missing):
-            return Sight("new", "a download of the data source")
-        if delivery.has_baseline and not any(
-            rows.compare(connection, BEFORE, served, layout.columns)
-        ):
-            return Sight("old", "it is as it was before", may_change=True)
-        detail = f"it has {counted(extra, 'row')} too many and lacks {missing:,}"
-        return Sight("other", detail, may_change=True)
-    finally:
-        readback.release(connection)
+    matches = [
+        table
+        for table in readback.served_tables(connection, package)
+        if (table.schema, table.name) == (layout.schema, layout.name)
+        and delivery.route.file in ("", table.file)
+    ]
+    if len(matches) != 1:
+        raise UnreadableError("the download does not hold the table's data")
+    if not rows.same_columns(matches[0].columns, layout.columns):
+        return Sight("other", "its columns have changed")
+    served = readback.table_name(package, matches[0])
+    extra, missing = rows.compare(connection, tables.expected, served, layout.columns)
+    if not (extra or missing):
+        return Sight("new", "a download of the data source", digest=package.digest)
+    if tables.before and not any(rows.compare(connection, tables.before, served, layout.columns)):
+        return Sight("old", "it is as it was before", may_change=True)
+    detail = f"it has {counted(extra, 'row')} too many and lacks {missing:,}"
+    return Sight("other", detail, may_change=True)
 
 
-async def _query(
-    gateway: Gateway, space: Workspace, delivery: Delivery, expected: TableName
-) -> Sight:
+async def _query(gateway: Gateway, space: Workspace, delivery: Delivery, tables: Tables) -> Sight:
     layout, table = delivery.layout, delivery.table
     if not (layout.captions and table.datasource_id):
         return Sight("unseen", "VizQL Data Service cannot show this table by itself")
@@ -97,11 +96,11 @@ async def _query(
         return Sight("unseen", "the table has too many rows for VizQL Data Service")
     seen = await gateway.query(table.site, table.datasource_id, layout.captions)
     await space.run(readback.load_seen, seen, layout.columns, space.folder)
-    return await space.run(_compare_seen, delivery, expected)
+    return await space.run(_compare_seen, delivery, tables)
 
 
-def _compare_seen(connection: Connection, delivery: Delivery, expected: TableName) -> Sight:
-    extra, missing = rows.compare(connection, expected, SEEN, delivery.layout.columns)
+def _compare_seen(connection: Connection, delivery: Delivery, tables: Tables) -> Sight:
+    extra, missing = rows.compare(connection, tables.expected, SEEN, delivery.layout.columns)
     if extra:
         detail = (
             f"VizQL Data Service still shows {counted(extra, 'row')} that should be gone; its "

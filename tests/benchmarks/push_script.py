@@ -18,7 +18,8 @@ from tableauhyperapi import Connection, CreateMode, HyperProcess, Inserter, Tabl
 
 FACT = """CREATE TABLE "Extract"."Fact" AS
     SELECT n + 1 AS order_id, DATE '2024-01-01' + (n % 240)::int AS order_date,
-        CASE n % 4 WHEN 0 THEN 'EMEA' WHEN 1 THEN 'NA' WHEN 2 THEN 'LATAM' ELSE 'APAC' END AS region,
+        CASE n % 4 WHEN 0 THEN 'EMEA' WHEN 1 THEN 'NA' WHEN 2 THEN 'LATAM' ELSE 'APAC' END
+            AS region,
         (n % 97 + 1)::double precision AS amount
     FROM generate_series(0::bigint, {}::bigint - 1) AS series(n)"""
 REPLACE = {"action": "replace"} | {

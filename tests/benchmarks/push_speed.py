@@ -32,7 +32,7 @@ BYTES_A_FACT_ROW = 4.3
 class Sizes(NamedTuple):
     rows: int = 100_000
     many_rows: int = 1_000_000
-    # Just under 5 MB with the entitlements, and well over the size that is read back.
+    # About 5 MB with the entitlements, and well over the size that is read back.
     small_facts: int = 1_000_000
     large_facts: int = 10_000_000
     huge_facts: int = 2_000_000_000
