@@ -13,6 +13,7 @@ _SETTINGS = (
     "dsn",
     "instancename",
     "project",
+    "resourceName",
     "role",
     "service",
     "v-http-path",
@@ -44,6 +45,9 @@ def table_in(connection: Connection, path: tuple[str, ...]) -> Table:
     server, database, schema, name = ("", "", "", *path)[-4:]
     if connection.kind in _WITHOUT_SCHEMAS and not database:
         database, schema = schema, ""
+    if connection.kind == "bigquery" and not database:
+        # Tableau writes `[project.dataset].[table]`.
+        database, _, schema = schema.rpartition(".")
     if not database or database == connection.database:
         schema = schema or connection.schema
     default_database = connection.database

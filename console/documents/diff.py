@@ -162,7 +162,7 @@ def _fields(fields: Iterable[Field], aliases: set[str]) -> Iterator[Item]:
             # A calculation's type and role follow from its formula.
             aspects.update(datatype=field.datatype, role=field.role)
         aspects.update(aggregation=field.aggregation, hidden="yes" if field.hidden else "no")
-        yield Item(field.name, field.label, aspects)
+        yield Item(field.name, field.label, aspects | {"aliases": field.aliases})
 
 
 def _parameters(document: Document) -> list[Item]:

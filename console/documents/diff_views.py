@@ -14,6 +14,7 @@ from console.documents.model import (
 from console.documents.names import bracketed
 from console.documents.pairing import (
     pair_sheets,
+    pair_sources,
     pair_up,
 )
 
@@ -21,9 +22,15 @@ from console.documents.pairing import (
 def view_changes(old: Document, new: Document) -> Iterator[Change]:
     renames: dict[str, str] = {}
     labels = field_labels(old), field_labels(new)
+    successors = {a.name: b.name for a, b in pair_sources(old, new) if a and b}
     for before, after in pair_sheets(old.worksheets, new.worksheets):
         if before and after:
             renames[before.name] = after.name
+            # Shelves leave out the name of the first source, so they do not show this.
+            was, now = before.sources[:1], after.sources[:1]
+            if was and now and successors.get(was[0], was[0]) != now[0]:
+                moved = _source_label(old, was[0]), _source_label(new, now[0])
+                yield Change("changed", "worksheet", after.name, after.name, "", "source", *moved)
             yield from _sheet_changes(before, after, *labels)
         else:
             yield from changes_of("worksheet", _sheet_item(before), _sheet_item(after))
@@ -43,6 +50,10 @@ def view_changes(old: Document, new: Document) -> Iterator[Change]:
             if first and second:
                 renames[first.name] = second.name
     yield from compare("action", _actions(old, renames), _actions(new, {}))
+
+
+def _source_label(document: Document, name: str) -> str:
+    return next((each.label for each in document.datasources if each.name == name), name)
 
 
 def _sheet_item(sheet: Worksheet | None) -> Item | None:

@@ -60,7 +60,12 @@ def declare_column(element: Element, field: Field) -> Element | None:
     field.role = get("role", "")
     field.aggregation = get("aggregation", "")
     field.hidden = get("hidden") == "true"
-    calculation = child(element, "calculation") if len(element) else None
+    calculation = None
+    for inner in element if len(element) else ():
+        if inner.tag == "calculation":
+            calculation = inner
+        elif inner.tag == "aliases":
+            field.aliases = "\n".join(sorted(f"{a.get('key')}: {a.get('value')}" for a in inner))
     if calculation is not None:
         field.kind = _KINDS.get(calculation.get("class", ""), "calculation")
         if field.kind == "calculation":

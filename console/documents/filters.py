@@ -30,6 +30,9 @@ def read_filter(
     derivation = path[-1].partition(":")[0]
     if rule != ALL_MEMBERS and path[-1] != ref.name and derivation not in ("none", "usr"):
         rule = f"{derivation}: {rule}"
+    # A context filter comes before FIXED expressions and top-N filters, so the numbers differ.
+    if rule != ALL_MEMBERS and element.get("context") == "true":
+        rule += " (in context)"
     for target in element.iterchildren("target"):
         catalog.add_name(inputs, names.parts(target.get("field", "")), ref.source)
     return Filter(

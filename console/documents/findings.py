@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from console.documents.formulas import tokens
 from console.documents.graph import FieldGraph, Node
-from console.documents.model import PARAMETERS, DataSource, Document, Field, Finding
+from console.documents.model import PARAMETERS, Connection, DataSource, Document, Field, Finding
 from console.documents.names import bracketed
 from console.documents.pairing import pair_connections, pair_sheets, pair_sources
-from console.documents.security import securing_filters
+from console.documents.security import gates, securing_filters
 
 
 class _Guard(NamedTuple):
@@ -17,6 +17,8 @@ class _Guard(NamedTuple):
     label: str
     text: str
     meaning: frozenset[tuple[str, ...]]
+    # The aliases of the tables whose columns it reads.
+    relations: frozenset[str]
 
 
 def findings(document: Document) -> list[Finding]:
@@ -45,15 +47,34 @@ def findings_between(old: Document, new: Document) -> list[Finding]:
 
 
 def _moves(old: DataSource, new: DataSource) -> Iterator[Finding]:
-    for before, after in pair_connections(old, new):
+    """A connection that names another server, or a table that is now read through one."""
+    pairs = pair_connections(old, new)
+    olds, news = _connections_by_table(old), _connections_by_table(new)
+    seen = {(_server(a), _server(b)) for a, b in pairs if a and b}
+    for alias, connection in olds.items():
+        if alias in news and (move := (_server(connection), _server(news[alias]))) not in seen:
+            seen.add(move)
+            pairs.append((connection, news[alias]))
+    for before, after in pairs:
         if not (before and after) or "sqlproxy" in (before.kind, after.kind):
             continue
-        if before.server.lower() != after.server.lower():
-            origin, target = (each.server or "a file" for each in (before, after))
-            message = f"A connection of {new.label} moved from {origin} to {target}."
-            yield Finding(
-                "connection_moved", new.name, after.name, message, before.server, after.server
-            )
+        origin, target = _server(before), _server(after)
+        if origin.lower() != target.lower():
+            way = f"from {origin or 'a file'} to {target or 'a file'}"
+            message = f"A connection of {new.label} moved {way}."
+            yield Finding("connection_moved", new.name, after.name, message, origin, target)
+
+
+def _server(connection: Connection) -> str:
+    instance = connection.settings.get("instancename")
+    return f"{connection.server}\\{instance}" if instance else connection.server
+
+
+def _connections_by_table(source: DataSource) -> dict[str, Connection]:
+    named = {each.name: each for each in source.connections}
+    return {
+        each.name: named[each.connection] for each in source.relations if each.connection in named
+    }
 
 
 def _security_findings(
@@ -66,53 +87,96 @@ def _security_findings(
         if before and after
     }
     old_sources = {source.name: source for source in old.datasources}
+    drawn_on = {sheet.name: sheet.sources for sheet in new.worksheets}
     guards = _guards(new)
+    secured = {source for source, _, sheet in guards if not sheet}
     for (source_name, name, sheet), before in _guards(old).items():
-        source = successors.get(source_name)
         # A filter that went with its sheet or its source leaves nothing open, unless the sheets
         # of that source live on with another.
-        if sheet and sheet not in sheets:
+        living = [
+            sheets[each.name]
+            for each in old.worksheets
+            if source_name in each.sources and each.name in sheets
+        ]
+        if (sheet and sheet not in sheets) or not (living or source_name in successors):
             continue
-        if source is None and not any(
-            source_name in each.sources and each.name in sheets for each in old.worksheets
-        ):
-            continue
-        source = source or old_sources.get(source_name) or DataSource(source_name, None)
+        earlier = old_sources.get(source_name) or DataSource(source_name, None)
+        source = successors.get(source_name, earlier)
         after = guards.get((source.name, name, sheets.get(sheet, "")))
         after = after or guards.get((source.name, name, ""))
         place = f"sheet {sheets[sheet]}" if sheet else f"data source {source.label}"
-        subject = f"The security filter on {bracketed(before.label)} of {place}"
+        subject = f"The security {before.label} of {place}"
+        escaped = [each for each in living if drawn_on[each] and secured.isdisjoint(drawn_on[each])]
         if after is None:
             message = f"{subject} was removed, or no longer depends on the user."
+            yield Finding("security_removed", source.name, name, message, before.text)
+        elif escaped and not sheet:
+            message = f"{subject} no longer covers {', '.join(escaped)}, now on another source."
             yield Finding("security_removed", source.name, name, message, before.text)
         elif after.meaning != before.meaning:
             message = f"{subject} was changed."
             yield Finding("security_changed", source.name, name, message, before.text, after.text)
+        elif rewired := _rewired(earlier, source, before.relations):
+            message = f"{subject} relies on a table or a join that was changed."
+            yield Finding("security_changed", source.name, name, message, *rewired)
+
+
+def _rewired(old: DataSource, new: DataSource, aliases: frozenset[str]) -> tuple[str, str] | None:
+    """A filter on an entitlement table is only as good as that table and the joins to the rest.
+
+    A table that only comes or only goes leaves the others tied as they were.
+    """
+    if not (aliases and old.joins):
+        return None
+    before, after = _wiring(old, aliases), _wiring(new, aliases)
+    lost, gained = ("\n".join(sorted(each)) for each in (before - after, after - before))
+    return (lost, gained) if lost and gained else None
+
+
+def _wiring(source: DataSource, aliases: frozenset[str]) -> set[str]:
+    queries = {query.name: " ".join(query.sql.split()) for query in source.custom_sql}
+    return {f"{join.kind}: {join.condition}" for join in source.joins} | {
+        f"{bracketed(each.name)} = {queries.get(each.name, each.definition)}"
+        for each in source.relations
+        if each.name in aliases
+    }
 
 
 def _guards(document: Document) -> dict[Node, _Guard]:
     graph = FieldGraph(document)
+    values = {each.name: each.value for each in document.parameters}
     guards: dict[Node, _Guard] = {}
-    for placed in securing_filters(document, graph):
-        ref = placed.filter.field
-        rule = placed.filter.rule.replace("\r\n", "\n")
-        lines = [f"keeps: {rule}"]
-        meaning: set[tuple[str, ...]] = {("", rule)}
-        for node in graph.upstream(placed.nodes):
-            field = graph.fields[node]
-            if node[0] != PARAMETERS and (text := _text(field)):
+
+    def add(key: Node, label: str, rule: str, nodes: list[Node]) -> None:
+        guard = guards.get(key, _Guard(label, "", frozenset(), frozenset()))
+        lines, meaning = [guard.text, rule], {("", rule), *guard.meaning}
+        fields = {node: graph.fields[node] for node in graph.upstream(nodes)}
+        for node, field in fields.items():
+            if text := values.get(node[1]) if node[0] == PARAMETERS else _text(field):
                 lines.append(f"{bracketed(field.label)} = {text}")
                 meaning.add((field.name, *_meaning(text)))
-        key = (ref.source, ref.name, placed.sheet)
-        if earlier := guards.get(key):
-            lines, meaning = [earlier.text, *lines], meaning | earlier.meaning
-        label = graph.fields[placed.nodes[0]].label if placed.nodes[0] in graph.fields else ref.name
-        guards[key] = _Guard(label, "\n".join(lines), frozenset(meaning))
+        relations = guard.relations.union(each.relation for each in fields.values()) - {""}
+        guards[key] = _Guard(label, "\n".join(lines).lstrip(), frozenset(meaning), relations)
+
+    for placed in securing_filters(document, graph):
+        ref, field = placed.filter.field, graph.fields.get(placed.nodes[0])
+        label = f"filter on {bracketed(field.label if field else ref.name)}"
+        rule = placed.filter.rule.replace("\r\n", "\n")
+        add((ref.source, ref.name, placed.sheet), label, f"keeps: {rule}", placed.nodes)
+    for source in document.datasources:
+        for gate in gates(source, graph):
+            if gate.restricts:
+                rule = " ".join(gate.text.split())
+                add((source.name, gate.name, ""), f"rule in the {gate.name}", rule, gate.nodes)
     return guards
 
 
 def _text(field: Field) -> str:
     column = field.column and f"{bracketed(field.relation)}.{bracketed(field.column)}"
+    # Custom SQL can fill an output from other columns.
+    behind = sorted({each.name.lower() or "no column" for each in field.origins})
+    if column and behind != [field.column.lower()]:
+        column += f" from {', '.join(behind)}"
     return (field.formula or field.definition or column).replace("\r\n", "\n")
 
 

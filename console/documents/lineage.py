@@ -89,22 +89,18 @@ class Lineage:
         """Each distinct origin of each source, apart from parameters and plain constants."""
         sources = self._document.datasources
         ways: dict[tuple[str, Origin], set[Way]] = {}
-        doubtful, selected = set(), set()
-        queries = {(source.name, query.name) for source in sources for query in source.custom_sql}
+        doubtful = set()
         for node, field in self._graph.fields.items():
             for origin in field.origins:
                 key = (node[0], origin)
                 ways.setdefault(key, set()).update(self._ways.get(node, ()))
-                if origin.kind == "column" and (node[0], field.relation) in queries:
-                    selected.add(key)
-                elif self._is_doubtful(node[0], origin):
+                if self._is_doubtful(node[0], origin):
                     doubtful.add(key)
         for source in sources:
             for read in source.reads:
-                ways.setdefault((source.name, read.origin), set()).add(read.way)
-        # A query fails without a column that it selects, whether or not a sheet shows it.
-        for key in selected:
-            ways[key] = ways[key] or {"listed"}
+                found = ways.setdefault((source.name, read.origin), set())
+                if read.way != "listed" or not found:
+                    found.add(read.way)
         offered: tuple[Way, ...] = ("offered",) if self._document.kind == "datasource" else ()
         return [
             Leaf(
@@ -130,7 +126,14 @@ class Lineage:
         """
         walk = _Walk(self._graph, self._matching(match))
         needed = self._source_chains(walk, match)
-        found = [chain for chains in needed.values() for chain in chains]
+        shown = {name for sheet in self._document.worksheets for name in sheet.sources}
+        # The chains to the sheets already say that a query names the column.
+        found = [
+            chain
+            for name, chains in needed.items()
+            for chain in chains
+            if chain.way != "listed" or name not in shown
+        ]
         for use in self._document.uses:
             if (node := self._graph.node(use.field)) in walk.before:
                 found.append(walk.chain(node, use.way, use.place))

@@ -109,6 +109,8 @@ class Field(Struct, omit_defaults=True, gc=False):
     role: str = ""
     aggregation: str = ""
     hidden: bool = False
+    # The labels that stand for its values, as text.
+    aliases: str = ""
     # A copy of a field defined elsewhere, mostly in a published source, whose file is the truth.
     echoed: bool = False
     # The user functions that this field itself calls, in capitals.
@@ -233,7 +235,7 @@ class Worksheet(Struct, omit_defaults=True):
     filters: list[Filter] = []
     # Formulas typed onto a shelf, by source. They hide a field of the same name in this sheet.
     local_fields: dict[str, list[Field]] = {}
-    # What is on `rows`, `columns`, `pages` and the marks, as text.
+    # What is on `rows`, `columns`, `pages` and the marks, and how it is sorted and computed.
     shelves: dict[str, str] = {}
     # The sources it draws on, and the sheets that its tooltip shows.
     sources: tuple[str, ...] = ()

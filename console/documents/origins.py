@@ -24,7 +24,6 @@ class Ledger:
         self._parameter_name = parameter_name
         self._indexes: dict[Table, int] = {}
         self._reads: dict[Read, None] = {}
-        self._queries: list[tuple[str, Connection, sql.Analysis]] = []
 
     def index(self, connection: Connection, path: tuple[str, ...]) -> int:
         table = table_in(connection, path)
@@ -46,10 +45,13 @@ class Ledger:
     ) -> tuple[Lookup, tuple[int, ...]]:
         """Note what a query needs. The result is the way to its outputs, and its tables."""
         tables = tuple(dict.fromkeys(self.index(connection, path) for path in analysis.tables))
-        self._queries.append((place, connection, analysis))
         self.note(self.origins(analysis.joined, connection, analysis), "join", place)
         self.note(self.origins(analysis.filtered, connection, analysis), "filter", place)
         self.note(map(self.parameter, analysis.parameters), "filter", place)
+        # A query fails without any column that it names, whether or not a sheet shows it.
+        others = analysis.named - analysis.joined - analysis.filtered
+        columns = [each for each in others if each.table != sql.PARAMETER_TABLE]
+        self.note(self.origins(columns, connection, analysis), "listed", place)
         if analysis.failure:
             self.note(unresolved("", analysis.failure, tables), "listed", place)
 
@@ -71,11 +73,4 @@ class Ledger:
         return tuple(found)
 
     def close(self) -> None:
-        """Add what SQL names and no field leads to: the query fails without it all the same."""
-        if self._queries:
-            reached = {read.origin for read in self._reads}
-            reached.update(origin for field in self._source.fields for origin in field.origins)
-            for place, connection, analysis in self._queries:
-                origins = self.origins(analysis.named, connection, analysis)
-                self.note([each for each in origins if each not in reached], "listed", place)
         self._source.reads = list(self._reads)

@@ -7,7 +7,7 @@ from console.documents.names import NAME
 HIDDEN = "***"
 
 _KEYS = r"(?:password|passwd|pwd|secret(?:[_-]?access)?(?:[_-]?key)?|token|api[_-]?key)"
-_HINTS = ("passw", "pwd", "secret", "token", "key", "identified", "sp_", "@")
+_HINTS = ("passw", "pwd", "secret", "token", "key", "identified", "sp_", "@", "crypt", "openrowset")
 _STRING = r"'(?:[^']|'')*+'?"
 _BLOCK_COMMENT = r"/\*.*?(?:\*/|\Z)"
 # scheme://user:password@host, and Oracle's thin:user/password@host.
@@ -16,10 +16,18 @@ _IN_URL = re.compile(r"(://[^/\s:@'\"]{0,256}:|:thin:[^/\s@]{1,256}/)[^\s'\"]{1,
 _IN_SETTING = re.compile(
     rf"({_KEYS} ?= ?)(?:\{{(?:[^}}]|}}}})*+\}}?|''[^']+''|[^\s;&'\"<\[][^\s;&'\"]*)", re.I
 )
+# key: value in JSON, a header or a comment.
+_AFTER_COLON = re.compile(rf"""({_KEYS}(?:"\s*+:\s*+"|: ++))[^\s"']++""", re.I)
+_ARGUMENT = rf"(?:N?{_STRING}|NULL\b)"
 _IN_STATEMENT = re.compile(
     rf"({_KEYS}(?:\s*+=\s*+|\s++)N?){_STRING}"
-    rf"|(identified\s+by\s+)(?:{_STRING}|\"[^\"]*\"|[^\s;]+)"
-    rf"|(\bsp_(?:setapprole|addlogin|password)\s+){_STRING}(?:\s*,\s*N?{_STRING})*",
+    rf"|(identified\s+by\s+|\bset\s++[\w.]{{0,200}}?(?:{_KEYS}|account\.key[\w.]*+)\s*+=\s*+)"
+    rf"(?:{_STRING}|\"[^\"]*\"|[^\s;]+)"
+    rf"|(\bsp_(?:setapprole|addlogin|addlinkedsrvlogin|password)\s+)"
+    rf"{_STRING}(?:\s*,\s*{_ARGUMENT})*"
+    rf"|(\bopenrowset\s*+\(\s*+{_ARGUMENT}\s*+,(?:\s*+{_ARGUMENT}\s*+;){{2}}\s*+N?){_STRING}"
+    rf"|(cryptbypassphrase\s*+\(\s*+N?"
+    rf"|(?:\b|_)(?:en|de)crypt\s*+\((?:[^(),']|\([^()]*+\))*+,\s*+){_STRING}",
     re.I,
 )
 _SQL_TEXT = re.compile(
@@ -34,7 +42,9 @@ def text(value: str) -> str:
     """A URL, a connection string or any other text."""
     if not _may_hold_secret(value):
         return value
-    return _IN_SETTING.sub(rf"\1{HIDDEN}", _IN_URL.sub(rf"\1{HIDDEN}", value))
+    for pattern in (_IN_URL, _IN_SETTING, _AFTER_COLON):
+        value = pattern.sub(rf"\1{HIDDEN}", value)
+    return value
 
 
 def formula(value: str) -> str:

@@ -153,6 +153,8 @@ class Relations:
         else:
             cause = f"the relation type {kind!r} is not known"
             self._warnings.append(f"In {self._source.label}, {cause} ({element.get('name', '')}).")
+            # Its columns may be made from any of those below it.
+            return lambda column: unresolved("" if tables else column, cause, tables), tables
         return lambda column: unresolved(column, cause, tables), tables
 
     def _table(self, element: Element, connection: Connection) -> tuple[Lookup, tuple[int, ...]]:

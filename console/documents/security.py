@@ -1,9 +1,37 @@
 """Finds row-level security, and where a filter applies it."""
 
+import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
+from console.documents.formulas import references
 from console.documents.graph import FieldGraph, Node
-from console.documents.model import Document, Filter, SecurityRule, SecurityState, Use
+from console.documents.model import (
+    DataSource,
+    Document,
+    Filter,
+    Join,
+    SecurityRule,
+    SecurityState,
+    Use,
+)
+
+_SERVER_USER = re.compile(r"\[(TableauServerUser(?:Full)?)\]")
+# These only label a session in the database's logs.
+_TAGGING = re.compile(
+    r"query_(?:tag|group)|application_name|query_band(?!.*proxyuser)", re.I | re.S
+)
+_SQL_COMMENT = re.compile(r"('[^']*')|--[^\n]*|/\*.*?(?:\*/|\Z)", re.S)
+
+
+class Gate(NamedTuple):
+    """A join or initial SQL that depends on who is looking. `nodes` are the fields it names."""
+
+    name: str
+    text: str
+    functions: tuple[str, ...]
+    restricts: bool
+    nodes: list[Node]
 
 
 class PlacedFilter(NamedTuple):
@@ -31,6 +59,41 @@ def securing_filters(document: Document, graph: FieldGraph) -> list[PlacedFilter
     return found
 
 
+def gates(source: DataSource, graph: FieldGraph) -> Iterator[Gate]:
+    for join in source.joins:
+        # A join names columns, so only a call can make it depend on the user.
+        if join.kind == "relationship" or "(" in join.condition:
+            yield from _join_gate(source, join, graph)
+    scripts = (_SQL_COMMENT.sub(r"\1", each.initial_sql) for each in source.connections)
+    statements = [
+        statement.strip()
+        for script in scripts
+        for statement in script.split(";")
+        if _SERVER_USER.search(statement) and not _TAGGING.search(statement)
+    ]
+    if text := ";\n".join(statements):
+        functions = tuple(sorted(set(_SERVER_USER.findall(text))))
+        # An extract is filled once, as one user.
+        yield Gate("initial SQL", text, functions, not source.extract, [])
+
+
+def _join_gate(source: DataSource, join: Join, graph: FieldGraph) -> Iterator[Gate]:
+    found = references(join.condition)
+    nodes = graph.upstream((source.name, path[0], "") for path in found.paths if len(path) == 1)
+    called = {name for node in nodes for name in graph.fields[node].user_functions}
+    if functions := tuple(sorted(called.union(found.user_functions))):
+        aliases = {path[0] for path in found.paths if len(path) > 1}
+        aliases |= {graph.fields[node].relation for node in nodes} - {""}
+        # Only an inner join drops rows by itself. Any other needs a filter on what it brings.
+        filtered = graph.upstream(
+            graph.node(each.field) for each in source.filters if each.restricts
+        )
+        restricts = join.kind == "inner" or any(
+            graph.fields[node].relation in aliases for node in filtered
+        )
+        yield Gate(join.name, f"{join.kind}: {join.condition}", functions, restricts, nodes)
+
+
 def mark_security(document: Document, graph: FieldGraph) -> None:
     """Set the document's rules, and the way of each use that applies one."""
     securing = securing_filters(document, graph)
@@ -44,6 +107,15 @@ def mark_security(document: Document, graph: FieldGraph) -> None:
         for node in graph.upstream(each.nodes):
             if graph.fields[node].user_functions:
                 places[node][each.sheet] = None
+    for source in document.datasources:
+        for gate in gates(source, graph):
+            node = (source.name, gate.name, "")
+            places[node], functions[node] = (
+                {"": None} if gate.restricts else {},
+                set(gate.functions),
+            )
+            for named in places.keys() & gate.nodes:
+                places[named].update(places[node])
     for node, sheets in places.items():
         field = graph.fields.get(node)
         # Whether a published source filters on its own formula shows only in its own file.

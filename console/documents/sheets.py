@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from console.documents import fields, names
 from console.documents.catalog import Catalog
 from console.documents.filters import read_filter, shown_measures
-from console.documents.markup import USER, Element, child, children
+from console.documents.markup import USER, Element, child, children, settings
 from console.documents.model import PARAMETERS, Field, Filter, Ref, Use, Way, Worksheet
 
 _SHELVES = {"rows": "rows", "cols": "columns"}
@@ -13,6 +13,13 @@ _SHELVES = {"rows": "rows", "cols": "columns"}
 _READ_APART = frozenset(
     {"view", "style", "datasources", "datasource-dependencies", "filter", "slices"}
 )
+# The attributes that decide what a sheet computes. Older releases write every sort as `sort`.
+_SORT = ("column", "dimension-to-sort", "direction", "using", "measure-to-sort-by")
+_SORTS = ("sort", "computed-sort", "alphabetic-sort", "natural-sort", "shelf-sort-v2")
+_ANALYTICS = {
+    "reference-line": ("formula", "value", "value-column", "scope"),
+    "trendline": ("enabled", "fit", "degree"),
+}
 _TOOLTIP_SHEET = '<Sheet name="'
 
 
@@ -153,6 +160,7 @@ class _SheetReader:
             each.text or "" for each in children(self._table, "pages", "*")
         )
         shelves["marks"] = "\n".join(map(_describe_marks, self._panes))
+        shelves.update(self._describe_computing())
         own = "".join(f"{names.bracketed(source)}." for source in self._sheet.sources[:1])
         self._sheet.shelves = {key: text.replace(own, "") for key, text in shelves.items() if text}
         tooltips = (each for pane in self._panes for each in children(pane, "customized-tooltip"))
@@ -162,6 +170,28 @@ class _SheetReader:
         self._sheet.tooltip_sheets = tuple(
             dict.fromkeys(text.partition('"')[0] for text in embeds[1:])
         )
+
+    def _describe_computing(self) -> dict[str, str]:
+        found: dict[str, set[str]] = {
+            "sorts": set(),
+            "analytics": set(),
+            "table calculations": set(),
+        }
+        tags = (*_SORTS, *_ANALYTICS, "table-calc")
+        for each in () if self._table is None else self._table.iter(*tags):
+            if each.tag in _ANALYTICS:
+                found["analytics"].add(f"{each.tag} {_values(each, _ANALYTICS[each.tag])}")
+            elif each.tag in _SORTS:
+                if each.get("class") != "manual":
+                    found["sorts"].add(_values(each, _SORT))
+            elif (holder := each.getparent()) is not None and holder.tag == "column-instance":
+                parts = ", ".join(filter(None, map(settings, each.iter())))
+                found["table calculations"].add(f"{holder.get('column')}: {parts}")
+        return {key: "\n".join(sorted(lines)) for key, lines in found.items()}
+
+
+def _values(element: Element, keys: tuple[str, ...]) -> str:
+    return " ".join(filter(None, map(element.get, keys)))
 
 
 def _describe_marks(pane: Element) -> str:

@@ -21,6 +21,8 @@ PARAMETER_MARK = "73519046280"
 
 _STORED_PARAMETER = re.compile(r"(<\[Parameters\]\.\[(?:[^\]<]|\]\]|<(?!\[))*+\]>)")
 _PARAMETER = re.compile(rf"{_STORED_PARAMETER.pattern}|<Parameters\.([^<>\n]+)>")
+# Tableau fills these in when it runs initial SQL.
+_PLACEHOLDER = re.compile(r"\[(?:Tableau(?:ServerUser(?:Full)?|App|Version)|WorkbookName)\]")
 # Tableau's connection classes, or a word in them, and sqlglot's dialects. The first match counts.
 _DIALECTS = {
     "athena": ("athena",),
@@ -125,18 +127,19 @@ def analyse(sql: str, dialect: str, initial_sql: str = "") -> Analysis:
         parameters.append(match[2] or parts(match[1][1:-1])[-1])
         return f" {PARAMETER_MARK}{len(parameters) - 1} "
 
-    runnable = _PARAMETER.sub(mark, sql)
+    runnable = _PARAMETER.sub(mark, _PLACEHOLDER.sub("''", sql))
+    setup = _PARAMETER.sub("0", _PLACEHOLDER.sub("''", initial_sql))
     too_long = len(sql) > MAX_SQL_CHARACTERS
-    analysis = None if too_long else resolve(runnable, dialect, _PARAMETER.sub("0", initial_sql))
+    analysis = None if too_long else resolve(runnable, dialect, setup)
     if analysis is None:
-        tables = _tables_by_keyword(runnable)
+        tables = [path for path in tables_by_keyword(runnable) if PARAMETER_MARK not in path[-1]]
         failure = TOO_LONG if too_long else UNPARSED
         analysis = Analysis(open_tables=tables, tables=tables, failure=failure)
     analysis.parameters = parameters
     return analysis
 
 
-def _tables_by_keyword(sql: str) -> list[TablePath]:
+def tables_by_keyword(sql: str) -> list[TablePath]:
     """The names in FROM lists, for SQL that the parser does not know."""
     found: list[str] = _LOOSE_TOKEN.findall(_NOT_CODE.sub(" ", sql))
     words = [token.lower() for token in found]

@@ -20,8 +20,10 @@ from console.documents.sql import (
     Analysis,
     Source,
     TablePath,
+    tables_by_keyword,
 )
 from console.documents.sql_scopes import Aliases, Rows, Scope
+from console.documents.sql_text import apparent_dialect, respelled
 
 # sqlglot logs the SQL that it cannot parse, and SQL can hold a password.
 logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
@@ -30,7 +32,7 @@ _FOLDS = {NormalizationStrategy.LOWERCASE: str.lower, NormalizationStrategy.UPPE
 # In these a CTE can read itself without the word RECURSIVE.
 _ALWAYS_RECURSIVE = frozenset({"tsql", "oracle", "snowflake", "sqlite"})
 _PSEUDO_COLUMNS = frozenset(
-    {"rownum", "rowid", "sysdate", "systimestamp", "current_user", "session_user"}
+    {"rownum", "rowid", "sysdate", "systimestamp", "current_user", "session_user", "_table_suffix"}
 )
 _QUERIES = (exp.Select, exp.SetOperation, exp.Subquery)
 _NOT_FOLLOWED = (
@@ -53,17 +55,11 @@ _NO_LATERAL_ALIASES = frozenset(
 
 
 _MARKED_PARAMETER = re.compile(rf"{PARAMETER_MARK}([0-9]{{1,6}})")
-_FILLER = re.compile(
-    r"""('[^']*'|"[^"]*"|`[^`]*`|\[[^\]]*\]?)|(?:\s\s|\s?--[^\r\n]*|\s?/\*.*?(?:\*/|\Z))\s*""", re.S
-)
-# Where these stand, dialects disagree about what is a string or a comment.
-_DIALECT_QUOTING = re.compile(
-    r"""\\['"]|\$\w*\$|'''|\"\"\"|\bq'|/\*(?:[^*/]|\*(?!/)|/(?!\*))*+/\*""", re.I
-)
 
 
 def resolve(sql: str, dialect: str, initial_sql: str) -> Analysis | None:
     """None if the SQL cannot be parsed."""
+    dialect = dialect or apparent_dialect(sql)
     try:
         setup = _Resolver(dialect, {})
         setup.script(initial_sql)
@@ -78,13 +74,6 @@ def resolve(sql: str, dialect: str, initial_sql: str) -> Analysis | None:
         return None
 
 
-def _compact(sql: str) -> str:
-    """Drop comments and indentation, which sqlglot would walk a character at a time."""
-    if _DIALECT_QUOTING.search(sql):
-        return sql
-    return _FILLER.sub(lambda match: match[1] or " ", sql)
-
-
 def _hides_reads(statement: exp.Expr | None) -> bool:
     """Settings such as ALTER SESSION read nothing. A bare expression is misread syntax."""
     if isinstance(statement, exp.Command):
@@ -92,10 +81,29 @@ def _hides_reads(statement: exp.Expr | None) -> bool:
     return isinstance(statement, _NOT_FOLLOWED)
 
 
+def _may_correlate(node: exp.Select, scope: Scope) -> bool:
+    """Whether a bare name in a subquery's WHERE may be what ties it to the query around it."""
+    holder = node.parent.parent if isinstance(node.parent, exp.Subquery) else node.parent
+    if not (scope.outer and scope.outer.sources) or isinstance(holder, exp.In):
+        return False
+    where, own = node.args["where"], {"", *(alias for alias, _ in scope.sources)}
+    if any(each.table.lower() not in own for each in where.find_all(exp.Column)):
+        return False
+    return any(len(list(test.find_all(exp.Column))) > 1 for test in where.find_all(exp.Predicate))
+
+
+def _is_whole_row(node: exp.Column, scope: Scope) -> bool:
+    """As in `row_to_json(orders)`."""
+    call = node.parent
+    if not isinstance(call, exp.Func) or node.table or scope.find(node.name.lower()) is None:
+        return False
+    return "json" in (call.name if isinstance(call, exp.Anonymous) else call.key).lower()
+
+
 class _Resolver:
     def __init__(self, dialect: str, temporary: dict[str, Rows]) -> None:
         self._dialect = Dialect.get_or_raise(dialect)
-        self._always_recursive = dialect in _ALWAYS_RECURSIVE
+        self._dialect_name = dialect
         self._aliases: Aliases = "never" if dialect in _NO_LATERAL_ALIASES else "maybe"
         self._fold = _FOLDS.get(self._dialect.NORMALIZATION_STRATEGY, str) if dialect else str
         self._tables: dict[TablePath, None] = {}
@@ -105,7 +113,7 @@ class _Resolver:
     def script(self, sql: str) -> Rows:
         """Read every statement; the result is that of the last query."""
         rows = Rows()
-        for statement in self._dialect.parse(_compact(sql)) if sql else ():
+        for statement in self._dialect.parse(respelled(sql, self._dialect_name)) if sql else ():
             scope = Scope(None, dict(self.temporary))
             if isinstance(statement, _QUERIES):
                 rows = self._query(statement, scope)
@@ -115,6 +123,11 @@ class _Resolver:
                 self._create(statement.this, self._query(statement.expression, scope))
             elif _hides_reads(statement):
                 raise ValueError("a statement whose reads are not followed")
+            elif statement:
+                # DECLARE and SET can hold queries.
+                inner = statement.walk(prune=lambda node: isinstance(node, _QUERIES))
+                queries = [node for node in inner if isinstance(node, _QUERIES)]
+                self._found.filtered |= self._reads(queries, scope)
         return rows
 
     def analysis(self, rows: Rows) -> Analysis:
@@ -170,7 +183,7 @@ class _Resolver:
 
     def _define(self, with_: exp.Expr, outer: Scope) -> Scope:
         scope = Scope(outer, dict(outer.ctes))
-        recursive = self._always_recursive or with_.args.get("recursive")
+        recursive = self._dialect_name in _ALWAYS_RECURSIVE or with_.args.get("recursive")
         for cte in with_.expressions:
             key, body = cte.alias.lower(), cte.this.unnest()
             names = [self._name(column) for column in cte.args["alias"].columns]
@@ -200,6 +213,7 @@ class _Resolver:
                 scope.aliases = self._aliases if clause == "where" else "maybe"
                 if clause in _OUTPUTS_FIRST:
                     scope.aliases = "first"
+                scope.may_correlate = clause == "where" and _may_correlate(node, scope)
                 self._found.filtered |= self._reads(value, scope)
         return scope.outputs
 
@@ -260,15 +274,25 @@ class _Resolver:
             beside = isinstance(node, exp.Lateral)
             rows = self._query(inner, scope if beside else Scope(scope.outer, scope.ctes))
         else:
-            arguments = [value for key, value in node.args.items() if key not in ("alias", "joins")]
-            computed = isinstance(node, exp.Unnest | exp.Values | exp.Lateral)
-            rows = Rows.of_function(self._reads(arguments, scope), names, known=computed)
-        label = node.alias or (node.name if isinstance(node, exp.Table) else "")
+            rows = self._function(node, names, scope)
+        label = node.alias or (node.name.partition("@")[0] if isinstance(node, exp.Table) else "")
         if isinstance(node, exp.Unnest) and not label and len(names) == 1:
             # BigQuery's alias names both the element and its members.
             label, rows.computed = names.pop(), rows.columns[0][1]
         scope.sources.append((label.lower(), self._pivoted(node, rows.renamed(names), scope)))
         self._add_joins(node, scope)
+
+    def _function(self, node: exp.Expr, names: list[str], scope: Scope) -> Rows:
+        read = self._reads([v for k, v in node.args.items() if k not in ("alias", "joins")], scope)
+        # A function with a schema is the database's own, and may read any table.
+        known = isinstance(node, exp.Unnest | exp.Values | exp.Lateral)
+        known &= not isinstance(node.this, exp.Dot)
+        # OPENQUERY and dblink are given their query as a string.
+        texts = node.this.find_all(exp.Literal) if isinstance(node.this, exp.Func) else ()
+        for path in (path for text in texts for path in tables_by_keyword(text.name)):
+            self._tables[path] = None
+            read |= self._note([Source(path, "", NO_TABLE)])
+        return Rows.of_function(read, names, known=known)
 
     def _table(self, node: exp.Table, scope: Scope) -> Rows:
         path = tuple(self._name(part) for part in node.parts)
@@ -280,6 +304,9 @@ class _Resolver:
             return Rows()
         if len(path) == 2 and (beside := scope.find(path[0].lower())) and beside.computed:
             return beside
+        name, _, link = path[-1].partition("@")
+        if name and link and self._dialect_name == "oracle":
+            path = (link, "", path[-2] if len(path) > 1 else "", name)
         self._tables[path] = None
         return Rows(open_tables=[path])
 
@@ -309,9 +336,9 @@ class _Resolver:
             elif isinstance(node, exp.Exists):
                 self._query(node.this, scope)
             elif isinstance(node, _QUERIES):
-                rows = self._query(node, scope)
-                found.update(*(sources for _, sources in rows.columns))
-                found.update(Source(table, "", STAR) for table in rows.open_tables)
+                found |= self._query(node, scope).whole()
+            elif isinstance(node, exp.Star):
+                found |= set() if node.find_ancestor(exp.Count) else scope.star().whole()
             elif isinstance(node, exp.Expr):
                 pending.extend(node.args.values())
             elif isinstance(node, list):
@@ -320,8 +347,14 @@ class _Resolver:
 
     def _column(self, node: exp.Column, scope: Scope) -> set[Source]:
         if isinstance(node.this, exp.Star):
-            return set()
+            return (
+                set() if node.find_ancestor(exp.Count) else scope.star(node.table.lower()).whole()
+            )
         name = self._name(node.this)
+        if _is_whole_row(node, scope):
+            return scope.star(name.lower()).whole()
+        if name.lower() == "level" and (query := node.parent_select) and query.args.get("connect"):
+            return set()
         if not node.args.get("table"):
             is_pseudo = name.lower() in _PSEUDO_COLUMNS and not node.this.args.get("quoted")
             return set() if is_pseudo else scope.column(name)

@@ -85,10 +85,13 @@ class Rows:
         pairs = zip(self.columns, other.columns, strict=True)
         return Rows.listing([(name, mine | theirs) for (name, mine), (_, theirs) in pairs])
 
+    def whole(self) -> set[Source]:
+        """What a whole row is made from."""
+        unlisted = {Source(table, "", STAR) for table in self.open_tables}
+        return unlisted.union(*(sources for _, sources in self.columns))
+
     def _anything(self) -> set[Source]:
-        listed = (source for _, sources in self.columns for source in sources)
-        found = {source._replace(cause=source.cause or STAR) for source in listed}
-        return found | {Source(table, "", STAR) for table in self.open_tables}
+        return {source._replace(cause=source.cause or STAR) for source in self.whole()}
 
 
 class Scope:
@@ -102,6 +105,7 @@ class Scope:
         self.hidden_sources: list[tuple[str, Rows]] = []
         self.outputs = Rows()
         self.aliases: Aliases = "never"
+        self.may_correlate = False
         self._shared: dict[str, set[Source]] = {}
 
     def find(self, alias: str) -> Rows | None:
@@ -160,6 +164,10 @@ class Scope:
                 return found
             return output | {source._replace(cause=AMBIGUOUS) for source in found or ()}
         if found is not None:
+            if self.may_correlate and self.outer and not self._lists(name):
+                outside = {source for source in self.outer.column(name) if source.table} - found
+                if outside:
+                    return {source._replace(cause=AMBIGUOUS) for source in found | outside}
             return found
         if rows := self.find(name.lower()):
             return (rows.computed or set()).union(*(sources for _, sources in rows.columns))

@@ -190,7 +190,7 @@ BASE = m.workbook(
         ("Board", "Wall", [("renamed", "dashboard")], []),
         ("<zone name='Sales'/>", "", [("changed", "dashboard")], []),
         ("East", "West", [("changed", "filter")], []),
-        ("'inner'", "'left'", [("changed", "join")], []),
+        ("'inner'", "'left'", [("changed", "join")], ["security_changed"]),
         ("[public].[people]", "[hr].[people]", [("changed", "table")], []),
         ('dbname="sales"', 'dbname="test"', [("changed", "connection")], []),
         ('dbname="sales"', 'dbname="sales" one-time-sql="SET a=1"', [("added", "initial_sql")], []),

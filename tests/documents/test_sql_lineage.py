@@ -61,6 +61,32 @@ def read(text, kind="postgres", output="x"):
         ("bigquery", "SELECT o.address.city AS x FROM `p.d.orders` o", "orders.address"),
         ("bigquery", "SELECT i.price AS x FROM d.orders o, UNNEST(o.items) i", "orders.items"),
         ("genericodbc", "SELECT a AS x FROM t", "t.a"),
+        ("genericodbc", "SELECT TOP 9 [x] FROM [dbo].[t]", "t.x"),
+        ("genericjdbc", "SELECT `x` FROM `t`", "t.x"),
+        ("postgres", "SELECT {fn ucase(a)} AS x FROM t WHERE d = {d '2020-01-01'}", "t.a"),
+        ("postgres", "SELECT row_to_json(t) AS x FROM t", "t.?"),
+        ("postgres", "SELECT to_jsonb(t.*) AS x FROM t", "t.?"),
+        ("postgres", "SELECT count(t.*) AS x FROM t", "constant"),
+        ("mysql", "SELECT a # first\n  , x\n  FROM t", "t.x"),
+        ("bigquery", "SELECT a # first\n  , x\n  FROM d.t", "t.x"),
+        ("snowflake", "SELECT a // first\n  , x\n  FROM t", "T.X"),
+        ("snowflake", "SELECT x FROM IDENTIFIER('db.s.t')", "T.X"),
+        ("oracle", "SELECT LEVEL + a AS x FROM t CONNECT BY PRIOR id = parent", "T.A"),
+        ("teradata", "LOCKING ROW FOR ACCESS SEL x FROM db.t", "t.x"),
+        ("saphana", """SELECT TOP 9 "x" FROM s."p/V" ('PLACEHOLDER' = ('$$P$$', '1'))""", "p/V.x"),
+        ("db2", "SELECT x FROM t WHERE d = CURRENT DATE WITH UR", "T.X"),
+        ("sqlserver", "SELECT t.doc.value('a', 'int') AS x FROM t", "t.doc"),
+        (
+            "sqlserver",
+            "SELECT n.c.value('.', 'int') x FROM t CROSS APPLY t.d.nodes('a') n(c)",
+            "t.d",
+        ),
+        (
+            "sqlserver",
+            "SELECT STUFF((SELECT ',' + u.name FROM u WHERE u.k = t.k FOR XML PATH(''), TYPE)"
+            ".value('.', 'nvarchar(max)'), 1, 1, '') AS x FROM t",
+            "u.name",
+        ),
     ],
 )
 def test_an_output_reaches_its_columns(kind, text, expected):
@@ -107,12 +133,47 @@ def test_all_that_a_query_names_is_needed():
     }
 
 
-def test_an_output_that_no_sheet_shows_is_still_needed_by_its_query():
-    source = m.source(relation=m.query("q", "SELECT a, b FROM t"), columns={"q": ["a", "b"]})
+@pytest.mark.parametrize("wrapper", ["{}", "<relation name='all' type='union'>{}</relation>"])
+def test_an_output_that_no_sheet_shows_breaks_every_sheet_on_its_query(wrapper):
+    relation = wrapper.format(m.query("q", "SELECT a, b FROM t"))
+    source = m.source(relation=relation, columns={"all" if "union" in wrapper else "q": ["a", "b"]})
     document = inspect_file(m.workbook([source], [m.sheet("Sheet", "a")]))
-    (chain,) = Lineage(document).chains(lambda _, origin: origin.name == "b")
-    assert chain.steps == ("sales.t.b", "q", "b")
+    chains = Lineage(document).chains(lambda _, origin: origin.name == "b")
+    assert [(each.steps, each.way) for each in chains if each.way] == [
+        (("sales.t.b", "q", "Sheet"), "listed")
+    ]
     assert used(document) == {"t.a": {"shelf"}, "t.b": {"listed"}}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("DECLARE @d date = (SELECT max(d) FROM cal); SELECT x FROM t", "t.x cal.d"),
+        ("SELECT x FROM t WHERE EXISTS (SELECT 1 FROM u WHERE u.k = id)", "t.x u.k t.id? u.id?"),
+        ("SELECT x FROM t WHERE EXISTS (SELECT 1 FROM u WHERE kind = 1)", "t.x u.kind"),
+        ("SELECT x FROM t WHERE k IN (SELECT id FROM u WHERE a = b)", "t.x t.k u.id u.a u.b"),
+        ("SELECT x FROM t WHERE login = [TableauServerUser]", "t.x t.login"),
+        ("SELECT x FROM OPENQUERY([hr], 'select x from hr.staff')", "staff.? .? .hr?"),
+        ("SELECT f.x FROM t OUTER APPLY dbo.lookup(t.k) f", "t.k .?"),
+        ("SELECT CHECKSUM(*) AS x FROM t", "t.?"),
+        ("SELECT x FROM <Parameters.Floor>", ".?"),
+    ],
+)
+def test_nothing_that_a_query_reads_is_dropped_or_guessed(text, expected):
+    assert set(used(read(text, "sqlserver"))) == set(expected.split())
+
+
+@pytest.mark.parametrize(
+    ("kind", "relation", "expected"),
+    [
+        ("oracle", m.query("q", "SELECT x FROM hr.staff@hq"), ("HQ", "sales", "HR", "STAFF")),
+        ("bigquery", m.table("q", "[shop.web].[hits]"), ("warehouse", "shop", "web", "hits")),
+        ("bigquery", m.query("q", "SELECT x FROM [shop:web.t]"), ("warehouse", "shop", "web", "t")),
+    ],
+)
+def test_a_tables_name_is_taken_apart_as_its_database_does(kind, relation, expected):
+    source = m.source(connections=m.connection(kind=kind), relation=relation, columns={"q": ["x"]})
+    assert inspect_file(source.encode()).datasources[0].tables == [Table(*expected)]
 
 
 @pytest.mark.parametrize(

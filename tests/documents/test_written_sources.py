@@ -110,7 +110,7 @@ def test_wildcard_unions_and_unknown_types_are_reported(kind, warnings):
         relation=f"<relation name='u' type='{kind}'>{m.table()}</relation>",
         columns={"u": ["amount"]},
     )
-    assert origins(document, "amount") == {"orders.amount?"}
+    assert origins(document, "amount") == {"orders.?" if warnings else "orders.amount?"}
     assert [kind in text for text in document.warnings] == [True] * warnings
 
 
