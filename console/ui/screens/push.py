@@ -70,7 +70,7 @@ def _last_push(target: TargetState) -> Text:
 
 
 _COLUMNS: list[Column[TargetState]] = [
-    Column("Target", lambda target: target.name, 12, grow=2, most=32, sort=lambda t: t.name),
+    Column("Target", lambda target: target.name, 14, grow=2, most=32, sort=lambda t: t.name),
     Column("Env", _environment, 15, grow=1, most=26, sort=lambda target: target.environment),
     Column("Health", _health, 9, sort=lambda target: not target.problem),
     Column("Last push", _last_push, 14),
