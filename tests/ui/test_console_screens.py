@@ -15,6 +15,8 @@ SCREENS = {
     "confirm": ["R"],
     "help": ["?"],
     "palette": [*":pull"],
+    "export": ["e"],
+    "problems": ["!"],
     "failures": ["X"],
     "metrics": ["M"],
     "connections": ["C"],
