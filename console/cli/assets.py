@@ -4,6 +4,7 @@ import click
 import msgspec
 
 from console.cli import output
+from console.cli.answers import Format, format_options
 from console.cli.engine import engine
 from console.client.blocking import Client
 from console.client.estate import (
@@ -33,8 +34,7 @@ _PAGE = 2000
     "--sort", type=click.Choice(get_args(AssetSort), case_sensitive=False), default="name"
 )
 @click.option("--reverse", is_flag=True, help="Sort the other way round.")
-@output.json_option
-@output.csv_option
+@format_options
 def command(
     environment: str | None,
     site: str | None,
@@ -46,8 +46,7 @@ def command(
     causes: bool,
     sort: AssetSort,
     reverse: bool,
-    as_json: bool,
-    as_csv: bool,
+    form: Format,
 ) -> None:
     """List workbooks and data sources.
 
@@ -56,8 +55,6 @@ def command(
       tabops assets prod --failed
       tabops assets --filter 'owner:ana sales' --csv > sales.csv
     """
-    if as_json and as_csv:
-        raise click.UsageError("Choose either --json or --csv.")
     wanted = AssetFilter(
         environment=environment,
         site=site,
@@ -69,12 +66,12 @@ def command(
     )
     client = engine()
     if causes:
-        _print_causes(client.call(ListFailures(filter=wanted)), as_json, as_csv)
+        _print_causes(client.call(ListFailures(filter=wanted)), form)
         return
     assets = _fetch(client, wanted, sort, reverse)
-    if as_json:
+    if form == "json":
         output.print_json(assets)
-    elif as_csv:
+    elif form == "csv":
         output.print_csv(assets, [name for name in Asset.__struct_fields__ if name != "key"])
     elif assets:
         _print_assets(assets)
@@ -115,10 +112,10 @@ def _status(asset: Asset) -> str:
     return f"{asset.deep_status} ({remarks})" if remarks else asset.deep_status
 
 
-def _print_causes(groups: list[FailureGroup], as_json: bool, as_csv: bool) -> None:
-    if as_json:
+def _print_causes(groups: list[FailureGroup], form: Format) -> None:
+    if form == "json":
         output.print_json(groups)
-    elif as_csv:
+    elif form == "csv":
         output.print_csv(groups, FailureGroup.__struct_fields__)
     elif groups:
         output.print_table(FailureGroup.__struct_fields__, map(msgspec.structs.astuple, groups))

@@ -1,6 +1,7 @@
 import click
 
 from console.cli import output
+from console.cli.answers import Format, format_options
 from console.cli.engine import engine
 from console.client.pulls import ListPulls, Pull
 from console.units import format_bytes, format_duration
@@ -14,21 +15,18 @@ _HEADER = (
 @click.command("history")
 @click.argument("environment", metavar="[ENV]", required=False)
 @click.option("--limit", type=click.IntRange(1, 10**9), metavar="N", help="Only the latest N.")
-@output.json_option
-@output.csv_option
-def command(environment: str | None, limit: int | None, as_json: bool, as_csv: bool) -> None:
+@format_options
+def command(environment: str | None, limit: int | None, form: Format) -> None:
     """List the pulls and their metrics, newest first.
 
     \b
     Example:
       tabops history prod --limit 10
     """
-    if as_json and as_csv:
-        raise click.UsageError("Choose either --json or --csv.")
     pulls = engine().call(ListPulls(environment=environment, limit=limit))
-    if as_json:
+    if form == "json":
         output.print_json(pulls)
-    elif as_csv:
+    elif form == "csv":
         output.print_csv(pulls, Pull.__struct_fields__)
     elif pulls:
         output.print_table(_HEADER, map(_row, pulls))

@@ -17,6 +17,7 @@ from console.store.queue import Job, Priority, Result
 from console.tableau.errors import (
     NotFoundError,
     PassingError,
+    RedirectedError,
     SetupError,
     TableauError,
     ThrottledError,
@@ -90,7 +91,7 @@ class Flight:
                 download = await self._gateway.document(
                     job.site, job.kind, job.id, meter=outcome.meter
                 )
-        except (PassingError, NotFoundError) as error:
+        except (PassingError, NotFoundError, RedirectedError) as error:
             if isinstance(error, ThrottledError):
                 raise
             await self._diagnose(error)
@@ -116,8 +117,8 @@ class Flight:
             else:
                 project = job.project_id or _NO_SUCH_PROJECT
                 await self._gateway.project_exists(job.site, project, meter=outcome.meter)
-        except (PassingError, SetupError) as trouble:
-            if error.passing or isinstance(trouble, SetupError):
+        except (PassingError, SetupError, RedirectedError) as trouble:
+            if not (isinstance(error, NotFoundError) and trouble.passing):
                 outcome.obstacle = trouble
                 return
             error = trouble
@@ -127,7 +128,7 @@ class Flight:
             return
         outcome.fail(error)
         outcome.is_owed = error.passing
-        if job.attempts + 1 < _ATTEMPTS:
+        if job.attempts + 1 < _ATTEMPTS and not isinstance(error, RedirectedError):
             asked = error.retry_after if isinstance(error, PassingError) else None
             wait = (asked or 0) + backoff(_FIRST_RETRY_SECONDS, job.attempts + 1)
             outcome.retry_at = time.time() + wait

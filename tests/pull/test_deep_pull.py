@@ -259,3 +259,12 @@ def test_three_sites_on_one_token_through_faults_and_expiring_sessions(engine, m
     connect(engine, sandbox)
     wait_until(lambda: statuses(engine) == ["SUCCESS"] * 240, seconds=200)
     assert sandbox.traffic.requests["download"] > 240
+
+
+def test_a_server_that_redirects_everything_fails_no_asset(engine, make_sandbox):
+    sandbox, elsewhere = make_sandbox(assets=3), make_sandbox()
+    pulled(engine, sandbox)
+    sandbox.faults.redirect_to = elsewhere.url
+    with pytest.raises(TabopsError, match="redirects to"):
+        reprocess(engine)
+    assert state(engine).counts.failed == 0
