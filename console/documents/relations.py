@@ -159,12 +159,11 @@ class Relations:
 
     def _table(self, element: Element, connection: Connection) -> tuple[Lookup, tuple[int, ...]]:
         path = names.parts(element.get("table") or element.get("name", ""))
-        if connection.initial_sql and (len(path) == 1 or path[-1].startswith("#")):
-            dialect, name = sql.dialect_of(connection.kind), path[-1].lstrip("#")
-            if (
-                re.fullmatch(r"\w+", name)
-                and name.lower() in sql.analyse(connection.initial_sql, dialect).created
-            ):
+        name = path[-1]
+        if connection.initial_sql and re.fullmatch(r"#*\w+", name):
+            dialect = sql.dialect_of(connection.kind)
+            created = sql.analyse(connection.initial_sql, dialect).created
+            if name.startswith("#") or (len(path) == 1 and name.lower() in created):
                 analysis = sql.analyse(f"SELECT * FROM {name}", dialect, connection.initial_sql)
                 return self._ledger.add_query(element.get("name", ""), connection, analysis)
         index = self._ledger.index(connection, path)

@@ -23,6 +23,7 @@ from console.documents.sql import (
     tables_by_keyword,
 )
 from console.documents.sql_scopes import Aliases, Rows, Scope
+from console.documents.sql_signs import hides_reads, is_whole_row, may_correlate
 from console.documents.sql_text import apparent_dialect, respelled
 
 # sqlglot logs the SQL that it cannot parse, and SQL can hold a password.
@@ -35,16 +36,6 @@ _PSEUDO_COLUMNS = frozenset(
     {"rownum", "rowid", "sysdate", "systimestamp", "current_user", "session_user", "_table_suffix"}
 )
 _QUERIES = (exp.Select, exp.SetOperation, exp.Subquery)
-_NOT_FOLLOWED = (
-    exp.Update,
-    exp.Delete,
-    exp.Merge,
-    exp.Execute,
-    exp.Alias,
-    exp.Condition,
-    exp.Table,
-)
-_READING_WORD = re.compile(r"\b(?:from|call|exec|execute)\b", re.I)
 _HANDLED_CLAUSES = frozenset({"expressions", "from_", "joins", "laterals", "with_", "into"})
 # In these an output's alias comes before a table's column of the same name.
 _OUTPUTS_FIRST = frozenset({"order", "distinct", "group"})
@@ -74,32 +65,6 @@ def resolve(sql: str, dialect: str, initial_sql: str) -> Analysis | None:
         return None
 
 
-def _hides_reads(statement: exp.Expr | None) -> bool:
-    """Settings such as ALTER SESSION read nothing. A bare expression is misread syntax."""
-    if isinstance(statement, exp.Command):
-        return _READING_WORD.search(f"{statement.name} {statement.text('expression')}") is not None
-    return isinstance(statement, _NOT_FOLLOWED)
-
-
-def _may_correlate(node: exp.Select, scope: Scope) -> bool:
-    """Whether a bare name in a subquery's WHERE may be what ties it to the query around it."""
-    holder = node.parent.parent if isinstance(node.parent, exp.Subquery) else node.parent
-    if not (scope.outer and scope.outer.sources) or isinstance(holder, exp.In):
-        return False
-    where, own = node.args["where"], {"", *(alias for alias, _ in scope.sources)}
-    if any(each.table.lower() not in own for each in where.find_all(exp.Column)):
-        return False
-    return any(len(list(test.find_all(exp.Column))) > 1 for test in where.find_all(exp.Predicate))
-
-
-def _is_whole_row(node: exp.Column, scope: Scope) -> bool:
-    """As in `row_to_json(orders)`."""
-    call = node.parent
-    if not isinstance(call, exp.Func) or node.table or scope.find(node.name.lower()) is None:
-        return False
-    return "json" in (call.name if isinstance(call, exp.Anonymous) else call.key).lower()
-
-
 class _Resolver:
     def __init__(self, dialect: str, temporary: dict[str, Rows]) -> None:
         self._dialect = Dialect.get_or_raise(dialect)
@@ -117,11 +82,16 @@ class _Resolver:
             scope = Scope(None, dict(self.temporary))
             if isinstance(statement, _QUERIES):
                 rows = self._query(statement, scope)
-                if into := statement.args.get("into"):
+                if into := statement.find(exp.Into):
                     self._create(into.this, rows)
             elif isinstance(statement, exp.Create | exp.Insert) and statement.expression:
+                if with_ := statement.args.get("with_"):
+                    scope = self._define(with_, scope)
                 self._create(statement.this, self._query(statement.expression, scope))
-            elif _hides_reads(statement):
+            elif isinstance(statement, exp.Create) and isinstance(statement.this, exp.Schema):
+                empty = [(each.name, set[Source]()) for each in statement.find_all(exp.ColumnDef)]
+                self._create(statement.this.this, Rows.listing(empty))
+            elif hides_reads(statement):
                 raise ValueError("a statement whose reads are not followed")
             elif statement:
                 # DECLARE and SET can hold queries.
@@ -143,15 +113,20 @@ class _Resolver:
         return found
 
     def _create(self, target: exp.Expr, rows: Rows) -> None:
-        if isinstance(target, exp.Schema):
+        """Make a table, or add rows to it: by position, or to the columns that are listed."""
+        listed = isinstance(target, exp.Schema)
+        if listed:
             rows = rows.renamed([column.name for column in target.expressions])
             target = target.this
-        earlier = self.temporary.get(target.name.lower())
-        self.temporary[target.name.lower()] = earlier.united(rows) if earlier else rows
+        name = self._name(target.this).lower()
+        earlier = self.temporary.get(name)
+        self.temporary[name] = earlier.united(rows, by_name=listed) if earlier else rows
 
     def _name(self, identifier: Any) -> str:
         if isinstance(identifier, exp.Identifier):
             name: str = identifier.args["this"]
+            if identifier.args.get("temporary") or identifier.args.get("global_"):
+                return f"#{name}"
             return name if identifier.args.get("quoted") else self._fold(name)
         return str(identifier.name) if isinstance(identifier, exp.Expr) else ""
 
@@ -213,7 +188,7 @@ class _Resolver:
                 scope.aliases = self._aliases if clause == "where" else "maybe"
                 if clause in _OUTPUTS_FIRST:
                     scope.aliases = "first"
-                scope.may_correlate = clause == "where" and _may_correlate(node, scope)
+                scope.may_correlate = clause == "where" and may_correlate(node, scope)
                 self._found.filtered |= self._reads(value, scope)
         return scope.outputs
 
@@ -298,6 +273,9 @@ class _Resolver:
         path = tuple(self._name(part) for part in node.parts)
         if node.args.get("catalog") and not node.db:
             path = (path[0], "", path[-1])
+        if path[-1].startswith("#"):
+            # It is no physical table, even where the SQL that fills it cannot be followed.
+            return scope.ctes.get(path[-1].lower()) or Rows.of_function(set(), [], known=False)
         if len(path) == 1 and path[0].lower() in scope.ctes:
             return scope.ctes[path[0].lower()]
         if len(path) == 1 and path[0].lower() == "dual":
@@ -351,7 +329,7 @@ class _Resolver:
                 set() if node.find_ancestor(exp.Count) else scope.star(node.table.lower()).whole()
             )
         name = self._name(node.this)
-        if _is_whole_row(node, scope):
+        if is_whole_row(node, scope):
             return scope.star(name.lower()).whole()
         if name.lower() == "level" and (query := node.parent_select) and query.args.get("connect"):
             return set()

@@ -18,9 +18,14 @@ _METHODS = (
     "value|query|exist|ToString|GetAncestor|GetLevel|IsDescendantOf"
     "|ST(?:Area|AsText|Buffer|Contains|Distance|Intersects|Length|Within)"
 )
+_BATCH_WORD = re.compile(r"\b(?:into|declare|drop|set)\b", re.I)
+_BATCH_TOKEN = re.compile(r"""'[^']*+'|"[^"]*+"|\[[^\]]*+\]?|--[^\n]*+|[\w@#.]++|[();]""")
+_STARTS_CTE = re.compile(r"\s++[\w\[\]]++\s*+(?:\([^()]*+\)\s*+)?as\s*+\(", re.I)
+_STATEMENTS = frozenset({"create", "declare", "drop", "insert", "select", "set", "with"})
 _RESPELLINGS = {
     # sqlglot takes all that stands before a method's dot for the name of a schema.
     "tsql": {
+        r"\bif\s++object_id\s*+\([^()]*+\)\s*+is\s++not\s++null\s++(?=drop\b)": "",
         rf"\.(?:{_METHODS})\s*+\(": " + method(",
         r"(\bapply\s++)([\w.\[\]]+)\.nodes\s*+\(": r"\1nodes(\2, ",
     },
@@ -50,7 +55,27 @@ def respelled(sql: str, dialect: str) -> str:
         sql = _ODBC_FUNCTION.sub(r"(\1)", _ODBC_DATE.sub(r"\1", sql))
     for pattern, replacement in _RESPELLINGS.get(dialect, {}).items():
         sql = re.sub(pattern, replacement, sql, flags=re.I)
-    return sql
+    return _separated(sql) if dialect == "tsql" and _BATCH_WORD.search(sql) else sql
+
+
+def _separated(batch: str) -> str:
+    """SQL Server needs no semicolon between statements, and sqlglot does."""
+    depth, awaits_query = 0, False
+
+    def separate(match: re.Match[str]) -> str:
+        nonlocal depth, awaits_query
+        word = match[0].lower()
+        depth += (word == "(") - (word == ")")
+        if depth or (word == "with" and not _STARTS_CTE.match(batch, match.end())):
+            return match[0]
+        starts = word in _STATEMENTS and not awaits_query
+        if word in ("insert", "with", "union", "except", "intersect"):
+            awaits_query = True
+        elif word in ("select", "values", ";"):
+            awaits_query = False
+        return f";{match[0]}" if starts else match[0]
+
+    return _BATCH_TOKEN.sub(separate, batch)
 
 
 def _compact(sql: str, dialect: str) -> str:

@@ -75,6 +75,12 @@ def read(text, kind="postgres", output="x"):
         ("teradata", "LOCKING ROW FOR ACCESS SEL x FROM db.t", "t.x"),
         ("saphana", """SELECT TOP 9 "x" FROM s."p/V" ('PLACEHOLDER' = ('$$P$$', '1'))""", "p/V.x"),
         ("db2", "SELECT x FROM t WHERE d = CURRENT DATE WITH UR", "T.X"),
+        (
+            "sqlserver",
+            "CREATE TABLE #t (x int, y int) INSERT INTO #t SELECT y, x FROM t "
+            "INSERT INTO #t (y, x) SELECT a, b FROM u SELECT x FROM #t",
+            "t.y u.b",
+        ),
         ("sqlserver", "SELECT t.doc.value('a', 'int') AS x FROM t", "t.doc"),
         (
             "sqlserver",
@@ -155,6 +161,14 @@ def test_an_output_that_no_sheet_shows_breaks_every_sheet_on_its_query(wrapper):
         ("SELECT x FROM t WHERE login = [TableauServerUser]", "t.x t.login"),
         ("SELECT x FROM OPENQUERY([hr], 'select x from hr.staff')", "staff.? .? .hr?"),
         ("SELECT f.x FROM t OUTER APPLY dbo.lookup(t.k) f", "t.k .?"),
+        ("SELECT x FROM #made_elsewhere", ".?"),
+        ("SELECT a INTO #t FROM u; SELECT x FROM t", "u.a t.x"),
+        (
+            "SET NOCOUNT ON\nIF OBJECT_ID('tempdb..#t') IS NOT NULL DROP TABLE #t\n"
+            "DECLARE @n int = 1\nSELECT a INTO #t FROM t WITH (NOLOCK) UNION ALL SELECT b FROM u\n"
+            "WITH c AS (SELECT c FROM v) INSERT INTO #t SELECT c FROM c\nSELECT a AS x FROM #t",
+            "t.a u.b v.c",
+        ),
         ("SELECT CHECKSUM(*) AS x FROM t", "t.?"),
         ("SELECT x FROM <Parameters.Floor>", ".?"),
     ],
