@@ -83,5 +83,4 @@ def _literal(match: re.Match[str]) -> str:
 
 
 def _may_hold_secret(value: str) -> bool:
-    lowered = value.lower()
-    return any(hint in lowered for hint in _HINTS)
+    return any(map(value.lower().__contains__, _HINTS))

@@ -82,7 +82,9 @@ class _Resolver:
             scope = Scope(None, dict(self.temporary))
             if isinstance(statement, _QUERIES):
                 rows = self._query(statement, scope)
-                if into := statement.find(exp.Into):
+                while isinstance(statement, exp.SetOperation):
+                    statement = statement.this
+                if into := statement.args.get("into"):
                     self._create(into.this, rows)
             elif isinstance(statement, exp.Create | exp.Insert) and statement.expression:
                 if with_ := statement.args.get("with_"):

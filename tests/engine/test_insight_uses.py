@@ -53,6 +53,11 @@ def sheets(dependent):
     return {chain.sheet: chain.path for chain in dependent.chains if chain.sheet}
 
 
+def test_a_column_that_a_sources_query_selects_breaks_readers_that_never_show_it(estate):
+    chain = uses(estate, "orders.note")["Far"].chains[0]
+    assert (chain.certainty, chain.sheet, chain.way) == ("uses", "Gross", "listed")
+
+
 def test_the_demo_column_reaches_its_sheet_through_sql_a_source_and_two_calculations(tmp_path):
     with estate_of(tmp_path, lambda sandbox: add_showcase(sandbox, 10)) as (tabops, _):
         rows = tabops.json("uses", LINEAGE_COLUMN.upper())
