@@ -10,6 +10,7 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.events import ScreenResume
 from textual.screen import Screen
+from textual.widget import Widget
 
 from console.client.protocol import Call, Reply
 from console.ui.keys import Key
@@ -41,6 +42,11 @@ class BaseScreen(Screen[Result], inherit_bindings=False):
         self.footer = Footer()
         self._face = clock.face()
         self._is_composed = asyncio.Event()
+
+    @property
+    def focus_chain(self) -> list[Widget]:
+        """Textual goes by position, which a field that was just revealed does not have yet."""
+        return sorted(super().focus_chain, key=self.walk_children(Widget).index)
 
     async def call(self, call: Call[Reply]) -> Reply:
         return await self.app.client.call(call)

@@ -4,7 +4,6 @@ from typing import Any, ClassVar
 
 from rich.text import Text
 from textual.geometry import Size
-from textual.widget import Widget
 
 from console.ui.dialogs import Prompt
 from console.ui.keys import Key
@@ -18,11 +17,6 @@ _BOX_WIDTH, _BOX_HEIGHT = 4, 2
 
 class PushingPage(Page):
     CSS_PATH = stylesheet("push")
-
-    @property
-    def focus_chain(self) -> list[Widget]:
-        """Textual goes by position, which a field that was just revealed does not have yet."""
-        return sorted(super().focus_chain, key=self.walk_children(Widget).index)
 
 
 class Summary(Reader):
