@@ -12,10 +12,11 @@ _SHOWN_WORKBOOKS = 10
 
 
 def show_preview(preview: Preview, say: Say) -> None:
-    marks = ", production" * preview.production + ", read-only" * preview.read_only
+    is_unmarked = preview.production and preview.environment != "production"
+    marks = ", production" * is_unmarked + ", read-only" * preview.read_only
     rows = counted(preview.rows, "row")
     if preview.held_rows:
-        rows += f" ({preview.held_rows:,} more belong to users on hold)"
+        rows += f" (and {preview.held_rows:,} left out for users on hold)"
     facts = [
         ("Table", f"{preview.table} of {preview.datasource} ({preview.environment}{marks})"),
         ("Source", f"{preview.source}: {rows}, {preview.mode}"),

@@ -113,8 +113,12 @@ def following(client: Client) -> Iterator[str]:
             if isinstance(event, PushProgress) and event.ticket == ticket and event.stage != "done":
                 report(STAGE_LABELS[event.stage], event.done, event.total)
 
-        with client.watching(show):
-            yield ticket
+        try:
+            with client.watching(show):
+                yield ticket
+        except KeyboardInterrupt:
+            output.note("\nWhatever the engine was asked to send goes on. See `tabops pushes`.")
+            raise
 
 
 def push(client: Client, request: PushRequest, flags: Flags) -> NoReturn:

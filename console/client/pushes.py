@@ -1,6 +1,8 @@
 """Previewing, sending, revoking, and the audit trail."""
 
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
+
+from msgspec import Meta
 
 from console.client.protocol import Call, Event, Record, Role
 
@@ -17,6 +19,7 @@ GuardName = Literal[
 UserFilter = Literal["changed", "gains", "losses", "loses_all", "unknown"]
 # One row's values as text, in the order of the `columns` beside it.
 Row = list[str | None]
+Number = Annotated[int, Meta(ge=-(2**31), le=2**31)]
 
 _PASSED_BY_REVOCATIONS = ("revoked", "granted", "duplicate_keys", "blank_users", "payload")
 STAGE_LABELS: dict[Stage, str] = {
@@ -231,13 +234,13 @@ class ListUserChanges(Call[UserChangePage], frozen=True, kw_only=True):
 
     role: ClassVar[Role] = "pusher"
     preview: str | None = None
-    push: int | None = None
+    push: Number | None = None
     # Found in a user's name or in any value that they gain or lose, in any letter case.
     search: str = ""
     # `loses_all` and `unknown` apply to previews only.
     only: UserFilter = "changed"
-    offset: int = 0
-    limit: int = 200
+    offset: Number = 0
+    limit: Number = 200
 
 
 class RowChange(Record, frozen=True, kw_only=True):
@@ -258,10 +261,10 @@ class ListRowChanges(Call[RowChangePage], frozen=True, kw_only=True):
 
     role: ClassVar[Role] = "pusher"
     preview: str | None = None
-    push: int | None = None
+    push: Number | None = None
     user: str | None = None
-    offset: int = 0
-    limit: int = 200
+    offset: Number = 0
+    limit: Number = 200
 
 
 class Revocation(Record, frozen=True, kw_only=True):
@@ -370,8 +373,8 @@ class ListPushes(Call[PushPage], frozen=True, kw_only=True):
     role: ClassVar[Role] = "viewer"
     target: str | None = None
     environment: str | None = None
-    offset: int = 0
-    limit: int = 200
+    offset: Number = 0
+    limit: Number = 200
 
 
 class Version(Record, frozen=True, kw_only=True):

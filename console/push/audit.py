@@ -35,9 +35,9 @@ async def page_changes(
             path = space.folder / "changes.parquet"
             await asyncio.to_thread(path.write_bytes, kept.parquet)
             await space.run(rows.make, rows.CHANGES, rows.saved_rows(path))
-            await space.run(changes.tally_users, header, None, None)
         else:
             await space.run(changes.no_changes, header)
+        await space.run(changes.tally_users, header, None, None)
         return await space.run(page, header, call)
 
 

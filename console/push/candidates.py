@@ -7,6 +7,7 @@ from typing import Any
 
 from console.client.estate import Asset, AssetFilter
 from console.client.targets import Candidate, CandidateTable, ListCandidates
+from console.documents.examination import unpack_document
 from console.errors import InputError, TabopsError
 from console.push.layout import Model
 from console.push.parts import Parts
@@ -14,26 +15,42 @@ from console.push.site import Sites
 from console.store import assets, inspections
 
 _PATIENCE_SECONDS = 3
+_BATCH = 500
 
 
 async def candidates(parts: Parts, sites: Sites, call: ListCandidates) -> list[Candidate]:
-    wanted, search = AssetFilter(environment=call.environment, text="kind:datasource"), call.search
+    wanted, search = AssetFilter(environment=call.environment, kind="datasource"), call.search
     async with parts.store.read() as db:
         found = await assets.get_many(db, await assets.keys(db, wanted))
     names = Counter((asset.environment, asset.name.casefold()) for asset in found)
     found = [a for a in found if search.strip().casefold() in f"{a.project}/{a.name}".casefold()]
     accounts = await _accounts(parts, sites, {(a.environment, a.site) for a in found})
+
+    def describe(batch: list[Asset], documents: dict[int, bytes]) -> list[Candidate]:
+        return [
+            _candidate(
+                asset,
+                _model(documents.get(asset.key)),
+                accounts[asset.environment, asset.site],
+                by_id=names[asset.environment, asset.name.casefold()] > 1,
+            )
+            for asset in batch
+        ]
+
     listed: list[Candidate] = []
-    for asset in found:
+    for start in range(0, len(found), _BATCH):
+        batch = found[start : start + _BATCH]
         async with parts.store.read() as db:
-            document = await inspections.current_document(db, asset.key)
-        model = None
-        with suppress(InputError):
-            model = Model.of(document) if document else None
-        account = accounts[asset.environment, asset.site]
-        has_namesake = names[asset.environment, asset.name.casefold()] > 1
-        listed.append(_candidate(asset, model, account, has_namesake))
+            documents = await inspections.packed_documents(db, [asset.key for asset in batch])
+        listed += await asyncio.to_thread(describe, batch, documents)
     return sorted(listed, key=lambda each: each.refusal is not None)[: max(call.limit, 0)]
+
+
+def _model(packed: bytes | None) -> Model | None:
+    document = unpack_document(packed) if packed else None
+    with suppress(InputError):
+        return Model.of(document) if document else None
+    return None
 
 
 async def _accounts(

@@ -86,10 +86,9 @@ def tally_users(
 
 
 def no_changes(connection: Connection, header: Header) -> None:
-    """Make CHANGES and USERS, both empty."""
+    """Make CHANGES, empty."""
     cells = "".join(f"'' AS c{position}, " for position in range(header.width))
     rows.make(connection, CHANGES, f"SELECT {cells} 0 AS delta WHERE false")
-    tally_users(connection, header, None, None)
 
 
 def page_users(connection: Connection, header: Header, call: ListUserChanges) -> UserChangePage:
@@ -103,7 +102,7 @@ def page_users(connection: Connection, header: Header, call: ListUserChanges) ->
             f" AND (strpos(lower(name), {needle}) > 0 OR EXISTS (SELECT 1 FROM {CHANGES} "
             f"WHERE {header.user} IS NOT DISTINCT FROM name AND ({in_values})))"
         )
-    order = "lost > 0 AND rows_after = 0 DESC NULLS LAST, lost > 0 DESC, lower(name), name"
+    order = "lost > 0 DESC, lost > 0 AND rows_after = 0 DESC, lower(name), name"
     page = f"SELECT * FROM {USERS} WHERE {condition} ORDER BY {order} {_slice(call)}"
     users = {
         name: UserChange(

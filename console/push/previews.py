@@ -60,6 +60,7 @@ def _describe(
 ) -> Preview:
     if draft.mismatch:
         changes.no_changes(connection, draft.header)
+        changes.tally_users(connection, draft.header, None, None)
         return preview
     adds_rows = draft.order.mode != "delete"
     named = draft.after or (rows.SOURCE if adds_rows else None)
@@ -95,6 +96,11 @@ def _warnings(draft: Draft, downstream: list[Downstream]) -> list[str]:
         notes.append(
             "The server's rows could not be read, so a row that spells the name in an unusual way "
             "may stay until the next push that replaces the table."
+        )
+    if order.kind == "rollback" and draft.held_rows and draft.added == draft.removed == 0:
+        notes.append(
+            "This version differs only in users on hold, and a rollback lifts no hold. "
+            "Choose an earlier version, or release them."
         )
     if found.key is None and not order.publication:
         notes.append("No pull has seen this data source yet, so its workbooks are not known.")

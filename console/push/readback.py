@@ -16,7 +16,7 @@ from tableauhyperapi import Connection, TableName
 from console.documents.container import read_xml
 from console.errors import TabopsError
 from console.push import rows
-from console.push.sources import Column, parse_type, table_columns
+from console.push.sources import Column, parse_type
 from console.tableau.errors import CorruptFileError, ForbiddenError, TooLargeError
 from console.tableau.gateway import Gateway
 from console.tableau.records import Asset
@@ -47,7 +47,8 @@ class ServedTable(Struct, frozen=True):
     file: str
     schema: str
     name: str
-    columns: list[Column]
+    # Where Hyper has it, while its file is attached.
+    attached: TableName
 
 
 def too_large(limit: int) -> str:
@@ -106,28 +107,16 @@ def _unpack(path: Path, limit: int) -> Package:
 
 def served_tables(connection: Connection, package: Package) -> list[ServedTable]:
     """Attaches the package's files."""
-    tables = []
-    for name, path in package.files.items():
-        connection.catalog.attach_database(path, _alias(package, name))
-        for schema in connection.catalog.get_schema_names(_alias(package, name)):
-            tables += [
-                ServedTable(
-                    name,
-                    schema.name.unescaped,
-                    table.name.unescaped,
-                    table_columns(connection, table),
-                )
-                for table in connection.catalog.get_table_names(schema)
-            ]
+    tables, catalog = [], connection.catalog
+    for file, path in package.files.items():
+        alias = "/".join(path.parts[-2:])
+        catalog.attach_database(path, alias)
+        tables += [
+            ServedTable(file, schema.name.unescaped, table.name.unescaped, table)
+            for schema in catalog.get_schema_names(alias)
+            for table in catalog.get_table_names(schema)
+        ]
     return tables
-
-
-def table_name(package: Package, table: ServedTable) -> TableName:
-    return TableName(_alias(package, table.file), table.schema, table.name)
-
-
-def _alias(package: Package, file: str) -> str:
-    return "/".join(package.files[file].parts[-2:])
 
 
 def load_seen(

@@ -27,7 +27,7 @@ from console.push.orders import Order
 from console.push.parts import Parts
 from console.push.readback import Package, ServedTable, UnreadableError
 from console.push.site import Sites
-from console.push.sources import Column
+from console.push.sources import Column, table_columns
 from console.push.workspace import HyperError, Workspace
 from console.store import inspections, pushed_tables, pushes
 from console.store.pushed_tables import PushedTable, StoredVersion
@@ -115,7 +115,8 @@ class Surveyor:
         route = await self._route()
         served = await self._served(route)
         if served:
-            layout = self._describe(served.schema, served.name, served.columns, route)
+            columns = await self._space.run(table_columns, served.attached)
+            layout = self._describe(served.schema, served.name, columns, route)
         else:
             layout = await self._modelled(route)
         return await self._with_baseline(layout, route, served)
@@ -128,7 +129,8 @@ class Surveyor:
         elif self._package:
             with suppress(InputError):
                 served = await self._served(Route())
-            if not (served and rows.same_columns(served.columns, layout.columns)):
+            columns = await self._space.run(table_columns, served.attached) if served else []
+            if not rows.same_columns(columns, layout.columns):
                 served, self._unread = None, "the published table has other columns"
         return await self._with_baseline(layout, Route(), served)
 
@@ -290,7 +292,7 @@ class Surveyor:
             if last := await pushes.last_change(db, table.id):
                 survey.generation, survey.is_in_doubt = last.id, last.applied == "unknown"
         if served and self._package:
-            survey.before = readback.table_name(self._package, served)
+            survey.before = served.attached
             survey.digest = self._package.digest
             size = await self._space.run(rows.count, survey.before)
             survey.baseline = Baseline(

@@ -12,10 +12,11 @@ from console.push.orders import Order
 from console.push.parts import Parts
 from console.push.runner import Runner
 from console.store import holds, pushes
-from console.units import parse_duration, seconds_since
+from console.units import parse_duration, seconds_since, timestamp
 
 _TICK_SECONDS = 0.5
 _RETRY_SECONDS = 300
+_CHASE_SECONDS = 5
 _BY = "tabops"
 
 
@@ -29,7 +30,7 @@ class Minder:
         self._hash: str | None = None
         self._was_overdue = False
         self._pushed_at: float | None = None
-        self._chased_at = monotonic()
+        self._chase_at, self._since = 0.0, timestamp()
 
     async def mind(self) -> None:
         while True:
@@ -105,20 +106,22 @@ class Minder:
 
     async def _chase_revocations(self, target: Target) -> None:
         """A revocation that failed is sent again, for as long as its user is on hold."""
-        if monotonic() - self._chased_at < _RETRY_SECONDS:
+        if monotonic() < self._chase_at:
             return
-        self._chased_at = monotonic()
+        self._chase_at = monotonic() + _CHASE_SECONDS
         async with self._parts.store.read() as db:
             troubles = (await pushes.standing(db, self._name, target.effective_mode)).troubles
             held = {hold.user for hold in await holds.covering(db, None, [self._name])}
-        for record in troubles:
-            if record.state == "failed" and record.user in held:
-                order = Order(
-                    kind="revoke", by=_BY, name=self._name, target=target, trigger="retry",
-                    user=record.user,
-                )  # fmt: skip
-                await self._runner.run(order, SendOptions(reason=f"push {record.id} failed"))
-                return
+        last = next((record for record in troubles if record.user in held), None)
+        if not last or last.state != "failed":
+            return
+        # One that the last engine left behind does not wait.
+        if last.started_at < self._since or seconds_since(last.started_at) >= _RETRY_SECONDS:
+            order = Order(
+                kind="revoke", by=_BY, name=self._name, target=target, trigger="retry",
+                user=last.user,
+            )  # fmt: skip
+            await self._runner.run(order, SendOptions(reason=f"push {last.id} failed"))
 
 
 def _is_worth_retrying(last: PushRecord) -> bool:

@@ -11,6 +11,7 @@ from console.push import readback, rows
 from console.push.delivery import Delivery
 from console.push.readback import Package, UnreadableError
 from console.push.rows import SEEN
+from console.push.sources import table_columns
 from console.push.workspace import HyperError, Workspace
 from console.tableau.errors import PassingError, SetupError, TableauError
 from console.tableau.gateway import Gateway
@@ -76,9 +77,9 @@ def _compare_download(
     ]
     if len(matches) != 1:
         raise UnreadableError("the download does not hold the table's data")
-    if not rows.same_columns(matches[0].columns, layout.columns):
+    served = matches[0].attached
+    if not rows.same_columns(table_columns(connection, served), layout.columns):
         return Sight("other", "its columns have changed")
-    served = readback.table_name(package, matches[0])
     extra, missing = rows.compare(connection, tables.expected, served, layout.columns)
     if not (extra or missing):
         return Sight("new", "a download of the data source", digest=package.digest)

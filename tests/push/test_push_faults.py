@@ -9,6 +9,7 @@ import pytest
 
 from console.client.admin import Hello
 from console.client.wire import EngineUnreachableError
+from console.units import timestamp
 from tests.support.engine import has_ended, wait_until
 from tests.support.pushing import STAFF
 from tests.support.sandbox import signed_in
@@ -63,6 +64,18 @@ def test_kill_9_at_each_stage(site, operation, after, skip, applied):
     assert (record.applied, record.state) == (applied, "verified" if applied == "yes" else "failed")
     assert table.holds(STAFF + EXTRA if applied == "yes" else STAFF)
     wait_until(lambda: not any(p.is_dir() for p in site.tabops.home.pushes.iterdir()), "tidying")
+
+
+def test_a_revocation_that_failed_is_taken_up_by_the_next_engine(site):
+    table = site.table()
+    site.sandbox.faults.inject("update", 403032)
+    assert table.revoke("user0").exit_code == 1 and table.holds(STAFF)
+    failed_at = timestamp()
+    site.tabops.stop()
+    wait_until(lambda: timestamp() > failed_at, "the next second")
+    site.tabops.start()
+    wait_until(lambda: not table.problem(), "the retry")
+    assert table.holds(STAFF[1:]) and table.trail()[0].trigger == "retry"
 
 
 def test_a_request_is_not_resent_after_23_hours(site):

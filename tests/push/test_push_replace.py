@@ -4,7 +4,13 @@ import json
 
 import pytest
 
-from console.client.pushes import ListRowChanges, ListUserChanges, PreviewPush, PushRequest
+from console.client.pushes import (
+    ListRowChanges,
+    ListUserChanges,
+    ListVersions,
+    PreviewPush,
+    PushRequest,
+)
 from console.config.target import Guards
 from console.errors import InputError, RefusedError
 from console.sandbox import Design
@@ -75,6 +81,8 @@ def test_the_preview_lists_users_and_is_searchable(site):
     assert [u.user for u in users(search="mars 100%")] == ["user3"]
     assert [u.user for u in users(offset=1)] == ["user3"]
     assert not users(search="'; DROP")
+    past = table.call(ListUserChanges(push=table.send(preview).push)).users
+    assert [(u.user, u.gained, u.lost) for u in past] == [("user0", 0, 1), ("user3", 1, 0)]
 
 
 def test_names_that_the_site_does_not_know(tmp_path):
@@ -217,3 +225,42 @@ def test_one_connection_of_several(site):
     assert table.push(MOVED).state == "verified" and table.holds(STAFF)
     query = 'SELECT count(*) FROM "Extract"."Entitlement"'
     assert site.sandbox.query(table.asset, query, connection=1) == [(11,)]
+
+
+def test_100_000_rows_beside_a_fact_table_that_is_never_downloaded(site):
+    table = site.table(live={"fact_rows": 10_000_000})
+    facts = 'SELECT count(*), sum(order_id), sum(amount) FROM "Extract"."Fact"'
+    before = site.sandbox.query(table.asset, facts)
+    rows = [(f"{number:06}", "NA") for number in range(100_000)]
+
+    result = site.tabops.json("push", table.name, "--from", site.file(rows), "--yes")
+
+    assert (result["state"], result["rows"], result["added"]) == ("unverified", 100_000, None)
+    assert table.holds(rows) and site.sandbox.query(table.asset, facts) == before
+    assert site.sandbox.traffic.downloaded_bytes[table.asset.id] < table.asset.content.size / 2
+
+
+def test_odd_names_and_types_survive_a_push_a_revocation_and_a_rollback(site):
+    table = site.table(table="Extract.O'dd", user_column='us"er')
+    odd = '"Extract"."O\'dd"'
+    table.write_outside(
+        f'CREATE TABLE {odd} ("us""er" VARCHAR(20) COLLATE "en_US_ci" NOT NULL, delta SMALLINT, '
+        'name NUMERIC(10,2), c0 DOUBLE PRECISION, "select" TIMESTAMPTZ, ok BOOLEAN, day DATE)'
+    )
+    for values in (
+        "'ana', 1, 1.10, '0.30000000000000004', '2026-01-31 08:00:00.5+01', true, '2026-01-31'",
+        "'CORP\\ben', NULL, NULL, '1e300', NULL, NULL, NULL",
+    ):
+        table.write_outside(f"INSERT INTO {odd} VALUES ({values})")
+    query = f"SELECT * FROM {odd} ORDER BY 1"
+    original = site.sandbox.query(table.asset, query)
+    header = ('us"er', "delta", "name", "c0", "select", "ok", "day")
+    rows = [(user, 2, "3.5", "0.3", "2026-02-01T00:00:00Z", "no", "2026-02-01") for user in "ab"]
+
+    assert table.push(rows, header=header, force=True).state == "verified"
+    recased = table.push([("A", *rows[0][1:]), rows[1]], header=header, force=True)
+    assert (recased.state, recased.removed) == ("verified", 1)
+    assert table.revoke("b").state == "verified"
+    first = table.call(ListVersions(target=table.name))[-1]
+    assert table.roll_back(first.id).state == "verified"
+    assert site.sandbox.query(table.asset, query) == original

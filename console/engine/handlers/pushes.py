@@ -81,6 +81,8 @@ async def list_holds(engine: Engine, caller: Caller, call: calls.ListHolds) -> l
 async def list_pushes(engine: Engine, caller: Caller, call: calls.ListPushes) -> calls.PushPage:
     async with engine.store.read() as db:
         page = await pushes.page(db, call.target, call.environment, call.offset, call.limit)
+    if call.target and not (page.total or call.environment):
+        engine.config.settings.target(call.target)
     if caller.holds("pusher"):
         return page
     return replace(page, pushes=list(map(health.without_names, page.pushes)))
