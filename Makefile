@@ -2,12 +2,12 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint snapshots bench
+.PHONY: demo test lint snapshots bench bytecode
 
-demo: $(VENV)/.run
+demo: $(VENV)/.run bytecode
 	@$(BIN)/tabops demo
 
-test: $(VENV)/.dev
+test: $(VENV)/.dev bytecode
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
 
 lint: $(VENV)/.dev
@@ -19,8 +19,12 @@ lint: $(VENV)/.dev
 snapshots: $(VENV)/.dev
 	$(BIN)/pytest tests/ui --snapshot-update
 
-bench: $(VENV)/.bench
+bench: $(VENV)/.bench bytecode
 	$(BIN)/python -m tests.benchmarks
+
+# Where Python is told not to cache it, every process would compile the project again.
+bytecode: | $(BIN)/pip
+	@$(BIN)/python -m compileall -q console
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "tabops needs Python 3.11 or later. Try: make PYTHON=python3.11")'

@@ -1,0 +1,9 @@
+"""Runs every benchmark in turn. `--quick` uses small sizes, to try them out."""
+
+import subprocess
+import sys
+
+for name in ("inspect_speed", "pull_speed", "console_speed", "push_speed"):
+    print(f"\n== {name}", flush=True)
+    options = [] if name == "inspect_speed" else sys.argv[1:]
+    subprocess.run([sys.executable, "-m", f"tests.benchmarks.{name}", *options], check=True)
