@@ -52,6 +52,10 @@ SAVED_AGAIN = {
     "column order": each_line(lambda line: ",".join(reversed(line.split(",")))),
     "joined exports": CLEAN.replace("null", "\ufeffUser Name,Region,Id\nnull"),
     "sqlcmd's rule": CLEAN.replace("Id\n", "Id\n-----,------,--\n"),
+    "sqlcmd's count": CLEAN + "\n(3 rows affected)\n",
+    "psql's count": CLEAN.replace(",", "|") + "(3 rows)\n",
+    "pandas' index": each_line(lambda line: "7," + line).removeprefix("7"),
+    "filters above the header": "Run by:,HR,today\nRegion:,NA,all\n" + CLEAN,
     "zeros kept for excel": CLEAN.replace("00123", '="00123"'),
     "end of file mark": CLEAN + "\x1a",
 }
@@ -62,7 +66,9 @@ def test_a_file_saved_any_way_gives_the_same_rows(loader, content):
     assert loader.rows(content, COLUMNS) == ROWS
 
 
-@pytest.mark.parametrize("way", ["clean", "semicolons", "tableau's export", "a margin", "sep="])
+@pytest.mark.parametrize(
+    "way", ["clean", "semicolons", "tableau's export", "a margin", "sep=", "pandas' index"]
+)
 def test_without_known_columns_everything_is_text(loader, way):
     assert loader.as_found(SAVED_AGAIN[way]) == (dict.fromkeys(COLUMNS, "TEXT"), ROWS)
 
@@ -152,6 +158,14 @@ REFUSED = {
 def test_a_doubtful_file_is_refused_with_the_place(loader, content, message):
     with pytest.raises(InputError, match=message):
         loader.rows(content, PAIR)
+
+
+def test_an_unnamed_column_is_an_extra_one_unless_a_separator_may_have_made_it(loader):
+    content = ",user,region\nE-17,ann,EU\n"
+    assert "row 2, column 1" in loader.error(content, PAIR)
+    assert loader.rows(content, PAIR, ignore_extra=True) == [("ann", "EU")]
+    assert loader.loaded.notes == ("Skipped column 1, which has no name.",)
+    assert "row 2, column 3" in loader.error("user,region,\nLee, Bo,EU\n", PAIR, ignore_extra=True)
 
 
 def test_a_row_that_only_resembles_a_total_is_data(loader):

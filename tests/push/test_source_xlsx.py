@@ -133,3 +133,9 @@ def test_broken_and_foreign_zips_are_named(loader):
     with zipfile.ZipFile(out, "w") as archive:
         archive.writestr("people.csv", "user,region\n")
     assert "not an xlsx workbook" in loader.error(out.getvalue(), PAIR)
+
+
+def test_an_index_is_skipped_and_remarks_in_the_margin_are_extra_columns(loader):
+    content = workbook([[None, "user", "region"], [0, "ann", "EU"], [1, "bo", "NA", "leaving?"]])
+    assert "row 3, column 4" in loader.error(content, PAIR)
+    assert loader.rows(content, PAIR, ignore_extra=True) == [("ann", "EU"), ("bo", "NA")]

@@ -76,6 +76,10 @@ class DelimitedReader(Reader):
             )
         return best
 
+    def skip_unnamed(self) -> None:
+        # A value after the last name may have been pushed there by a bare separator.
+        self._grid.skip_unnamed(before=max(p for p, name in enumerate(self.names) if name))
+
     def stages(self, targets: Mapping[int, Column]) -> Stages:
         with self._open() as file, open_spool(len(self.names), self._separator) as spool:
             for _ in range(self._header_lines):

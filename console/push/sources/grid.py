@@ -28,6 +28,10 @@ _FOOTER = re.compile(
 # What word processors and web pages put in place of ' and a space, or between letters.
 _LOOK_ALIKE = re.compile("[\u2019\xa0\u202f\u200b]")
 _RULE = re.compile(r"-{2,}")
+# psql and sqlcmd end their output with this.
+_ROW_COUNT = re.compile(r"\(\d+ rows?( affected)?\)")
+# pandas and R write these in a first column that has no name.
+_ROW_NUMBER = re.compile(r"[0-9]+(\.0)?")
 
 
 class Header(NamedTuple):
@@ -66,7 +70,14 @@ def find_header(head: Sequence[Cells], wanted: Sequence[str]) -> Header | None:
         return None
     usual = max(counts, key=lambda filled: (counts[filled], filled))
     position = next(p for p, cells in enumerate(head) if _filled(cells) >= usual)
+    if position and _heads_numbered_rows(head[position - 1], head[position]):
+        position -= 1
     return Header(0, _filled(head[position]) > 1, -position)
+
+
+def _heads_numbered_rows(above: Cells, cells: Cells) -> bool:
+    is_header = len(above) == len(cells) > 1 and not above[0] and all(above[1:])
+    return is_header and bool(_ROW_NUMBER.fullmatch(cells[0]))
 
 
 class Grid:
@@ -78,6 +89,8 @@ class Grid:
         self._label = label
         self._folded = list(map(fold, self.names))
         self._unnamed = [position for position, name in enumerate(self.names) if not name]
+        self._may_skip: set[int] = set()
+        self._skipped: set[int] = set()
         self._titles = [cells for cells in head[:header] if any(cells)]
         self._trimmed = self._repeats = 0
         self._first: tuple[int, Cells] | None = None
@@ -87,22 +100,32 @@ class Grid:
         if header:
             self._refuse_data_above(head[header - 1], head[header + 1 :])
 
+    def skip_unnamed(self, before: int) -> None:
+        self._may_skip = {position for position in self._unnamed if position < before}
+
     def tidy(self, row: int, raw: Cells) -> list[str] | None:
         """The row's cells without padding, or nothing for a row to skip."""
         cells = trimmed(raw)
-        if not any(cells) or self._is_heading(row, cells):
+        if not any(cells) or self._is_frame(row, cells):
             return None
         self._trimmed += cells != raw
         for position in self._unnamed:
             if position < len(cells) and cells[position]:
-                raise InputError(
-                    f"{self._label}, row {row}, column {position + 1}: {shown(cells[position])} "
-                    f"has no column name above it in row {self.header_row}. Name the column or "
-                    "delete it."
-                )
+                self._skip(row, position, cells[position])
+                cells[position] = ""
+        if not any(cells):
+            return None
         self.saw(row, cells)
         self.look_through(row, "".join(cells).replace("\n", ""))
         return cells
+
+    def _skip(self, row: int, position: int, value: str) -> None:
+        if not (position in self._may_skip or (position == 0 and _ROW_NUMBER.fullmatch(value))):
+            raise InputError(
+                f"{self._label}, row {row}, column {position + 1}: {shown(value)} has no column "
+                f"name above it in row {self.header_row}. Name the column or delete it."
+            )
+        self._skipped.add(position)
 
     def saw(self, row: int, cells: Cells) -> None:
         """Keep the rows at both ends, where totals and footers are."""
@@ -128,6 +151,9 @@ class Grid:
             title = shown(next(filter(None, self._titles[0])))
             skipped = counted(len(self._titles), "row")
             notes.append(f"Skipped {skipped} above the header in row {self.header_row}: {title}.")
+        notes += [
+            f"Skipped column {each + 1}, which has no name." for each in sorted(self._skipped)
+        ]
         if self._repeats:
             notes.append(f"Skipped {counted(self._repeats, 'repeat')} of the header.")
         if self._trimmed:
@@ -144,7 +170,10 @@ class Grid:
             "Delete the row or, if it is data, move it in among the others."
         )
 
-    def _is_heading(self, row: int, cells: Cells) -> bool:
+    def _is_frame(self, row: int, cells: Cells) -> bool:
+        """A rule, a count of rows or the header again."""
+        if len(cells) == 1 < len(self.names) and _ROW_COUNT.fullmatch(cells[0]):
+            return True
         if row == self.header_row + 1 and all(map(_RULE.fullmatch, filter(None, cells))):
             return True
         # In a single column, a value may well be the column's name.
@@ -163,7 +192,7 @@ class Grid:
 
     def _refuse_data_above(self, above: Cells, below: Sequence[Cells]) -> None:
         """Sorting a sheet with its header moves the header down among the rows."""
-        if _filled(above) < _filled(self.names):
+        if _filled(above) < _filled(self.names) or any(cell.endswith(":") for cell in above):
             return
         for position, cell in enumerate(above):
             column = [cells[position] for cells in below if position < len(cells)]

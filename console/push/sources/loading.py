@@ -53,6 +53,8 @@ def load(
         positions: Sequence[int] = range(len(columns))
         if reader.names:
             positions = match_columns(source.name, reader.names, wanted, ignore_extra=ignore_extra)
+            if ignore_extra:
+                reader.skip_unnamed()
         targets = dict(zip(positions, columns, strict=True))
         return _fill(connection, table, reader, targets, source, progress)
 

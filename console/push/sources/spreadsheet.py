@@ -77,6 +77,9 @@ class SheetReader(Reader):
             values.append(None if value == "" else value)
         return type_of(values)
 
+    def skip_unnamed(self) -> None:
+        self._grid.skip_unnamed(before=len(self.names))
+
     def stages(self, targets: Mapping[int, Column]) -> Stages:
         for (index, position), problem in self._sheet.details.problems.items():
             if index >= self._grid.header_row and position in targets:

@@ -56,6 +56,9 @@ class Reader(ABC):
         """The type to give a column when nothing else says."""
         return TEXT
 
+    def skip_unnamed(self) -> None:  # noqa: B027
+        """Pass over columns that have values and no name, instead of refusing them."""
+
     @abstractmethod
     def stages(self, targets: Mapping[int, Column]) -> Stages:
         """The rows. `targets` says which column each position goes into; others may be left out."""
