@@ -11,7 +11,12 @@ from console.documents.model import Field, FieldKind, Origin, Parameter
 from console.documents.origins import CONSTANT
 
 _KINDS: dict[str, FieldKind] = {"bin": "bin", "categorical-bin": "group"}
-_RECORD_TAGS = ("metadata-record", "local-name", "parent-name", "remote-name", "local-type")
+_RECORD_TAGS = (
+    *("metadata-record", "local-name", "parent-name"),
+    *("remote-name", "local-type", "remote-type"),
+)
+# A remote type is an OLE DB type code.
+_BITS = {"2": 16, "3": 32}
 
 
 def recorded_fields(connection: Element | None) -> dict[str, Field]:
@@ -28,6 +33,7 @@ def recorded_fields(connection: Element | None) -> dict[str, Field]:
                 record.get("local-type", ""),
                 relation=names.plain(record.get("parent-name", "")),
                 column=record.get("remote-name") or name,
+                bits=_BITS.get(record.get("remote-type", ""), 0),
             )
     for entry in children(connection, "cols", "map"):
         name = names.plain(entry.get("key", ""))

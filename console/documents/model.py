@@ -106,6 +106,8 @@ class Field(Struct, omit_defaults=True, gc=False):
     column: str = ""
     # The column's own type, where the author gave the field another.
     stored_type: str = ""
+    # 16 or 32 where the column is an integer of that width.
+    bits: int = 0
     role: str = ""
     aggregation: str = ""
     hidden: bool = False

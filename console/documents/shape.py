@@ -1,5 +1,7 @@
 """What a push needs to know about a data source: its tables, their columns and its security."""
 
+import re
+
 from msgspec import Struct
 
 from console.documents.formulas import tokens
@@ -9,6 +11,8 @@ from console.documents.names import parts
 
 _NAMES_THE_USER = frozenset({"USERNAME", "ISUSERNAME"})
 _ENDS_COMPARISON = frozenset({"AND", "OR", "IF", "THEN", "ELSE", "ELSEIF", "END"})
+# What may wrap either side of a plain comparison.
+_TIDYING = frozenset({"LOWER", "UPPER", "TRIM", "(", ")"})
 
 
 class ColumnShape(Struct, frozen=True):
@@ -18,6 +22,7 @@ class ColumnShape(Struct, frozen=True):
     datatype: str
     field: str
     caption: str
+    bits: int = 0
 
 
 class TableShape(Struct):
@@ -41,6 +46,10 @@ class SourceShape(Struct):
     security_enforced: bool
     # The columns compared with USERNAME(): those of enforced rules, if there are any.
     user_columns: list[UserColumn]
+    # Set if the only security is a filter that this one column equals USERNAME().
+    plain_user_column: UserColumn | None
+    # The filters on the data source that hide rows, whether by user or not.
+    filters: int
 
 
 def shape(document: Document) -> SourceShape:
@@ -55,6 +64,8 @@ def shape(document: Document) -> SourceShape:
         tables=_tables(source),
         security_enforced=any(rule.state == "enforced" for rule in document.security),
         user_columns=_user_columns(document, source),
+        plain_user_column=_plain_user_column(document, source),
+        filters=sum(each.restricts for each in source.filters),
     )
 
 
@@ -68,10 +79,31 @@ def _tables(source: DataSource) -> list[TableShape]:
             aliases[relation.name] = tables.setdefault(relation.tables[0], blank)
     for field in source.fields:
         found = aliases.get(field.relation)
-        if found and all(column.name != field.column for column in found.columns):
+        if found and all(each.name != field.column for each in found.columns):
             datatype = field.stored_type or field.datatype
-            found.columns.append(ColumnShape(field.column, datatype, field.name, field.label))
+            column = ColumnShape(field.column, datatype, field.name, field.label, field.bits)
+            found.columns.append(column)
     return list(tables.values())
+
+
+def _plain_user_column(document: Document, source: DataSource) -> UserColumn | None:
+    enforced = [rule.field for rule in document.security if rule.state == "enforced"]
+    kept = [each.field.name for each in source.filters if each.restricts and each.rule == "true"]
+    fields = {field.name: field for field in source.fields}
+    if len(enforced) != 1 or enforced[0] not in kept or enforced[0] not in fields:
+        return None
+    words = [w for w in tokens(fields[enforced[0]].formula or "") if w.upper() not in _TIDYING]
+    named = [word for word in words if word.startswith("[")]
+    outline = "".join("[]" if word in named else word.upper() for word in words)
+    if not re.fullmatch(r"\[]==?USERNAME|USERNAME==?\[]|ISUSERNAME\[]", outline):
+        return None
+    field = fields.get(parts(named[0])[-1])
+    if not field or field.kind != "column" or len(field.origins) != 1:
+        return None
+    if (origin := field.origins[0]).table is None:
+        return None
+    table = source.tables[origin.table]
+    return UserColumn(table.schema, table.name, origin.name)
 
 
 def _user_columns(document: Document, source: DataSource) -> list[UserColumn]:

@@ -99,7 +99,7 @@ def _tables(model: Model) -> list[CandidateTable]:
                 schema=table.schema,
                 name=table.name,
                 columns=[column.name for column in table.columns],
-                user_column=model.user_column(table.schema, table.name),
+                user_column=next(iter(model.user_columns(table.schema, table.name)), None),
                 settings=settings,
             )
         )

@@ -37,6 +37,10 @@ RESEND_SECONDS = 23 * 3600
 _MOST_FAULTS = 4
 # How long to keep looking at the table for the work of a job that cannot be followed.
 _PATIENCE_SECONDS = 60
+_TYPES_NOTE = (
+    "The table's exact types could not be read. If the job names a column, give its type with "
+    "--type COLUMN=TYPE (columns in a target)."
+)
 
 
 class StaleError(RefusedError):
@@ -250,7 +254,10 @@ class Courier:
         sight = await self._look(patiently=job is None or is_hearsay)
         if job and is_hearsay and sight.table != "new" and not await self._is_genuine(job):
             job = None
-        return judge(job, sight, require_verified=self._delivery.require_verified)
+        outcome = judge(job, sight, require_verified=self._delivery.require_verified)
+        if job and job.state == "failed" and self.record.baseline == "none" and self.record.rows:
+            return replace(outcome, message=f"{outcome.message} {_TYPES_NOTE}")
+        return outcome
 
     async def _finished_job(self) -> Job | None:
         if not (job_id := self.record.job_id):

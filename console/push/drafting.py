@@ -149,17 +149,28 @@ def _held_users(draft: Draft) -> list[str]:
 
 
 def _is_held(draft: Draft) -> str | None:
-    users, column = _held_users(draft), draft.layout.user_column
-    return rows.is_among(rows.as_text(column), users) if users and column else None
+    if not (users := _held_users(draft)):
+        return None
+    return " OR ".join(rows.is_among(rows.as_text(c), users) for c in draft.layout.user_columns)
 
 
 def _hold(connection: Connection, draft: Draft, tables: list[TableName]) -> Action | None:
-    """Tableau compares exactly, so the condition lists every spelling that is known or likely."""
+    matches = [
+        match
+        for name in draft.layout.user_columns
+        for match in _held_in(connection, draft, tables, column_named(draft.layout.columns, name))
+    ]
+    return Action("delete", condition=combine("or", matches)) if matches else None
+
+
+def _held_in(
+    connection: Connection, draft: Draft, tables: list[TableName], column: Column
+) -> list[Condition]:
+    """Tableau compares exactly, so this lists every spelling that is known or likely."""
     users = _held_users(draft)
-    if not (users and draft.layout.user_column):
-        return None
-    column = column_named(draft.layout.columns, draft.layout.user_column)
-    names = set(changes.spellings(connection, tables, column.name, users))
+    names = set(
+        changes.spellings(connection, _having(draft, tables, column.name), column.name, users)
+    )
     for user in users:
         names |= {user, user.lower(), user.upper(), user.title()}
     matches: list[Condition] = []
@@ -169,14 +180,22 @@ def _hold(connection: Connection, draft: Draft, tables: list[TableName]) -> Acti
             matches.append(conditions.constant("eq", column, name))
     if draft.order.user and not matches:
         conditions.constant("eq", column, draft.order.user)
-    return Action("delete", condition=combine("or", matches)) if matches else None
+    return matches
+
+
+def _having(draft: Draft, tables: list[TableName], column: str) -> list[TableName]:
+    """SEEN holds the user column alone."""
+    return [table for table in tables if table != SEEN or column == draft.layout.user_column]
 
 
 def _look_for_user(
     connection: Connection, draft: Draft, user: str, tables: list[TableName]
 ) -> None:
     column = draft.layout.user_column or ""
-    draft.knows_user = user in changes.spellings(connection, tables, column, [user])
+    draft.knows_user = any(
+        user in changes.spellings(connection, _having(draft, tables, name), name, [user])
+        for name in draft.layout.user_columns
+    )
     for table in tables:
         near = changes.near_matches(connection, table, column, f"SELECT {rows.literal(user)}")
         draft.near_matches += [name for name in near if name not in draft.near_matches]

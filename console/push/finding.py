@@ -13,6 +13,8 @@ from console.tableau.gateway import Gateway
 from console.tableau.records import Inventory, Priority
 
 _LUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+_QUOTED = r'"(?:[^"]|"")+"|\[(?:[^\]]|\]\])+\]'
+_SCHEMA_AND_TABLE = re.compile(rf'({_QUOTED}|[^."\[][^.]*)\.(.+)')
 
 
 class NoSuchDataSourceError(InputError):
@@ -64,11 +66,17 @@ def split_table(target: Target) -> tuple[str | None, str | None]:
     """The schema and the table, with any quotes or brackets taken off."""
     if not target.table:
         return target.schema, None
-    text = re.sub(r'["\[\]]', "", target.table).strip()
-    if target.schema:
-        return target.schema, text.removeprefix(f"{target.schema}.")
-    schema, dot, name = text.partition(".")
-    return (schema, name) if dot else (None, text)
+    text = target.table.strip()
+    both = _SCHEMA_AND_TABLE.fullmatch(text)
+    if both and target.schema in (None, _unquoted(both[1])):
+        return _unquoted(both[1]), _unquoted(both[2])
+    return target.schema, _unquoted(text)
+
+
+def _unquoted(name: str) -> str:
+    if not re.fullmatch(_QUOTED, name):
+        return name
+    return name[1:-1].replace(name[-1] * 2, name[-1])
 
 
 def targets_of(parts: Parts, found: Found, like: Target) -> dict[str, Target]:

@@ -145,14 +145,17 @@ def _blank_users(connection: Connection, draft: Draft) -> Iterator[Guard]:
 
 
 def _hidden_holds(connection: Connection, draft: Draft) -> Iterator[Guard]:
-    """Without a user column a hold cannot be applied, but it must not be passed by either."""
+    """A hold is not passed by for want of a user column, nor by naming the wrong one."""
     if not (draft.layout.may_hide_users and draft.holds) or draft.order.mode == "delete":
         return
     users = [hold.user for hold in draft.holds]
     for column in draft.layout.columns:
-        if column.is_text and changes.spellings(connection, [SOURCE], column.name, users):
+        if column.name == draft.layout.user_column or not column.is_text:
+            continue
+        if changes.spellings(connection, [SOURCE], column.name, users):
+            advice = "" if draft.layout.user_column else f"Add --user-column {column.name}, or "
             message = (
-                f"The column {column.name} names a user who is on hold, and the table has no known "
-                f'user column. Add --user-column {column.name}, or --user-column "" if it has none.'
+                f"The column {column.name} names a user who is on hold, and may give them access. "
+                f'{advice}{"set" if advice else "Set"} user_column on a target ("" for none).'
             )
             yield Guard(name="hold", message=message, can_force=False)

@@ -55,9 +55,12 @@ class Model(Struct, frozen=True):
         what = "is an ordinary extract" if self.shape.extract else f"connects to {kinds}"
         return f"It {what}, and only a live connection to a Hyper file takes updates."
 
-    def user_column(self, schema: str, table: str) -> str | None:
-        compared = self.shape.user_columns
-        return next((c.column for c in compared if (c.schema, c.table) == (schema, table)), None)
+    def user_columns(self, schema: str, table: str) -> list[str]:
+        return [c.column for c in self.shape.user_columns if (c.schema, c.table) == (schema, table)]
+
+    def plain_user_column(self, schema: str, table: str) -> str | None:
+        plain = self.shape.plain_user_column
+        return plain.column if plain and (plain.schema, plain.table) == (schema, table) else None
 
 
 @lru_cache(maxsize=32)
@@ -73,16 +76,27 @@ class Layout(Struct, frozen=True, kw_only=True):
     # Empty when only the source can tell.
     columns: list[Column]
     user_column: str | None = None
-    # The table may hold users although no column is known to.
+    # Further columns that are compared with USERNAME(), such as a manager's name.
+    other_user_columns: list[str] = []
+    # Neither the model nor a target says which column holds users, if any does.
     may_hide_users: bool = False
     # Whether a filter on the data source restricts rows by user. None: not known.
     is_secured: bool | None = None
+    # Set if all the security is that this column equals USERNAME().
+    plain_user_column: str | None = None
+    # The data source's filters, by user or not.
+    filters: int = 0
     # The columns' names for VizQL Data Service. Empty where it cannot show this table alone.
     captions: list[str] = []
 
     @property
     def label(self) -> str:
         return f"{self.schema}.{self.name}"
+
+    @property
+    def user_columns(self) -> list[str]:
+        """Every column through which a row gives access to someone."""
+        return [self.user_column, *self.other_user_columns] if self.user_column else []
 
 
 def choose_tables(tables: Sequence[N], target: Target, datasource: str) -> list[N]:
@@ -96,6 +110,8 @@ def choose_tables(tables: Sequence[N], target: Target, datasource: str) -> list[
 
 
 def tables_named(tables: Sequence[N], target: Target) -> list[N]:
+    if exact := [t for t in tables if f"{t.schema}.{t.name}" == target.table and not target.schema]:
+        return exact
     schema, name = split_table(target)
     for fold in (str, str.casefold):
         matches = [
@@ -111,10 +127,13 @@ def tables_named(tables: Sequence[N], target: Target) -> list[N]:
 
 def modelled_columns(table: TableShape, remembered: Sequence[Column]) -> list[Column]:
     """A .tds gives only families of types, so the exact ones of the last push come first."""
+    # One that was saved without its column records leaves out types, and whole columns too.
+    if not all(each.datatype for each in table.columns):
+        return list(remembered)
     exact = {column.name: column for column in remembered}
     columns = []
     for each in table.columns:
-        usual = from_tableau_type(each.datatype)
+        usual = from_tableau_type(each.datatype, each.bits)
         known = exact.get(each.name)
         is_current = known and known.kind in _FAMILIES.get(each.datatype, (usual,))
         columns.append(known if known and is_current else Column(each.name, usual))
@@ -135,8 +154,8 @@ def describe(
 ) -> Layout:
     """`user_columns` are the target's choice, then the fallbacks behind the .tds's own."""
     chosen, *fallbacks = user_columns
-    modelled = model.user_column(schema, name) if model else None
-    user = chosen if chosen is not None else next(filter(None, (modelled, *fallbacks)), None)
+    modelled = model.user_columns(schema, name) if model else []
+    user = chosen if chosen is not None else next(filter(None, (*modelled, *fallbacks)), None)
     if user and columns:
         user = column_named(columns, user).name
     return Layout(
@@ -144,10 +163,13 @@ def describe(
         name=name,
         columns=columns,
         user_column=user or None,
-        may_hide_users=user is None
-        and "" not in fallbacks
-        and not (model and model.shape.user_columns),
+        other_user_columns=[
+            c.name for c in columns if c.is_text and c.name in modelled and c.name != user
+        ],
+        may_hide_users=chosen is None and not (model and model.shape.user_columns),
         is_secured=model.shape.security_enforced if model else None,
+        plain_user_column=model.plain_user_column(schema, name) if model else None,
+        filters=model.shape.filters if model else 0,
         captions=_captions(model, schema, name, columns),
     )
 

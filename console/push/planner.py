@@ -9,7 +9,7 @@ from tableauhyperapi import Connection
 
 from console.client.pushes import Downstream, Guard, Hold
 from console.errors import InputError, TabopsError
-from console.push import actions, drafting, guards, history, readback, rows
+from console.push import actions, changes, drafting, guards, history, readback, rows
 from console.push.conditions import column_named
 from console.push.finding import Found, split_table, targets_of
 from console.push.layout import Model, describe
@@ -30,6 +30,10 @@ from console.tableau.errors import TableauError
 
 class NoUsersError(InputError):
     """The table is known to have no user column, so there is nobody in it to revoke."""
+
+
+class HiddenUserError(InputError):
+    """A table with no known user column names the user who is being revoked."""
 
 
 class Planner:
@@ -103,7 +107,7 @@ class Planner:
         if order.kind == "rollback":
             await self._load_version(draft)
         elif order.user:
-            _require_users(draft)
+            await draft.space.run(_require_users, draft, order.user)
         elif layout.columns and order.reads_source:
             _note_load(draft, await loader.load(layout))
         elif order.reads_source:
@@ -199,11 +203,22 @@ class Planner:
         return Plan(draft, preview, dashboards, site_users)
 
 
-def _require_users(draft: Draft) -> None:
+def _require_users(connection: Connection, draft: Draft, user: str) -> None:
     layout = draft.layout
     if not layout.user_column:
-        kind = InputError if layout.may_hide_users else NoUsersError
-        raise kind(f"{layout.label} has no known user column. Set the target's user_column.")
+        problem = f"{layout.label} of {draft.survey.found.name} has no known user column"
+        for column in layout.columns if layout.may_hide_users and draft.has_baseline else ():
+            if column.is_text and changes.spellings(
+                connection, [draft.before], column.name, [user]
+            ):
+                raise HiddenUserError(
+                    f"{problem}, and its column {column.name} names the user. Set user_column on "
+                    'a target for it ("" for none).'
+                )
+        is_clear = not layout.may_hide_users or draft.survey.baseline.kind == "server"
+        raise (NoUsersError if is_clear else InputError)(
+            f"{problem}. Set the target's user_column."
+        )
     if not layout.columns:
         kind_of = draft.order.target.columns.get(layout.user_column, "TEXT")
         draft.survey.layout = replace(layout, columns=[Column(layout.user_column, kind_of)])

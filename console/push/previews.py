@@ -97,6 +97,16 @@ def _warnings(draft: Draft, downstream: list[Downstream]) -> list[str]:
             "The server's rows could not be read, so a row that spells the name in an unusual way "
             "may stay until the next push that replaces the table."
         )
+    if (order.user or draft.holds) and (others := draft.layout.other_user_columns):
+        notes.append(
+            f"The security filter also reads {', '.join(others)}, so a row that names a revoked "
+            "user there is taken from everyone."
+        )
+    if order.user and draft.layout.is_secured and not draft.layout.plain_user_column:
+        notes.append(
+            f"The security filter does more than compare {draft.layout.user_column} with "
+            "USERNAME(). Check that no group, list or other table still lets the user in."
+        )
     if order.kind == "rollback" and draft.held_rows and draft.added == draft.removed == 0:
         notes.append(
             "This version differs only in users on hold, and a rollback lifts no hold. "

@@ -17,7 +17,7 @@ from console.push.publish_place import Place
 from console.push.sources import table_columns
 from console.push.sources.matching import fold
 from console.push.sources.typed import attached, dotted, named
-from console.store import holds
+from console.store import holds, pushed_tables
 from console.tableau.errors import TableauError
 from console.text import counted
 
@@ -52,7 +52,9 @@ async def require_holds_elsewhere(
     for name, column in users.items():
         names = [n for n, target in targets.items() if _is(parcel, table_of(target), name)]
         async with parts.store.read() as db:
-            held = [hold.user for hold in await holds.covering(db, None, names)]
+            known = await pushed_tables.of_datasource(db, found.environment, found.server, found.id)
+            saved = next((each.id for each in known if each.label == name), None)
+            held = [hold.user for hold in await holds.covering(db, saved, names)]
         if held and (count := await parts.hyper.run(partial(_count, parcel, name, column, held))):
             raise RefusedError(
                 f"{name} of {parcel.name} has {counted(count, 'row')} of users on hold. Build it "

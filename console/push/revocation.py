@@ -23,7 +23,7 @@ from console.push.orders import Order
 from console.push.outcome import Outcome
 from console.push.parts import Parts
 from console.push.plan import Plan
-from console.push.planner import NoUsersError
+from console.push.planner import HiddenUserError, NoUsersError
 from console.push.runner import Runner
 from console.store import holds, pushed_tables, pushes
 from console.store.pushed_tables import PushedTable
@@ -53,6 +53,8 @@ class Revoker:
         self._parts, self._runner, self._by, self._call = parts, runner, by, call
         self._user = _require_name(call.user)
         self._names = list(dict.fromkeys(call.targets))
+        # Tables that have no target and no known user column. They matter if they name the user.
+        self._outliers: list[Target] = []
 
     async def revoke(self) -> Revocation:
         attempts = [
@@ -80,7 +82,10 @@ class Revoker:
         if not self._names:
             async with self._parts.store.read() as db:
                 tables = await pushed_tables.every(db)
-            named += [(None, target) for table in tables if (target := self._unnamed(table))]
+            for table in tables:
+                if target := self._unnamed(table):
+                    named.append((None, target))
+                    self._outliers += [] if table.user_column else [target]
         if not named:
             raise InputError("There is no target to revoke from. Add one with `tabops target add`.")
         return [
@@ -89,11 +94,8 @@ class Revoker:
         ]
 
     def _unnamed(self, table: PushedTable) -> Target | None:
-        """A target for a table of users that has only been pushed to ad hoc."""
-        if (
-            not table.user_column
-            or table.environment not in self._parts.config.settings.environments
-        ):
+        """A target for a table that has only been pushed to ad hoc."""
+        if table.environment not in self._parts.config.settings.environments:
             return None
         target = Target(
             environment=table.environment,
@@ -115,6 +117,8 @@ class Revoker:
 
     def _is_moot(self, attempt: _Attempt) -> bool:
         error = attempt.planning.exception() if attempt.planning.done() else None
+        if error and attempt.order.target in self._outliers:
+            return not isinstance(error, HiddenUserError)
         is_gone = isinstance(error, NoSuchDataSourceError) and not attempt.order.name
         return is_gone or (isinstance(error, NoUsersError) and not self._names)
 
@@ -134,8 +138,24 @@ class Revoker:
         results += self._broken_targets()
         # The delete has gone where the rows were not seen, but the name may still be mistyped.
         drafts = [attempt.plan.draft for attempt in attempts if attempt.plan]
-        is_known |= any(draft.knows_user or not draft.has_baseline for draft in drafts)
-        return self._sum_up(results, near, is_unmatched=not is_known)
+        was_seen = any(draft.knows_user for draft in drafts)
+        is_blind = any(not draft.has_baseline for draft in drafts)
+        revocation = self._sum_up(results, near)
+        if self._call.dry_run or revocation.exit_code or was_seen:
+            return revocation
+        if is_blind:
+            message = (
+                f'Any rows of "{self._user}" are deleted, and the name is held out until `tabops '
+                "release`. The rows could not be read, so check that the table spells it that way."
+            )
+            return replace(revocation, message=message)
+        if is_known:
+            return revocation
+        message = (
+            f'No known row has the user "{self._user}", so check the name. The last pushed copy '
+            "may be out of date, so the delete was sent and the hold placed all the same."
+        )
+        return replace(revocation, message=message, exit_code=RefusedError.exit_code)
 
     async def _refuse(self, plans: list[Plan], near: list[str]) -> Revocation:
         message = (
@@ -204,9 +224,7 @@ class Revoker:
         broken = {} if self._names else self._parts.config.settings.broken
         return [_failure(name, why) for (group, name), why in broken.items() if group == "targets"]
 
-    def _sum_up(
-        self, results: list[PushResult], near: list[str], *, is_unmatched: bool
-    ) -> Revocation:
+    def _sum_up(self, results: list[PushResult], near: list[str]) -> Revocation:
         states = {result.state for result in results}
         state: State = next((each for each in _WORST_FIRST if each in states), "unchanged")
         troubled = [result for result in results if result.exit_code]
@@ -219,14 +237,13 @@ class Revoker:
                 f"{len(troubled)} of {counted(len(results), 'table')}. "
                 "Mend the cause and revoke again."
             )
-        else:
+        elif results:
             message = f"{self._user} is revoked, and held out until `tabops release`."
-        if is_unmatched and not self._call.dry_run and not troubled:
-            exit_code = RefusedError.exit_code
+        else:
+            exit_code, state = RefusedError.exit_code, "refused"
             message = (
-                f'No known row has the user "{self._user}", so check the name. '
-                "The last pushed copy may be out of date, so the delete was sent and the "
-                "hold placed all the same."
+                f"{self._user} is on hold, but nothing was revoked, as no target is a table of "
+                "users. Add one with `tabops target add`, and revoke again."
             )
         return Revocation(
             user=self._user,

@@ -108,20 +108,32 @@ def _compare_seen(connection: Connection, delivery: Delivery, tables: Tables) ->
             "cache may lag, so check again"
         )
         return Sight("unseen", detail, may_change=True)
-    if not _is_unfiltered(connection, delivery):
-        return Sight("unseen", "row-level security may filter what VizQL Data Service shows")
+    if doubt := _why_rows_may_be_hidden(connection, delivery):
+        return Sight("unseen", doubt)
     if missing:
         detail = f"VizQL Data Service does not show {counted(missing, 'row')} of the table"
         return Sight("unseen", detail, may_change=True)
     return Sight("new", "VizQL Data Service")
 
 
-def _is_unfiltered(connection: Connection, delivery: Delivery) -> bool:
-    """Under a security filter, only the sight of other users' rows shows that it hid nothing."""
+def _why_rows_may_be_hidden(connection: Connection, delivery: Delivery) -> str | None:
+    """Only a filter that shows each user their own rows can be seen to have hidden nothing.
+
+    Any other, such as one for groups or managers, may show other users' rows and still hide some.
+    """
     layout = delivery.layout
-    if layout.is_secured is False:
-        return True
-    if not layout.user_column:
+    if layout.is_secured is not False and not _shows_others(connection, delivery):
+        return "row-level security may filter what VizQL Data Service shows"
+    if layout.filters > bool(layout.is_secured):
+        return "a filter on the data source may hide rows from VizQL Data Service"
+    return None
+
+
+def _shows_others(connection: Connection, delivery: Delivery) -> bool:
+    if not (column := delivery.layout.plain_user_column):
         return False
-    name, own = rows.core(rows.as_text(layout.user_column)), rows.literal(delivery.account)
-    return rows.count(connection, SEEN, f"{name} <> {rows.core(own)}") > 0
+    name = rows.core(rows.as_text(column))
+    own = rows.core(rows.literal(delivery.account))
+    # A first publish has not looked its account up. Of two names, one is another's.
+    own = own if delivery.account else f"(SELECT min({name}) FROM {SEEN})"
+    return rows.count(connection, SEEN, f"{name} <> {own}") > 0

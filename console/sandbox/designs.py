@@ -113,9 +113,12 @@ def bracket(name: str) -> str:
     return f"[{name.replace(']', ']]')}]"
 
 
-def column_record(column: str, local_name: str, parent: str, datatype: str, ordinal: int) -> str:
+def column_record(
+    column: str, local_name: str, parent: str, datatype: str, ordinal: int, remote_type: str = ""
+) -> str:
     parts = {
         "remote-name": column,
+        **({"remote-type": remote_type} if remote_type else {}),
         "local-name": bracket(local_name),
         "parent-name": bracket(parent),
         "remote-alias": column,

@@ -36,6 +36,7 @@ _TABLEAU_TYPES = {
     "TIMESTAMP": "datetime",
     "TIMESTAMP_TZ": "datetime",
 }
+_REMOTE_TYPES = {"SMALL_INT": "2", "INT": "3", "BIG_INT": "20"}
 # hyperd's memory grows with the rows of one insert, and a fact table may have billions.
 _ROWS_AT_ONCE = 1 << 24
 # Few distinct values a column, so that a row packs into a few bytes.
@@ -51,6 +52,7 @@ class _Table:
     schema: str
     name: str
     alias: str
+    # The names of Hyper's type tags.
     columns: dict[str, str]
     connection: str
 
@@ -66,7 +68,7 @@ def _tables(connection: Connection, number: int) -> list[_Table]:
     for schema in catalog.get_schema_names():
         for table in catalog.get_table_names(schema):
             columns = {
-                column.name.unescaped: _TABLEAU_TYPES.get(column.type.tag.name, "string")
+                column.name.unescaped: column.type.tag.name
                 for column in catalog.get_table_definition(table).columns
             }
             name = table.name.unescaped
@@ -79,10 +81,13 @@ def _records(tables: list[_Table]) -> str:
     seen: set[str] = set()
     records: list[str] = []
     for table in tables:
-        for column, datatype in table.columns.items():
+        for column, kind in table.columns.items():
             name = f"{column} ({table.alias})" if column in seen else column
             seen.add(column)
-            records.append(designs.column_record(column, name, table.alias, datatype, len(records)))
+            datatype, remote = _TABLEAU_TYPES.get(kind, "string"), _REMOTE_TYPES.get(kind, "")
+            records.append(
+                designs.column_record(column, name, table.alias, datatype, len(records), remote)
+            )
     return tag("metadata-records", None, "\n", *records)
 
 

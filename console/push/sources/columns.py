@@ -30,7 +30,7 @@ _NAMES = {
     "BYTEA": ("bytes",),
     "JSON": (),
     "OID": (),
-    "TABLEAU.TABGEOGRAPHY": ("tabgeography", "geography"),
+    "TABLEAU.TABGEOGRAPHY": ("tabgeography", "geography", "spatial"),
 }
 _BY_ALIAS = {alias: name for name, more in _NAMES.items() for alias in (name.lower(), *more)}
 _SIZED = re.compile(r"(numeric|decimal|varchar|char) ?\( ?([0-9]{1,9}) ?(?:, ?([0-9]{1,2}) ?)?\)")
@@ -76,9 +76,11 @@ def parse_type(text: str) -> str:
     )
 
 
-def from_tableau_type(datatype: str) -> str:
-    """The Hyper type that Tableau itself gives a field of this `datatype` in a .tds."""
-    return BIGINT if datatype == "integer" else parse_type(datatype)
+def from_tableau_type(datatype: str, bits: int = 0) -> str:
+    """The likeliest Hyper type of a field of this `datatype` in a .tds."""
+    if datatype == "integer":
+        return {16: "SMALLINT", 32: "INTEGER"}.get(bits, BIGINT)
+    return _BY_ALIAS.get(datatype, TEXT)
 
 
 def type_name(sql_type: SqlType) -> str:
