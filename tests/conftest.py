@@ -16,6 +16,11 @@ def snapshot_folder(cls, *, test_location):
 pytest_textual_snapshot.SVGImageExtension.dirname = classmethod(snapshot_folder)
 
 
+def pytest_collection_modifyitems(items):
+    """A test that needs more than the usual time starts first, so that others run beside it."""
+    items.sort(key=lambda item: item.get_closest_marker("timeout") is None)
+
+
 @pytest.fixture(autouse=True, scope="session")
 def plain_surroundings(tmp_path_factory):
     """No test depends on, or reaches, the tester's own terminal settings, home or proxy."""

@@ -18,6 +18,9 @@ from console.ui.escapes import EscapeKeepingParser
 def run_console(socket_path: Path, notice: str) -> int:
     """The exit code."""
     linux_driver.XTermParser = EscapeKeepingParser  # type: ignore[attr-defined]
+    # Where a shell exports these, Textual would keep that size through every resize.
+    for name in ("COLUMNS", "LINES"):
+        os.environ.pop(name, None)
     app = ConsoleApp(AsyncClient(socket_path), notice)
     threading.Thread(target=_end_on_hang_up, daemon=True).start()
     signal.signal(signal.SIGTERM, lambda *_: app.call_later(app.exit))

@@ -88,7 +88,7 @@ def test_the_bytes_are_ascii_without_colour_or_mouse_and_a_hang_up_ends_it(estat
 
 def test_it_resizes_uses_16_colours_and_quits_cleanly(estate):
     variables = estate.tabops.variables | {"LANG": "C.UTF-8", "XDG_STATE_HOME": str(estate.folder)}
-    with terminal_running(COMMAND, variables) as terminal:
+    with terminal_running(COMMAND, variables | {"COLUMNS": "80", "LINES": "24"}) as terminal:
         terminal.wait_for("FAILURE", "? help")
         terminal.tmux("resize-window", "-x", 160, "-y", 45)
         terminal.wait_for("UPDATED")
