@@ -13,9 +13,12 @@ T = TypeVar("T")
 
 # An inspection makes many objects and frees nearly all, so frequent collections are wasted.
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
+_NICENESS = 10
 
 
 def prepare() -> None:
+    # Parsing can use every core, and should not delay a key press or an answer of the engine.
+    os.nice(_NICENESS)
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     threading.Thread(target=_follow_engine, daemon=True).start()
 
