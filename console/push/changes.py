@@ -1,6 +1,6 @@
 """Who gains and who loses what, worked out and paged inside Hyper."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -162,13 +162,19 @@ def spellings(
     return sorted(spelling for (spelling,) in rows.select(connection, query))
 
 
-def near_matches(connection: Connection, table: TableName, column: str, wanted: str) -> list[str]:
+def near_matches(
+    connection: Connection,
+    table: TableName,
+    column: str,
+    wanted: str,
+    likeness: Callable[[str], str] = rows.core,
+) -> list[str]:
     """Values that differ from those of the query `wanted` in letter case, spaces or domain."""
     name = rows.as_text(column)
     found = rows.select(
         connection,
         f"WITH wanted(value) AS ({wanted}) SELECT DISTINCT {name} FROM {table} "
-        f"WHERE {rows.core(name)} IN (SELECT {rows.core('value')} FROM wanted) "
+        f"WHERE {likeness(name)} IN (SELECT {likeness('value')} FROM wanted) "
         f"AND NOT EXISTS (SELECT 1 FROM wanted WHERE value = {name}) "
         f"ORDER BY 1 LIMIT {_MOST_NEAR_MATCHES}",
     )

@@ -110,6 +110,10 @@ def _draft_change(connection: Connection, draft: Draft, has_seen: bool) -> None:
         _look_for_user(connection, draft, order.user, tables)
     elif draft.matched is not None:
         _look_for_keys(connection, draft)
+        if named := _users_named(draft):
+            draft.spared = changes.near_matches(
+                connection, AFTER, draft.layout.user_column or "", named, likeness=rows.folded
+            )
 
 
 def _main_action(draft: Draft) -> Action | None:
@@ -213,12 +217,27 @@ def _look_for_keys(connection: Connection, draft: Draft) -> None:
     }
     if draft.order.reads_source:
         key = draft.key or columns
-        lost = (
-            f"FROM {SOURCE} AS s WHERE NOT EXISTS "
-            f"(SELECT 1 FROM {draft.before} AS t WHERE {conditions.matching(key).sql})"
-        )
+        lost = _unmatched(draft)
         if missing := rows.number(connection, f"SELECT count(*) {lost}"):
             wanted |= {c.name: f"SELECT {rows.as_text(c.name)} {lost}" for c in key if c.is_text}
             draft.warnings.append(f"No known row matches {counted(missing, 'row')} of the source.")
     for name, query in wanted.items():
         draft.near_matches += changes.near_matches(connection, draft.before, name, query)
+
+
+def _unmatched(draft: Draft) -> str:
+    matching = conditions.matching(draft.key or draft.layout.columns).sql
+    return f"FROM {SOURCE} AS s WHERE NOT EXISTS (SELECT 1 FROM {draft.before} t WHERE {matching})"
+
+
+def _users_named(draft: Draft) -> str | None:
+    """A query for the users whom a delete means to remove wholly, or names in vain."""
+    order, columns, user = draft.order, draft.layout.columns, draft.layout.user_column
+    if order.reads_source:
+        key = [column.name for column in draft.key or columns]
+        if not user or user not in key or order.where:
+            return None
+        return f"SELECT {rows.as_text(user)} {_unmatched(draft) if key[1:] else f'FROM {SOURCE}'}"
+    condition, column, value = conditions.parse_where(order.where[0], columns)
+    is_one_user = len(order.where) == 1 and column.name == user and condition.json["op"] == "eq"
+    return f"SELECT {rows.literal(value)}" if is_one_user and value else None

@@ -68,6 +68,10 @@ def _no_match(connection: Connection, draft: Draft) -> Iterator[Guard]:
         if draft.survey.baseline.kind == "copy":
             message += " The server may hold rows that the last pushed copy lacks."
         yield Guard(name="no_match", message=message, can_force=True)
+    elif draft.spared:
+        message = "The delete leaves users whose names differ only in letter case or spaces."
+        message += near_matches_note(draft.spared)
+        yield Guard(name="no_match", message=message, can_force=True)
 
 
 def near_matches_note(names: list[str]) -> str:

@@ -17,7 +17,7 @@ def without_names(record: PushRecord) -> PushRecord:
     return replace(record, message=None, reason=None, user=None, source=None)
 
 
-def trouble(record: PushRecord) -> str:
+def trouble(record: PushRecord, *, were_revocations_sent: bool = False) -> str:
     what = f"push {record.id}" if record.kind == "push" else f"{record.kind} (push {record.id})"
     if record.state == "refused":
         text = f"{what} was refused" + (
@@ -27,7 +27,9 @@ def trouble(record: PushRecord) -> str:
         text = f"{what} could not be verified"
     else:
         text = f"{what} failed" if record.applied != "unknown" else f"{what} has an unknown outcome"
-    if record.removed and record.applied == "no":
+    if were_revocations_sent:
+        text += ", and only revocations have been sent since"
+    elif record.removed and record.applied == "no":
         text += f", so revocations of {counted(record.removed, 'row')} are waiting"
     return f"{text}. See `tabops pushes`."
 
@@ -44,7 +46,8 @@ def overdue(target: Target, last_good: PushRecord | None) -> str | None:
 
 
 def problem(target: Target, standing: Standing) -> str | None:
-    troubles = [trouble(record) for record in standing.troubles[:1]]
+    were_sent = standing.were_revocations_sent
+    troubles = [trouble(each, were_revocations_sent=were_sent) for each in standing.troubles[:1]]
     return " Also, ".join(filter(None, [*troubles, overdue(target, standing.last_good)])) or None
 
 

@@ -43,6 +43,8 @@ class Draft:
     # Whether a known row has the very name that is being revoked.
     knows_user: bool = False
     near_matches: list[str] = field(default_factory=list)
+    # Other spellings of the users that a delete names, which it would leave in the table.
+    spared: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
     @property

@@ -97,6 +97,8 @@ class Planner:
             await self._load(draft, loader)
         except SchemaMismatchError as error:
             hint = "" if error.missing else " To leave those out, add --allow-extra-columns."
+            if error.missing and order.mode == "delete" and not order.target.key:
+                hint = " To delete by some of the columns, name them with --key."
             draft.mismatch = f"{error}{hint}"
         if order.kind != "revoke" and draft.layout.columns:
             draft.key = key_columns(order, draft.layout.columns)

@@ -30,6 +30,7 @@ from console.units import parse_duration
 
 T = TypeVar("T")
 
+_REVOCATIONS_NOTE = "Only the revocations were sent. Nothing was granted."
 _CACHE_NOTE = (
     "Tableau's cache can lag: a dashboard may show the old rows until its data is refreshed "
     "(add ?:refresh=yes to its address)."
@@ -218,7 +219,8 @@ class Sender:
             await describing
             result = replace(ledger.result_of(record), stale=courier.is_stale, preview=plan.preview)
             if record.applied == "yes":
-                return replace(result, links=await linking, notes=[_CACHE_NOTE])
+                notes = [_REVOCATIONS_NOTE] * options.revocations_only + [_CACHE_NOTE]
+                return replace(result, links=await linking, notes=notes)
             return result
         except StoreError as error:
             if not record.id:

@@ -23,6 +23,8 @@ class Standing(Struct, frozen=True):
     last_good: PushRecord | None
     # The refusals and failures that nothing has put right since, newest first.
     troubles: list[PushRecord]
+    # Since the newest of them, revocations have been sent by themselves.
+    were_revocations_sent: bool
 
 
 async def add(db: Connection, record: PushRecord, table: int | None) -> PushRecord:
@@ -115,7 +117,10 @@ async def standing(db: Connection, target: str, mode: str) -> Standing:
         good.id if good else 0,
         limit=_MOST_TROUBLES,
     )
-    return Standing(await _latest(db, "target = ?", target), good, troubles)
+    revoking = """target = ? AND id > ? AND exit_code = 0
+        AND json_extract(record, '$.revocations_only')"""
+    revocations = await _latest(db, revoking, target, troubles[0].id) if troubles else None
+    return Standing(await _latest(db, "target = ?", target), good, troubles, bool(revocations))
 
 
 async def page(

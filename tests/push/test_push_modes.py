@@ -96,3 +96,25 @@ def test_a_window_counts_calendar_months():
     assert window_start("1mo", date(2026, 3, 31)) == date(2026, 2, 28)
     assert window_start("1y", date(2026, 1, 15)) == date(2025, 1, 15)
     assert window_start("2w", date(2026, 1, 15)) == date(2026, 1, 1)
+
+
+def test_a_delete_that_would_spare_a_leaver_by_letter_case_is_refused(site):
+    table = site.table([*STAFF, ("USER2", "NA")])
+    leavers = {"header": ["username"], "key": ["username"]}
+    previews = {
+        '"user1"': table.preview([["user0"], ["User1"]], mode="delete", **leavers),
+        '"user3"': table.preview([STAFF[0], ("User3", "APAC")], mode="delete"),
+        '"USER2"': table.preview(mode="delete", where=["username = user2"]),
+    }
+    for name, preview in previews.items():
+        assert [guard.name for guard in preview.guards] == ["no_match"]
+        assert preview.guards[0].message.endswith(f"Near matches: {name}.")
+    assert not table.preview([["user0"], ["user1@other.org"]], mode="delete", **leavers).guards
+
+
+def test_status_stops_saying_that_revocations_wait_once_they_are_sent(site):
+    table, rows = site.table(), [*STAFF[5:], ("newcomer", "NA")]
+    table.push(rows)
+    assert "revocations of 5 rows are waiting" in table.problem()
+    assert "Nothing was granted" in table.push(rows, revocations_only=True).notes[0]
+    assert "only revocations have been sent since" in table.problem()
