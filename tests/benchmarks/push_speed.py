@@ -170,9 +170,9 @@ def beside_a_huge_fact_table(sizes):
     if huge < sizes.huge_facts:
         print(f"The disk holds only {huge:,} fact rows.")
     with ExitStack() as stack:
-        sides = [Product(stack, facts, sizes.rows) for facts in (sizes.small_facts, huge)]
+        sides = [Product(stack, facts, sizes.rows) for facts in (huge, sizes.small_facts)]
         runs = alternate(sides, sizes.runs)
-        for facts, side, run in zip((sizes.small_facts, huge), sides, runs, strict=True):
+        for facts, side, run in zip((huge, sizes.small_facts), sides, runs, strict=True):
             print(
                 f"Beside {facts:,} fact rows ({side.source_mb:,.0f} MB): job done in "
                 f"{run.job_done:.2f} s; exit, {run.state}, in {run.exited:.2f} s"
@@ -183,7 +183,7 @@ def beside_a_huge_fact_table(sizes):
         whole = Script(stack, 1, sizes.rows).push(sizes.republished_facts).job_done
     print(
         f"  rebuilding and republishing {sizes.republished_facts:,} rows: {whole:.1f} s, "
-        f"{whole / times[1]:.0f}x the push"
+        f"{whole / times[0]:.0f}x the push"
     )
 
 
