@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -104,7 +105,9 @@ async def _serve_call(
         call = msgspec.json.decode(await request.read() or b"{}", type=kind)
     except (msgspec.DecodeError, UnicodeError) as error:
         raise InputError(f"The engine cannot read this call: {error}.") from None
-    return _reply(await handle(engine, caller, call))
+    # All that a viewer may do is ask, and no question waits for a pull.
+    with engine.pulls.courtesy.answering() if kind.role == "viewer" else nullcontext():
+        return _reply(await handle(engine, caller, call))
 
 
 async def _receive_upload(engine: Engine, request: web.Request) -> web.Response:

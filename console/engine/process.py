@@ -2,6 +2,7 @@
 
 import asyncio
 import fcntl
+import gc
 import os
 import shutil
 import signal
@@ -22,6 +23,7 @@ from console.engine.logs import start_logging
 from console.errors import InputError, TabopsError
 
 _GRACE_SECONDS = 0.1
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
 def serve(home: Home, *, quiet: bool = False) -> None:
@@ -50,6 +52,9 @@ async def _run(home: Home, config: ConfigFile, on_exit: ExitStack) -> None:
             # Removed last, since `tabops stop` waits for that.
             on_exit.callback(home.socket.unlink, missing_ok=True)
             await web.SockSite(runner, listener).start()
+            # What exists now stays for good, and a collection that walked it would delay an answer.
+            gc.freeze()
+            gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
             engine.activity.log("info", f"tabops {__version__} engine started")
             await engine.stop_requested.wait()
         finally:

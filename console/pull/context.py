@@ -9,6 +9,7 @@ from console.client.events import Level
 from console.config.environment import Environment
 from console.config.file import ConfigFile
 from console.errors import TabopsError
+from console.pull.courtesy import Courtesy
 from console.pull.parsers import Parsers
 from console.store.database import Store
 from console.tableau.gateway import Gateway, Gateways
@@ -28,6 +29,7 @@ class Parts:
     parsers: Parsers
     # Not left to the store, which would hand out again the id of a record that was rolled back.
     pull_ids: Iterator[int]
+    courtesy: Courtesy
 
 
 @dataclass

@@ -114,6 +114,7 @@ class DeepWorkers:
     async def _work(self) -> None:
         failures = 0
         while True:
+            await self._context.parts.courtesy.give_way()
             self._woken.clear()
             waiters = list(self._waiters)
             try:

@@ -88,6 +88,7 @@ class Flight:
         job, outcome = self.job, self._outcome
         try:
             async with self._downloads:
+                await self._context.parts.courtesy.give_way()
                 download = await self._gateway.document(
                     job.site, job.kind, job.id, meter=outcome.meter
                 )
@@ -101,6 +102,7 @@ class Flight:
         baseline = await self._baseline()
         if await self._is_inspected(download.content, baseline):
             return
+        await self._context.parts.courtesy.give_way()
         outcome.examination = await self._context.parts.parsers.run(
             examine, download.content, baseline
         )

@@ -12,6 +12,7 @@ from console.config.file import ConfigFile
 from console.documents import model
 from console.errors import InputError, TabopsError
 from console.pull.context import Parts
+from console.pull.courtesy import Courtesy
 from console.pull.environment import EnvironmentPulls
 from console.pull.parsers import Parsers
 from console.store import environments, pulls, queue
@@ -30,7 +31,8 @@ class PullService:
         self, config: ConfigFile, store: Store, gateways: Gateways, activity: Activity
     ) -> None:
         parsers = Parsers(config.settings.engine.parse_workers)
-        self._parts = Parts(config, store, gateways, activity, parsers, count(1))
+        self.courtesy = Courtesy()
+        self._parts = Parts(config, store, gateways, activity, parsers, count(1), self.courtesy)
         self._environments: dict[str, EnvironmentPulls] = {}
         self._opening = asyncio.Lock()
         self._settings_changed = asyncio.Event()

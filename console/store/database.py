@@ -23,6 +23,8 @@ _SETUP = """
     PRAGMA synchronous = NORMAL;
     PRAGMA cache_size = -16000;
 """
+# Each commit empties a reader's cache, so during a pull every scan would read its pages again.
+_READER_SETUP = "PRAGMA query_only = ON; PRAGMA mmap_size = 2000000000;"
 
 
 class StoreError(TabopsError):
@@ -48,7 +50,7 @@ class Store:
                 for number in range(1 + _READERS):
                     connection = await aiosqlite.connect(path, isolation_level=None)
                     connections.append(connection)
-                    await connection.executescript(f"{_SETUP} PRAGMA query_only = {number > 0};")
+                    await connection.executescript(_SETUP + (_READER_SETUP if number else ""))
             yield cls(path, connections[0], connections[1:])
         finally:
             for connection in reversed(connections):

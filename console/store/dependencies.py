@@ -105,11 +105,17 @@ async def table_readers(
 
 
 async def offers(db: Connection, rows: Collection[int]) -> list[Offer]:
-    found = await db.execute_fetchall(
-        f"SELECT rowid, asset, detail FROM dependencies WHERE rowid IN {among('rows')}",
+    """Those of these rows whose data source has a reader to hand anything on to."""
+    # One JSON text, as in `source_readers`.
+    ((text,),) = await db.execute_fetchall(
+        f"""SELECT json_group_array(json_array(rowid, asset, hex(detail)))
+            FROM dependencies offer WHERE rowid IN {among("rows")} AND EXISTS (
+                SELECT 1 FROM assets a CROSS JOIN dependencies d ON {_READS_SOURCE}
+                WHERE a.key = offer.asset
+            )""",
         {"rows": array(rows)},
     )
-    return list(map(Offer._make, found))
+    return [Offer(row, asset, bytes.fromhex(packed)) for row, asset, packed in json.loads(text)]
 
 
 async def source_readers(db: Connection, sources: Collection[int]) -> list[Reader]:

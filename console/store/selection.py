@@ -95,7 +95,8 @@ async def ordered_keys(
     db: Connection, selection: Selection, sort: AssetSort, descending: bool
 ) -> Sequence[int]:
     ((version,),) = await rows(db, "SELECT version FROM listing")
-    matching, scan = selection.query("key AS value"), _index_scan(selection, sort, False)
+    matching = selection.query("key AS value", _order("name"))
+    scan = _index_scan(selection, sort, False)
     match_is_steady = not any(each.follows_results for each in selection.conditions)
     order_is_steady = sort != "status"
 
@@ -104,6 +105,8 @@ async def ordered_keys(
 
     async def narrowed() -> Sequence[int]:
         found = await _remember(match_is_steady, (version, matching), lambda: column(db, *matching))
+        if sort == "name":
+            return found
         if len(found) > _FEW and not selection.deleted:
             in_order = await everything()
             if match_is_steady and len(found) == len(in_order):

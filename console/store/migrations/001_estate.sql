@@ -114,10 +114,10 @@ CREATE INDEX assets_by_owner ON assets (folded_owner, folded_name, key, site_key
 CREATE INDEX assets_by_updated ON assets (ifnull(updated_at, ''), key, site_key)
     WHERE deleted_at IS NULL;
 
--- What filters test, without the rest of the row.
+-- What filters test, without the rest of the row, and in the usual order.
 CREATE INDEX assets_to_filter ON assets (
-    key, folded_words, site_key, kind, last_result, queued, is_running, is_recent, findings,
-    project_id
+    folded_name, key, folded_words, site_key, kind, last_result, queued, is_running, is_recent,
+    findings, project_id
 ) WHERE deleted_at IS NULL;
 
 CREATE INDEX assets_by_place ON assets (site_key, project_id);

@@ -1,0 +1,20 @@
+import asyncio
+
+from console.pull.courtesy import Courtesy
+
+
+async def test_work_waits_for_the_last_question():
+    courtesy = Courtesy()
+    with courtesy.answering():
+        with courtesy.answering():
+            work = asyncio.create_task(courtesy.give_way())
+        await asyncio.sleep(0)
+        assert not work.done()
+    await work
+
+
+async def test_a_question_that_never_ends_does_not_stop_the_work():
+    courtesy = Courtesy()
+    with courtesy.answering():
+        done, _ = await asyncio.wait([asyncio.create_task(courtesy.give_way())], timeout=60)
+    assert done
