@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from console.ui.app import ConsoleApp
 
 _LINKS: list[Column[Link]] = [
-    Column("Dashboard (y copies its address)", lambda link: link.name, 40, grow=1),
+    Column("Dashboard", lambda link: link.name, 40, grow=1),
     Column("Address", lambda link: link.url, 60, grow=3, drop=1),
 ]
 STALE = "The last preview went stale, so nothing was sent. This one is new."
@@ -59,7 +59,7 @@ class RunScreen(PushingPage):
         self._summary = Summary(run.title)
         self._address = Label(classes="address")
         self._links = Table(
-            "Dashboards to reload",
+            "Dashboards to reload (y copies the address)",
             _LINKS,
             lambda link: link.url,
             on_move=lambda link: self._address.show(link.url if link else ""),
