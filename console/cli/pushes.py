@@ -5,7 +5,8 @@ import click
 
 from console.cli import output
 from console.cli.engine import engine
-from console.client.pushes import GetAccess, ListPushes, ListRowChanges, PushRecord, RowChange
+from console.client.audit import GetAccess, ListPushes, PushRecord
+from console.client.pushes import ListRowChanges, RowChange
 from console.export import csv_cell
 from console.text import plain_line
 

@@ -2,7 +2,7 @@ import click
 
 from console.cli import output
 from console.cli.engine import engine
-from console.client.pushes import Hold, ListHolds, Release
+from console.client.holds import Hold, ListHolds, Release
 from console.text import counted
 
 _COLUMNS = Hold.__struct_fields__

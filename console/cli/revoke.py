@@ -6,7 +6,8 @@ from msgspec.structs import replace
 from console.cli import output, push_report, pushing
 from console.cli.engine import engine
 from console.client.blocking import Client
-from console.client.pushes import PushResult, Revocation, Revoke
+from console.client.holds import Revocation, Revoke
+from console.client.pushes import PushResult
 from console.errors import RefusedError
 from console.text import counted, plain_line
 

@@ -5,7 +5,8 @@ import click
 from console.cli import output, pushing
 from console.cli.engine import engine
 from console.cli.table_options import as_settings, place_options
-from console.client.pushes import ListVersions, PushRequest
+from console.client.audit import ListVersions
+from console.client.pushes import PushRequest
 from console.errors import InputError
 
 

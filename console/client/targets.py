@@ -2,8 +2,9 @@
 
 from typing import Any, ClassVar
 
+from console.client.audit import PushRecord
 from console.client.protocol import Call, Record, Role
-from console.client.pushes import PushRecord, Stage
+from console.client.pushes import Stage
 
 
 class TargetState(Record, frozen=True, kw_only=True):

@@ -6,7 +6,8 @@ from typing import TypeVar
 
 from tableauhyperapi import Connection
 
-from console.client.pushes import Access, GetAccess, ListRowChanges, ListUserChanges, Version
+from console.client.audit import Access, GetAccess, Version
+from console.client.pushes import ListRowChanges, ListUserChanges
 from console.errors import InputError
 from console.push import changes, history, rows
 from console.push.changes import Header

@@ -7,7 +7,7 @@ from time import monotonic
 
 from msgspec.structs import replace
 
-from console.client.pushes import PushRecord
+from console.client.audit import PushRecord
 from console.errors import RefusedError, TabopsError
 from console.push import history, ledger, readback, rows, verification
 from console.push.actions import PAYLOAD

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from console.client.pushes import PushRecord
+from console.client.audit import PushRecord
 from console.client.targets import TargetState
 from console.config.target import Target
 from console.push.parts import Parts

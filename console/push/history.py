@@ -11,7 +11,8 @@ from typing import Literal
 import msgspec
 from tableauhyperapi import TableName
 
-from console.client.pushes import Access, Row
+from console.client.audit import Access
+from console.client.pushes import Row
 from console.errors import InputError
 from console.push import rows
 from console.push.parts import Parts

@@ -8,7 +8,8 @@ import msgspec
 from msgspec.structs import replace
 from tableauhyperapi import Connection
 
-from console.client.pushes import PushRecord, PushResult, SendOptions
+from console.client.audit import PushRecord
+from console.client.pushes import PushResult, SendOptions
 from console.config.secrets import mask
 from console.push import history, rows
 from console.push.actions import PAYLOAD

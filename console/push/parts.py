@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from console.activity import Activity
-from console.client.pushes import PushProgress, PushRecord, Stage
+from console.client.audit import PushRecord
+from console.client.pushes import PushProgress, Stage
 from console.config.file import ConfigFile
 from console.config.home import Home
 from console.push.workspace import Hyper, Workspace

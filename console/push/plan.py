@@ -6,7 +6,8 @@ from pathlib import Path
 
 from tableauhyperapi import TableName
 
-from console.client.pushes import Hold, Preview
+from console.client.holds import Hold
+from console.client.pushes import Preview
 from console.push.actions import Action
 from console.push.changes import Header
 from console.push.layout import Layout

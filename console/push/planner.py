@@ -7,7 +7,8 @@ from pathlib import Path
 from msgspec.structs import replace
 from tableauhyperapi import Connection
 
-from console.client.pushes import Downstream, Guard, Hold
+from console.client.holds import Hold
+from console.client.pushes import Downstream, Guard
 from console.errors import InputError, TabopsError
 from console.push import actions, changes, drafting, guards, history, readback, rows
 from console.push.conditions import column_named

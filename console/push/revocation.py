@@ -5,15 +5,8 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from console.client.pushes import (
-    Guard,
-    Hold,
-    PushResult,
-    Release,
-    Revocation,
-    Revoke,
-    State,
-)
+from console.client.holds import Hold, Release, Revocation, Revoke
+from console.client.pushes import Guard, PushResult, State
 from console.config.target import Target
 from console.errors import InputError, RefusedError, TabopsError
 from console.push import rows

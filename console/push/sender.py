@@ -10,7 +10,8 @@ import msgspec
 from msgspec.structs import replace
 from tableauhyperapi import Connection
 
-from console.client.pushes import Guard, PushRecord, PushResult, SendOptions
+from console.client.audit import PushRecord
+from console.client.pushes import Guard, PushResult, SendOptions
 from console.errors import RefusedError, TabopsError
 from console.push import actions, drafting, guards, history, ledger, readback, rows
 from console.push.courier import Courier, StaleError

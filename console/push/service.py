@@ -8,8 +8,9 @@ from typing import Any
 
 from console.activity import Activity, logger
 from console.client.admin import TargetHealth
+from console.client.audit import PushRecord
 from console.client.protocol import Caller
-from console.client.pushes import Preview, PushRecord
+from console.client.pushes import Preview
 from console.client.targets import TargetState
 from console.config.file import ConfigFile
 from console.config.home import Home

@@ -5,7 +5,8 @@ import hashlib
 from pathlib import Path
 from time import monotonic
 
-from console.client.pushes import PushRecord, SendOptions, Trigger
+from console.client.audit import PushRecord
+from console.client.pushes import SendOptions, Trigger
 from console.config.target import Target
 from console.push import health, watching, webhook
 from console.push.orders import Order

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from console.client.pushes import Hold
+from console.client.holds import Hold
 from console.store.database import Connection
 
 _FIELDS = Hold.__struct_fields__

@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from console.client.pushes import Version
+from console.client.audit import Version
 from console.store.database import Connection
 
 

@@ -4,7 +4,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from console.client.pushes import PushPage, PushRecord
+from console.client.audit import PushPage, PushRecord
 from console.store.database import Connection
 
 _MOST_TROUBLES = 20

@@ -5,9 +5,11 @@ import itertools
 import pytest
 from msgspec.structs import replace
 
+from console.client.audit import ListPushes
+from console.client.holds import Revoke
 from console.client.protocol import Caller
 from console.client.publishing import PreviewPublish
-from console.client.pushes import DiscardPreview, ListPushes, Revoke, SendOptions, SendPush
+from console.client.pushes import DiscardPreview, SendOptions, SendPush
 from console.config.file import ConfigFile
 from console.config.home import Home
 from console.config.target import Guards, Target

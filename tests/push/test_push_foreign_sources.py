@@ -2,7 +2,8 @@
 
 import pytest
 
-from console.client.pushes import PushRequest, Revoke, RunPush, SendOptions
+from console.client.holds import Revoke
+from console.client.pushes import PushRequest, RunPush, SendOptions
 from console.client.targets import RemoveTarget
 from console.config.target import Target
 from console.documents.inspector import inspect_xml

@@ -5,7 +5,8 @@ from collections import Counter
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-from console.client.pushes import ListVersions, Release
+from console.client.audit import ListVersions
+from console.client.holds import Release
 
 users = st.sampled_from(["ana", "Ana", "ben", "o'neil", "søren"])
 regions = st.sampled_from(["NA", "EMEA", None])

@@ -4,13 +4,8 @@ import json
 
 import pytest
 
-from console.client.pushes import (
-    ListRowChanges,
-    ListUserChanges,
-    ListVersions,
-    PreviewPush,
-    PushRequest,
-)
+from console.client.audit import ListVersions
+from console.client.pushes import ListRowChanges, ListUserChanges, PreviewPush, PushRequest
 from console.config.target import Guards
 from console.errors import InputError, RefusedError
 from console.sandbox import Design

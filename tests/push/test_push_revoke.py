@@ -7,7 +7,8 @@ import pytest
 from msgspec.structs import replace
 
 from console.client.admin import RemoveEnvironment
-from console.client.pushes import GetAccess, ListHolds, ListVersions, Release, Revoke
+from console.client.audit import GetAccess, ListVersions
+from console.client.holds import ListHolds, Release, Revoke
 from console.client.targets import RemoveTarget
 from console.errors import InputError
 from console.units import timestamp

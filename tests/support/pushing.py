@@ -8,15 +8,9 @@ from contextlib import contextmanager
 
 import pytest
 
-from console.client.pushes import (
-    ListPushes,
-    PreviewPush,
-    PushRequest,
-    Revoke,
-    RunPush,
-    SendOptions,
-    SendPush,
-)
+from console.client.audit import ListPushes
+from console.client.holds import Revoke
+from console.client.pushes import PreviewPush, PushRequest, RunPush, SendOptions, SendPush
 from console.client.targets import ListTargets
 from console.config.target import Target
 from console.sandbox import Sandbox

@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from console.client.pushes import PushRequest, Revoke, RunPush, SendOptions
+from console.client.holds import Revoke
+from console.client.pushes import PushRequest, RunPush, SendOptions
 from console.sandbox import Sandbox, showcase
 from tests.support.engine import tabops_in
 from tests.support.estate import pulled

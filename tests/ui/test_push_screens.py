@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from console.client.pushes import ListHolds
+from console.client.holds import ListHolds
 from console.client.targets import GetTarget, ListTargets
 from console.sandbox import Design
 from tests.support.pushing import LONG_AGO, STAFF, Table, running_site

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from textual.app import ComposeResult
 
-from console.client.pushes import PushRecord
+from console.client.audit import PushRecord
 from console.ui.keys import Key
 from console.ui.screens.pushing.access import AccessScreen
 from console.ui.screens.pushing.parts import PushingPage

@@ -5,7 +5,8 @@ from typing import ClassVar
 from rich.text import Text
 from textual.app import ComposeResult
 
-from console.client.pushes import STAGE_LABELS, ListPushes, PushRecord
+from console.client.audit import ListPushes, PushRecord
+from console.client.pushes import STAGE_LABELS
 from console.client.targets import GetTarget, ListTargets, RemoveTarget, TargetState
 from console.text import counted
 from console.ui.keys import Key

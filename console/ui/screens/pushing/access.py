@@ -4,7 +4,7 @@ from typing import ClassVar, NamedTuple
 
 from textual.app import ComposeResult
 
-from console.client.pushes import Access, GetAccess
+from console.client.audit import Access, GetAccess
 from console.errors import InputError
 from console.text import counted
 from console.ui.keys import Key

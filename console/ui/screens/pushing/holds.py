@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from textual.app import ComposeResult
 
-from console.client.pushes import Hold, ListHolds, Release
+from console.client.holds import Hold, ListHolds, Release
 from console.text import counted
 from console.ui.keys import Key
 from console.ui.screens.pushing.parts import PushingPage, ReasonPrompt

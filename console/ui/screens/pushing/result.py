@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, ClassVar
 
 from textual.app import ComposeResult
 
-from console.client.pushes import Link, PushResult, Revocation
+from console.client.holds import Revocation
+from console.client.pushes import Link, PushResult
 from console.client.wire import EngineUnreachableError
 from console.errors import TabopsError
 from console.ui.keys import Key

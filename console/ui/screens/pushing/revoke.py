@@ -5,7 +5,8 @@ from typing import Any, ClassVar
 from msgspec.structs import replace
 from textual.app import ComposeResult
 
-from console.client.pushes import Preview, Revocation, Revoke, SendOptions
+from console.client.holds import Revocation, Revoke
+from console.client.pushes import Preview, SendOptions
 from console.client.targets import TargetState
 from console.errors import InputError
 from console.text import counted

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from console.client.holds import Revocation
 from console.client.protocol import Event
-from console.client.pushes import PushResult, Revocation
+from console.client.pushes import PushResult
 from console.errors import TabopsError
 from console.ui.screens.pushing.preparing import Order
 from console.ui.screens.pushing.progress import Progress

@@ -7,7 +7,8 @@ from rich.text import Text
 from textual.app import ComposeResult
 
 from console.client.asynchronous import AsyncClient
-from console.client.pushes import ListPushes, PushPage, PushRecord, PushResult
+from console.client.audit import ListPushes, PushPage, PushRecord
+from console.client.pushes import PushResult
 from console.ui.screen import BaseScreen
 from console.ui.screens.pushing.changes import Origin, Unmarked, UserTable
 from console.ui.screens.pushing.parts import PushingPage, Summary

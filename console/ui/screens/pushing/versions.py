@@ -4,7 +4,8 @@ from typing import ClassVar, NamedTuple
 
 from textual.app import ComposeResult
 
-from console.client.pushes import ListPushes, ListVersions, PushRecord, PushRequest, Version
+from console.client.audit import ListPushes, ListVersions, PushRecord, Version
+from console.client.pushes import PushRequest
 from console.client.targets import TargetState
 from console.ui.keys import Key
 from console.ui.screens.pushing.parts import PushingPage

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from rich.text import Text
 
-from console.client.pushes import Applied, PushRecord, Row
+from console.client.audit import PushRecord
+from console.client.pushes import Applied, Row
 from console.text import counted
 from console.ui.text import ACCENT, GOOD, MUTED, WARNING, joined, line, state
 from console.ui.times import clock

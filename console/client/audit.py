@@ -1,0 +1,112 @@
+"""The audit trail, the kept versions, and what a user could see."""
+
+from typing import ClassVar, Literal
+
+from console.client.protocol import Call, Record, Role
+from console.client.pushes import (
+    Applied,
+    GuardName,
+    PushKind,
+    Row,
+    State,
+    Trigger,
+)
+
+
+class PushRecord(Record, frozen=True, kw_only=True):
+    """One line of the audit trail. Below the pusher role, free text and `user` are left out."""
+
+    id: int = 0
+    started_at: str
+    finished_at: str | None = None
+    by: str
+    trigger: Trigger = "manual"
+    kind: PushKind
+    mode: str
+    target: str | None
+    environment: str
+    datasource: str
+    datasource_id: str | None = None
+    table: str
+    # `sending` until the outcome is settled.
+    state: State | Literal["sending"]
+    applied: Applied = "no"
+    exit_code: int | None = None
+    message: str | None = None
+    reason: str | None = None
+    # Whom a revocation is about.
+    user: str | None = None
+    source: str | None = None
+    source_hash: str | None = None
+    baseline: str | None = None
+    rows: int | None = None
+    added: int | None = None
+    removed: int | None = None
+    held_rows: int = 0
+    # The guards that stopped it, or that were overridden.
+    guards: list[GuardName] = []
+    forced: bool = False
+    revocations_only: bool = False
+    request_id: str | None = None
+    job_id: str | None = None
+    # The kept version that it made.
+    version: int | None = None
+
+
+class PushPage(Record, frozen=True, kw_only=True):
+    total: int
+    offset: int
+    pushes: list[PushRecord]
+
+
+class ListPushes(Call[PushPage], frozen=True, kw_only=True):
+    """The audit trail, newest first."""
+
+    role: ClassVar[Role] = "viewer"
+    target: str | None = None
+    environment: str | None = None
+    offset: Number = 0
+    limit: Number = 200
+
+
+class Version(Record, frozen=True, kw_only=True):
+    """The whole table at one time: as a push left it, or as it was `found` on the server."""
+
+    id: int
+    at: str
+    origin: Literal["pushed", "found"]
+    push: int | None
+    rows: int
+
+
+class ListVersions(Call[list[Version]], frozen=True, kw_only=True):
+    """The versions that a target can be rolled back to, newest first."""
+
+    role: ClassVar[Role] = "pusher"
+    target: str
+
+
+class Access(Record, frozen=True, kw_only=True):
+    """One user's rows in one table."""
+
+    environment: str
+    datasource: str
+    table: str
+    columns: list[str]
+    # None when nothing is known of the table at that time.
+    rows: list[Row] | None
+    # The time of the version that answers.
+    as_of: str | None
+    # Why the answer may not be the whole truth.
+    caveat: str | None = None
+
+
+class GetAccess(Call[list[Access]], frozen=True, kw_only=True):
+    """What could this user see then? One answer for each table that has a user column."""
+
+    role: ClassVar[Role] = "pusher"
+    user: str
+    # ISO 8601, UTC unless it says otherwise. A bare date gives every row held at any time that
+    # day. Unset: now.
+    at: str | None = None
+    target: str | None = None
