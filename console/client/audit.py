@@ -6,6 +6,7 @@ from console.client.protocol import Call, Record, Role
 from console.client.pushes import (
     Applied,
     GuardName,
+    Number,
     PushKind,
     Row,
     State,

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from console.client import pushes, targets
+from console.client import audit, holds, pushes, targets
 from console.client.admin import GetStatus
 from console.client.events import ReadLog
 from console.client.protocol import Call, Caller
@@ -75,10 +75,10 @@ async def test_only_the_owner_points_the_engine_at_paths_secrets_and_urls(tmp_pa
 
 
 def test_viewers_get_no_call_that_holds_rows_and_no_name_in_the_rest(site):
-    calls = [kind for module in (pushes, targets) for kind in vars(module).values()]
+    calls = [kind for module in (audit, holds, pushes, targets) for kind in vars(module).values()]
     calls = [kind for kind in calls if isinstance(kind, type) and issubclass(kind, Call)]
     assert {kind for kind in calls if kind.role in ("viewer", "operator")} == {
-        pushes.ListPushes,
+        audit.ListPushes,
         ListTargets,
     }
     table = site.table([*STAFF, ("secretive", "NA")], key=("username",))

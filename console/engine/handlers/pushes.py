@@ -6,6 +6,8 @@ from contextlib import contextmanager, nullcontext
 from msgspec.structs import replace
 
 from console.client import pushes as calls
+from console.client.audit import Access, GetAccess, ListPushes, ListVersions, PushPage, Version
+from console.client.holds import Hold, ListHolds, Release, Revocation, Revoke
 from console.client.protocol import Caller
 from console.engine.core import Engine
 from console.engine.handlers import handler
@@ -61,24 +63,24 @@ async def list_row_changes(
 
 
 @handler
-async def revoke(engine: Engine, caller: Caller, call: calls.Revoke) -> calls.Revocation:
+async def revoke(engine: Engine, caller: Caller, call: Revoke) -> Revocation:
     parts, runner = engine.pushes.parts, engine.pushes.runner
     return await revocation.Revoker(parts, runner, caller.name, call).revoke()
 
 
 @handler
-async def release(engine: Engine, caller: Caller, call: calls.Release) -> list[calls.Hold]:
+async def release(engine: Engine, caller: Caller, call: Release) -> list[Hold]:
     return await revocation.release(engine.pushes.parts, caller.name, call)
 
 
 @handler
-async def list_holds(engine: Engine, caller: Caller, call: calls.ListHolds) -> list[calls.Hold]:
+async def list_holds(engine: Engine, caller: Caller, call: ListHolds) -> list[Hold]:
     async with engine.store.read() as db:
         return await holds.listed(db, include_released=call.include_released)
 
 
 @handler
-async def list_pushes(engine: Engine, caller: Caller, call: calls.ListPushes) -> calls.PushPage:
+async def list_pushes(engine: Engine, caller: Caller, call: ListPushes) -> PushPage:
     async with engine.store.read() as db:
         page = await pushes.page(db, call.target, call.environment, call.offset, call.limit)
     if call.target and not (page.total or call.environment):
@@ -89,12 +91,10 @@ async def list_pushes(engine: Engine, caller: Caller, call: calls.ListPushes) ->
 
 
 @handler
-async def list_versions(
-    engine: Engine, caller: Caller, call: calls.ListVersions
-) -> list[calls.Version]:
+async def list_versions(engine: Engine, caller: Caller, call: ListVersions) -> list[Version]:
     return await audit.versions(engine.pushes.parts, call.target)
 
 
 @handler
-async def get_access(engine: Engine, caller: Caller, call: calls.GetAccess) -> list[calls.Access]:
+async def get_access(engine: Engine, caller: Caller, call: GetAccess) -> list[Access]:
     return await audit.access(engine.pushes.parts, call)
