@@ -8,7 +8,7 @@ demo: $(VENV)/.run bytecode
 	@$(BIN)/tabops demo
 
 test: $(VENV)/.dev bytecode
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
+	$(BIN)/pytest -n 4 --dist worksteal
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

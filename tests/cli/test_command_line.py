@@ -62,7 +62,7 @@ def test_every_setting_is_documented(section):
 
 def test_every_link_in_the_manual_leads_somewhere():
     for page in DOCS:
-        for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text()):
+        for link in re.findall(r"\]\(<?(?!https?:|#)([^)#<>]+)", page.read_text()):
             assert (page.parent / link).exists(), f"{page.name}: {link}"
 
 

@@ -152,7 +152,13 @@ class Console:
         return value
 
     async def sees(self, *phrases):
-        await self.until(lambda: all(phrase in self.text for phrase in phrases), repr(phrases))
+        """Also across a line break, whose place depends on the length of a temporary path."""
+
+        def is_shown(phrase):
+            unwrapped = " ".join(line.strip(" │") for line in self.lines)
+            return phrase in self.text or phrase in unwrapped
+
+        await self.until(lambda: all(map(is_shown, phrases)), repr(phrases))
 
     async def sees_no(self, phrase):
         await self.until(lambda: phrase not in self.text, f"{phrase!r} to go")
