@@ -24,7 +24,8 @@ from console.tableau.wire import Call, Version
 T = TypeVar("T")
 
 UPDATES_SINCE: Version = (3, 12)
-_BLOCK = 8 * 1024 * 1024
+# Each block is copied several times on its way out.
+_BLOCK = 2 * 1024 * 1024
 _LARGEST_BLOCK = 60 * 1024 * 1024
 _MOST_BLOCKS = 1000
 # Tableau answers a publish only when it has taken in the whole file.

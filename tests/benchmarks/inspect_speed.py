@@ -104,7 +104,7 @@ def main():
         paths = [Path(folder, f"{size}.twb") for size in (5, 50)]
         for path in paths:
             path.write_bytes(generated_workbook(int(path.stem) * 1_000_000))
-        small, large = measure(*(("inspect", [path]) for path in paths), rounds=2)
+        small, large = measure(*(("inspect", [path]) for path in paths), rounds=3)
     print(
         f"50 MB against 5 MB: {large[0]:.2f} s / {small[0]:.2f} s = {large[0] / small[0]:.1f}x, "
         f"{large[1] / 1e6:.0f} MB / {small[1] / 1e6:.0f} MB = {large[1] / small[1]:.1f}x "
