@@ -1,13 +1,18 @@
-"""The processes that inspect documents. One that hangs or dies costs a single asset."""
+"""The processes that inspect documents. One that hangs or dies costs a single asset.
+
+They are no process pool: a pool watches its workers from a thread, and can lose the task that
+arrives as one dies. Here a death is the end of that worker's own socket, which no task can miss.
+"""
 
 import asyncio
-import multiprocessing
 import os
+import pickle
+import signal
+import socket
+import sys
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor
+from contextlib import suppress
 from typing import TypeVar, cast
-
-from pebble import ProcessExpired, ProcessPool
 
 from console.errors import TabopsError
 from console.pull import worker
@@ -27,30 +32,54 @@ class ParseAbortedError(TabopsError):
         self.cause = cause
 
 
+class _WorkerDiedError(Exception):
+    pass
+
+
 class _Lane:
-    """A pool of one. Workers that shared a pool would share its locks, and fall together."""
+    """One worker, started when a task needs it."""
 
     def __init__(self) -> None:
-        self._pool: ProcessPool | None = None
+        self._process: asyncio.subprocess.Process | None = None
+        self._streams: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
 
-    async def run(
-        self, function: Callable[..., T], values: tuple[object, ...], seconds: float
-    ) -> T:
-        if self._pool and not self._pool.active:
+    async def ask(self, task: bytes, seconds: float) -> bytes:
+        try:
+            async with asyncio.timeout(seconds):
+                reader, writer = self._streams or await self._start()
+                writer.write(task)
+                header = await reader.readexactly(worker.SIZE.size)
+                return await reader.readexactly(*worker.SIZE.unpack(header))
+        except (ConnectionError, asyncio.IncompleteReadError):
+            if await self.close() == -signal.SIGALRM:
+                raise TimeoutError from None
+            raise _WorkerDiedError from None
+        except BaseException:
+            # Or its late answer would be taken for that of the next task.
             await self.close()
-        pool = self._pool = self._pool or ProcessPool(
-            1, initializer=worker.prepare, context=multiprocessing.get_context("spawn")
-        )
-        limit = seconds + _SLACK_SECONDS
-        async with asyncio.timeout(limit):
-            future = pool.schedule(worker.run, (function, values, limit), timeout=seconds)
-            return cast(T, await asyncio.wrap_future(future))
+            raise
 
-    async def close(self) -> None:
-        if pool := self._pool:
-            self._pool = None
-            pool.stop()
-            await asyncio.to_thread(pool.join)
+    async def _start(self) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+        ours, theirs = socket.socketpair()
+        with theirs:
+            streams = self._streams = await asyncio.open_unix_connection(sock=ours)
+            # A group of its own keeps Ctrl-C in the engine's terminal from it.
+            self._process = await asyncio.create_subprocess_exec(
+                sys.executable, "-P", "-m", worker.__name__, stdin=theirs.fileno(), process_group=0
+            )
+        return streams
+
+    async def close(self) -> int | None:
+        """Returns how the worker ended."""
+        process, streams = self._process, self._streams
+        self._process = self._streams = None
+        if process and process.returncode is None:
+            # Not `process.kill`, which would reap one that has just died and lose its status.
+            with suppress(ProcessLookupError):
+                os.kill(process.pid, signal.SIGKILL)
+        if streams:
+            streams[1].transport.abort()
+        return await process.wait() if process else None
 
 
 class Parsers:
@@ -67,23 +96,28 @@ class Parsers:
     async def run(self, function: Callable[..., T], *values: object) -> T:
         lane = await self._idle.get()
         try:
+            answer = await self._ask(lane, worker.sized((function, values, self._seconds)))
+        finally:
+            self._idle.put_nowait(lane)
+        result, error = pickle.loads(answer)
+        if error is not None:
+            raise error
+        return cast(T, result)
+
+    async def _ask(self, lane: _Lane, task: bytes) -> bytes:
+        try:
             # Twice, as the first process may have died of something else.
             for _ in range(2):
-                try:
-                    return await lane.run(function, values, self._seconds)
-                except (ProcessExpired, BrokenExecutor):
-                    await lane.close()
-            raise ParseAbortedError(
-                "inspection crashed", "Inspecting it ended its worker, perhaps for lack of memory."
-            )
+                with suppress(_WorkerDiedError):
+                    return await lane.ask(task, self._seconds + _SLACK_SECONDS)
         except TimeoutError:
-            await lane.close()
             raise ParseAbortedError(
                 "inspection timed out",
                 f"Inspecting it took more than {format_duration(self._seconds)}.",
             ) from None
-        finally:
-            self._idle.put_nowait(lane)
+        raise ParseAbortedError(
+            "inspection crashed", "Inspecting it ended its worker, perhaps for lack of memory."
+        )
 
     async def close(self) -> None:
         await asyncio.gather(*(lane.close() for lane in self._lanes))
