@@ -1,6 +1,6 @@
 """The audit trail, the kept versions, and what a user could see."""
 
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from console.client.protocol import Call, Record, Role
 from console.client.pushes import (
@@ -52,6 +52,8 @@ class PushRecord(Record, frozen=True, kw_only=True):
     job_id: str | None = None
     # The kept version that it made.
     version: int | None = None
+    # What was set for this push alone, over the target's settings.
+    settings: dict[str, Any] = {}
 
 
 class PushPage(Record, frozen=True, kw_only=True):

@@ -14,7 +14,7 @@ Trigger = Literal["manual", "period", "watch", "retry"]
 Stage = Literal["waiting", "reading", "comparing", "uploading", "running", "verifying", "done"]
 GuardName = Literal[
     "empty", "revoked", "granted", "duplicate_keys", "blank_users", "schema", "no_match",
-    "payload", "hold",
+    "payload", "hold", "baseline",
 ]  # fmt: skip
 UserFilter = Literal["changed", "gains", "losses", "loses_all", "unknown"]
 # One row's values as text, in the order of the `columns` beside it.

@@ -6,6 +6,7 @@ from tableauhyperapi import Connection, TableName
 
 from console.client.pushes import Guard, SendOptions
 from console.push import changes, rows
+from console.push.conditions import column_named
 from console.push.plan import Draft
 from console.push.rows import SOURCE
 from console.push.sources import Column
@@ -18,7 +19,10 @@ def check(connection: Connection, draft: Draft) -> list[Guard]:
         return [Guard(name="schema", message=draft.mismatch, can_force=False)]
     if draft.order.user:
         return []
-    checks = (_empty, _no_match, _revoked, _granted, _duplicates, _blank_users, _hidden_holds)
+    checks = (
+        *(_empty, _no_match, _shed_baseline, _revoked, _granted),
+        *(_duplicates, _blank_users, _hidden_holds),
+    )
     return [guard for each in checks for guard in each(connection, draft)]
 
 
@@ -79,6 +83,23 @@ def near_matches_note(names: list[str]) -> str:
     return " Near matches: " + ", ".join(f'"{name}"' for name in names) + "." if names else ""
 
 
+def _shed_baseline(connection: Connection, draft: Draft) -> Iterator[Guard]:
+    saved, target = draft.order.saved, draft.order.target
+    if not saved or draft.has_baseline:
+        return
+    if target.read_back_mb < saved.read_back_mb:
+        option = "--read-back-mb"
+    elif target.columns != saved.columns and draft.survey.version:
+        option = "--type"
+    else:
+        return
+    message = (
+        f"With {option} this push has no baseline, so the rows that it revokes and grants cannot "
+        "be counted. Leave that out, or set it on the target."
+    )
+    yield Guard(name="baseline", message=message, can_force=True)
+
+
 def _share(number: int | None, draft: Draft, limit: float) -> str | None:
     whole = draft.survey.baseline.rows
     if not (number and whole) or number * 100 <= limit * whole:
@@ -115,23 +136,35 @@ def _repeats(connection: Connection, table: TableName, key: list[Column]) -> tup
 
 
 def _duplicates(connection: Connection, draft: Draft) -> Iterator[Guard]:
-    mode = draft.order.mode
-    if mode == "delete" or not draft.key:
+    order = draft.order
+    if order.mode == "delete":
         return
-    repeats, example = _repeats(connection, SOURCE, draft.key)
-    if mode == "append" and draft.after:
-        in_all, in_all_example = _repeats(connection, draft.after, draft.key)
-        repeats = max(repeats, in_all - _repeats(connection, draft.before, draft.key)[0])
-        example = example or in_all_example
     # Tableau would pick one of the rows that match, and not say which.
-    is_ambiguous = mode in ("update", "upsert")
-    if repeats > (0 if is_ambiguous else draft.order.target.guards.max_duplicate_keys):
-        key = ", ".join(column.name for column in draft.key)
-        message = (
-            f"Duplicate keys: {counted(repeats, 'value')} of ({key}) would be on several rows, "
-            f"such as ({example})."
-        )
-        yield Guard(name="duplicate_keys", message=message, can_force=not is_ambiguous)
+    matches_by_key = order.mode in ("update", "upsert")
+    if draft.key and (guard := _repeated(connection, draft, draft.key, matches_by_key)):
+        yield guard
+    elif order.saved and order.saved.key and order.saved.key != order.target.key:
+        key = [column_named(draft.layout.columns, name) for name in order.saved.key]
+        if guard := _repeated(connection, draft, key, False):
+            yield guard
+
+
+def _repeated(
+    connection: Connection, draft: Draft, key: list[Column], is_matched_by: bool
+) -> Guard | None:
+    repeats, example = _repeats(connection, SOURCE, key)
+    if draft.after and not (draft.order.replaces or is_matched_by):
+        in_all, in_all_example = _repeats(connection, draft.after, key)
+        repeats = max(repeats, in_all - _repeats(connection, draft.before, key)[0])
+        example = example or in_all_example
+    if repeats <= (0 if is_matched_by else draft.order.target.guards.max_duplicate_keys):
+        return None
+    message = (
+        f"Duplicate keys: {counted(repeats, 'value')} of "
+        f"({', '.join(column.name for column in key)}) would be on several rows, "
+        f"such as ({example})."
+    )
+    return Guard(name="duplicate_keys", message=message, can_force=not is_matched_by)
 
 
 def _blank_users(connection: Connection, draft: Draft) -> Iterator[Guard]:

@@ -14,7 +14,7 @@ from console.units import format_duration, parse_duration, seconds_since
 
 def without_names(record: PushRecord) -> PushRecord:
     """The record less every field that could name a user or quote a row."""
-    return replace(record, message=None, reason=None, user=None, source=None)
+    return replace(record, message=None, reason=None, user=None, source=None, settings={})
 
 
 def trouble(record: PushRecord, *, were_revocations_sent: bool = False) -> str:
@@ -45,9 +45,11 @@ def overdue(target: Target, last_good: PushRecord | None) -> str | None:
     return f"its last good push was {format_duration(age)} ago; max_age is {target.max_age}."
 
 
-def problem(target: Target, standing: Standing) -> str | None:
+def problem(target: Target, standing: Standing, *, is_file_missing: bool) -> str | None:
     were_sent = standing.were_revocations_sent
     troubles = [trouble(each, were_revocations_sent=were_sent) for each in standing.troubles[:1]]
+    if is_file_missing:
+        troubles.append(f"its file {target.source} is missing. Check the path and what writes it.")
     return " Also, ".join(filter(None, [*troubles, overdue(target, standing.last_good)])) or None
 
 
@@ -74,7 +76,7 @@ async def target_state(parts: Parts, name: str, target: Target) -> TargetState:
         last_push=standing.last and without_names(standing.last),
         last_good_push_at=standing.last_good.finished_at if standing.last_good else None,
         holds=len(held),
-        problem=problem(target, standing)
+        problem=problem(target, standing, is_file_missing=name in parts.missing_files)
         if environment
         else f"its environment, {target.environment}, is not configured. Add it.",
     )

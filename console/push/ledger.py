@@ -43,6 +43,7 @@ def new_record(order: Order, options: SendOptions, draft: Draft | None = None) -
         source_hash=order.file_hash,
         forced=options.force or bool(order.overrides.get("guards")),
         revocations_only=options.revocations_only,
+        settings=order.overrides,
     )
     if not draft:
         return record

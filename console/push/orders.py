@@ -34,6 +34,8 @@ class Order:
     # The saved target with `overrides` laid over it.
     target: Target
     overrides: dict[str, Any] = field(default_factory=dict)
+    # The same without them, for the guards that they must not get around.
+    saved: Target | None = None
     trigger: Trigger = "manual"
     at: str = field(default_factory=timestamp)
     # A file in the engine's own keeping. Unset: the target's own source.
@@ -77,7 +79,7 @@ class Order:
         """Nobody gets around a target's guards by naming its table instead."""
         shared = {key: getattr(saved, key) for key in _SHARED_KEYS}
         target = _overridden(msgspec.structs.replace(self.target, **shared), self.overrides)
-        return replace(self, name=name, target=target)
+        return replace(self, name=name, target=target, saved=saved)
 
 
 def order_for(settings: Settings, by: str, request: PushRequest, file: Path | None) -> Order:
@@ -96,6 +98,7 @@ def order_for(settings: Settings, by: str, request: PushRequest, file: Path | No
         name=request.target,
         target=_overridden(saved, given),
         overrides=given,
+        saved=saved if request.target else None,
         file=file,
         file_name=request.upload_name if file else "",
         where=tuple(request.where),

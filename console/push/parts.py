@@ -31,6 +31,8 @@ class Parts:
     hyper: Hyper = field(default_factory=Hyper)
     # By the name of each target that is being pushed to.
     stages: dict[str, Stage] = field(default_factory=dict)
+    # The names of the targets whose watched file is not there.
+    missing_files: set[str] = field(default_factory=set)
     # By table: the digest of the last download that was verified, and the version that it held.
     sightings: dict[int, tuple[str, int]] = field(default_factory=dict)
     _locks: defaultdict[tuple[str, str], asyncio.Lock] = field(

@@ -38,13 +38,16 @@ class Minder:
             await asyncio.sleep(_TICK_SECONDS)
             settings = self._parts.config.settings
             if not (target := settings.targets.get(self._name)):
+                self._parts.missing_files.discard(self._name)
                 return
             if target.max_age is not None:
                 await self._check_age(target)
             if target.environment not in settings.environments:
                 continue
             await self._chase_revocations(target)
-            if (target.watch or target.period) and (trigger := await self._due(target)):
+            trigger = await self._due(target) if target.watch or target.period else None
+            self._check_presence(target)
+            if trigger:
                 await self._push(target, trigger)
 
     async def _push(self, target: Target, trigger: Trigger) -> None:
@@ -60,15 +63,18 @@ class Minder:
             self._signature = self._hash = None
         elif not await self._is_whole(target.source, target):
             return None
+        source = target.source or "query"
         async with self._parts.store.read() as db:
-            last = await pushes.last_from(db, self._name, target.source or "query")
+            last = await pushes.last_from(db, self._name, source)
+            taken = await pushes.last_from(db, self._name, source, may_be_in=True)
         is_new = not last or last.source_hash != self._hash or _is_worth_retrying(last)
+        # The same file appended twice would double its rows, whatever failed in between.
+        is_in = taken is not None and taken.source_hash == self._hash
+        if self._hash and target.effective_mode == "append" and (is_in or not is_new):
+            return None
         if target.watch and self._hash and is_new:
             return "watch"
-        # The same file appended twice would double its rows.
-        if target.period is None or (
-            self._hash and target.effective_mode == "append" and not is_new
-        ):
+        if target.period is None:
             return None
         period = parse_duration(target.period)
         if self._pushed_at is not None and monotonic() - self._pushed_at < period:
@@ -80,7 +86,7 @@ class Minder:
         signature = await asyncio.to_thread(watching.signature, source)
         if signature != self._signature:
             self._signature, self._changed_at, self._hash = signature, monotonic(), None
-        if monotonic() - self._changed_at < parse_duration(target.quiet_time):
+        if not self._is_quiet(target):
             return False
         if signature and not self._hash:
             if await asyncio.to_thread(watching.is_open_for_writing, source):
@@ -88,6 +94,17 @@ class Minder:
                 return False
             self._hash = await asyncio.to_thread(_file_hash, source)
         return True
+
+    def _is_quiet(self, target: Target) -> bool:
+        return monotonic() - self._changed_at >= parse_duration(target.quiet_time)
+
+    def _check_presence(self, target: Target) -> None:
+        """A watch on a file that is not there would wait for ever, and tell nobody."""
+        is_missing = target.watch and not self._signature and self._is_quiet(target)
+        missing = self._parts.missing_files
+        if is_missing != (self._name in missing):
+            (missing.add if is_missing else missing.remove)(self._name)
+            self._parts.activity.changed("targets", target.environment)
 
     async def _check_age(self, target: Target) -> None:
         async with self._parts.store.read() as db:

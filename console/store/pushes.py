@@ -67,9 +67,12 @@ async def last_change(db: Connection, table: int) -> PushRecord | None:
     return await _latest(db, "pushed_table = ? AND applied <> 'no'", table)
 
 
-async def last_from(db: Connection, target: str, source: str) -> PushRecord | None:
+async def last_from(
+    db: Connection, target: str, source: str, *, may_be_in: bool = False
+) -> PushRecord | None:
+    """With `may_be_in`, only a push that the table has taken, or may have."""
     condition = "target = ? AND kind = 'push' AND json_extract(record, '$.source') = ?"
-    return await _latest(db, condition, target, source)
+    return await _latest(db, condition + " AND applied <> 'no'" * may_be_in, target, source)
 
 
 async def in_doubt(db: Connection, table: int) -> list[PushRecord]:

@@ -147,6 +147,33 @@ def test_a_push_cannot_loosen_its_target(site):
         table.preview(STAFF, user_column="region")
 
 
+@pytest.mark.parametrize("mode", ["replace", "append", "upsert"])
+def test_another_key_does_not_pass_the_guard_on_the_targets_own(site, mode):
+    table = site.table(key=("username",))
+    rows = [*STAFF * (mode == "replace"), ("user0", "APAC")]
+    result = table.push(rows, mode=mode, key=["username", "region"])
+    assert (result.state, guard_names(result)) == ("refused", ["duplicate_keys"])
+    assert table.holds(STAFF)
+    assert table.trail()[0].settings == {"mode": mode, "key": ["username", "region"]}
+
+
+def test_a_push_cannot_switch_off_the_baseline_unforced(site):
+    table = site.table()
+    result = table.push(STAFF[:2], read_back_mb=0)
+    assert (result.state, guard_names(result)) == ("refused", ["baseline"])
+    assert table.holds(STAFF)
+    assert table.push(STAFF[:2], read_back_mb=0, force=True).applied == "yes"
+    assert (table.trail()[0].forced, table.trail()[0].guards) == (True, ["baseline"])
+
+
+def test_other_types_do_not_shake_off_the_last_pushed_copy(site):
+    table = site.table(read_back_mb=0)
+    table.push(STAFF)
+    result = table.push(STAFF[:2], columns={"region": "VARCHAR(20)"})
+    assert (result.state, guard_names(result)) == ("refused", ["baseline"])
+    assert table.holds(STAFF)
+
+
 def test_a_then_b_then_a_applies_all_three(site):
     table = site.table(read_back_mb=0)
     for rows in (MOVED, STAFF, MOVED):

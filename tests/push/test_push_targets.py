@@ -117,6 +117,29 @@ def test_a_watched_file_is_pushed_once_it_is_whole(site):
     assert table.holds(rows) and [record.trigger for record in table.trail()] == ["watch"]
 
 
+def test_a_watched_file_that_is_missing_is_a_problem_until_it_is_back(site):
+    path = site.folder / "late.csv"
+    table = site.table(source=str(path), watch=True, quiet_time="10ms")
+    wait_until(lambda: "late.csv is missing" in (table.problem() or ""), "the problem")
+    path.write_text(as_csv(STAFF[1:]))
+    wait_until(lambda: table.trail() and not table.problem(), "the push")
+    table.configure()
+
+
+def test_a_file_that_goes_and_comes_back_is_not_appended_twice(site):
+    path, away = site.file([("newcomer", "NA")]), site.folder / "away.csv"
+    table = site.table(source=str(path), mode="append", period="10ms", quiet_time="10ms")
+    wait_until(lambda: table.trail() and table.trail()[0].state == "verified", "the push")
+    path.rename(away)
+    wait_until(lambda: table.trail()[0].state == "failed", "the failure")
+    away.rename(path)
+    ticking = site.table(source=str(site.file(STAFF)), period="10ms", quiet_time="10ms")
+    wait_until(lambda: len(ticking.trail()) > 2, "three periodic pushes")
+    ticking.configure()
+    table.configure()
+    assert table.holds([*STAFF, ("newcomer", "NA")])
+
+
 def test_a_guard_and_an_overdue_push_fail_status_and_call_the_webhook(site, hook):
     url, bodies = hook
     table = site.table(webhook_file=secret_file(site.folder / "hook", url), max_age="10ms")
