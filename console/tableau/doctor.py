@@ -3,6 +3,8 @@
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
+from msgspec.structs import replace
+
 from console.config.environment import Repository
 from console.tableau import lookups, replies, signin
 from console.tableau.address import parse_address, site_page
@@ -10,7 +12,7 @@ from console.tableau.errors import ForbiddenError, NotFoundError, TableauError, 
 from console.tableau.link import Channel, Link, retrying
 from console.tableau.listing import Pages
 from console.tableau.records import Asset, Check, Kind, Meter, Priority, Site
-from console.tableau.sites import find_sites, named_sites
+from console.tableau.sites import find_sites
 from console.tableau.wire import Call, Route
 from console.tableau.writes import require_updates
 
@@ -32,13 +34,15 @@ class Doctor:
         self._meter = meter
         self._checks: list[Check] = []
         self._sites: list[Site] = []
+        # A server administrator is the same on every site, and there may be hundreds.
+        self._has_every_right = False
 
     async def examine(self, datasources: Sequence[tuple[str, str]]) -> list[Check]:
         """Checks that rest on one that failed are left out."""
         if await self._reach() and await self._try("sign-in", self._sign_in):
             self._session()
-            await self._try("role", self._role)
-            await self._try("download", self._download)
+            await self._try("role", partial(self._on_each_site, self._role))
+            await self._try("download", partial(self._on_each_site, self._download))
             for site, datasource in datasources:
                 await self._try(f"target {datasource}", partial(self._target, site, datasource))
         if settings := self._environment.repository:
@@ -48,10 +52,20 @@ class Doctor:
     def _channel(self, site: str) -> Channel:
         return Channel(self._link, site, Priority.PUSH, self._meter, _ATTEMPTS)
 
-    @property
-    def _first_site(self) -> Channel:
-        entered = [site.content_url for site in self._sites if site.id]
-        return self._channel(entered[0] if entered else named_sites(self._environment)[0])
+    async def _on_each_site(
+        self, check: Callable[[Channel, str], Awaitable[Check]], name: str
+    ) -> Check:
+        """The result on the first site where all is not well, or else on the last."""
+        for site in self._sites:
+            try:
+                found = await check(self._channel(site.content_url), name)
+            except TableauError as error:
+                found = _failed(name, error)
+            if found.state != "ok" and self._sites[1:]:
+                return replace(found, detail=f"On {site.name}: {found.detail}")
+            if self._has_every_right:
+                break
+        return found
 
     async def _try(self, name: str, check: Callable[[str], Awaitable[Check]]) -> bool:
         try:
@@ -107,20 +121,21 @@ class Doctor:
             detail = f"The token expires on {health.token_expires_at[:10]}."
             self._checks.append(Check("session", "ok", detail))
 
-    async def _role(self, name: str) -> Check:
+    async def _role(self, site: Channel, name: str) -> Check:
         fix = "Make the account a site administrator."
         try:
-            me = await self._first_site.call(lookups.me)
+            me = await site.call(lookups.me)
         except ForbiddenError:
             return Check(name, "warning", "The account is no administrator.", fix)
+        self._has_every_right = me.role == "ServerAdministrator"
         if me.is_administrator:
             return Check(name, "ok", f"{me.name} is {me.role}.")
         detail = f"{me.name} is {me.role}: it sees only what is shared with it, and no jobs."
         return Check(name, "warning", detail, fix)
 
-    async def _download(self, name: str) -> Check:
+    async def _download(self, site: Channel, name: str) -> Check:
         for kind in _KINDS:
-            if tried := await self._first_site.call(partial(_try_download, kind)):
+            if tried := await site.call(partial(_try_download, kind)):
                 return Check(name, "ok", f"May download {tried.name!r}.")
         return Check(name, "ok", "The site holds nothing to try it on.")
 

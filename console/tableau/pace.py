@@ -2,6 +2,7 @@
 
 import os
 import random
+import statistics
 from time import monotonic
 
 from tenacity import RetryCallState
@@ -24,6 +25,14 @@ _OVERLOADED = 0.45
 _MEMORY = 0.05
 _SHRINK = 0.75
 _GROW = 0.25
+# A server is slow when the median wait for this many answers is a multiple of its usual one.
+_WAITS_JUDGED = 16
+_SLOW_MULTIPLE = 3.0
+_NEVER_SLOW_SECONDS = 1.0
+# Large workbooks are slow too. So slowness alone leaves this share of the ceiling, and a wait
+# that lasts becomes the usual one, by this factor a judgement.
+_LEAST_WHEN_SLOW = 0.25
+_HABIT = 1.1
 
 
 def scaled(seconds: float) -> float:
@@ -52,6 +61,9 @@ class Pace:
         self._throttles = 0
         self._shrunk_at = 0.0
         self._paused_until = 0.0
+        self._waits: list[float] = []
+        self._usual_wait = float("inf")
+        self._is_slow = False
 
     def allowed(self, ceiling: int) -> int:
         return int(min(self._limit, ceiling))
@@ -64,7 +76,19 @@ class Pace:
     def succeeded(self) -> None:
         self._failure_rate *= 1 - _MEMORY
         self._throttles = 0
-        self._limit += _GROW
+        self._limit += 0 if self._is_slow else _GROW
+
+    def waited(self, seconds: float, ceiling: int) -> None:
+        """How long the server took to begin its answer, for requests of one kind."""
+        self._waits.append(seconds)
+        if len(self._waits) < _WAITS_JUDGED:
+            return
+        wait, self._waits = statistics.median(self._waits), []
+        self._is_slow = wait > max(self._usual_wait * _SLOW_MULTIPLE, _NEVER_SLOW_SECONDS)
+        self._usual_wait = min(self._usual_wait * _HABIT, wait)
+        if self._is_slow:
+            least = max(ceiling * _LEAST_WHEN_SLOW, 1.0)
+            self._limit = min(self._limit, max(min(self._limit, ceiling) * _SHRINK, least))
 
     def failed(self, error: PassingError, sent_at: float, ceiling: int) -> None:
         if isinstance(error, SessionLostError):

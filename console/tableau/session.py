@@ -156,6 +156,8 @@ class Session:
             meter.requests += call.meter.requests
             meter.bytes += call.meter.bytes
         self._pace.succeeded()
+        if turn and turn.priority is Priority.DEEP and call.last is not None:
+            self._pace.waited(call.last.elapsed.total_seconds(), turn.ceiling)
         return result
 
     def _lose(self, login: Login) -> None:

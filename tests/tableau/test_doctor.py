@@ -57,6 +57,16 @@ async def test_a_viewer_on_an_old_server_with_a_dying_token(make_sandbox, connec
     }
 
 
+async def test_rights_that_are_missing_on_a_later_site(make_sandbox, connect, tmp_path):
+    server = make_sandbox(assets=8, sites=["", "hr"])
+    server.estate.add_user("sam", site="", role="SiteAdministratorCreator")
+    server.estate.add_user("sam", site="hr", role="Viewer")
+    file = secret_file(tmp_path / "sam", server.accounts.add_token("sam", "sam").secret)
+    checks = await connect(server, token_name="sam", token_file=file, sites=("", "hr")).check()
+    unwell = [(check.name, check.detail[:6].lower()) for check in checks if check.state != "ok"]
+    assert unwell == [("role", "on hr:"), ("download", "on hr:")]
+
+
 async def test_targets_that_cannot_take_a_push(sandbox, gateway):
     for name, owner in ("Theirs", "erin"), ("Extract", "tabops"), ("Twin", "a"), ("Twin", "b"):
         sandbox.estate.add("datasource", name, owner=owner)

@@ -114,6 +114,41 @@ def test_scattered_faults_leave_the_pace_alone_and_overload_does_not():
     assert pace.allowed(16) == 16
 
 
+def test_a_server_that_slows_down_gets_fewer_requests_until_that_is_usual():
+    pace = Pace()
+
+    def allowed_after(*waits):
+        for seconds in waits:
+            pace.succeeded()
+            pace.waited(seconds, 16)
+        return pace.allowed(16)
+
+    assert allowed_after(*[0.3, 0.2, 0.3, 20] * 16) == 16
+    assert allowed_after(*[0.9] * 32) == 16
+    assert allowed_after(*[5] * 16) == 12
+    assert allowed_after(*[5] * 160) == 4
+    assert allowed_after(*[5] * 320) == 16
+
+
+async def test_slow_downloads_lower_the_number_at_once(make_sandbox, connect):
+    server = make_sandbox(assets=4)
+    gateway = connect(server)
+    workbook = next(a for a in server.estate.assets() if a.kind == "workbook")
+
+    async def peak_of(downloads):
+        server.traffic.reset()
+        await asyncio.gather(
+            *(gateway.document("", "workbook", workbook.id) for _ in range(downloads))
+        )
+        return server.traffic.peak_in_flight
+
+    for _ in range(16):
+        await peak_of(1)
+    server.latency = 1.1
+    await peak_of(16)
+    assert await peak_of(16) <= 12
+
+
 def test_one_burst_of_throttling_shrinks_the_pace_once():
     pace = Pace()
     for _ in range(16):
