@@ -7,7 +7,10 @@ from console.documents.names import NAME
 HIDDEN = "***"
 
 _KEYS = r"(?:password|passwd|pwd|secret(?:[_-]?access)?(?:[_-]?key)?|token|api[_-]?key)"
-_HINTS = ("passw", "pwd", "secret", "token", "key", "identified", "sp_", "@", "crypt", "openrowset")
+_HINTS = (
+    *("passw", "pwd", "secret", "token", "key", "identified", "sp_", "@", "crypt", "openrowset"),
+    *("conn", "logon"),
+)
 _STRING = r"'(?:[^']|'')*+'?"
 _BLOCK_COMMENT = r"/\*.*?(?:\*/|\Z)"
 # scheme://user:password@host, and Oracle's thin:user/password@host.
@@ -29,6 +32,14 @@ _IN_STATEMENT = re.compile(
     rf"|(cryptbypassphrase\s*+\(\s*+N?"
     rf"|(?:\b|_)(?:en|de)crypt\s*+\((?:[^(),']|\([^()]*+\))*+,\s*+){_STRING}",
     re.I,
+)
+# The sign-ins of SQL*Plus, Db2 and Teradata's BTEQ, which get pasted into initial SQL.
+_IN_SIGN_IN = re.compile(
+    r"((?:^|;|--)[ \t]*+(?:conn(?:ect)?[ \t]++[\w$#\"]++/"
+    r"|connect\s++to\s++\S++\s++user\s++\S++\s++using\s++"
+    r"|\.logon\s++[^\s,]++\s*+,\s*+))"
+    rf"(?:{_STRING}|\"[^\"]*+\"|[^\s;@]++)",
+    re.I | re.M,
 )
 _SQL_TEXT = re.compile(
     rf"\"[^\"]*\"|(--[^\n]*|{_BLOCK_COMMENT}|{_STRING}|\$\$.*?(?:\$\$|\Z))", re.S
@@ -56,6 +67,7 @@ def sql(value: str) -> str:
     """SQL. A comparison of two columns, such as `a.token=b.token`, stays as it is."""
     if not _may_hold_secret(value):
         return value
+    value = _IN_SIGN_IN.sub(rf"\1{HIDDEN}", value)
     # The quote in `'?token=' || a` ends a string, so no secret follows it.
     ends = {match.end() for match in _SQL_TEXT.finditer(value)}
 

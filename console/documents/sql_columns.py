@@ -35,6 +35,8 @@ _ALWAYS_RECURSIVE = frozenset({"tsql", "oracle", "snowflake", "sqlite"})
 _PSEUDO_COLUMNS = frozenset(
     {"rownum", "rowid", "sysdate", "systimestamp", "current_user", "session_user", "_table_suffix"}
 )
+# Reserved there, so never a column unless quoted.
+_DIALECT_PSEUDO_COLUMNS = {"teradata": ("date", "time", "user", "session")}
 _QUERIES = (exp.Select, exp.SetOperation, exp.Subquery)
 _HANDLED_CLAUSES = frozenset({"expressions", "from_", "joins", "laterals", "with_", "into"})
 # In these an output's alias comes before a table's column of the same name.
@@ -71,6 +73,7 @@ class _Resolver:
         self._dialect_name = dialect
         self._aliases: Aliases = "never" if dialect in _NO_LATERAL_ALIASES else "maybe"
         self._fold = _FOLDS.get(self._dialect.NORMALIZATION_STRATEGY, str) if dialect else str
+        self._pseudo_columns = _PSEUDO_COLUMNS.union(_DIALECT_PSEUDO_COLUMNS.get(dialect, ()))
         self._tables: dict[TablePath, None] = {}
         self._found = Analysis()
         self.temporary = temporary
@@ -336,7 +339,7 @@ class _Resolver:
         if name.lower() == "level" and (query := node.parent_select) and query.args.get("connect"):
             return set()
         if not node.args.get("table"):
-            is_pseudo = name.lower() in _PSEUDO_COLUMNS and not node.this.args.get("quoted")
+            is_pseudo = name.lower() in self._pseudo_columns and not node.this.args.get("quoted")
             return set() if is_pseudo else scope.column(name)
         return scope.qualified([self._name(part) for part in node.parts])
 

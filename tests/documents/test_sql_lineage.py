@@ -72,6 +72,8 @@ def read(text, kind="postgres", output="x"):
         ("snowflake", "SELECT a // first\n  , x\n  FROM t", "T.X"),
         ("snowflake", "SELECT x FROM IDENTIFIER('db.s.t')", "T.X"),
         ("oracle", "SELECT LEVEL + a AS x FROM t CONNECT BY PRIOR id = parent", "T.A"),
+        ("teradata", 'SEL DATE - "date" - a AS x, TIME FROM db.t', "t.date t.a"),
+        ("teradata", "SEL DATE - a AS x FROM db.t", "t.a"),
         ("teradata", "LOCKING ROW FOR ACCESS SEL x FROM db.t", "t.x"),
         ("saphana", """SELECT TOP 9 "x" FROM s."p/V" ('PLACEHOLDER' = ('$$P$$', '1'))""", "p/V.x"),
         ("db2", "SELECT x FROM t WHERE d = CURRENT DATE WITH UR", "T.X"),

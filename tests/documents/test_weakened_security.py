@@ -154,9 +154,16 @@ def test_an_alias_is_a_change():
         """SELECT fetch('{"password": "hunter2"}')""",
         'SET spark.password=hunter2; SET password = "hunter2"',
         "SET fs.azure.account.key.store=hunter2",
+        'CONNECT scott/hunter2@orcl; conn scott/"hunter2"\n-- connect scott/hunter2',
+        "CONNECT TO sample USER db2 USING 'hunter2';\n.LOGON tdpid/dbc,hunter2;",
     ],
 )
 def test_passwords_in_sql_are_hidden(text):
     hidden = redact.sql(text)
     assert "hunter2" not in hidden
     assert hidden.count(redact.HIDDEN) == text.count("hunter2")
+
+
+def test_sql_that_only_looks_like_a_sign_in_stays():
+    text = "SELECT\nconn / 2, connections/days FROM t\nCONNECT BY a/2 = PRIOR b"
+    assert redact.sql(text) == text
