@@ -27,11 +27,15 @@ def csv_cell(value: object) -> str:
 
 def write_csv(out: TextIO, rows: Iterable[object], columns: Sequence[str]) -> None:
     """Write `columns` of each row, a record or a mapping, under a header."""
+    records: Iterable[Mapping[str, object]] = map(msgspec.to_builtins, rows)
+    write_cells(out, columns, (map(record.get, columns) for record in records))
+
+
+def write_cells(out: TextIO, header: Sequence[str], lines: Iterable[Iterable[object]]) -> None:
+    """By position, for tables in which two columns may share a name."""
     writer = csv.writer(out, lineterminator="\n")
-    writer.writerow(csv_cell(name) for name in columns)
-    for row in rows:
-        cells: Mapping[str, object] = msgspec.to_builtins(row)
-        writer.writerow(csv_cell(cells.get(name)) for name in columns)
+    writer.writerow(map(csv_cell, header))
+    writer.writerows(map(csv_cell, line) for line in lines)
 
 
 def to_json(value: object) -> str:

@@ -1,4 +1,4 @@
-"""What the commands that answer questions about the estate have in common."""
+"""What the commands that answer questions have in common."""
 
 import os
 from collections.abc import Callable, Iterable, Sequence
@@ -10,7 +10,6 @@ import click
 from console.cli import output
 from console.client.blocking import Client
 from console.client.insight import FindAssets, Placed
-from console.client.reports import Row
 from console.errors import InputError
 from console.linediff import changed_lines
 from console.text import plain_line
@@ -39,7 +38,7 @@ def format_options(command: Callable[..., None]) -> Callable[..., None]:
     return with_form
 
 
-def print_rows(form: Format, rows: Iterable[Row], columns: Sequence[str]) -> None:
+def print_rows(form: Format, rows: Iterable[object], columns: Sequence[str]) -> None:
     if form == "json":
         output.print_json(list(rows))
     else:

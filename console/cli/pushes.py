@@ -1,13 +1,13 @@
-import csv
 import sys
 
 import click
 
 from console.cli import output
+from console.cli.answers import Format, format_options
 from console.cli.engine import engine
 from console.client.audit import GetAccess, ListPushes, PushRecord
 from console.client.pushes import ListRowChanges, RowChange
-from console.export import csv_cell
+from console.export import write_cells
 from console.text import plain_line
 
 _EVERYTHING = 2**31 - 1
@@ -21,8 +21,7 @@ _SHOWN = 50
 @click.option("--show", "push", type=int, metavar="PUSH", help="The rows that it gave and took.")
 @click.option("--user", metavar="USER", help="What this user could see.")
 @click.option("--at", metavar="DATE", help="With --user: on this day or at this time, in UTC.")
-@output.json_option
-@output.csv_option
+@format_options
 def command(
     target: str | None,
     environment: str | None,
@@ -30,8 +29,7 @@ def command(
     push: int | None,
     user: str | None,
     at: str | None,
-    as_json: bool,
-    as_csv: bool,
+    form: Format,
 ) -> None:
     """List the audit trail of pushes, newest first.
 
@@ -44,17 +42,16 @@ def command(
     """
     if at and not user:
         raise click.UsageError("--at needs --user.")
-    form = "json" if as_json else "csv" if as_csv else "table"
     if push is not None:
         _show_changes(ListRowChanges(push=push, user=user, limit=limit or _EVERYTHING), form)
     elif user:
         _show_access(GetAccess(user=user, at=at, target=target), form)
     else:
-        limit = limit or (_SHOWN if form == "table" else _EVERYTHING)
+        limit = limit or (_SHOWN if form == "text" else _EVERYTHING)
         _show_trail(ListPushes(target=target, environment=environment, limit=limit), form)
 
 
-def _show_trail(call: ListPushes, form: str) -> None:
+def _show_trail(call: ListPushes, form: Format) -> None:
     page = engine().call(call)
     if form == "json":
         output.print_json(page.pushes)
@@ -81,7 +78,7 @@ def _line(record: PushRecord) -> tuple[object, ...]:
     )
 
 
-def _show_changes(call: ListRowChanges, form: str) -> None:
+def _show_changes(call: ListRowChanges, form: Format) -> None:
     page = engine().call(call)
 
     def cells(row: RowChange) -> list[object]:
@@ -90,14 +87,14 @@ def _show_changes(call: ListRowChanges, form: str) -> None:
     if form == "json":
         output.print_json(page)
     elif form == "csv":
-        _print_csv(["change", "count", *page.columns], list(map(cells, page.rows)))
+        write_cells(sys.stdout, ["change", "count", *page.columns], map(cells, page.rows))
     elif page.rows:
         output.print_table(("change", "count", *page.columns), map(cells, page.rows))
     else:
         output.say(f"No gains or losses are on record for push {call.push}.")
 
 
-def _show_access(call: GetAccess, form: str) -> None:
+def _show_access(call: GetAccess, form: Format) -> None:
     answers = engine().call(call)
     if form == "json":
         output.print_json(answers)
@@ -108,10 +105,10 @@ def _show_access(call: GetAccess, form: str) -> None:
             for a in answers
             for row in [dict(zip(a.columns, r, strict=True)) for r in a.rows or []] or [{}]
         ]
-        _print_csv(header, lines)
+        write_cells(sys.stdout, header, lines)
     elif not answers:
         output.say("No table with a user column is on record.")
-    for answer in answers if form == "table" else []:
+    for answer in answers if form == "text" else []:
         as_of = f", as of {answer.as_of}" if answer.as_of else ""
         output.say(
             plain_line(f"{answer.table} of {answer.datasource} ({answer.environment}){as_of}")
@@ -122,10 +119,3 @@ def _show_access(call: GetAccess, form: str) -> None:
             output.say("No rows.")
         if answer.caveat:
             output.say(answer.caveat)
-
-
-def _print_csv(header: list[str], lines: list[list[object]]) -> None:
-    # By position, as a table may have a column named `count` of its own.
-    csv.writer(sys.stdout, lineterminator="\n").writerows(
-        map(csv_cell, line) for line in [list[object](header), *lines]
-    )

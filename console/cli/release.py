@@ -1,6 +1,7 @@
 import click
 
 from console.cli import output
+from console.cli.answers import Format, format_options, print_rows
 from console.cli.engine import engine
 from console.client.holds import Hold, ListHolds, Release
 from console.text import counted
@@ -14,16 +15,14 @@ _COLUMNS = Hold.__struct_fields__
 @click.option("--reason", metavar="TEXT", help="Why, for the audit trail.")
 @click.option("--list", "listing", is_flag=True, help="List the holds instead.")
 @click.option("--all", "everything", is_flag=True, help="With --list: released holds too.")
-@output.json_option
-@output.csv_option
+@format_options
 def command(
     user: str | None,
     targets: tuple[str, ...],
     reason: str | None,
     listing: bool,
     everything: bool,
-    as_json: bool,
-    as_csv: bool,
+    form: Format,
 ) -> None:
     """Lift the hold on a revoked user.
 
@@ -40,10 +39,8 @@ def command(
         holds = engine().call(Release(user=user, targets=list(targets), reason=reason))
     else:
         holds = engine().call(ListHolds(include_released=everything))
-    if as_json:
-        output.print_json(holds)
-    elif as_csv:
-        output.print_csv(holds, _COLUMNS)
+    if form != "text":
+        print_rows(form, holds, _COLUMNS)
     elif user:
         lifted = counted(len(holds), "hold")
         output.say(f"Lifted {lifted}. The rows come back with the next push that has them.")

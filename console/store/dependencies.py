@@ -15,8 +15,8 @@ from console.documents.examination import SEPARATOR
 from console.documents.index import Detail
 from console.documents.model import Table
 from console.store.database import Connection
-from console.store.scope import DELETED, LISTED, PLACED, Listed, among, as_listed, page_of, place
-from console.store.sql import array
+from console.store.scope import DELETED, LISTED, PLACED, Listed, as_listed, page_of, place
+from console.store.sql import EACH, among, array, gathered
 
 _decode_detail = msgspec.msgpack.Decoder(Detail).decode
 _IS_LIVE = f"+d.site IN {among('sites')} AND d.asset NOT IN {DELETED}"
@@ -106,31 +106,30 @@ async def table_readers(
 
 async def offers(db: Connection, rows: Collection[int]) -> list[Offer]:
     """Those of these rows whose data source has a reader to hand anything on to."""
-    # One JSON text, as in `source_readers`.
-    ((text,),) = await db.execute_fetchall(
-        f"""SELECT json_group_array(json_array(rowid, asset, hex(detail)))
-            FROM dependencies offer WHERE rowid IN {among("rows")} AND EXISTS (
+    found = await gathered(
+        db,
+        list[tuple[int, int, str]],
+        "json_array(rowid, asset, hex(detail))",
+        f"""FROM dependencies offer WHERE rowid IN {EACH} AND EXISTS (
                 SELECT 1 FROM assets a CROSS JOIN dependencies d ON {_READS_SOURCE}
                 WHERE a.key = offer.asset
             )""",
-        {"rows": array(rows)},
+        array(rows),
     )
-    return [Offer(row, asset, bytes.fromhex(packed)) for row, asset, packed in json.loads(text)]
+    return [Offer(row, asset, bytes.fromhex(packed)) for row, asset, packed in found]
 
 
 async def source_readers(db: Connection, sources: Collection[int]) -> list[Reader]:
     """The live assets that read these published sources directly."""
-    # One JSON text: row by row, a long result would keep taking the interpreter's lock.
-    ((text,),) = await db.execute_fetchall(
-        f"""SELECT json_group_array(json_array(
-                a.key, d.asset, d.opaque, d.used, d.doubtful, iif(d.offered, d.rowid, NULL)
-            ))
-            FROM assets a CROSS JOIN dependencies d ON {_READS_SOURCE}
-            WHERE a.key IN {among("sources")} AND +a.kind = 'datasource' AND a.deleted_at IS NULL
+    return await gathered(
+        db,
+        list[Reader],
+        "json_array(a.key, d.asset, d.opaque, d.used, d.doubtful, iif(d.offered, d.rowid, NULL))",
+        f"""FROM assets a CROSS JOIN dependencies d ON {_READS_SOURCE}
+            WHERE a.key IN {EACH} AND +a.kind = 'datasource' AND a.deleted_at IS NULL
               AND d.asset <> a.key AND d.asset NOT IN {DELETED}""",
-        {"sources": array(sources)},
+        array(sources),
     )
-    return msgspec.json.decode(text, type=list[Reader])
 
 
 async def published_sources(

@@ -2,8 +2,8 @@
 
 from console.client.insight import Finding, ListFindings
 from console.store.database import Connection
-from console.store.scope import PLACED, PLACED_WIDTH, among, place
-from console.store.sql import array
+from console.store.scope import PLACED, PLACED_WIDTH, place
+from console.store.sql import among, array
 
 IS_OPEN = "f.resolved_at IS NULL AND f.acknowledged_at IS NULL"
 

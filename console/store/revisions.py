@@ -3,8 +3,8 @@
 from console.client.insight import Finding, ListRevisions, Revision, RevisionPage
 from console.store.database import Connection
 from console.store.findings import IS_OPEN, findings_of_revisions
-from console.store.scope import PLACED, PLACED_WIDTH, among, place
-from console.store.sql import array
+from console.store.scope import PLACED, PLACED_WIDTH, place
+from console.store.sql import among, array
 
 _FROM = "FROM revisions r CROSS JOIN placed_assets a ON a.key = r.asset"
 _TEXT = """a.folded_name || ' ' || a.folded_project || ' ' || a.folded_owner || ' '

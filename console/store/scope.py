@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from console.client.insight import Coverage, Placed
 from console.store.database import Connection
-from console.store.sql import array
+from console.store.sql import among, array
 
 # The columns of a `Placed`, from `placed_assets AS a`.
 PLACED = "a.key, a.id, a.kind, a.name, a.environment, a.site, a.project, a.owner, a.url"
@@ -23,11 +23,6 @@ class Listed(NamedTuple):
     is_deleted: bool
     last_result: Any
     queued: bool
-
-
-def among(parameter: str) -> str:
-    """SQL for the members of a parameter that `array` made."""
-    return f"(SELECT value FROM json_each(:{parameter}))"
 
 
 def place(row: Sequence[Any]) -> dict[str, Any]:

@@ -2,14 +2,21 @@
 
 import sqlite3
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
 from console.store.database import Connection
 
+T = TypeVar("T")
+
 # Follows `IN`, and takes one `array` however many values it holds.
 EACH = "(SELECT value FROM json_each(?))"
+
+
+def among(parameter: str) -> str:
+    """`EACH` for a parameter that has a name."""
+    return EACH.replace("?", f":{parameter}")
 
 
 def array(values: Iterable[object]) -> str:
@@ -21,12 +28,17 @@ async def rows(db: Connection, sql: str, *values: object) -> Sequence[Any]:
 
 
 async def column(db: Connection, sql: str, *values: object) -> list[Any]:
-    """The values of a query that selects one column, named `value`.
+    """The values of a query that selects one column, named `value`."""
+    return await gathered(db, list[Any], "value", f"FROM ({sql})", *values)
 
-    They come as one JSON text: row by row, a long result would keep taking the interpreter's lock.
+
+async def gathered(db: Connection, shape: type[T], item: str, rest: str, *values: object) -> T:
+    """Each `item` of a query, fetched as one JSON text and read as `shape`.
+
+    Row by row, a long result would keep taking the interpreter's lock.
     """
-    ((text,),) = await rows(db, f"SELECT json_group_array(value) FROM ({sql})", *values)
-    return msgspec.json.decode(text, type=list[Any])
+    ((text,),) = await rows(db, f"SELECT json_group_array({item}) {rest}", *values)
+    return msgspec.json.decode(text, type=shape)
 
 
 def is_fault_of_the_store(error: Exception) -> bool:

@@ -3,8 +3,8 @@
 import json
 
 from console.store.database import Connection
-from console.store.scope import DELETED, among
-from console.store.sql import array
+from console.store.scope import DELETED
+from console.store.sql import among, array
 
 
 async def assets_holding(db: Connection, sites: list[int], words: list[str]) -> set[int]:
