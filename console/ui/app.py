@@ -104,6 +104,9 @@ class ConsoleApp(App[None], inherit_bindings=False):
     def subscribe(self, node: DOMNode, on_event: Callable[[Event], None]) -> None:
         """Pass every event to `on_event` for as long as `node` is mounted."""
         self._subscribers.append((node, on_event))
+        if self.status:
+            # The engine may have answered before `node` was mounted.
+            node.call_later(on_event, StatusRead())
 
     def say(self, message: str, style: str = GOOD) -> None:
         """Show a message in the footer for a few seconds."""

@@ -1,8 +1,11 @@
 """How the main screen and its neighbours look."""
 
+import asyncio
+
 import pytest
 
 from console.sandbox import Sandbox
+from console.ui.screens.main import MainScreen
 from tests.support.engine import tabops_in
 from tests.support.sandbox import environment_for
 from tests.support.ui import both_sizes, console_on
@@ -66,6 +69,20 @@ async def test_first_start(empty, snapshot, size):
     async with console_on(empty, size, steady=True) as console:
         await console.sees("Getting started")
         await console.matches(snapshot)
+
+
+async def test_a_screen_that_is_slower_than_the_engine_still_hears_its_status(empty, monkeypatch):
+    mount = MainScreen.on_mount
+
+    async def mount_late(screen):
+        while not screen.app.status or any(each.is_busy for each in screen.app.followers):
+            await asyncio.sleep(0.1)
+        mount(screen)
+
+    monkeypatch.setattr(MainScreen, "on_mount", mount_late)
+    monkeypatch.setattr("console.ui.app._STATUS_SECONDS", 3600)
+    async with console_on(empty) as console:
+        await console.sees("Getting started")
 
 
 @pytest.fixture(scope="module")
