@@ -9,6 +9,7 @@ from textual import on
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.events import ScreenResume
+from textual.reactive import Reactive
 from textual.screen import Screen
 from textual.widget import Widget
 
@@ -29,6 +30,8 @@ class BaseScreen(Screen[Result], inherit_bindings=False):
     """The base of `Page` and `Dialog`."""
 
     app: "ConsoleApp"
+    # Textual would send the terminal the whole screen each time the focus moves.
+    focused: Reactive[Widget | None] = Reactive(None, repaint=False)
     # Set by a form, which a stray `q` or `C` must not throw away.
     holds_draft = False
     KEYS: ClassVar[list[Key]] = [

@@ -86,6 +86,15 @@ def test_the_bytes_are_ascii_without_colour_or_mouse_and_a_hang_up_ends_it(estat
     assert b"\x1b[?1000h" not in output
 
 
+def test_a_move_of_the_focus_does_not_send_the_whole_screen(estate):
+    with in_a_pty(estate, LC_ALL="C", NO_COLOR="1") as after:
+        after(b"", SPELLED.encode())
+        before = after(b"U", b"Times are")
+        sent = after(b"3L", b"warning and above")[len(before) :]
+    assert b"1 Environments" in before
+    assert b"1 Environments" not in sent
+
+
 def test_it_resizes_uses_16_colours_and_quits_cleanly(estate):
     variables = estate.tabops.variables | {"LANG": "C.UTF-8", "XDG_STATE_HOME": str(estate.folder)}
     with terminal_running(COMMAND, variables | {"COLUMNS": "80", "LINES": "24"}) as terminal:
