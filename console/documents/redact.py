@@ -7,10 +7,12 @@ from console.documents.names import NAME
 HIDDEN = "***"
 
 _KEYS = r"(?:password|passwd|pwd|secret(?:[_-]?access)?(?:[_-]?key)?|token|api[_-]?key)"
+# The patterns are slow, and none but `_IN_SIGN_IN` matches a text that has none of these.
 _HINTS = (
-    *("passw", "pwd", "secret", "token", "key", "identified", "sp_", "@", "crypt", "openrowset"),
-    *("conn", "logon"),
+    *("passw", "pwd", "secret", "token", "apikey", "api_key", "api-key", "account.key"),
+    *("://", ":thin:", "identified", "sp_setapprole", "sp_addl", "crypt", "openrowset"),
 )
+_SIGN_IN_HINTS = ("conn", ".logon")
 _STRING = r"'(?:[^']|'')*+'?"
 _BLOCK_COMMENT = r"/\*.*?(?:\*/|\Z)"
 # scheme://user:password@host, and Oracle's thin:user/password@host.
@@ -65,9 +67,10 @@ def formula(value: str) -> str:
 
 def sql(value: str) -> str:
     """SQL. A comparison of two columns, such as `a.token=b.token`, stays as it is."""
+    if _may_hold_secret(value, _SIGN_IN_HINTS):
+        value = _IN_SIGN_IN.sub(rf"\1{HIDDEN}", value)
     if not _may_hold_secret(value):
         return value
-    value = _IN_SIGN_IN.sub(rf"\1{HIDDEN}", value)
     # The quote in `'?token=' || a` ends a string, so no secret follows it.
     ends = {match.end() for match in _SQL_TEXT.finditer(value)}
 
@@ -94,5 +97,5 @@ def _literal(match: re.Match[str]) -> str:
     return text(match[1]) if match[1] else match[0]
 
 
-def _may_hold_secret(value: str) -> bool:
-    return any(map(value.lower().__contains__, _HINTS))
+def _may_hold_secret(value: str, hints: tuple[str, ...] = _HINTS) -> bool:
+    return any(map(value.lower().__contains__, hints))
