@@ -146,6 +146,9 @@ class MainScreen(PullPage):
             empty = "No failures here. Press f to see every asset."
         elif any(state.shallow for state in self.states):
             empty = "The server is being listed. Assets appear here as they are found."
+        elif (node := self.estate.current) and node.counts.assets:
+            # The tree has heard of them a moment before the table.
+            empty = "Loading…"
         else:
             empty = "No workbooks or data sources here. Press p to pull now."
         if empty != self.table.empty:
