@@ -3,10 +3,10 @@ import pytest_textual_snapshot
 
 from tests.support.engine import tabops_in
 from tests.support.needs import ROOT
-from tests.support.postgres import postgres
+from tests.support.postgres import cluster_ends, postgres
 from tests.support.sandbox import make_sandbox, sandbox
 
-__all__ = ["make_sandbox", "postgres", "sandbox"]
+__all__ = ["cluster_ends", "make_sandbox", "postgres", "sandbox"]
 
 
 def snapshot_folder(cls, *, test_location):

@@ -1,6 +1,5 @@
 """A throw-away PostgreSQL: one cluster for each test process, one database for each test."""
 
-import atexit
 import functools
 from contextlib import ExitStack
 
@@ -9,12 +8,19 @@ import pytest
 from console.sandbox.postgres import Cluster, find_binaries
 from tests.support.needs import require
 
+_running = ExitStack()
+
 
 @functools.cache
 def _cluster():
-    stack = ExitStack()
-    atexit.register(stack.close)
-    return stack.enter_context(Cluster())
+    return _running.enter_context(Cluster())
+
+
+@pytest.fixture(autouse=True, scope="session")
+def cluster_ends():
+    """Not at exit: xdist kills a worker that is slow to leave, and the server would outlive it."""
+    with _running:
+        yield
 
 
 def cluster():
