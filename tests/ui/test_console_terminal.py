@@ -88,8 +88,12 @@ def test_the_bytes_are_ascii_without_colour_or_mouse_and_a_hang_up_ends_it(estat
 
 def test_a_move_of_the_focus_does_not_send_the_whole_screen(estate):
     with in_a_pty(estate, LC_ALL="C", NO_COLOR="1") as after:
-        after(b"", SPELLED.encode())
-        before = after(b"U", b"Times are")
+        # The start paints the whole screen several times. Each wait here takes a later frame.
+        for loaded in (SPELLED.encode(), b"All assets", b"engine started"):
+            after(b"", loaded)
+        after(b"f", b"2 Failures")
+        after(b"/zzz", b"Nothing matches")
+        before = after(b"\rU", b"Times are")
         sent = after(b"3L", b"warning and above")[len(before) :]
     assert b"1 Environments" in before
     assert b"1 Environments" not in sent
