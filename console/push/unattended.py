@@ -1,7 +1,6 @@
 """Pushes a target by its period or when its file changes, and notices when it is overdue."""
 
 import asyncio
-import hashlib
 from pathlib import Path
 from time import monotonic
 
@@ -12,6 +11,7 @@ from console.push import health, watching, webhook
 from console.push.orders import Order
 from console.push.parts import Parts
 from console.push.runner import Runner
+from console.push.sources import file_hash
 from console.store import holds, pushes
 from console.units import parse_duration, seconds_since, timestamp
 
@@ -64,13 +64,11 @@ class Minder:
         elif not await self._is_whole(target.source, target):
             return None
         source = target.source or "query"
+        appends_file = self._hash and target.effective_mode == "append"
         async with self._parts.store.read() as db:
             last = await pushes.last_from(db, self._name, source)
-            taken = await pushes.last_from(db, self._name, source, may_be_in=True)
         is_new = not last or last.source_hash != self._hash or _is_worth_retrying(last)
-        # The same file appended twice would double its rows, whatever failed in between.
-        is_in = taken is not None and taken.source_hash == self._hash
-        if self._hash and target.effective_mode == "append" and (is_in or not is_new):
+        if appends_file and (not is_new or await self._is_appended(source)):
             return None
         if target.watch and self._hash and is_new:
             return "watch"
@@ -80,6 +78,12 @@ class Minder:
         if self._pushed_at is not None and monotonic() - self._pushed_at < period:
             return None
         return "period" if not last or seconds_since(last.started_at) >= period else None
+
+    async def _is_appended(self, source: str) -> bool:
+        """The same file appended twice would double its rows, whatever failed in between."""
+        async with self._parts.store.read() as db:
+            taken = await pushes.last_from(db, self._name, source, may_be_in=True)
+        return taken is not None and taken.source_hash == self._hash
 
     async def _is_whole(self, source: str, target: Target) -> bool:
         """A file that stays missing counts as whole, so that a periodic push reports it."""
@@ -151,8 +155,7 @@ def _is_worth_retrying(last: PushRecord) -> bool:
 
 def _file_hash(source: str) -> str:
     try:
-        with Path(source).expanduser().open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return file_hash(Path(source).expanduser())
     except OSError:
         # The push will say why, once.
         return "unreadable"

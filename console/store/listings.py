@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from console.client.estate import Kind
 from console.store.database import Connection
-from console.store.sql import EACH, array, column, rows
+from console.store.sql import EACH, array, column, gathered, rows
 
 
 class Listed(Struct, frozen=True, array_like=True, gc=False):
@@ -47,16 +47,18 @@ _WRITTEN = (*_COLUMNS, "project", "folded_name", "folded_project", "folded_owner
 
 async def known(db: Connection, site_key: int, kind: Kind, ids: Iterable[str]) -> dict[str, Known]:
     """The stored assets among `ids`, deleted ones included."""
-    ((text,),) = await rows(
+    found = await gathered(
         db,
-        f"""SELECT json_group_array(json_array(
+        list[Known],
+        f"""json_array(
             assets.key, deleted_at IS NOT NULL, last_result IS 'FAILURE',
             json_array({", ".join(f"assets.{name}" for name in _COLUMNS)})
-        )) FROM json_each(?) CROSS JOIN assets
+        )""",
+        """FROM json_each(?) CROSS JOIN assets
         ON assets.id = value AND site_key = ? AND kind = ?""",
         *(array(ids), site_key, kind),
     )
-    return {row.listed.id: row for row in msgspec.json.decode(text, type=list[Known])}
+    return {row.listed.id: row for row in found}
 
 
 async def live_ids(db: Connection, site_key: int, kind: Kind) -> list[str]:

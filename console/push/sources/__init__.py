@@ -7,7 +7,7 @@ from console.push.sources.columns import (
     parse_type,
     table_columns,
 )
-from console.push.sources.loading import check, load, load_as_found
+from console.push.sources.loading import check, file_hash, load, load_as_found
 from console.push.sources.records import (
     FileSource,
     Loaded,
@@ -29,6 +29,7 @@ __all__ = [
     "Source",
     "check",
     "create_table",
+    "file_hash",
     "from_tableau_type",
     "load",
     "load_as_found",

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from pathlib import Path
 
 from msgspec.structs import replace
 from tableauhyperapi import Connection, HyperException, TableName
@@ -186,13 +187,15 @@ def _fill(
                     rows += converter.insert(stage)
                     if progress:
                         progress(rows)
-        sha256 = _file_hash(source) if isinstance(source, FileSource) else reader.digest.hexdigest()
+        sha256 = (
+            file_hash(source.path) if isinstance(source, FileSource) else reader.digest.hexdigest()
+        )
     except BaseException:
         connection.execute_command(f"DROP TABLE {table}")
         raise
     return Loaded(rows, sha256, tuple(reader.notes))
 
 
-def _file_hash(source: FileSource) -> str:
-    with source.path.open("rb") as file:
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -19,7 +19,7 @@ _MARKING = {"mark", "mark_range", "mark_all"}
 
 
 class Table(Grid[Row]):
-    """Enter is left to the screen, which reads `current` or `selected_rows()`."""
+    """Enter is left to the screen, which reads `current` or `selected_ids()`."""
 
     KEYS: ClassVar[list[Key]] = [
         Key("enter", "keep_filter", "While typing a filter: keep it", "keep", movement=True),
@@ -71,11 +71,6 @@ class Table(Grid[Row]):
         if self.marks:
             return list(self.marks)
         return [] if (row := self.current) is None else [self.row_id(row)]
-
-    async def selected_rows(self) -> list[Row]:
-        """Like `selected_ids`, for a table that is not paged."""
-        ids = set(await self.selected_ids())
-        return [row for row in self._list.rows if self.row_id(row) in ids]
 
     def clear_marks(self) -> None:
         self.marks.clear()
