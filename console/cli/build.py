@@ -17,7 +17,7 @@ from console.text import counted, decode
 from console.units import format_bytes
 
 if TYPE_CHECKING:
-    from console.push.build import Built, Input
+    from console.push.publish.build import Built, Input
 
 _TABLES = ("fact", "entitlement")
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -89,7 +89,7 @@ def command(
       tabops build --into sales.tdsx --source-url-env WAREHOUSE_URL \\
         --fact-query 'SELECT * FROM orders' --entitlement-query 'SELECT * FROM access'
     """
-    from console.push.build import build
+    from console.push.publish.build import build
 
     out = _destination(into, out, options)
     # A cron job's timeout or a closed terminal must not leave gigabytes of scratch files.
@@ -125,7 +125,7 @@ def _destination(into: Path | None, out: Path | None, options: dict[str, Any]) -
 
 
 def _input(table: str, options: dict[str, Any], stack: ExitStack) -> "Input":
-    from console.push.build import Input
+    from console.push.publish.build import Input
     from console.push.sources import FileSource, QuerySource, ReadOptions
 
     file, query, query_file = (options[table + way] for way in ("", "_query", "_query_file"))

@@ -22,9 +22,9 @@ from console.client.protocol import (
     Failure,
 )
 from console.config.secrets import mask
-from console.engine.access import identify, peer_uid, require_role
 from console.engine.core import Engine
 from console.engine.handlers import Handler, load_handlers
+from console.engine.roles import identify, peer_uid, require_role
 from console.errors import InputError, TabopsError
 
 _ANY_VERSION = (Hello.route(), Stop.route())

@@ -6,7 +6,7 @@ import msgspec
 
 from console.client.protocol import Caller
 from console.config.environment import Environment
-from console.engine.access import require_owner
+from console.engine.roles import require_owner
 from console.tableau.address import parse_address
 
 Table = dict[str, Any]

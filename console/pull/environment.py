@@ -10,7 +10,7 @@ from console.client.estate import Counts
 from console.client.pulls import EnvironmentState, Pull, PullProgress, Trigger
 from console.errors import InputError, TabopsError
 from console.pull.context import Context, Parts
-from console.pull.deep import DeepWorkers
+from console.pull.deep.workers import DeepWorkers
 from console.pull.runs import Run
 from console.pull.schedule import Schedule
 from console.store import environments, projects, pulls

@@ -9,9 +9,9 @@ from datetime import UTC, datetime, timedelta
 from console.client.pulls import Progress, Pull, Trigger
 from console.errors import TabopsError
 from console.pull.context import Context, backoff, explained
-from console.pull.deep import DeepWorkers
+from console.pull.deep.workers import DeepWorkers
 from console.pull.runs import Run
-from console.pull.shallow import ShallowPull
+from console.pull.shallow.listing import ShallowPull
 from console.store import environments, pulls
 from console.store.database import StoreError
 from console.text import counted

@@ -9,10 +9,10 @@ from tableauhyperapi import Connection
 from console.client.audit import Access, GetAccess, Version
 from console.client.pushes import ListRowChanges, ListUserChanges
 from console.errors import InputError
-from console.push import changes, history, rows
-from console.push.changes import Header
-from console.push.parts import Parts
+from console.push.context import Parts
 from console.push.runner import Runner
+from console.push.table import changes, rows, versions
+from console.push.table.changes import Header
 from console.store import pushed_tables, pushes
 from console.store.database import Connection as StoreConnection
 
@@ -42,7 +42,7 @@ async def page_changes(
         return await space.run(page, header, call)
 
 
-async def versions(parts: Parts, target: str) -> list[Version]:
+async def kept_versions(parts: Parts, target: str) -> list[Version]:
     async with parts.store.read() as db:
         tables = await _tables_of(parts, db, target)
         found = await pushed_tables.versions(db, tables[0]) if tables else []
@@ -50,7 +50,7 @@ async def versions(parts: Parts, target: str) -> list[Version]:
 
 
 async def access(parts: Parts, call: GetAccess) -> list[Access]:
-    span = history.parse_span(call.at)
+    span = versions.parse_span(call.at)
     async with parts.store.read() as db:
         tables = [table for table in await pushed_tables.every(db) if table.user_column]
         if call.target:
@@ -60,7 +60,7 @@ async def access(parts: Parts, call: GetAccess) -> list[Access]:
         return [
             answer
             for table in tables
-            for answer in await history.access(parts, space, table, call.user, span)
+            for answer in await versions.access(parts, space, table, call.user, span)
         ]
 
 

@@ -9,13 +9,13 @@ from msgspec.structs import replace
 
 from console.client.pushes import Preview, PushResult, SendOptions
 from console.errors import InputError, TabopsError
-from console.push.finding import Found, NoSuchDataSourceError, find, targets_of
-from console.push.orders import Order
-from console.push.parts import Parts, Reporter
-from console.push.plan import Plan
-from console.push.planner import Planner
-from console.push.previews import describe
-from console.push.sender import Sender
+from console.push.context import Parts, Reporter
+from console.push.plan.draft import Plan
+from console.push.plan.locate import Found, NoSuchDataSourceError, find, targets_of
+from console.push.plan.planner import Planner
+from console.push.plan.preview import describe
+from console.push.request import Order
+from console.push.send.sender import Sender
 
 T = TypeVar("T")
 

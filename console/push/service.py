@@ -15,12 +15,12 @@ from console.client.targets import TargetState
 from console.config.file import ConfigFile
 from console.config.home import Home
 from console.errors import TabopsError
-from console.push import health, webhook
-from console.push.orders import Order
-from console.push.parts import Parts
-from console.push.publication import Publication
+from console.push.context import Parts
+from console.push.publish.publication import Publication
+from console.push.request import Order
 from console.push.runner import Runner
-from console.push.unattended import Minder
+from console.push.targets import health, webhook
+from console.push.targets.schedule import Minder
 from console.store import assets
 from console.store.database import Store
 from console.tableau.gateway import Gateways

@@ -18,17 +18,17 @@ from console.client.protocol import Caller, Event
 from console.client.pulls import EnvironmentState, PullProgress
 from console.errors import TabopsError
 from console.text import plain_line
-from console.ui import look
-from console.ui.keyboard import take_input
-from console.ui.keys import Key, active_keys
-from console.ui.live import Follower, StatusRead
+from console.ui.kit import look
+from console.ui.kit.canvas import Canvas
+from console.ui.kit.keyboard import take_input
+from console.ui.kit.keys import Key, active_keys
+from console.ui.kit.live import Follower, StatusRead
+from console.ui.kit.screen import BaseScreen
+from console.ui.kit.text import BAD, GOOD
+from console.ui.kit.times import clock
 from console.ui.preferences import load_preferences, preferences_path, save_preferences
 from console.ui.registry import SCREENS
-from console.ui.screen import BaseScreen
 from console.ui.screens.main import MainScreen
-from console.ui.text import BAD, GOOD
-from console.ui.times import clock
-from console.ui.widgets.canvas import Canvas
 
 _CLOCK_SECONDS = 2
 _STATUS_SECONDS = 30

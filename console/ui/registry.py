@@ -20,7 +20,7 @@ class Entry(NamedTuple):
 
 SCREENS = {
     "properties": Entry("properties", "PropertiesScreen"),
-    "push": Entry("push", "PushScreen", "P", "Push entitlements", "push"),
+    "push": Entry("push.targets", "PushScreen", "P", "Push entitlements", "push"),
     "impact": Entry("impact", "ImpactScreen", "I", "Impact of a table or column", "impact"),
     "changes": Entry("changes", "ChangesScreen", "D", "Changes across the estate", "changes"),
     "failures": Entry("failures", "FailuresScreen", "X", "Failures by cause", "failures"),

@@ -12,7 +12,7 @@ from textual.drivers import linux_driver
 
 from console.client.asynchronous import AsyncClient
 from console.ui.app import ConsoleApp
-from console.ui.escapes import EscapeKeepingParser
+from console.ui.textual_private import EscapeKeepingParser
 
 
 def run_console(socket_path: Path, notice: str) -> int:

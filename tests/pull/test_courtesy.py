@@ -1,6 +1,6 @@
 import asyncio
 
-from console.pull.courtesy import Courtesy
+from console.pull.deep.questions_first import Courtesy
 
 
 async def test_work_waits_for_the_last_question():

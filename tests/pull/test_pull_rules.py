@@ -2,8 +2,8 @@ from datetime import datetime
 
 import pytest
 
-from console.pull.compare import ServerClock
 from console.pull.paths import arrange
+from console.pull.shallow.compare import ServerClock
 from console.tableau.records import Project
 
 NOON = "2026-01-31T12:00:00Z"

@@ -12,7 +12,7 @@ from console.cli.build import command
 from console.config.secrets import Secret
 from console.errors import InputError, RefusedError, TabopsError
 from console.hyper import hyper_process
-from console.push.build import Input, build
+from console.push.publish.build import Input, build
 from console.push.sources import FileSource, QuerySource
 from console.sandbox import Sandbox
 from tests.support.models import saved_model, tables_in

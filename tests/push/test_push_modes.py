@@ -5,8 +5,8 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from console.errors import InputError
-from console.push.conditions import parse_where, window_start
 from console.push.sources import Column
+from console.push.table.conditions import parse_where, window_start
 from tests.support.pushing import STAFF, running_site
 
 FACT = ("order_id", "order_date", "region", "amount")

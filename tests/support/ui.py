@@ -26,7 +26,7 @@ from textual.keys import _character_to_key
 from console.client.asynchronous import AsyncClient
 from console.client.events import LogLine, ReadLog
 from console.ui.app import ConsoleApp
-from console.ui.times import clock
+from console.ui.kit.times import clock
 from console.units import timestamp
 
 SMALL, LARGE = (80, 24), (160, 45)
@@ -188,7 +188,7 @@ async def console_on(tabops, size=SMALL, *, steady=False, fields=None, text=None
             patch.setattr(clock, "now", lambda: NOW)
             patch.setattr(clock, "utc", True)
         # A message that times out would be there on a quick machine and gone on a slow one.
-        patch.setattr("console.ui.widgets.chrome._MESSAGE_SECONDS", 3600)
+        patch.setattr("console.ui.kit.chrome._MESSAGE_SECONDS", 3600)
         async with app.run_test(size=size) as pilot:
             console = Console(app, pilot)
             await console.until(lambda: (app.caller and app.status) or app.outage, "the engine")

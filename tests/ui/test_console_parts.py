@@ -7,15 +7,15 @@ from rich.cells import cell_len
 from rich.segment import Segment
 
 from console.client.pulls import EnvironmentState, Progress
-from console.ui import look
-from console.ui.escapes import EscapeKeepingParser
+from console.ui.kit import look
+from console.ui.kit.canvas import fit
+from console.ui.kit.rows import GAP, matches, share_width
+from console.ui.kit.text import line, sparkline
+from console.ui.kit.times import Clock
 from console.ui.preferences import Preferences, load_preferences
-from console.ui.pulls import progress_lines
-from console.ui.text import line, sparkline
-from console.ui.times import Clock
+from console.ui.textual_private import EscapeKeepingParser
 from console.ui.widgets.assets import COLUMNS
-from console.ui.widgets.canvas import fit
-from console.ui.widgets.rows import GAP, matches, share_width
+from console.ui.widgets.pulls import progress_lines
 
 seeded = settings(derandomize=True, deadline=None, max_examples=150)
 names = st.text("ab é売\x1b\n\t\u202e\x9b[]/😀", max_size=20)

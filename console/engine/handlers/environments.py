@@ -17,10 +17,10 @@ from console.config.environment import Environment
 from console.config.file import require_name
 from console.config.secrets import Secret, hand_over
 from console.config.settings import read_section
-from console.engine.access import require_owner
 from console.engine.core import Engine
 from console.engine.environments import merged, require_rights
 from console.engine.handlers import handler
+from console.engine.roles import require_owner
 from console.errors import InputError
 from console.files import write_private
 

@@ -11,7 +11,7 @@ from console.client.publishing import PreviewPublish
 from console.client.pushes import Preview
 from console.engine.core import Engine
 from console.engine.handlers import handler
-from console.push.publish import Publisher
+from console.push.publish.operation import Publisher
 
 
 @handler

@@ -11,8 +11,11 @@ from console.client.holds import Hold, ListHolds, Release, Revocation, Revoke
 from console.client.protocol import Caller
 from console.engine.core import Engine
 from console.engine.handlers import handler
-from console.push import audit, changes, health, revocation
-from console.push.orders import Order, order_for
+from console.push import audit
+from console.push.request import Order, order_for
+from console.push.revoke import Revoker, release_holds
+from console.push.table import changes
+from console.push.targets import health
 from console.store import holds, pushes
 
 
@@ -65,12 +68,12 @@ async def list_row_changes(
 @handler
 async def revoke(engine: Engine, caller: Caller, call: Revoke) -> Revocation:
     parts, runner = engine.pushes.parts, engine.pushes.runner
-    return await revocation.Revoker(parts, runner, caller.name, call).revoke()
+    return await Revoker(parts, runner, caller.name, call).revoke()
 
 
 @handler
 async def release(engine: Engine, caller: Caller, call: Release) -> list[Hold]:
-    return await revocation.release(engine.pushes.parts, caller.name, call)
+    return await release_holds(engine.pushes.parts, caller.name, call)
 
 
 @handler
@@ -92,7 +95,7 @@ async def list_pushes(engine: Engine, caller: Caller, call: ListPushes) -> PushP
 
 @handler
 async def list_versions(engine: Engine, caller: Caller, call: ListVersions) -> list[Version]:
-    return await audit.versions(engine.pushes.parts, call.target)
+    return await audit.kept_versions(engine.pushes.parts, call.target)
 
 
 @handler

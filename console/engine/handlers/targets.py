@@ -10,15 +10,15 @@ from console.config.file import require_name
 from console.config.secrets import hand_over
 from console.config.settings import canonical_key, read_section
 from console.config.target import OWNER_KEYS, Target
-from console.engine.access import require_owner
 from console.engine.core import Engine
 from console.engine.handlers import handler
+from console.engine.roles import require_owner
 from console.errors import InputError
-from console.push import health
-from console.push.candidates import candidates
-from console.push.conditions import column_named
-from console.push.finding import find
-from console.push.orders import Order
+from console.push.plan.locate import find
+from console.push.request import Order
+from console.push.table.conditions import column_named
+from console.push.targets import health
+from console.push.targets.candidates import candidates
 
 
 @handler

@@ -5,13 +5,13 @@ from typing import ClassVar
 from textual.app import ComposeResult
 
 from console.client.audit import PushRecord
-from console.ui.keys import Key
-from console.ui.screens.pushing.access import AccessScreen
-from console.ui.screens.pushing.parts import PushingPage
-from console.ui.screens.pushing.trail import COLUMNS, RecordScreen, Trail
-from console.ui.screens.pushing.words import describe_record
-from console.ui.widgets.reader import Reader
-from console.ui.widgets.table import Table
+from console.ui.kit.keys import Key
+from console.ui.kit.reader import Reader
+from console.ui.kit.table import Table
+from console.ui.screens.push.access import AccessScreen
+from console.ui.screens.push.parts import PushingPage
+from console.ui.screens.push.trail import COLUMNS, RecordScreen, Trail
+from console.ui.screens.push.words import describe_record
 
 
 class AuditScreen(PushingPage):

@@ -2,8 +2,8 @@
 
 from textual.app import ComposeResult
 
-from console.ui import look
-from console.ui.screen import Page
+from console.ui.kit import look
+from console.ui.kit.screen import Page
 from console.ui.widgets.feed import Feed
 
 

@@ -11,11 +11,11 @@ from textual.app import ComposeResult
 from console.client.admin import Check, SaveEnvironment
 from console.config.environment import Environment
 from console.errors import InputError, TabopsError
-from console.ui.keys import Key
-from console.ui.screen import Page
-from console.ui.text import BAD, MUTED, block, joined, line, state
-from console.ui.widgets.fields import Choice, Field, TextField, Toggle
-from console.ui.widgets.reader import Fact, Paragraph, Reader
+from console.ui.kit.fields import Choice, Field, TextField, Toggle
+from console.ui.kit.keys import Key
+from console.ui.kit.reader import Fact, Paragraph, Reader
+from console.ui.kit.screen import Page
+from console.ui.kit.text import BAD, MUTED, block, joined, line, state
 
 # Each way to sign in: the stem of its secret's settings, and what else it needs.
 _SIGN_INS = {

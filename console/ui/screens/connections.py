@@ -9,15 +9,15 @@ from console.client.admin import CheckEnvironment, GetEnvironment, RemoveEnviron
 from console.client.protocol import Event
 from console.client.pulls import EnvironmentState
 from console.text import counted
-from console.ui.keys import Key
-from console.ui.live import StatusRead
-from console.ui.pulls import PullPage, activity, health, progress_lines
+from console.ui.kit.keys import Key
+from console.ui.kit.live import StatusRead
+from console.ui.kit.reader import Fact, Paragraph, Reader
+from console.ui.kit.rows import Column
+from console.ui.kit.table import Table
+from console.ui.kit.text import MUTED, PRODUCTION, WARNING, joined, line, number
+from console.ui.kit.times import clock
 from console.ui.screens.connection_form import ConnectionForm, describe_checks
-from console.ui.text import MUTED, PRODUCTION, WARNING, joined, line, number
-from console.ui.times import clock
-from console.ui.widgets.reader import Fact, Paragraph, Reader
-from console.ui.widgets.rows import Column
-from console.ui.widgets.table import Table
+from console.ui.widgets.pulls import PullPage, activity, health, progress_lines
 
 _WELCOME = [
     "tabops pulls the workbooks and data sources of a Tableau Server or Cloud site, keeps "

@@ -5,12 +5,12 @@ from typing import ClassVar
 from textual.app import ComposeResult
 
 from console.client.estate import AssetFilter, FailureGroup, ListFailures
-from console.ui.keys import Key
-from console.ui.screen import Page
+from console.ui.kit.keys import Key
+from console.ui.kit.reader import Reader
+from console.ui.kit.rows import Column
+from console.ui.kit.screen import Page
+from console.ui.kit.table import Table
 from console.ui.widgets.assets import AssetTable, ask_and_reprocess, reprocess
-from console.ui.widgets.reader import Reader
-from console.ui.widgets.rows import Column
-from console.ui.widgets.table import Table
 
 _COLUMNS: list[Column[FailureGroup]] = [
     Column("Assets", lambda g: f"{g.assets:,}", 7, right=True, sort=lambda g: g.assets),

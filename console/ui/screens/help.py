@@ -5,12 +5,12 @@ from typing import Any, ClassVar, NamedTuple
 from rich.text import Text
 from textual.app import ComposeResult
 
-from console.ui.keys import BoundKey, Key, keys_of
-from console.ui.screen import BaseScreen, Page
-from console.ui.text import ACCENT, MUTED, joined, line
-from console.ui.widgets.canvas import Pane
-from console.ui.widgets.rows import Column
-from console.ui.widgets.table import Table
+from console.ui.kit.canvas import Pane
+from console.ui.kit.keys import BoundKey, Key, keys_of
+from console.ui.kit.rows import Column
+from console.ui.kit.screen import BaseScreen, Page
+from console.ui.kit.table import Table
+from console.ui.kit.text import ACCENT, MUTED, joined, line
 
 
 class Entry(NamedTuple):

@@ -2,10 +2,10 @@
 
 from textual.app import ComposeResult
 
-from console.ui import look
-from console.ui.screen import Page
+from console.ui.kit import look
+from console.ui.kit.screen import Page
+from console.ui.kit.tabs import Tabs
 from console.ui.widgets.questions import Question, SearchPane, UsesPane
-from console.ui.widgets.tabs import Tabs
 from console.ui.widgets.unused import UnusedPane
 
 

@@ -9,12 +9,12 @@ from textual.containers import Horizontal
 from console.client.estate import Asset, GetAsset
 from console.client.protocol import Event
 from console.errors import InputError
-from console.ui.keys import Key
-from console.ui.live import StatusRead
-from console.ui.pulls import PullPage
+from console.ui.kit.canvas import Pane
+from console.ui.kit.keys import Key
+from console.ui.kit.live import StatusRead
 from console.ui.widgets.assets import AssetTable
-from console.ui.widgets.canvas import Pane
 from console.ui.widgets.log import LogPane
+from console.ui.widgets.pulls import PullPage
 from console.ui.widgets.tree import EstateTree, Node, Place
 
 

@@ -10,15 +10,15 @@ from textual.strip import Strip
 from console.client.protocol import Event
 from console.client.pulls import ListPulls, Pull
 from console.text import counted
-from console.ui.keys import Key
-from console.ui.live import StatusRead
-from console.ui.pulls import PullPage, progress_lines
-from console.ui.text import MUTED, STRONG, WARNING, joined, line, number, sparkline, state
-from console.ui.times import clock
-from console.ui.widgets.canvas import Pane, fit
-from console.ui.widgets.reader import Fact, Label
-from console.ui.widgets.rows import Column
-from console.ui.widgets.table import Table
+from console.ui.kit.canvas import Pane, fit
+from console.ui.kit.keys import Key
+from console.ui.kit.live import StatusRead
+from console.ui.kit.reader import Fact, Label
+from console.ui.kit.rows import Column
+from console.ui.kit.table import Table
+from console.ui.kit.text import MUTED, STRONG, WARNING, joined, line, number, sparkline, state
+from console.ui.kit.times import clock
+from console.ui.widgets.pulls import PullPage, progress_lines
 from console.units import format_bytes, format_duration
 
 # After the first read, only this many of the newest pulls are read again.
@@ -151,7 +151,7 @@ class MetricsScreen(PullPage):
         self._show_running()
 
     def action_details(self) -> None:
-        from console.ui.dialogs import Notice
+        from console.ui.kit.dialogs import Notice
 
         if pull := self.table.current:
             facts = [Fact(column.title, column.cell(pull)) for column in _COLUMNS[1:]]

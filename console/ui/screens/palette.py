@@ -5,12 +5,12 @@ from typing import ClassVar
 from rich.text import Text
 from textual.app import ComposeResult
 
-from console.ui.dialogs import Dialog
-from console.ui.keyboard import run_key
-from console.ui.keys import BoundKey, Key
-from console.ui.text import ACCENT, MUTED, line
-from console.ui.widgets.grid import Grid
-from console.ui.widgets.rows import Column, matches
+from console.ui.kit.dialogs import Dialog
+from console.ui.kit.grid import Grid
+from console.ui.kit.keyboard import run_key
+from console.ui.kit.keys import BoundKey, Key
+from console.ui.kit.rows import Column, matches
+from console.ui.kit.text import ACCENT, MUTED, line
 
 
 def _rank(bound: BoundKey, typed: str) -> tuple[bool, bool]:

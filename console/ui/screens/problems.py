@@ -1,8 +1,8 @@
 """All that is wrong, of which the banner has room for only the start."""
 
 from console.client.admin import Status
-from console.ui.dialogs import Notice
-from console.ui.text import BAD, WARNING, joined, line
+from console.ui.kit.dialogs import Notice
+from console.ui.kit.text import BAD, WARNING, joined, line
 
 
 def problems_notice(outage: str | None, status: Status | None, notice: str) -> Notice:

@@ -10,11 +10,13 @@ from console.client.contents import Contents, GetContents
 from console.client.estate import Asset, AssetFilter, GetAsset
 from console.client.insight import Finding, ListFindings, Placed, quoted
 from console.client.pulls import Reprocess
-from console.ui import look
-from console.ui.keys import Key
-from console.ui.live import Follower
-from console.ui.screen import Page
-from console.ui.text import (
+from console.ui.kit import look
+from console.ui.kit.keys import Key
+from console.ui.kit.live import Follower
+from console.ui.kit.reader import Fact, Paragraph, Reader
+from console.ui.kit.screen import Page
+from console.ui.kit.tabs import Tabs
+from console.ui.kit.text import (
     ACCENT,
     BAD,
     GOOD,
@@ -27,11 +29,9 @@ from console.ui.text import (
     line,
     state,
 )
-from console.ui.times import clock
+from console.ui.kit.times import clock
 from console.ui.widgets.contents import NOT_INSPECTED, listings
 from console.ui.widgets.feed import Feed, describe_finding
-from console.ui.widgets.reader import Fact, Paragraph, Reader
-from console.ui.widgets.tabs import Tabs
 
 _MOST_READERS = 50
 

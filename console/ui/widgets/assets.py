@@ -9,12 +9,12 @@ from rich.text import Text
 from console.client.estate import Asset, AssetFilter, AssetSort, ListAssetKeys, ListAssets
 from console.client.pulls import Reprocess
 from console.text import counted
-from console.ui.keys import Key
-from console.ui.text import ACCENT, MUTED, WARNING, joined, line, state
-from console.ui.times import clock
-from console.ui.widgets.grid import Grid
-from console.ui.widgets.rows import Column, View, Window
-from console.ui.widgets.table import Table
+from console.ui.kit.grid import Grid
+from console.ui.kit.keys import Key
+from console.ui.kit.rows import Column, View, Window
+from console.ui.kit.table import Table
+from console.ui.kit.text import ACCENT, MUTED, WARNING, joined, line, state
+from console.ui.kit.times import clock
 
 # Reprocessing more than this asks first, as it costs the server a download each.
 _MANY = 50

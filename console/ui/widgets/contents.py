@@ -7,10 +7,10 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 
 from console.client import contents
-from console.ui.text import WARNING, block, line, state
-from console.ui.widgets.reader import Fact, Paragraph, Reader
-from console.ui.widgets.rows import Column, Row
-from console.ui.widgets.table import Table
+from console.ui.kit.reader import Fact, Paragraph, Reader
+from console.ui.kit.rows import Column, Row
+from console.ui.kit.table import Table
+from console.ui.kit.text import WARNING, block, line, state
 
 NOT_INSPECTED = "No deep pull has succeeded yet. Press r to queue one."
 

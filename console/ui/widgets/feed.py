@@ -20,14 +20,14 @@ from console.client.insight import (
 from console.client.reports import CHANGE_COLUMNS, Row, change_rows
 from console.linediff import changed_lines
 from console.text import counted, plain_line
-from console.ui.keys import Key
-from console.ui.text import BAD, GOOD, MUTED, STRONG, WARNING, joined, line
-from console.ui.times import clock
+from console.ui.kit.detail import Detail
+from console.ui.kit.keys import Key
+from console.ui.kit.reader import Paragraph
+from console.ui.kit.rows import Column, View, Window
+from console.ui.kit.text import BAD, GOOD, MUTED, STRONG, WARNING, joined, line
+from console.ui.kit.times import clock
 from console.ui.widgets import placed
-from console.ui.widgets.detail import Detail
 from console.ui.widgets.placed import PlacedTable
-from console.ui.widgets.reader import Paragraph
-from console.ui.widgets.rows import Column, View, Window
 
 if TYPE_CHECKING:
     from console.ui.app import ConsoleApp

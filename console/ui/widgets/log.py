@@ -8,15 +8,15 @@ from textual.strip import Strip
 
 from console.client.events import Attached, Level, LogLine, ReadLog
 from console.client.protocol import Event
-from console.ui.keys import Key
-from console.ui.live import Follower, StatusRead
-from console.ui.pulls import progress_lines
-from console.ui.text import MUTED, STRONG, WARNING, joined, line, state
-from console.ui.times import clock
-from console.ui.widgets.canvas import strips
-from console.ui.widgets.reader import Fact
-from console.ui.widgets.rows import Column
-from console.ui.widgets.table import Table
+from console.ui.kit.canvas import strips
+from console.ui.kit.keys import Key
+from console.ui.kit.live import Follower, StatusRead
+from console.ui.kit.reader import Fact
+from console.ui.kit.rows import Column
+from console.ui.kit.table import Table
+from console.ui.kit.text import MUTED, STRONG, WARNING, joined, line, state
+from console.ui.kit.times import clock
+from console.ui.widgets.pulls import progress_lines
 
 _LEVELS: tuple[Level, ...] = get_args(Level)
 _KEPT_LINES = 2000
@@ -104,7 +104,7 @@ class LogPane(Table[LogLine]):
         self._show()
 
     def action_read(self) -> None:
-        from console.ui.dialogs import Notice
+        from console.ui.kit.dialogs import Notice
 
         if entry := self.current:
             facts = [

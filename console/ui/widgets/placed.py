@@ -8,9 +8,9 @@ from console.client.insight import Placed
 from console.client.pulls import Reprocess
 from console.client.reports import Row
 from console.text import counted
-from console.ui.keys import Key
-from console.ui.widgets.rows import Column
-from console.ui.widgets.table import Table
+from console.ui.kit.keys import Key
+from console.ui.kit.rows import Column
+from console.ui.kit.table import Table
 
 Item = TypeVar("Item", bound=Placed)
 
@@ -65,7 +65,7 @@ class PlacedTable(Table[Item]):
         self.app.say(f"Queued {counted(queued.queued, 'asset')} for a deep pull.")
 
     async def action_export(self) -> None:
-        from console.ui.exporting import export
+        from console.ui.kit.exporting import export
 
         assert self._report is not None
         await export(self.app.top, *self._report)

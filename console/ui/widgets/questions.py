@@ -21,14 +21,14 @@ from console.client.insight import (
 )
 from console.client.reports import HIT_COLUMNS, STEP, USE_COLUMNS, Row, hit_rows, use_rows
 from console.text import counted
-from console.ui.keys import Key
-from console.ui.text import ACCENT, MUTED, STRONG, WARNING, joined, line, state
+from console.ui.kit.detail import Detail
+from console.ui.kit.fields import Field, TextField
+from console.ui.kit.keys import Key
+from console.ui.kit.reader import Fact, Label, Paragraph
+from console.ui.kit.rows import Column, View, Window
+from console.ui.kit.text import ACCENT, MUTED, STRONG, WARNING, joined, line, state
 from console.ui.widgets import placed
-from console.ui.widgets.detail import Detail
-from console.ui.widgets.fields import Field, TextField
 from console.ui.widgets.placed import PlacedTable
-from console.ui.widgets.reader import Fact, Label, Paragraph
-from console.ui.widgets.rows import Column, View, Window
 
 if TYPE_CHECKING:
     from console.ui.app import ConsoleApp

@@ -9,13 +9,13 @@ from rich.text import Text
 from console.client.estate import AssetFilter, Counts, ListTree, TreeNode
 from console.client.protocol import Event
 from console.client.pulls import ListEnvironments
-from console.ui.keys import Key
-from console.ui.live import StatusRead
-from console.ui.pulls import activity, health
-from console.ui.text import BAD, MUTED, PRODUCTION, STRONG, WARNING, joined, line
+from console.ui.kit.grid import Grid
+from console.ui.kit.keys import Key
+from console.ui.kit.live import StatusRead
+from console.ui.kit.rows import Column, Window
+from console.ui.kit.text import BAD, MUTED, PRODUCTION, STRONG, WARNING, joined, line
 from console.ui.widgets.assets import ask_and_reprocess
-from console.ui.widgets.grid import Grid
-from console.ui.widgets.rows import Column, Window
+from console.ui.widgets.pulls import activity, health
 
 
 class Place(NamedTuple):

@@ -4,12 +4,12 @@ from typing import Any
 
 from console.client.insight import Idle, ListUnused
 from console.client.reports import IDLE_COLUMNS, Row, without_key
-from console.ui.text import MUTED, WARNING, line
+from console.ui.kit.detail import Detail
+from console.ui.kit.reader import Fact, Paragraph
+from console.ui.kit.rows import Column, View, Window
+from console.ui.kit.text import MUTED, WARNING, line
 from console.ui.widgets import placed
-from console.ui.widgets.detail import Detail
 from console.ui.widgets.questions import AnswerTable, Question
-from console.ui.widgets.reader import Fact, Paragraph
-from console.ui.widgets.rows import Column, View, Window
 
 # Listing fields opens each asset's document, so the screen stops here and the export does not.
 _ASSETS_SHOWN = {True: 200, False: 5000}

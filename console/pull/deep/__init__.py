@@ -1,0 +1,1 @@
+"""The deep pull: downloads changed assets and stores what is inside."""

@@ -1,0 +1,133 @@
+"""The processes that inspect documents. One that hangs or dies costs a single asset.
+
+They are no process pool: a pool watches its workers from a thread, and can lose the task that
+arrives as one dies. Here a death is the end of that worker's own socket, which no task can miss.
+"""
+
+import asyncio
+import os
+import pickle
+import signal
+import socket
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar, cast
+
+from console.errors import TabopsError
+from console.pull.deep import parse_worker
+from console.units import format_duration
+
+T = TypeVar("T")
+
+PARSE_SECONDS = 120.0
+_MOST_BY_DEFAULT = 4
+# Beyond the limit of a task: for starting a process, and for one that never takes its task.
+_SLACK_SECONDS = 30
+
+
+class ParseAbortedError(TabopsError):
+    def __init__(self, cause: str, problem: str) -> None:
+        super().__init__(f"{problem} Try `tabops inspect` on a download of it.")
+        self.cause = cause
+
+
+class _WorkerDiedError(Exception):
+    pass
+
+
+class _Lane:
+    """One worker, started when a task needs it."""
+
+    def __init__(self) -> None:
+        self._process: asyncio.subprocess.Process | None = None
+        self._streams: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
+
+    async def ask(self, task: bytes, seconds: float) -> bytes:
+        try:
+            async with asyncio.timeout(seconds):
+                reader, writer = self._streams or await self._start()
+                writer.write(task)
+                header = await reader.readexactly(parse_worker.SIZE.size)
+                return await reader.readexactly(*parse_worker.SIZE.unpack(header))
+        except (ConnectionError, asyncio.IncompleteReadError):
+            if await self.close() == -signal.SIGALRM:
+                raise TimeoutError from None
+            raise _WorkerDiedError from None
+        except BaseException:
+            # Or its late answer would be taken for that of the next task.
+            await self.close()
+            raise
+
+    async def _start(self) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+        ours, theirs = socket.socketpair()
+        with theirs:
+            streams = self._streams = await asyncio.open_unix_connection(sock=ours)
+            # A group of its own keeps Ctrl-C in the engine's terminal from it.
+            self._process = await asyncio.create_subprocess_exec(
+                sys.executable,
+                "-P",
+                "-m",
+                parse_worker.__name__,
+                stdin=theirs.fileno(),
+                process_group=0,
+            )
+        return streams
+
+    async def close(self) -> int | None:
+        """Returns how the worker ended."""
+        process, streams = self._process, self._streams
+        self._process = self._streams = None
+        if process and process.returncode is None:
+            # Not `process.kill`, which would reap one that has just died and lose its status.
+            with suppress(ProcessLookupError):
+                os.kill(process.pid, signal.SIGKILL)
+        if streams:
+            streams[1].transport.abort()
+        return await process.wait() if process else None
+
+
+class Parsers:
+    """Shared by all environments. A process starts only when those before it are busy."""
+
+    def __init__(self, workers: int | None, seconds: float = PARSE_SECONDS) -> None:
+        self.size = workers or min(_cores(), _MOST_BY_DEFAULT)
+        self._seconds = seconds
+        self._lanes = [_Lane() for _ in range(self.size)]
+        self._idle: asyncio.LifoQueue[_Lane] = asyncio.LifoQueue()
+        for lane in self._lanes:
+            self._idle.put_nowait(lane)
+
+    async def run(self, function: Callable[..., T], *values: object) -> T:
+        lane = await self._idle.get()
+        try:
+            answer = await self._ask(lane, parse_worker.sized((function, values, self._seconds)))
+        finally:
+            self._idle.put_nowait(lane)
+        result, error = pickle.loads(answer)
+        if error is not None:
+            raise error
+        return cast(T, result)
+
+    async def _ask(self, lane: _Lane, task: bytes) -> bytes:
+        try:
+            # Twice, as the first process may have died of something else.
+            for _ in range(2):
+                with suppress(_WorkerDiedError):
+                    return await lane.ask(task, self._seconds + _SLACK_SECONDS)
+        except TimeoutError:
+            raise ParseAbortedError(
+                "inspection timed out",
+                f"Inspecting it took more than {format_duration(self._seconds)}.",
+            ) from None
+        raise ParseAbortedError(
+            "inspection crashed", "Inspecting it ended its worker, perhaps for lack of memory."
+        )
+
+    async def close(self) -> None:
+        await asyncio.gather(*(lane.close() for lane in self._lanes))
+
+
+def _cores() -> int:
+    usable = getattr(os, "sched_getaffinity", None)
+    return len(usable(0)) if usable else os.cpu_count() or 1

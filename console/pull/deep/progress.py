@@ -1,0 +1,113 @@
+"""Counts deep pulls towards the runs that history and progress show."""
+
+from collections.abc import Iterable, Sequence
+
+from console.client.estate import Counts
+from console.client.pulls import Progress, PullState, Trigger
+from console.pull.context import Context
+from console.pull.deep.asset import Outcome
+from console.pull.runs import Pace, Run
+from console.store.database import StoreError
+from console.text import counted
+from console.units import format_duration
+
+
+class Ledger:
+    """Each reprocess is a run of its own, under the name of who asked. The rest is one run."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._general: Run | None = None
+        # The keys that each reprocess still waits for.
+        self._reprocesses: dict[Run, set[int]] = {}
+        # What put the work in the queue, and who.
+        self.cause: tuple[Trigger, str | None] = ("resume", None)
+        self._done = 0
+        self._pace: Pace | None = None
+
+    @property
+    def runs(self) -> list[Run]:
+        return [*filter(None, [self._general]), *self._reprocesses]
+
+    def add_reprocess(self, run: Run, keys: Iterable[int]) -> None:
+        self._reprocesses[run] = set(keys)
+
+    def started(self, keys: Iterable[int]) -> None:
+        self._pace = self._pace or Pace(self._done)
+        if not self._general and not all(map(self._reprocesses_of, keys)):
+            self._general = Run(self._context, "deep", *self.cause)
+
+    def count(self, outcomes: Sequence[Outcome], unqueued: set[int]) -> None:
+        self._done += len(unqueued)
+        for outcome in outcomes:
+            key = outcome.job.key
+            for run in self._reprocesses_of(key) or filter(None, [self._general]):
+                run.meter.requests += outcome.meter.requests
+                run.meter.bytes += outcome.meter.bytes
+                _count(run, outcome, key in unqueued)
+        for waiting in self._reprocesses.values():
+            waiting -= unqueued
+
+    async def close_answered(self) -> None:
+        await self._close([run for run, keys in self._reprocesses.items() if not keys], "done")
+
+    async def close_all(self, state: PullState, note: str | None = None) -> None:
+        self._done, self._pace = 0, None
+        await self._close(self.runs, state, note)
+
+    def progress(self, phase: str, counts: Counts, *, is_initial: bool) -> Progress | None:
+        if not counts.queued:
+            return None
+        trigger = self.runs[0].trigger if self.runs else self.cause[0]
+        progress = (self._pace or Pace(self._done)).progress(
+            trigger, phase, self._done, self._done + counts.queued
+        )
+        if not is_initial:
+            return progress
+        # What was done before a restart counts too.
+        return Progress(
+            trigger="initial",
+            phase=phase,
+            done=counts.assets - counts.queued,
+            total=counts.assets,
+            per_second=progress.per_second,
+            seconds_left=progress.seconds_left,
+        )
+
+    def _reprocesses_of(self, key: int) -> list[Run]:
+        return [run for run, keys in self._reprocesses.items() if key in keys]
+
+    async def _close(self, runs: list[Run], state: PullState, note: str | None = None) -> None:
+        if not runs:
+            return
+        for run in runs:
+            run.end(state, note)
+        try:
+            async with self._context.store.write() as db:
+                for run in runs:
+                    await run.save(db)
+        except StoreError as error:
+            self._context.log("error", f"A pull is missing from the history. {error}")
+        for run in runs:
+            self._reprocesses.pop(run, None)
+            self._general = None if run is self._general else self._general
+            self._context.log("warning" if run.counts["failed"] else "info", _summary(run))
+        self._context.announce()
+
+
+def _count(run: Run, outcome: Outcome, is_final: bool) -> None:
+    examination = outcome.examination
+    run.counts["seen"] += is_final
+    run.counts["failed"] += is_final and outcome.error is not None
+    run.counts["deleted"] += outcome.is_gone
+    run.counts["new"] += examination is not None and outcome.job.last_result is None
+    run.counts["changed"] += examination is not None and examination.changed
+
+
+def _summary(run: Run) -> str:
+    pull = run.record
+    title = f"Reprocess by {pull.by}" if pull.trigger == "reprocess" else "Deep pull"
+    return (
+        f"{title} {pull.state}: {counted(pull.seen, 'asset')}, {pull.changed:,} changed, "
+        f"{pull.failed:,} failed in {format_duration(pull.duration)}"
+    )

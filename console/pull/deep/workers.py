@@ -1,0 +1,280 @@
+"""Works through one environment's deep queue."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+from console.client.estate import Counts
+from console.client.pulls import Progress
+from console.errors import InputError, TabopsError
+from console.pull.context import Context, backoff, explained
+from console.pull.deep.asset import Flight, Outcome
+from console.pull.deep.progress import Ledger
+from console.pull.deep.results import UnstorableError, land, tell
+from console.pull.deep.site_backoff import Holds
+from console.pull.runs import Run
+from console.store import environments, queue
+from console.store.environments import StoredEnvironment
+from console.store.queue import Job, Scope
+from console.tableau.gateway import Gateway
+
+# Assets under way beyond the downloads themselves, so that parsing and storing never idle them.
+_SPARE_FLIGHTS = 8
+# No download starts while the documents that wait for a parser hold this much.
+_MOST_HELD_BYTES = 64_000_000
+# Outcomes gather for this long at most, to share a transaction.
+_GATHER_SECONDS = 0.08
+
+
+class DeepWorkers:
+    """One loop stores outcomes and claims new assets, both in one transaction."""
+
+    def __init__(self, context: Context, stored: StoredEnvironment) -> None:
+        self._context = context
+        self.is_paused = stored.paused
+        self._is_settled = stored.is_settled
+        # A shallow pull is running, so an empty queue is not the end.
+        self.is_being_fed = False
+        self.ledger = Ledger(context)
+        self.holds = Holds()
+        self.store_problem: str | None = None
+        self._flights: dict[asyncio.Task[Outcome], Flight] = {}
+        self._outcomes: list[Outcome] = []
+        self._downloads: dict[int, asyncio.Semaphore] = {}
+        self._waiters: dict[asyncio.Future[None], Run | None] = {}
+        self._woken = asyncio.Event()
+        self._stepping = asyncio.Lock()
+        self._gathering: asyncio.TimerHandle | None = None
+        self._is_stopping = False
+        self._loop = asyncio.create_task(self._work())
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    def progress(self, counts: Counts) -> Progress | None:
+        phase = "inspecting"
+        if self.is_paused:
+            phase = "paused"
+        elif self.store_problem or (self.holds.problem and not self._flights):
+            phase = "waiting"
+        return self.ledger.progress(phase, counts, is_initial=not self._is_settled)
+
+    async def reprocess(self, keys: Sequence[int], by: str) -> Run:
+        run = Run(self._context, "deep", "reprocess", by)
+        async with self._stepping:
+            async with self._context.store.write() as db:
+                await queue.add_reprocess(db, keys, by)
+                await run.save(db)
+            self.ledger.add_reprocess(run, keys)
+        self.holds.lift()
+        self.wake()
+        self._context.announce()
+        return run
+
+    async def wait(self, run: Run | None = None) -> None:
+        """Until `run` is over, or else the whole queue. Raises if that is not going to happen."""
+        if run and run.state == "done":
+            return
+        if self._is_stopping or (run and run.state != "running"):
+            raise TabopsError("The pull was stopped before it had finished.")
+        waiter: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._waiters[waiter] = run
+        self.wake()
+        try:
+            await waiter
+        finally:
+            del self._waiters[waiter]
+
+    async def cancel(self, note: str) -> int:
+        """Empty the queue and drop what is under way. Returns how many assets that was."""
+        async with self._stepping:
+            async with self._context.store.write() as db:
+                await queue.release(db, self._running_keys())
+                cleared = await queue.clear(db, self._context.name)
+            await self._drop_flights()
+            self.holds.lift()
+            await self.ledger.close_all("cancelled", note)
+            self._answer(list(self._waiters), note)
+        return cleared
+
+    async def stop(self, reason: str, grace: float) -> None:
+        """Let the downloads under way finish, so that none is made twice."""
+        self._is_stopping = True
+        self._answer(list(self._waiters), reason)
+        async with self._stepping:
+            self._loop.cancel()
+            if self._flights:
+                await asyncio.wait(self._flights, timeout=grace)
+            with suppress(TabopsError):
+                await self._exchange(None)
+            await self._drop_flights()
+            await self.ledger.close_all("interrupted")
+
+    async def _work(self) -> None:
+        failures = 0
+        while True:
+            await self._context.parts.courtesy.give_way()
+            self._woken.clear()
+            waiters = list(self._waiters)
+            try:
+                async with self._stepping:
+                    next_step = await self._step(waiters)
+            except Exception as error:
+                failures += 1
+                self._stall(str(explained(error)), waiters)
+                await asyncio.sleep(min(backoff(1, failures), 10))
+                continue
+            failures = 0
+            if self.store_problem:
+                self.store_problem = None
+                self._context.announce()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(None if next_step is None else next_step - time.time()):
+                    await self._woken.wait()
+
+    async def _step(self, waiters: list[asyncio.Future[None]]) -> float | None:
+        """Returns the Unix time at which there is more to do, unless woken before."""
+        is_being_fed = self.is_being_fed
+        gateway, obstacle = self._gateway()
+        held = self.holds.in_force(time.time())
+        scope = Scope(self._context.name, gateway.server, list(held)) if gateway else None
+        is_full = await self._exchange((gateway, scope) if gateway and scope else None)
+        await self.ledger.close_answered()
+        self._answer([w for w, run in self._waiters.items() if run and run.state == "done"])
+        if is_full:
+            return None
+        async with self._context.store.read() as db:
+            due = await queue.next_due(db, scope) if scope else None
+            if due is None and not self._flights and not self._outcomes:
+                sites = await queue.waiting_sites(db, self._context.name)
+            else:
+                sites = None
+        if sites == []:
+            await self._drained(is_being_fed)
+            self._answer(waiters)
+        elif (
+            sites
+            and not self._woken.is_set()
+            and (obstacle or not any(map(self.holds.is_hopeful, sites)))
+        ):
+            elsewhere = "Its sites have not been found at the present address. Pull again."
+            self._answer(waiters, obstacle or self.holds.problem or elsewhere)
+        return min([*held.values(), *([] if due is None else [due])], default=None)
+
+    def _gateway(self) -> tuple[Gateway | None, str | None]:
+        """The gateway to pull with, or else why not."""
+        name = self._context.name
+        if self.is_paused:
+            return None, f"Pulls of {name} are paused. Run `tabops resume {name}`."
+        try:
+            return self._context.gateway, None
+        except InputError as error:
+            return None, str(error)
+
+    async def _exchange(self, source: tuple[Gateway, Scope] | None) -> bool:
+        """Store what has landed, and start more from `source`. True if no more may start."""
+        outcomes, self._outcomes = self._outcomes, []
+        if self._gathering:
+            self._gathering.cancel()
+            self._gathering = None
+        room = self._room(source[0]) if source else 0
+        if not outcomes and room <= 0:
+            return bool(self._flights)
+        jobs: list[Job] = []
+        try:
+            async with self._context.store.write() as db:
+                landed = await land(db, outcomes)
+                if source and room > 0:
+                    scope = source[1]._replace(held_sites=list(self.holds.in_force(time.time())))
+                    jobs = await queue.claim(db, scope, time.time(), room)
+                for run in self.ledger.runs:
+                    await run.save(db)
+        except BaseException as error:
+            self._outcomes[:0] = outcomes
+            if not isinstance(error, UnstorableError):
+                raise
+            return await self._exchange(source)
+        if source and jobs:
+            self._launch(source[0], jobs)
+        self.ledger.count(outcomes, landed.unqueued)
+        for outcome in outcomes:
+            self._context.vanished += outcome.is_gone
+            if outcome.is_gone:
+                self._context.digest = None
+            if not outcome.obstacle:
+                tell(self._context, outcome)
+        if landed.has_news:
+            self._context.parts.activity.changed("changes", self._context.name)
+        if outcomes or jobs:
+            self._context.announce()
+        return len(jobs) >= room and bool(self._flights)
+
+    def _room(self, gateway: Gateway) -> int:
+        if sum(flight.held_bytes for flight in self._flights.values()) > _MOST_HELD_BYTES:
+            return 0
+        return gateway.environment.max_concurrency + _SPARE_FLIGHTS - len(self._flights)
+
+    def _launch(self, gateway: Gateway, jobs: list[Job]) -> None:
+        ceiling = gateway.environment.max_concurrency
+        downloads = self._downloads.setdefault(ceiling, asyncio.Semaphore(ceiling))
+        self.ledger.started([job.key for job in jobs])
+        for job in jobs:
+            flight = Flight(self._context, gateway, job, downloads)
+            task = asyncio.create_task(flight.fly())
+            self._flights[task] = flight
+            task.add_done_callback(self._touch_down)
+
+    def _touch_down(self, task: asyncio.Task[Outcome]) -> None:
+        if self._flights.pop(task, None) is None or task.cancelled():
+            return
+        outcome = task.result()
+        if not outcome.obstacle:
+            self.holds.lift([outcome.job.site_key])
+        elif self.holds.add(outcome.job.site_key, outcome.obstacle):
+            self._context.log("warning", f"Deep pulls are waiting. {outcome.obstacle}")
+        self._outcomes.append(outcome)
+        if len(self._outcomes) >= _SPARE_FLIGHTS or not self._flights:
+            self.wake()
+        elif self._gathering is None:
+            self._gathering = asyncio.get_running_loop().call_later(_GATHER_SECONDS, self.wake)
+
+    async def _drained(self, is_being_fed: bool) -> None:
+        self.holds.lift()
+        if is_being_fed:
+            return
+        if self._context.last_good_pull_at and not self._is_settled:
+            async with self._context.store.write() as db:
+                await environments.set_settled(db, self._context.name)
+            self._is_settled = True
+        await self.ledger.close_all("done")
+
+    def _running_keys(self) -> list[int]:
+        jobs = [
+            *(flight.job for flight in self._flights.values()),
+            *(o.job for o in self._outcomes),
+        ]
+        return [job.key for job in jobs]
+
+    async def _drop_flights(self) -> None:
+        flights, self._flights = self._flights, {}
+        self._outcomes.clear()
+        for task in flights:
+            task.cancel()
+        await asyncio.gather(*flights, return_exceptions=True)
+
+    def _stall(self, problem: str, waiters: list[asyncio.Future[None]]) -> None:
+        if problem != self.store_problem:
+            self._context.log("error", problem)
+        self.store_problem = problem
+        self._answer(waiters, problem)
+        self._context.announce()
+
+    def _answer(self, waiters: list[asyncio.Future[None]], problem: str | None = None) -> None:
+        for waiter in waiters:
+            if waiter.done():
+                continue
+            if problem:
+                waiter.set_exception(TabopsError(f"Deep pulls have not finished. {problem}"))
+            else:
+                waiter.set_result(None)

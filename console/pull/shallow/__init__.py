@@ -1,0 +1,1 @@
+"""The shallow pull: lists an environment and finds what changed."""

@@ -1,0 +1,1 @@
+"""Works out what a push would do. It only reads."""

@@ -1,0 +1,318 @@
+"""Looks at the data source before a push: may it be updated, what is its table, what is in it."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from msgspec import Struct
+from msgspec.structs import replace
+from tableauhyperapi import TableName
+
+from console.client.pushes import Baseline
+from console.documents.model import DocumentError
+from console.errors import InputError, RefusedError
+from console.push.context import Parts
+from console.push.plan.locate import Found, NoSuchDataSourceError, is_named, split_table
+from console.push.plan.site_users import Sites
+from console.push.request import Order
+from console.push.sources import Column, table_columns
+from console.push.table import readback, rows, versions
+from console.push.table.layout import (
+    Layout,
+    Model,
+    choose_tables,
+    describe,
+    modelled_columns,
+    read_model,
+    tables_named,
+    with_types,
+)
+from console.push.table.readback import Package, ServedTable, UnreadableError
+from console.push.table.workspace import HyperError, Workspace
+from console.store import inspections, pushed_tables, pushes
+from console.store.pushed_tables import PushedTable, StoredVersion
+from console.tableau.errors import NotFoundError, PassingError, SetupError, TableauError
+from console.tableau.records import Asset, Priority
+
+
+class Route(Struct, frozen=True):
+    """One connection of a data source that has several."""
+
+    id: str = ""
+    name: str = ""
+    file: str = ""
+    # Several have the table, and only their order says which file is this one's.
+    is_ambiguous: bool = False
+
+
+@dataclass
+class Survey:
+    found: Found
+    table: PushedTable
+    layout: Layout
+    route: Route
+    account: str
+    baseline: Baseline = field(default_factory=lambda: Baseline(kind="none", description="none"))
+    # The baseline's rows, and the digest of the download that they are in.
+    before: TableName = field(default_factory=lambda: rows.BEFORE)
+    digest: str | None = None
+    # Why the server's rows were not read.
+    unread: str | None = None
+    version: StoredVersion | None = None
+    # The latest push that changed the table, and whether its outcome stayed unknown.
+    generation: int = 0
+    is_in_doubt: bool = False
+
+
+class Surveyor:
+    def __init__(
+        self, parts: Parts, sites: Sites, space: Workspace, order: Order, found: Found
+    ) -> None:
+        self._parts, self._sites, self._space = parts, sites, space
+        self._order, self._target, self._found = order, order.target, found
+        self._gateway = parts.gateway(found.environment)
+        self._limit = int(order.target.read_back_mb * readback.MEGABYTE)
+        self._known: list[PushedTable] = []
+        self._model: Model | None = None
+        self._package: Package | None = None
+        self._unread: str | None = None
+        self._account = ""
+
+    async def recall(self) -> Layout | None:
+        """The layout by the store alone: a guess to start loading on while the server is asked."""
+        found = self._found
+        async with self._parts.store.read() as db:
+            self._known = await pushed_tables.of_datasource(
+                db, found.environment, found.server, found.id
+            )
+            document = await inspections.current_document(db, found.key) if found.key else None
+        with suppress(InputError):
+            self._model = Model.of(document) if document else None
+            layout = await self._modelled(Route())
+            return layout if layout.columns else None
+        return None
+
+    async def fetch(self, *, was_small: bool) -> None:
+        """All that needs the server. A source that `was_small` is downloaded without delay."""
+        early = asyncio.create_task(self._download()) if was_small and self._limit else None
+        try:
+            if problem := readback.size_problem(await self._asset(), self._limit):
+                self._package, self._unread = None, problem
+            else:
+                await (early or self._download())
+        finally:
+            if early:
+                early.cancel()
+                await asyncio.gather(early, return_exceptions=True)
+
+    async def conclude(self) -> Survey:
+        await self._read_model()
+        if self._model and (refusal := self._model.refusal):
+            raise RefusedError(
+                f"{self._found.name} cannot take pushes. {refusal} "
+                "Make one that can with `tabops build` and `tabops publish`."
+            )
+        route = await self._route()
+        served = await self._served(route)
+        if served:
+            columns = await self._space.run(table_columns, served.attached)
+            layout = self._describe(served.schema, served.name, columns, route)
+        else:
+            layout = await self._modelled(route)
+        return await self._with_baseline(layout, route, served)
+
+    async def conclude_publication(self, layout: Layout) -> Survey:
+        """The same for a table that is about to be published, whatever is there now."""
+        served = None
+        if not self._found.id:
+            self._unread = "the data source is new"
+        elif self._package:
+            with suppress(InputError):
+                served = await self._served(Route())
+            columns = await self._space.run(table_columns, served.attached) if served else []
+            if not rows.same_columns(columns, layout.columns):
+                served, self._unread = None, "the published table has other columns"
+        return await self._with_baseline(layout, Route(), served)
+
+    def remembered_user_column(self, schema: str, name: str) -> str | None:
+        return self._table(schema, name, Route()).user_column
+
+    async def _asset(self) -> Asset:
+        found, gateway = self._found, self._gateway
+        asset, account = await asyncio.gather(
+            gateway.asset(found.site, "datasource", found.id, priority=Priority.PUSH),
+            self._sites.account(gateway, found.site),
+        )
+        self._account = account.name
+        if not asset or not is_named(self._target.datasource, asset.id, asset.name):
+            raise NoSuchDataSourceError(
+                f"{found.name} is no longer on the server. Publish it, or name another data source."
+            )
+        if not self._order.publication and asset.owner_id not in (None, account.id):
+            account = await self._sites.account(gateway, found.site, afresh=True)
+            if asset.owner_id != account.id:
+                raise RefusedError(
+                    f"{found.name} belongs to {asset.owner or 'another user'}, and only its owner "
+                    f"may update its data. Make {account.name} the owner in Tableau."
+                )
+        return asset
+
+    async def _download(self) -> None:
+        found, folder = self._found, self._space.folder
+        try:
+            self._package = await readback.download(
+                self._gateway, found.site, found.id, self._limit, folder
+            )
+        except UnreadableError as error:
+            self._unread = str(error)
+        except PassingError as error:
+            # A revocation does not wait for a baseline. Any other push needs its guards.
+            if not self._order.user:
+                raise
+            self._unread = f"the download failed ({error.cause})"
+
+    async def _read_model(self) -> None:
+        found = self._found
+        try:
+            if self._package:
+                self._model = await asyncio.to_thread(read_model, self._package.xml)
+            elif not self._model and not found.deep_pull_failed:
+                document = await self._gateway.document(
+                    found.site, "datasource", found.id, priority=Priority.PUSH
+                )
+                self._model = await asyncio.to_thread(read_model, document.content)
+        except (PassingError, SetupError, NotFoundError):
+            raise
+        except (TableauError, DocumentError):
+            # Pushes still work: the last copy or the target has to describe the table.
+            return
+
+    async def _route(self) -> Route:
+        connections = self._model.shape.connections if self._model else []
+        wanted = self._target.connection
+        if len(connections) < 2:
+            return Route("" if self._model else wanted or "")
+        listed = await self._gateway.connections(self._found.site, self._found.id)
+        tables = self._model.shape.tables if self._model else []
+        holders = {each.connection for each in tables_named(tables, self._target)}
+        # REST does not name a connection as the .tds does, so they are paired by their order.
+        routes = [
+            Route(remote.id, local.name, local.database, len(holders) > 1)
+            for remote, local in zip(listed, connections, strict=False)
+        ]
+        chosen = [r for r in routes if (wanted in (r.id, r.name) if wanted else r.name in holders)]
+        if len(chosen) != 1:
+            choices = ", ".join(f"{route.name} ({route.id})" for route in routes)
+            raise InputError(
+                f"{self._found.name} has several connections. Set connection to one of: {choices}."
+            )
+        return chosen[0]
+
+    async def _served(self, route: Route) -> ServedTable | None:
+        if not self._package:
+            return None
+        try:
+            tables = await self._space.run(readback.served_tables, self._package)
+        except HyperError:
+            self._unread = "the downloaded Hyper file cannot be opened"
+            return None
+        if route.file:
+            tables = [table for table in tables if table.file == route.file]
+        matches = choose_tables(tables, self._target, self._found.name) if tables else []
+        if len(matches) != 1:
+            self._unread = "the download does not hold the table's data"
+            return None
+        return matches[0]
+
+    async def _modelled(self, route: Route) -> Layout:
+        """The table by the .tds, the last pushed copy and the target, as far as each goes."""
+        target, name = self._target, self._found.name
+        tables = self._model.shape.tables if self._model else []
+        tables = [table for table in tables if route.name in ("", table.connection)]
+        known = tables_named(self._known, target) if target.table else []
+        if tables and (tables_named(tables, target) or not known):
+            modelled = choose_tables(tables, target, name)[0]
+            schema, table = modelled.schema, modelled.name
+            columns = modelled_columns(modelled, await self._remembered(schema, table, route))
+        else:
+            schema, table = (known[0].schema, known[0].name) if known else self._spelled_out()
+            columns = await self._remembered(schema, table, route)
+        return self._describe(schema, table, columns and with_types(columns, target), route)
+
+    def _spelled_out(self) -> tuple[str, str]:
+        schema, table = split_table(self._target)
+        if not (schema and table):
+            raise InputError(
+                f"The tables of {self._found.name} cannot be read. Name one as SCHEMA.TABLE."
+            )
+        return schema, table
+
+    async def _remembered(self, schema: str, name: str, route: Route) -> list[Column]:
+        async with self._parts.store.read() as db:
+            version = await pushed_tables.latest_version(db, self._table(schema, name, route).id)
+        return versions.columns_of(version) if version else []
+
+    def _describe(self, schema: str, name: str, columns: list[Column], route: Route) -> Layout:
+        remembered = self._table(schema, name, route).user_column
+        if columns and all(column.name != remembered for column in columns):
+            remembered = None
+        asked = self._order.overrides.get("user_column")
+        choices = self._target.user_column, remembered, asked
+        layout = describe(schema, name, columns, self._model, choices)
+        if asked is not None and asked.casefold() != (layout.user_column or "").casefold():
+            raise InputError(
+                f"The user column of {layout.label} is {layout.user_column or 'set to none'}. "
+                "Only a target's user_column can change that."
+            )
+        return layout
+
+    def _table(self, schema: str, name: str, route: Route) -> PushedTable:
+        found, place = self._found, (route.name or route.id, schema, name)
+        saved = next((t for t in self._known if (t.connection, t.schema, t.name) == place), None)
+        return PushedTable(
+            saved.id if saved else 0,
+            *(found.environment, found.server, found.site, found.id, found.name, found.project),
+            *place,
+            saved.user_column if saved else None,
+        )
+
+    async def _with_baseline(
+        self, layout: Layout, route: Route, served: ServedTable | None
+    ) -> Survey:
+        table = self._table(layout.schema, layout.name, route)
+        survey = Survey(
+            self._found,
+            replace(table, user_column=layout.user_column),
+            layout,
+            route,
+            self._account,
+        )
+        async with self._parts.store.read() as db:
+            survey.version = await pushed_tables.latest_version(db, table.id)
+            if last := await pushes.last_change(db, table.id):
+                survey.generation, survey.is_in_doubt = last.id, last.applied == "unknown"
+        if served and self._package:
+            survey.before = served.attached
+            survey.digest = self._package.digest
+            size = await self._space.run(rows.count, survey.before)
+            survey.baseline = Baseline(
+                kind="server", description="the server's rows, read just now", rows=size
+            )
+        else:
+            survey.unread = self._unread
+            survey.baseline = await self._kept_baseline(survey)
+        return survey
+
+    async def _kept_baseline(self, survey: Survey) -> Baseline:
+        version, columns = survey.version, survey.layout.columns
+        if not version or not rows.same_columns(versions.columns_of(version), columns):
+            kept = "the last pushed copy has other columns" if version else "no copy is kept yet"
+            return Baseline(kind="none", description=f"none, as {survey.unread} and {kept}")
+        await versions.restore(self._parts, self._space, version, rows.BEFORE, columns)
+        doubt = "; a later push's outcome is unknown" if survey.is_in_doubt else ""
+        return Baseline(
+            kind="copy",
+            description=f"the last pushed copy, of {version.at}, as {survey.unread}. "
+            f"It lacks any change made outside tabops{doubt}",
+            rows=version.rows,
+        )

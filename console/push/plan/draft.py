@@ -1,0 +1,86 @@
+"""A push that has been worked out and not yet sent."""
+
+import asyncio
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tableauhyperapi import TableName
+
+from console.client.holds import Hold
+from console.client.pushes import Preview
+from console.push.plan.baseline import Survey
+from console.push.request import Order
+from console.push.sources import Column
+from console.push.table.actions import Action
+from console.push.table.changes import Header
+from console.push.table.layout import Layout
+from console.push.table.workspace import Workspace
+
+
+@dataclass
+class Draft:
+    """Filled in step by step. Its tables are in `space`."""
+
+    order: Order
+    space: Workspace
+    survey: Survey
+    holds: list[Hold]
+    key: list[Column] = field(default_factory=list)
+    actions: list[Action] = field(default_factory=list)
+    # The table as the push will leave it, where that can be known.
+    after: TableName | None = None
+    rows_after: int | None = None
+    # Read from the source, and to be sent.
+    rows_read: int = 0
+    rows: int = 0
+    held_rows: int = 0
+    # The rows that a delete's own condition matches in the baseline.
+    matched: int | None = None
+    added: int | None = None
+    removed: int | None = None
+    source_hash: str | None = None
+    # Why the source's columns do not fit.
+    mismatch: str | None = None
+    # Whether a known row has the very name that is being revoked.
+    knows_user: bool = False
+    near_matches: list[str] = field(default_factory=list)
+    # Other spellings of the users that a delete names, which it would leave in the table.
+    spared: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def layout(self) -> Layout:
+        return self.survey.layout
+
+    @property
+    def before(self) -> TableName:
+        return self.survey.before
+
+    @property
+    def has_baseline(self) -> bool:
+        return self.survey.baseline.kind != "none"
+
+    @property
+    def header(self) -> Header:
+        return Header([column.name for column in self.layout.columns], self.layout.user_column)
+
+
+@dataclass
+class Plan:
+    draft: Draft
+    preview: Preview
+    # The sheets that are dashboards, by the LUID of each workbook downstream.
+    dashboards: dict[str, list[str]]
+    # The names that the site knows.
+    site_users: "asyncio.Task[Path | None]"
+    is_described: bool = False
+    is_open: bool = True
+
+    async def close(self, *, keep_files: bool = False) -> None:
+        if not self.is_open:
+            return
+        self.is_open = False
+        self.site_users.cancel()
+        if publication := self.draft.order.publication:
+            publication.discard()
+        await self.draft.space.close(keep_files=keep_files)

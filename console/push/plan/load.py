@@ -1,0 +1,99 @@
+"""Loads an order's rows into SOURCE."""
+
+import asyncio
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+from tableauhyperapi import Connection
+
+from console.errors import TabopsError
+from console.push import sources
+from console.push.context import Reporter
+from console.push.request import Order
+from console.push.sources import Column, FileSource, Loaded, QuerySource, ReadOptions, Source
+from console.push.table import rows
+from console.push.table.conditions import column_named
+from console.push.table.layout import Layout
+from console.push.table.rows import SOURCE
+from console.push.table.workspace import Workspace
+from console.push.targets.watching import snapshot
+
+
+def key_columns(order: Order, columns: Sequence[Column]) -> list[Column]:
+    return list(dict.fromkeys(column_named(columns, name) for name in order.target.key))
+
+
+class Loader:
+    """Can start on a guess at the columns, and loads again only if the guess was wrong."""
+
+    def __init__(self, space: Workspace, order: Order, report: Reporter) -> None:
+        self._space, self._order, self._report = space, order, report
+        self._source: Source | None = order.publication.source if order.publication else None
+        self._outcomes: dict[frozenset[Column], Loaded | TabopsError] = {}
+
+    async def load(self, layout: Layout) -> Loaded:
+        columns = self._wanted(layout)
+        if (outcome := self._outcomes.get(frozenset(columns))) is None:
+            try:
+                outcome = await self._space.run(self._load, columns, await self._open())
+            except TabopsError as error:
+                outcome = error
+            self._outcomes = {frozenset(columns): outcome}
+        if isinstance(outcome, TabopsError):
+            raise outcome
+        return outcome
+
+    async def load_as_found(self) -> tuple[Loaded, list[Column]]:
+        source, types = await self._open(), self._order.target.columns
+
+        def load(connection: Connection) -> tuple[Loaded, list[Column]]:
+            rows.drop(connection, SOURCE)
+            loaded = sources.load_as_found(connection, SOURCE, source, types, self._progress)
+            return loaded, sources.table_columns(connection, SOURCE)
+
+        return await self._space.run(load)
+
+    def _wanted(self, layout: Layout) -> list[Column]:
+        columns = layout.columns
+        if self._order.mode == "delete":
+            # Tableau refuses a delete whose source has a column that the condition does not use.
+            columns = key_columns(self._order, columns) or columns
+        # A blank user is for its guard to report.
+        return [replace(c, nullable=True) if c.name == layout.user_column else c for c in columns]
+
+    def _load(self, connection: Connection, columns: list[Column], source: Source) -> Loaded:
+        target = self._order.target
+        by_key = self._order.mode == "delete" and bool(target.key)
+        rows.drop(connection, SOURCE)
+        return sources.load(
+            connection,
+            SOURCE,
+            columns,
+            source,
+            self._progress,
+            ignore_extra=by_key or target.guards.allow_extra_columns,
+        )
+
+    def _progress(self, done: int) -> None:
+        self._report("reading", done)
+
+    async def _open(self) -> Source:
+        order, target = self._order, self._order.target
+        options = ReadOptions(
+            sheet=target.sheet,
+            table=target.source_table,
+            date_order=target.date_order,
+            decimal_mark=target.decimal_mark,
+        )
+        if self._source:
+            return self._source
+        if order.file:
+            self._source = FileSource(order.file, order.file_name, options)
+        elif target.source:
+            copy = self._space.folder / "source"
+            await asyncio.to_thread(snapshot, target.source, copy)
+            self._source = FileSource(copy, target.source, options)
+        else:
+            url = await asyncio.to_thread(target.source_url.read)
+            self._source = QuerySource(url, target.query or "", options=options)
+        return self._source

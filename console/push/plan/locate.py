@@ -1,0 +1,185 @@
+"""Finds the data source that a target names, and the other targets that name the same table."""
+
+import re
+
+from msgspec import Struct
+
+from console.config.target import Target
+from console.errors import InputError
+from console.push.context import Parts
+from console.store import assets
+from console.tableau.address import parse_address
+from console.tableau.gateway import Gateway
+from console.tableau.records import Inventory, Priority
+
+_LUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+_QUOTED = r'"(?:[^"]|"")+"|\[(?:[^\]]|\]\])+\]'
+_SCHEMA_AND_TABLE = re.compile(rf'({_QUOTED}|[^."\[][^.]*)\.(.+)')
+
+
+class NoSuchDataSourceError(InputError):
+    pass
+
+
+class Found(Struct, frozen=True, kw_only=True):
+    environment: str
+    server: str
+    site: str
+    id: str
+    name: str
+    project: str
+    # The store's number, once a pull has seen it.
+    key: int | None = None
+    deep_pull_failed: bool = False
+
+
+async def find(parts: Parts, target: Target, *, ask_server: bool = False) -> Found:
+    """Looks among what the pulls found first, as listing a whole site takes many requests."""
+    gateway = parts.gateway(target.environment)
+    matches = [] if ask_server else _narrowed(await _pulled(parts, gateway, target), target)
+    if len(matches) != 1:
+        matches = _narrowed(await _listed(gateway, target), target)
+    if not matches:
+        raise NoSuchDataSourceError(
+            f"{target.environment} has no data source {target.datasource!r}"
+            + (f" in the project {target.project!r}" if target.project else "")
+            + f". See `tabops assets {target.environment}` for its name."
+        )
+    if len(matches) > 1:
+        choices = "".join(
+            f"\n  {each.id}  {each.project}/{each.name}  (site {each.site or 'default'})"
+            for each in matches
+        )
+        raise InputError(
+            f"{len(matches)} data sources are named {target.datasource!r}. "
+            f"Name one by its ID, or as PROJECT/NAME:{choices}"
+        )
+    return matches[0]
+
+
+def is_named(typed: str, datasource_id: str, name: str) -> bool:
+    typed, name = typed.strip().casefold(), name.strip().casefold()
+    return typed in (datasource_id, name) or typed.endswith(f"/{name}")
+
+
+def split_table(target: Target) -> tuple[str | None, str | None]:
+    """The schema and the table, with any quotes or brackets taken off."""
+    if not target.table:
+        return target.schema, None
+    text = target.table.strip()
+    both = _SCHEMA_AND_TABLE.fullmatch(text)
+    if both and target.schema in (None, _unquoted(both[1])):
+        return _unquoted(both[1]), _unquoted(both[2])
+    return target.schema, _unquoted(text)
+
+
+def _unquoted(name: str) -> str:
+    if not re.fullmatch(_QUOTED, name):
+        return name
+    return name[1:-1].replace(name[-1] * 2, name[-1])
+
+
+def targets_of(parts: Parts, found: Found, like: Target) -> dict[str, Target]:
+    """The saved targets that may mean the same table as `like`, which led to `found`."""
+
+    def agree(one: str | None, other: str | None) -> bool:
+        return one is None or other is None or one.casefold() == other.casefold()
+
+    return {
+        name: target
+        for name, target in parts.config.settings.targets.items()
+        if _is_on_server(parts, target, found)
+        and _fits(found, target)
+        and all(map(agree, split_table(target), split_table(like)))
+    }
+
+
+def _is_on_server(parts: Parts, target: Target, found: Found) -> bool:
+    if target.environment == found.environment:
+        return True
+    environment = parts.config.settings.environments.get(target.environment)
+    try:
+        return environment is not None and parse_address(environment.url).server == found.server
+    except InputError:
+        return False
+
+
+def _fits(found: Found, target: Target) -> bool:
+    typed = target.datasource.strip().casefold()
+    if typed == found.id:
+        return True
+    # A data source that was found by its LUID alone has no known project.
+    paths = {found.name.casefold(), f"{found.project}/{found.name}".casefold()}
+    return (
+        (typed in paths or (not found.project and is_named(typed, found.id, found.name)))
+        and (target.site is None or target.site.casefold() == found.site.casefold())
+        and (
+            not found.project
+            or (target.project or found.project).casefold() == found.project.casefold()
+        )
+    )
+
+
+def _narrowed(matches: list[Found], target: Target) -> list[Found]:
+    fitting = [each for each in matches if _fits(each, target)]
+    return [each for each in fitting if each.name == target.datasource] or fitting
+
+
+async def _pulled(parts: Parts, gateway: Gateway, target: Target) -> list[Found]:
+    async with parts.store.read() as db:
+        pulled = await assets.find_datasources(
+            db, target.environment, target.datasource, target.site
+        )
+    return [
+        Found(
+            environment=target.environment,
+            server=gateway.server,
+            site=asset.site,
+            id=asset.id,
+            name=asset.name,
+            project=asset.project,
+            key=asset.key,
+            deep_pull_failed=asset.last_result == "FAILURE",
+        )
+        for asset in pulled
+    ]
+
+
+async def _listed(gateway: Gateway, target: Target) -> list[Found]:
+    typed, matches = target.datasource.strip(), []
+    for site in await gateway.sites():
+        if target.site is not None and target.site.casefold() != site.content_url.casefold():
+            continue
+        if _LUID.fullmatch(typed):
+            asset = await gateway.asset(
+                site.content_url, "datasource", typed.lower(), priority=Priority.PUSH
+            )
+            listed = [(asset, "")] if asset else []
+        else:
+            inventory = await gateway.inventory(site)
+            listed = [
+                (each, _project_path(inventory, each.project_id))
+                for each in inventory.datasources.items
+                if is_named(typed, each.id, each.name)
+            ]
+        matches += [
+            Found(
+                environment=target.environment,
+                server=gateway.server,
+                site=site.content_url,
+                id=each.id,
+                name=each.name,
+                project=project,
+            )
+            for each, project in listed
+        ]
+    return matches
+
+
+def _project_path(inventory: Inventory, project_id: str | None) -> str:
+    projects = {project.id: project for project in inventory.projects.items}
+    names: list[str] = []
+    while project := projects.pop(project_id or "", None):
+        names.insert(0, project.name)
+        project_id = project.parent_id
+    return "/".join(names)

@@ -1,0 +1,122 @@
+"""Puts a plan into words and counts, for the person who decides on it."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+from tableauhyperapi import Connection
+
+from console.client.pushes import Downstream, Guard, ListUserChanges, Preview
+from console.config.environment import Environment
+from console.push.plan import guards
+from console.push.plan.draft import Draft, Plan
+from console.push.table import changes, rows
+from console.text import counted
+
+_LISTED_REVOCATIONS = 50
+
+
+def outline(
+    draft: Draft, stops: list[Guard], environment: Environment, downstream: list[Downstream]
+) -> Preview:
+    """All that decides whether the push may go."""
+    order, found = draft.order, draft.survey.found
+    return Preview(
+        id=draft.space.folder.name,
+        kind=order.kind,
+        mode=order.mode,
+        target=order.name,
+        environment=found.environment,
+        production=environment.production,
+        read_only=environment.read_only,
+        datasource=found.name,
+        table=draft.layout.label,
+        columns=draft.header.columns,
+        user_column=draft.layout.user_column,
+        source=order.source_label,
+        baseline=draft.survey.baseline,
+        rows=draft.rows,
+        rows_after=draft.rows_after,
+        added=draft.added,
+        removed=draft.removed,
+        held_rows=draft.held_rows,
+        guards=stops,
+        can_send_revocations=bool(draft.removed) and guards.allow_revocations(draft, stops),
+        near_matches=draft.near_matches,
+        warnings=draft.warnings + _warnings(draft, downstream),
+        downstream=downstream,
+    )
+
+
+async def describe(plan: Plan) -> Preview:
+    """Add what the push means for each user. No guard needs it, so it can overlap the send."""
+    if not plan.is_described:
+        site_users = await plan.site_users
+        plan.preview = await plan.draft.space.run(_describe, plan.draft, plan.preview, site_users)
+        plan.is_described = True
+    return plan.preview
+
+
+def _describe(
+    connection: Connection, draft: Draft, preview: Preview, site_users: Path | None
+) -> Preview:
+    if draft.mismatch:
+        changes.no_changes(connection, draft.header)
+        changes.tally_users(connection, draft.header, None, None)
+        return preview
+    adds_rows = draft.order.mode != "delete"
+    named = draft.after or (rows.SOURCE if adds_rows else None)
+    users = changes.tally_users(connection, draft.header, named, site_users)
+    notes = guards.repeated_rows(connection, draft)
+    if draft.layout.user_column and site_users:
+        preview = replace(preview, unknown_users=users.unknown)
+        if users.unknown:
+            notes.append(f"The Tableau site does not know {counted(users.unknown, 'name')}.")
+    elif draft.layout.user_column and adds_rows:
+        notes.append("The site's users could not be listed, so the names were not checked.")
+    if draft.layout.user_column and draft.has_baseline:
+        preview = replace(
+            preview,
+            users_gaining=users.gaining,
+            users_losing=users.losing,
+            users_losing_all=users.losing_all,
+        )
+    if draft.removed:
+        losers = ListUserChanges(only="losses", limit=_LISTED_REVOCATIONS)
+        page = changes.page_users(connection, draft.header, losers)
+        preview = replace(preview, revocations=page.users)
+    return replace(preview, warnings=preview.warnings + notes)
+
+
+def _warnings(draft: Draft, downstream: list[Downstream]) -> list[str]:
+    order, found, notes = draft.order, draft.survey.found, []
+    if draft.layout.is_secured is False and not order.publication:
+        notes.append(f"{found.name} has no security filter, so these rows restrict nobody.")
+    if not draft.has_baseline and not order.user:
+        notes.append("With no baseline, the guards on revoked and granted rows cannot be checked.")
+    if order.user and draft.survey.unread:
+        notes.append(
+            "The server's rows could not be read, so a row that spells the name in an unusual way "
+            "may stay until the next push that replaces the table."
+        )
+    if (order.user or draft.holds) and (others := draft.layout.other_user_columns):
+        notes.append(
+            f"The security filter also reads {', '.join(others)}, so a row that names a revoked "
+            "user there is taken from everyone."
+        )
+    if order.user and draft.layout.is_secured and not draft.layout.plain_user_column:
+        notes.append(
+            f"The security filter does more than compare {draft.layout.user_column} with "
+            "USERNAME(). Check that no group, list or other table still lets the user in."
+        )
+    if order.kind == "rollback" and draft.held_rows and draft.added == draft.removed == 0:
+        notes.append(
+            "This version differs only in users on hold, and a rollback lifts no hold. "
+            "Choose an earlier version, or release them."
+        )
+    if found.key is None and not order.publication:
+        notes.append("No pull has seen this data source yet, so its workbooks are not known.")
+    return notes + [
+        f"{workbook.name} holds its own extract, and shows the old rows until that is refreshed."
+        for workbook in downstream
+        if workbook.has_extract
+    ]

@@ -1,0 +1,1 @@
+"""Builds a data source and publishes it whole."""

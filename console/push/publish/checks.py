@@ -1,0 +1,111 @@
+"""What a publish must look at beyond the one table that its preview covers."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+
+from tableauhyperapi import Connection, TableName
+
+from console.config.target import Target
+from console.errors import InputError, RefusedError
+from console.push.context import Parts
+from console.push.plan.locate import split_table, targets_of
+from console.push.publish.file import Parcel
+from console.push.publish.model import entitlement_table
+from console.push.publish.place import Place
+from console.push.sources import table_columns
+from console.push.sources.matching import fold
+from console.push.sources.typed import attached, dotted, named
+from console.push.table import rows
+from console.store import holds, pushed_tables
+from console.tableau.errors import TableauError
+from console.text import counted
+
+
+def table_of(target: Target) -> str:
+    return ".".join(filter(None, split_table(target)))
+
+
+def require_entitlements(parcel: Parcel, table: TableName) -> None:
+    """Previewing another table, such as that of a target for facts, would skip every guard."""
+    entitlements = entitlement_table(parcel.tables, parcel.model)
+    if entitlements and entitlements != table and dotted(table) not in _filtered_by(parcel):
+        raise InputError(
+            f"The entitlements of {parcel.name} are in {dotted(entitlements)}, not in "
+            f"{dotted(table)}. Publish through that table and its target."
+        )
+
+
+async def require_holds_elsewhere(
+    parts: Parts, parcel: Parcel, place: Place, table: TableName
+) -> None:
+    """Held users are taken out of `table` alone, so no other table of users may have them."""
+    found = place.found
+    targets = targets_of(parts, found, Target(environment=found.environment, datasource=found.name))
+    users = _filtered_by(parcel) | {
+        dotted(each): target.user_column
+        for target in targets.values()
+        for each in named(parcel.tables, table_of(target))
+        if target.user_column
+    }
+    users.pop(dotted(table), None)
+    for name, column in users.items():
+        names = [n for n, target in targets.items() if _is(parcel, table_of(target), name)]
+        async with parts.store.read() as db:
+            known = await pushed_tables.of_datasource(db, found.environment, found.server, found.id)
+            saved = next((each.id for each in known if each.label == name), None)
+            held = [hold.user for hold in await holds.covering(db, saved, names)]
+        if held and (count := await parts.hyper.run(partial(_count, parcel, name, column, held))):
+            raise RefusedError(
+                f"{name} of {parcel.name} has {counted(count, 'row')} of users on hold. Build it "
+                "again without them, or lift the holds with `tabops release`."
+            )
+
+
+async def warnings_about(parts: Parts, parcel: Parcel, place: Place, table: TableName) -> list[str]:
+    found, warnings = place.found, []
+    if not (parcel.model and parcel.model.shape.security_enforced):
+        warnings.append(
+            f"{parcel.name} has no security filter, so whoever can open the data source sees "
+            "every row. Add the filter in Tableau Desktop and publish the saved .tdsx."
+        )
+    others = _filtered_by(parcel).keys() - {dotted(table)}
+    warnings += [f"{name} also grants access, and is not in this preview." for name in others]
+    empty = await parts.hyper.run(parcel.empty_tables)
+    warnings += [f"{name} has no rows." for name in empty if name != dotted(table)]
+    if not place.existing:
+        return [*warnings, f"This creates {found.project}/{found.name}."]
+    warnings.append(f"This replaces {found.project}/{found.name}: its model and all its data.")
+    refreshes = None
+    with suppress(TableauError):
+        refreshes = await parts.gateway(found.environment).scheduled_refreshes(found.site, found.id)
+    if refreshes is None:
+        warnings.append("The server does not show whether a refresh is scheduled. Check there.")
+    elif refreshes:
+        warnings.append(
+            f"{found.name} has {counted(refreshes, 'scheduled refresh', 'scheduled refreshes')}, "
+            "which may fail or undo a push. Remove the schedule in Tableau."
+        )
+    return warnings
+
+
+def _filtered_by(parcel: Parcel) -> dict[str, str]:
+    """The column that the model compares with USERNAME(), by its table."""
+    compared = parcel.model.shape.user_columns if parcel.model else []
+    return {f"{each.schema}.{each.table}": each.column for each in compared}
+
+
+def _is(parcel: Parcel, typed: str, table: str) -> bool:
+    return table in map(dotted, named(parcel.tables, typed))
+
+
+def _count(
+    parcel: Parcel, table: str, column: str, users: Sequence[str], connection: Connection
+) -> int:
+    with attached(connection, parcel.data, parcel.name) as tables:
+        return sum(
+            rows.count(connection, each, rows.is_among(rows.as_text(found.name), users))
+            for each in named(tables, table)
+            for found in table_columns(connection, each)
+            if fold(found.name) == fold(column)
+        )

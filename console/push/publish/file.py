@@ -1,0 +1,79 @@
+"""The file being published, while the engine holds it. All of this blocks."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from tableauhyperapi import Connection, TableName, escape_name
+
+from console.errors import InputError
+from console.push.publish.model import Model, entitlement_table, read_model
+from console.push.sources import table_columns
+from console.push.sources.matching import listed, shown
+from console.push.sources.typed import attached, dotted, is_hyper, named
+from console.push.table.rows import attached as attached_for_writing
+
+
+@dataclass(frozen=True)
+class Parcel:
+    path: Path
+    name: str
+    # None for a bare .hyper file.
+    model: Model | None
+    data: Path
+    tables: list[TableName]
+
+    def choose(self, table: str | None) -> TableName:
+        """The entitlement table."""
+        if table:
+            choices = named(self.tables, table)
+        else:
+            found = entitlement_table(self.tables, self.model)
+            choices = [found] if found else self.tables
+        if len(choices) == 1:
+            return choices[0]
+        lacks = f"has no table {shown(table)}. It " if table and not choices else ""
+        raise InputError(
+            f"{self.name} {lacks}holds {listed(sorted(map(dotted, self.tables))) or 'no table'}. "
+            "Name the entitlement table with --table."
+        )
+
+    def empty_tables(self, connection: Connection) -> list[str]:
+        with attached(connection, self.data, self.name) as tables:
+            return [
+                dotted(table)
+                for table in tables
+                if not connection.execute_list_query(f"SELECT 1 FROM {table} LIMIT 1")
+            ]
+
+    def with_rows(self, connection: Connection, table: TableName, rows: Path) -> Path:
+        """A file like this one, in which `table` holds the one table of the .hyper file `rows`."""
+        assert table.schema_name
+        inside = TableName("parcel", table.schema_name.name, table.name)
+        with (
+            attached_for_writing(connection, self.data, "parcel"),
+            attached(connection, rows, "the previewed rows") as (kept,),
+        ):
+            names = ", ".join(escape_name(c.name) for c in table_columns(connection, inside))
+            connection.execute_command(f"TRUNCATE TABLE {inside}")
+            connection.execute_command(f"INSERT INTO {inside} SELECT {names} FROM {kept}")
+        if self.model is None:
+            return self.data
+        repacked = self.path.with_name("repacked")
+        self.model.repack(self.data, repacked)
+        return repacked
+
+
+def open_parcel(connection: Connection, path: Path, name: str) -> Parcel:
+    """`path` is alone in a folder, which also takes what is unpacked from it."""
+    with path.open("rb") as file:
+        start = file.read(8)
+    model, data = None, path
+    if not is_hyper(start):
+        if not start.startswith(b"PK"):
+            raise InputError(
+                f"{name} is neither a .tdsx nor a .hyper file. Make one with `tabops build`."
+            )
+        model, data = read_model(path, name), path.with_name("data.hyper")
+        model.unpack_data(data)
+    with attached(connection, data, name) as tables:
+        return Parcel(path, name, model, data, tables)

@@ -1,0 +1,193 @@
+"""Publishes a whole data source. The push service previews, guards, records and verifies it."""
+
+import re
+import shutil
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from msgspec.structs import replace
+from tableauhyperapi import TableName
+
+from console.client.protocol import Caller
+from console.client.publishing import PreviewPublish
+from console.config.file import require_name
+from console.config.target import Target
+from console.errors import InputError, RefusedError, TabopsError
+from console.push.context import Parts
+from console.push.plan.locate import NoSuchDataSourceError, find, targets_of
+from console.push.publish import checks as checks
+from console.push.publish.file import Parcel, open_parcel
+from console.push.publish.place import Place, find_place
+from console.push.publish.publication import Publication
+from console.push.sources import FileSource, ReadOptions
+from console.push.sources.typed import dotted
+from console.tableau.errors import OutcomeUnknownError
+from console.tableau.records import Asset
+
+_LONGEST_TARGET_NAME = 64
+
+
+@dataclass(frozen=True)
+class Publisher:
+    """Prepares one publish."""
+
+    parts: Parts
+    caller: Caller
+    call: PreviewPublish
+    # Starts a pull of an environment, so that the console shows what was published.
+    pull: Callable[[str], Awaitable[object]]
+
+    async def prepare(self, file: Path) -> Publication:
+        """`file` is alone in a folder, which the publication's `discard` deletes."""
+        saved = self._saved_target()
+        environment = self.call.environment or (saved.environment if saved else self._only())
+        self.parts.config.require_writable(environment)
+        self.parts.gateway(environment).ask_again()
+        parcel = await self.parts.hyper.run(lambda c: open_parcel(c, file, self.call.upload_name))
+        table = parcel.choose(self.call.table or (checks.table_of(saved) if saved else None))
+        checks.require_entitlements(parcel, table)
+        place = await self._place(environment, saved)
+        await checks.require_holds_elsewhere(self.parts, parcel, place, table)
+        name, target = self._target(place, table, is_saved=saved is not None)
+        return Publication(
+            target_name=name,
+            target=_pinned(target, place, table),
+            existing=place.existing,
+            document=parcel.model.document if parcel.model else None,
+            source=FileSource(parcel.data, parcel.name, ReadOptions(table=dotted(table))),
+            warnings=await checks.warnings_about(self.parts, parcel, place, table),
+            deliver=partial(self._deliver, parcel, table, place, name, target),
+            discard=partial(shutil.rmtree, file.parent, ignore_errors=True),
+        )
+
+    def _saved_target(self) -> Target | None:
+        settings, name = self.parts.config.settings, self.call.target
+        if name and (name in settings.targets or ("targets", name) in settings.broken):
+            return settings.target(name)
+        return None
+
+    def _only(self) -> str:
+        names = list(self.parts.config.settings.environments)
+        if len(names) != 1:
+            advice = f"Add --env, one of {', '.join(names)}" if names else "Run `tabops env add`"
+            raise InputError(f"There is no saved target to say where to publish. {advice}.")
+        return names[0]
+
+    async def _place(self, environment: str, saved: Target | None) -> Place:
+        call = self.call
+        site, project, datasource = None, None, Path(call.upload_name).stem
+        if saved:
+            site, project, datasource = saved.site, saved.project, saved.datasource
+            with suppress(NoSuchDataSourceError):
+                found = await find(self.parts, saved)
+                site, project, datasource = found.site, found.project or None, found.name
+                datasource = datasource if project else found.id
+        return await find_place(
+            self.parts.gateway(environment),
+            environment,
+            site if call.site is None else call.site,
+            call.project or project,
+            call.datasource or datasource,
+        )
+
+    def _target(self, place: Place, table: TableName, *, is_saved: bool) -> tuple[str, Target]:
+        """The target whose guards apply: a saved one on this table, else the one to be saved."""
+        call, found = self.call, place.found
+        new = _pinned(Target(environment=found.environment, datasource=found.name), place, table)
+        same = targets_of(self.parts, found, new)
+        where = f"{dotted(table)} of {found.project}/{found.name} in {found.environment}"
+        if is_saved and call.target not in same:
+            raise InputError(
+                f"The target {call.target!r} is not {where}. Leave out the options that say "
+                "where to publish, or give --target a new name."
+            )
+        if same:
+            name = call.target or next(iter(same))
+            if name not in same:
+                raise InputError(f"{where} has a target already. Use --target {next(iter(same))}.")
+            self._require_as_saved(name, same[name])
+            return name, same[name]
+        if not self.caller.holds("admin"):
+            raise RefusedError(
+                f"No target is saved for {where}, and saving one needs the admin role. Ask an "
+                "admin to publish it the first time."
+            )
+        return self._new_name(found.name), replace(
+            new, key=tuple(call.key), user_column=call.user_column
+        )
+
+    def _require_as_saved(self, name: str, saved: Target) -> None:
+        """Holds go by the user column, so a publish never moves it."""
+        key, user_column = tuple(self.call.key), self.call.user_column
+        if key not in ((), saved.key) or user_column not in (None, saved.user_column):
+            raise InputError(
+                f"The target {name!r} has its own key and user column. Leave out --key and "
+                "--user-column, or change them with `tabops target update`."
+            )
+
+    def _new_name(self, datasource: str) -> str:
+        slug = re.sub(r"\W+", "-", datasource.lower()).strip("-")[:_LONGEST_TARGET_NAME]
+        name, settings = self.call.target or slug or "entitlements", self.parts.config.settings
+        require_name(name)
+        if name in settings.targets or ("targets", name) in settings.broken:
+            raise InputError(f"Another table's target is named {name!r}. Give --target a new name.")
+        return name
+
+    async def _deliver(
+        self,
+        parcel: Parcel,
+        table: TableName,
+        place: Place,
+        name: str,
+        target: Target,
+        rows: Path,
+        held_rows: int,
+        sent: Callable[[int, int], None],
+    ) -> Asset:
+        found, path = place.found, parcel.path
+        if held_rows:
+            path = await self.parts.hyper.run(lambda c: parcel.with_rows(c, table, rows))
+        with self._saving(name, target):
+            asset = await self.parts.gateway(found.environment).publish(
+                found.site,
+                path,
+                name=found.name,
+                project_id=place.project_id,
+                overwrite=place.existing is not None,
+                progress=sent,
+            )
+        # The server has the file now, so this must not be taken for a failed publish.
+        with suppress(TabopsError):
+            await self.pull(found.environment)
+        return asset
+
+    @contextmanager
+    def _saving(self, name: str, target: Target) -> Iterator[None]:
+        """Save first: if the answer is lost or the engine dies, `revoke` must know the table."""
+        config = self.parts.config
+        is_new = name not in config.settings.targets
+        if is_new:
+            config.save("targets", name, target)
+        try:
+            yield
+        except TabopsError as error:
+            if is_new and not isinstance(error, OutcomeUnknownError):
+                config.remove("targets", name)
+            raise
+
+
+def _pinned(target: Target, place: Place, table: TableName) -> Target:
+    """`target`, with nothing about its place left to be worked out."""
+    assert table.schema_name
+    return replace(
+        target,
+        environment=place.found.environment,
+        site=place.found.site,
+        project=place.found.project,
+        datasource=place.found.name,
+        schema=table.schema_name.name.unescaped,
+        table=table.name.unescaped,
+    )

@@ -1,0 +1,97 @@
+"""Where on the server a file is published. The server is asked, so no pull need have run."""
+
+import difflib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from console.errors import InputError
+from console.push.plan.locate import Found
+from console.push.sources.matching import fold, listed, shown
+from console.tableau.gateway import Gateway
+from console.tableau.records import Asset, Project
+
+
+@dataclass(frozen=True)
+class Place:
+    # Its `id` is empty until it has been published.
+    found: Found
+    project_id: str
+    # The data source that will be replaced.
+    existing: Asset | None
+
+
+async def find_place(
+    gateway: Gateway, environment: str, site: str | None, project: str | None, datasource: str
+) -> Place:
+    """`datasource` is a name or a LUID. Without `project`, it must be on the server already."""
+    sites = {each.content_url: each for each in await gateway.sites()}
+    site = gateway.default_site if site is None else site
+    if site not in sites:
+        raise InputError(
+            f"Environment {environment!r} has no site {shown(site)}. It has {listed([*sites])}."
+        )
+    inventory = await gateway.inventory(sites[site])
+    paths = _paths(inventory.projects.items)
+    project_id = _choose_project(paths, project) if project else None
+    namesakes = [
+        asset
+        for asset in inventory.datasources.items
+        if asset.project_id in ([project_id] if project_id else paths)
+        and (
+            datasource.lower() == asset.id
+            or _means(datasource, paths[asset.project_id or ""], asset.name)
+        )
+    ]
+    if len(namesakes) > 1:
+        places = [f"{paths[asset.project_id or '']}/{asset.name}" for asset in namesakes]
+        raise InputError(f"Several data sources could be meant: {listed(places)}. Add --project.")
+    existing = namesakes[0] if namesakes else None
+    if not (project_id := existing.project_id if existing else project_id):
+        raise InputError(
+            f"There is no data source {shown(datasource)} to replace. To publish a new one, say "
+            "where with --project."
+        )
+    found = Found(
+        environment=environment,
+        server=gateway.server,
+        site=site,
+        id=existing.id if existing else "",
+        name=existing.name if existing else datasource.strip(),
+        project=paths[project_id],
+    )
+    return Place(found, project_id, existing)
+
+
+def _paths(projects: Sequence[Project]) -> dict[str, str]:
+    by_id = {project.id: project for project in projects}
+    paths = {}
+    for project in projects:
+        line = [project]
+        while (parent := by_id.get(line[-1].parent_id or "")) and parent not in line:
+            line.append(parent)
+        paths[project.id] = "/".join(each.name for each in reversed(line))
+    return paths
+
+
+def _parts(path: str) -> list[str]:
+    return [fold(part) for part in path.strip().strip("/").split("/")]
+
+
+def _ends_with(path: str, end: str) -> bool:
+    return _parts(path)[-len(_parts(end)) :] == _parts(end)
+
+
+def _means(text: str, project: str, name: str) -> bool:
+    return fold(text) == fold(name) or _parts(text) == _parts(f"{project}/{name}")
+
+
+def _choose_project(paths: dict[str, str], wanted: str) -> str:
+    found = [key for key, path in paths.items() if _parts(path) == _parts(wanted)]
+    found = found or [key for key, path in paths.items() if _ends_with(path, wanted)]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        choices = listed(sorted(paths[key] for key in found))
+        raise InputError(f"Several projects are named {shown(wanted)}: {choices}. Give one's path.")
+    near = difflib.get_close_matches(wanted, paths.values()) or sorted(paths.values())
+    raise InputError(f"There is no project {shown(wanted)}. The site has {listed(near) or 'none'}.")

@@ -1,0 +1,140 @@
+"""What has been asked for, once it is checked against the settings."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from console.client.pushes import PushKind, PushRequest, Trigger
+from console.config.settings import Settings, canonical_key, read_section
+from console.config.target import Target
+from console.errors import InputError
+from console.push.publish.publication import Publication
+from console.units import timestamp
+
+_PLACE_KEYS = ("environment", "datasource", "site", "project", "connection", "schema", "table")
+_PUSH_KEYS = (
+    *("sheet", "source_table", "date_order", "decimal_mark", "mode", "key", "user_column"),
+    *("window", "date_column", "columns", "guards", "read_back_mb", "job_timeout"),
+)
+_ALLOWANCES = {"allow_empty", "allow_extra_columns"}
+# What a push that names no target takes over from a saved target on the same table.
+_SHARED_KEYS = (
+    *("key", "user_column", "columns", "guards", "read_back_mb", "require_verified"),
+    *("job_timeout", "keep_versions"),
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Order:
+    kind: PushKind
+    by: str
+    name: str | None
+    # The saved target with `overrides` laid over it.
+    target: Target
+    overrides: dict[str, Any] = field(default_factory=dict)
+    # The same without them, for the guards that they must not get around.
+    saved: Target | None = None
+    trigger: Trigger = "manual"
+    at: str = field(default_factory=timestamp)
+    # A file in the engine's own keeping. Unset: the target's own source.
+    file: Path | None = None
+    file_name: str = ""
+    # Known beforehand for a watched file, so that even a failure is on record under it.
+    file_hash: str | None = None
+    where: tuple[str, ...] = ()
+    version: int | None = None
+    user: str | None = None
+    publication: Publication | None = None
+
+    @property
+    def mode(self) -> str:
+        modes = {"push": self.target.effective_mode, "revoke": "delete", "rollback": "replace"}
+        return modes.get(self.kind, "publish")
+
+    @property
+    def replaces(self) -> bool:
+        return self.mode in ("replace", "publish")
+
+    @property
+    def reads_source(self) -> bool:
+        by_condition = self.mode == "delete" and self.where and not self.file
+        return self.kind in ("push", "publish") and not by_condition
+
+    @property
+    def source_label(self) -> str:
+        if self.kind == "rollback":
+            return f"version {self.version}" if self.version else "the version before"
+        if not self.reads_source:
+            return "a revocation" if self.user else " and ".join(self.where)
+        if self.publication:
+            return self.publication.source.name
+        return self.file_name or self.target.source or "query"
+
+    def of_version(self, version: int) -> "Order":
+        return replace(self, version=version)
+
+    def sharing(self, name: str, saved: Target) -> "Order":
+        """Nobody gets around a target's guards by naming its table instead."""
+        shared = {key: getattr(saved, key) for key in _SHARED_KEYS}
+        target = _overridden(msgspec.structs.replace(self.target, **shared), self.overrides)
+        return replace(self, name=name, target=target, saved=saved)
+
+
+def order_for(settings: Settings, by: str, request: PushRequest, file: Path | None) -> Order:
+    given = {canonical_key(k): value for k, value in request.settings.items() if value is not None}
+    place = {key: given.pop(key) for key in _PLACE_KEYS if key in given}
+    _require_per_push(given)
+    if request.target and place:
+        raise InputError(f"{request.target} names its own table, so leave out {', '.join(place)}.")
+    if not request.target and not {"environment", "datasource"} <= place.keys():
+        raise InputError("Name a target, or give --env, --datasource, --table and --from.")
+    saved = settings.target(request.target) if request.target else _read(place)
+    settings.environment(saved.environment)
+    order = Order(
+        kind="rollback" if request.rollback else "push",
+        by=by,
+        name=request.target,
+        target=_overridden(saved, given),
+        overrides=given,
+        saved=saved if request.target else None,
+        file=file,
+        file_name=request.upload_name if file else "",
+        where=tuple(request.where),
+        version=request.version,
+    )
+    _require_sense(order)
+    return order
+
+
+def _read(table: dict[str, Any]) -> Target:
+    return read_section(Target, table, "This push")
+
+
+def _require_per_push(given: dict[str, Any]) -> None:
+    guards = given.get("guards", {})
+    allowed = isinstance(guards, dict) and guards.keys() <= _ALLOWANCES
+    if keys := [key for key in given if key not in _PUSH_KEYS] or ([] if allowed else ["guards"]):
+        raise InputError(f"{', '.join(keys)} cannot be set for one push. Set it on a target.")
+
+
+def _overridden(saved: Target, given: dict[str, Any]) -> Target:
+    table = msgspec.json.decode(msgspec.json.encode(saved))
+    # Holds go by the user column, so one push may supply it but never move it.
+    changes = {key: value for key, value in given.items() if key != "user_column"}
+    guards = table.get("guards", {}) | given.get("guards", {})
+    return _read(table | changes | {"guards": guards})
+
+
+def _require_sense(order: Order) -> None:
+    target = order.target
+    if order.kind == "rollback":
+        if order.file or order.where:
+            raise InputError("A rollback takes its rows from a kept version. Leave out the rest.")
+        return
+    if order.where and order.mode not in ("delete", "update"):
+        raise InputError("--where goes with --mode delete or --mode update. Add one.")
+    if order.reads_source and not (order.file or target.source or target.query):
+        hint = ", or --where" if order.mode == "delete" else ""
+        raise InputError(f"There is no source to push. Add --from FILE{hint}.")

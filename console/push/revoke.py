@@ -1,0 +1,284 @@
+"""Urgent revocation: takes one user's rows out of every table, and holds them out."""
+
+import asyncio
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from console.client.holds import Hold, Release, Revocation, Revoke
+from console.client.pushes import Guard, PushResult, State
+from console.config.target import Target
+from console.errors import InputError, RefusedError, TabopsError
+from console.push.context import Parts
+from console.push.plan.draft import Plan
+from console.push.plan.guards import near_matches_note
+from console.push.plan.locate import Found, NoSuchDataSourceError, targets_of
+from console.push.plan.planner import HiddenUserError, NoUsersError
+from console.push.request import Order
+from console.push.runner import Runner
+from console.push.send.outcome import Outcome
+from console.push.table import rows
+from console.store import holds, pushed_tables, pushes
+from console.store.pushed_tables import PushedTable
+from console.text import counted
+from console.units import timestamp
+
+_WORST_FIRST: tuple[State, ...] = (
+    *("failed", "refused", "previewed", "unverified", "verified", "unchanged"),
+)
+# A slow server must not keep the hold, and the other targets, waiting for longer than this.
+_PATIENCE_SECONDS = 10
+
+
+@dataclass
+class _Attempt:
+    order: Order
+    planning: "asyncio.Task[Plan]"
+
+    @property
+    def plan(self) -> Plan | None:
+        task = self.planning
+        return task.result() if task.done() and not task.exception() else None
+
+
+class Revoker:
+    def __init__(self, parts: Parts, runner: Runner, by: str, call: Revoke) -> None:
+        self._parts, self._runner, self._by, self._call = parts, runner, by, call
+        self._user = _require_name(call.user)
+        self._names = list(dict.fromkeys(call.targets))
+        # Tables that have no target and no known user column. They matter if they name the user.
+        self._outliers: list[Target] = []
+
+    async def revoke(self) -> Revocation:
+        attempts = [
+            _Attempt(order, asyncio.create_task(self._runner.plan(order, self._call.ticket)))
+            for order in await self._orders()
+        ]
+        try:
+            patience = None if self._call.dry_run else _PATIENCE_SECONDS
+            await asyncio.wait([each.planning for each in attempts], timeout=patience)
+            return await self._decide([each for each in attempts if not self._is_moot(each)])
+        finally:
+            for attempt in attempts:
+                attempt.planning.cancel()
+            for plan in await asyncio.gather(
+                *(a.planning for a in attempts), return_exceptions=True
+            ):
+                if isinstance(plan, Plan):
+                    await plan.close()
+
+    async def _orders(self) -> list[Order]:
+        settings = self._parts.config.settings
+        named: list[tuple[str | None, Target]] = [
+            (name, settings.target(name)) for name in self._names or settings.targets
+        ]
+        if not self._names:
+            async with self._parts.store.read() as db:
+                tables = await pushed_tables.every(db)
+            for table in tables:
+                if target := self._unnamed(table):
+                    named.append((None, target))
+                    self._outliers += [] if table.user_column else [target]
+        if not named:
+            raise InputError("There is no target to revoke from. Add one with `tabops target add`.")
+        return [
+            Order(kind="revoke", by=self._by, name=name, target=target, user=self._user)
+            for name, target in named
+        ]
+
+    def _unnamed(self, table: PushedTable) -> Target | None:
+        """A target for a table that has only been pushed to ad hoc."""
+        if table.environment not in self._parts.config.settings.environments:
+            return None
+        target = Target(
+            environment=table.environment,
+            datasource=table.datasource_id,
+            site=table.site,
+            connection=table.connection or None,
+            schema=table.schema,
+            table=table.name,
+        )
+        found = Found(
+            environment=table.environment,
+            server=table.server,
+            site=table.site,
+            id=table.datasource_id,
+            name=table.datasource,
+            project=table.project,
+        )
+        return None if targets_of(self._parts, found, target) else target
+
+    def _is_moot(self, attempt: _Attempt) -> bool:
+        error = attempt.planning.exception() if attempt.planning.done() else None
+        if error and attempt.order.target in self._outliers:
+            return not isinstance(error, HiddenUserError)
+        is_gone = isinstance(error, NoSuchDataSourceError) and not attempt.order.name
+        return is_gone or (isinstance(error, NoUsersError) and not self._names)
+
+    async def _decide(self, attempts: list[_Attempt]) -> Revocation:
+        plans = [attempt.plan for attempt in attempts]
+        drafts = [plan.draft for plan in plans if plan]
+        near = list(dict.fromkeys(name for draft in drafts for name in draft.near_matches))
+        async with self._parts.store.read() as db:
+            is_held = any(hold.user == self._user for hold in await holds.listed(db))
+        is_known = is_held or self._call.options.force or any(d.knows_user for d in drafts)
+        baselines = {plan.draft.survey.baseline.kind if plan else "none" for plan in plans}
+        if not is_known and (near or baselines <= {"server"}):
+            return await self._refuse([plan for plan in plans if plan], near)
+        if not self._call.dry_run:
+            await self._hold(attempts)
+        results = [each for each in await asyncio.gather(*map(self._send, attempts)) if each]
+        results += self._broken_targets()
+        # The delete has gone where the rows were not seen, but the name may still be mistyped.
+        drafts = [attempt.plan.draft for attempt in attempts if attempt.plan]
+        was_seen = any(draft.knows_user for draft in drafts)
+        is_blind = any(not draft.has_baseline for draft in drafts)
+        revocation = self._sum_up(results, near)
+        if self._call.dry_run or revocation.exit_code or was_seen:
+            return revocation
+        if is_blind:
+            message = (
+                f'Any rows of "{self._user}" are deleted, and the name is held out until `tabops '
+                "release`. The rows could not be read, so check that the table spells it that way."
+            )
+            return replace(revocation, message=message)
+        if is_known:
+            return revocation
+        message = (
+            f'No known row has the user "{self._user}", so check the name. The last pushed copy '
+            "may be out of date, so the delete was sent and the hold placed all the same."
+        )
+        return replace(revocation, message=message, exit_code=RefusedError.exit_code)
+
+    async def _refuse(self, plans: list[Plan], near: list[str]) -> Revocation:
+        message = (
+            f'No known row has the user "{self._user}".{near_matches_note(near)} Nothing was sent '
+            "and no hold was placed. Check the name, or add --force to hold it out all the same."
+        )
+        guard = Guard(name="no_match", message=message, can_force=True)
+        outcome = Outcome("refused", "no", message, RefusedError.exit_code)
+        if not self._call.dry_run:
+            for plan in plans:
+                await self._runner.sender.unsent(plan.draft, self._call.options, outcome, [guard])
+        return Revocation(
+            user=self._user,
+            state="refused",
+            message=message,
+            exit_code=outcome.exit_code,
+            held=False,
+            near_matches=near,
+        )
+
+    async def _hold(self, attempts: list[_Attempt]) -> None:
+        hold = Hold(
+            id=0,
+            user=self._user,
+            target=None,
+            placed_at=timestamp(),
+            placed_by=self._by,
+            reason=self._call.options.reason,
+        )
+        async with self._parts.store.write(durable=True) as db:
+            if not self._names:
+                await holds.place(db, hold, None)
+            for attempt in attempts if self._names else []:
+                name, plan = attempt.order.name or "", attempt.plan
+                if plan:
+                    table: int | None = (await pushed_tables.save(db, plan.draft.survey.table)).id
+                else:
+                    table = next(iter(await pushes.tables_of(db, name)), None)
+                await holds.place(db, replace(hold, target=name), table)
+        self._parts.activity.changed("targets")
+
+    async def _send(self, attempt: _Attempt) -> PushResult | None:
+        call, order = self._call, attempt.order
+        options = replace(call.options, revocations_only=False)
+        try:
+            plan = await attempt.planning
+        except TabopsError as error:
+            if self._is_moot(attempt):
+                return None
+            if not call.dry_run:
+                return await self._runner.sender.stopped(order, options, error)
+            return _failure(order.name, str(error))
+        if call.dry_run:
+            return PushResult(
+                state="previewed",
+                rows=0,
+                added=plan.preview.added,
+                removed=plan.preview.removed,
+                message="Nothing was sent.",
+                target=order.name,
+                preview=plan.preview,
+            )
+        return await self._runner.send_or_redo(plan, options, call.ticket)
+
+    def _broken_targets(self) -> list[PushResult]:
+        broken = {} if self._names else self._parts.config.settings.broken
+        return [_failure(name, why) for (group, name), why in broken.items() if group == "targets"]
+
+    def _sum_up(self, results: list[PushResult], near: list[str]) -> Revocation:
+        states = {result.state for result in results}
+        state: State = next((each for each in _WORST_FIRST if each in states), "unchanged")
+        troubled = [result for result in results if result.exit_code]
+        exit_code = min((3 if each.state == "refused" else 1 for each in troubled), default=0)
+        if self._call.dry_run:
+            message = "Nothing was sent and no hold was placed."
+        elif troubled:
+            message = (
+                f"{self._user} is on hold, but MAY STILL HAVE ACCESS in "
+                f"{len(troubled)} of {counted(len(results), 'table')}. "
+                "Mend the cause and revoke again."
+            )
+        elif results:
+            message = f"{self._user} is revoked, and held out until `tabops release`."
+        else:
+            exit_code, state = RefusedError.exit_code, "refused"
+            message = (
+                f"{self._user} is on hold, but nothing was revoked, as no target is a table of "
+                "users. Add one with `tabops target add`, and revoke again."
+            )
+        return Revocation(
+            user=self._user,
+            state=state,
+            message=message,
+            exit_code=exit_code,
+            held=not self._call.dry_run,
+            near_matches=near,
+            results=results,
+        )
+
+
+async def release_holds(parts: Parts, by: str, call: Release) -> list[Hold]:
+    user = _require_name(call.user)
+    async with parts.store.write(durable=True) as db:
+        theirs = [
+            hold for hold in await holds.listed(db) if rows.fold(hold.user) == rows.fold(user)
+        ]
+        if not theirs:
+            raise InputError(f'"{user}" is not on hold. See `tabops release --list`.')
+        if call.targets and any(hold.target is None for hold in theirs):
+            raise InputError(f'"{user}" is held out of every table. Release without a target.')
+        released = [
+            replace(hold, released_at=timestamp(), released_by=by, release_reason=call.reason)
+            for hold in theirs
+            if not call.targets or hold.target in call.targets
+        ]
+        if not released:
+            names = ", ".join(hold.target or "" for hold in theirs)
+            raise InputError(f'"{user}" is held out of other targets only: {names}.')
+        for hold in released:
+            await holds.release(db, hold)
+    parts.activity.log("info", f"{by} released {counted(len(released), 'hold')}")
+    parts.activity.changed("targets")
+    return released
+
+
+def _failure(target: str | None, message: str) -> PushResult:
+    return PushResult(state="failed", message=message, exit_code=1, target=target)
+
+
+def _require_name(user: str) -> str:
+    if not (name := user.strip(rows.SPACES)) or "\0" in name:
+        raise InputError("The user's name is blank. Give it as the table spells it.")
+    return name

@@ -1,0 +1,1 @@
+"""Sends a planned push to Tableau and checks the result."""

@@ -1,0 +1,227 @@
+"""Writes what happens to a push into the store, each step before it is taken."""
+
+import asyncio
+import os
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+from tableauhyperapi import Connection
+
+from console.client.audit import PushRecord
+from console.client.pushes import PushResult, SendOptions
+from console.config.secrets import mask
+from console.push.context import Parts
+from console.push.plan.draft import Draft
+from console.push.request import Order
+from console.push.send.outcome import Outcome
+from console.push.send.state import AFTER_FILE, CHANGES_FILE, Delivery
+from console.push.table import rows, versions
+from console.push.table.actions import PAYLOAD
+from console.store import pushed_tables, pushes
+from console.store.database import Connection as StoreConnection
+from console.store.pushed_tables import NewVersion
+from console.units import timestamp
+
+
+def new_record(order: Order, options: SendOptions, draft: Draft | None = None) -> PushRecord:
+    target = order.target
+    record = PushRecord(
+        started_at=order.at,
+        by=order.by,
+        trigger=order.trigger,
+        kind=order.kind,
+        mode=order.mode,
+        target=order.name,
+        environment=target.environment,
+        datasource=target.datasource,
+        table=target.table or "",
+        state="sending",
+        reason=options.reason,
+        user=order.user,
+        source=order.source_label,
+        source_hash=order.file_hash,
+        forced=options.force or bool(order.overrides.get("guards")),
+        revocations_only=options.revocations_only,
+        settings=order.overrides,
+    )
+    if not draft:
+        return record
+    return replace(
+        record,
+        datasource=draft.survey.found.name,
+        datasource_id=draft.survey.found.id or None,
+        table=draft.layout.label,
+        source_hash=draft.source_hash or order.file_hash,
+        baseline=draft.survey.baseline.kind,
+        rows=draft.rows,
+        added=draft.added,
+        removed=draft.removed,
+        held_rows=draft.held_rows,
+    )
+
+
+def concluded(record: PushRecord, outcome: Outcome) -> PushRecord:
+    return replace(
+        record,
+        finished_at=timestamp(),
+        state=outcome.state,
+        applied=outcome.applied,
+        message=mask(outcome.message),
+        exit_code=outcome.exit_code,
+    )
+
+
+def result_of(record: PushRecord) -> PushResult:
+    return PushResult(
+        state="failed" if record.state == "sending" else record.state,
+        rows=record.rows,
+        added=record.added,
+        removed=record.removed,
+        message=record.message or "",
+        exit_code=1 if record.exit_code is None else record.exit_code,
+        applied=record.applied,
+        target=record.target,
+        push=record.id,
+        job_id=record.job_id,
+    )
+
+
+async def record_unsent(parts: Parts, record: PushRecord, draft: Draft | None) -> PushRecord:
+    """Put on record a push that ended without a request: refused, unchanged or failed early."""
+    changes = found = table = None
+    if draft and record.state == "unchanged":
+        found = await _found_version(parts, draft)
+    elif draft and (draft.added or draft.removed):
+        _, parquet = await draft.space.run(rows.packed, _ALL_CHANGES, draft.space.folder)
+        changes = pushes.Changes(draft.header.columns, draft.layout.user_column, parquet)
+    async with parts.store.write(durable=True) as db:
+        if draft and draft.survey.found.id:
+            table = (await pushed_tables.save(db, draft.survey.table)).id
+        record = await pushes.add(db, record, table)
+        if changes:
+            await pushes.save_changes(db, record.id, changes)
+        if found and table:
+            await pushed_tables.add_version(db, table, found)
+    announce(parts, record)
+    return record
+
+
+async def open_push(parts: Parts, record: PushRecord, delivery: Delivery) -> PushRecord:
+    async with parts.store.write(durable=True) as db:
+        await _save_table(db, delivery)
+        record = await pushes.add(db, record, delivery.table.id or None)
+        await pushes.keep_open(db, record.id, delivery)
+    parts.announce(record.environment)
+    return record
+
+
+async def keep_evidence(parts: Parts, push: int, draft: Draft, delivery: Delivery) -> None:
+    """Before anything is sent: keep the table as it was found, and the one that is expected."""
+    await draft.space.run(_save_expected, draft)
+    if not draft.has_baseline:
+        return
+    found = await _found_version(parts, draft)
+    parquet = await asyncio.to_thread((draft.space.folder / CHANGES_FILE).read_bytes)
+    changes = pushes.Changes(draft.header.columns, draft.layout.user_column, parquet)
+    # The next write, which announces the request, is durable and takes this one with it.
+    async with parts.store.write() as db:
+        await pushes.save_changes(db, push, changes)
+        if found:
+            await pushed_tables.add_version(db, delivery.table.id, found)
+
+
+async def note_progress(parts: Parts, record: PushRecord, delivery: Delivery) -> None:
+    async with parts.store.write(durable=True) as db:
+        await pushes.update(db, record, delivery.table.id or None)
+        await pushes.keep_open(db, record.id, delivery)
+
+
+async def close_push(parts: Parts, record: PushRecord, delivery: Delivery, at: str) -> PushRecord:
+    """Write the outcome and, if the table changed at `at`, its new version."""
+    version = None
+    if record.applied == "yes" and delivery.rows_after is not None:
+        folder = parts.scratch / delivery.folder
+        version = await asyncio.to_thread(_pushed_version, folder, record, delivery, at)
+    async with parts.store.write(durable=True) as db:
+        await _save_table(db, delivery)
+        if version:
+            number = await pushed_tables.add_version(db, delivery.table.id, version)
+            record = replace(record, version=number)
+            await pushed_tables.retire_versions(db, delivery.table, delivery.keep_versions)
+        await pushes.update(db, record, delivery.table.id or None)
+        await pushes.close(db, record.id)
+    announce(parts, record)
+    return record
+
+
+def announce(parts: Parts, record: PushRecord) -> None:
+    """Viewers read the log, so it gets counts and never a message, which may name users."""
+    counts = "" if record.added is None else f" (+{record.added:,} -{record.removed or 0:,} rows)"
+    parts.activity.log(
+        "error" if record.exit_code else "info",
+        f"Push {record.id} ({record.kind} by {record.by}) to {record.table or 'its table'}: "
+        f"{record.state}{counts}",
+        record.environment,
+        record.datasource,
+    )
+    parts.announce(record.environment)
+    if record.exit_code:
+        parts.on_trouble(record)
+
+
+_ALL_CHANGES = f"SELECT * FROM {rows.CHANGES}"
+
+
+async def _save_table(db: StoreConnection, delivery: Delivery) -> None:
+    # A data source that is published for the first time has no LUID until it is there.
+    if delivery.table.datasource_id:
+        delivery.table = await pushed_tables.save(db, delivery.table)
+
+
+async def _found_version(parts: Parts, draft: Draft) -> NewVersion | None:
+    survey = draft.survey
+    if survey.baseline.kind != "server":
+        return None
+    if survey.version and parts.sightings.get(survey.table.id) == (
+        survey.digest,
+        survey.version.id,
+    ):
+        return None
+    return await versions.next_version(
+        parts, draft.space, survey.version, survey.before, draft.layout.columns
+    )
+
+
+def _save_expected(connection: Connection, draft: Draft) -> None:
+    folder = draft.space.folder
+    if draft.after:
+        rows.save(
+            connection, rows.text_rows(draft.after, draft.layout.columns), folder / AFTER_FILE
+        )
+        rows.save(connection, _ALL_CHANGES, folder / CHANGES_FILE)
+    for path in (folder / AFTER_FILE, folder / CHANGES_FILE, folder / PAYLOAD, folder):
+        if path.exists():
+            descriptor = os.open(path, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+
+
+def _pushed_version(
+    folder: Path, record: PushRecord, delivery: Delivery, at: str
+) -> NewVersion | None:
+    try:
+        return NewVersion(
+            at=at,
+            origin="pushed",
+            push=record.id,
+            row_count=delivery.rows_after or 0,
+            columns=msgspec.json.encode(delivery.layout.columns).decode(),
+            changes=(folder / CHANGES_FILE).read_bytes() if delivery.continues else None,
+            rows=(folder / AFTER_FILE).read_bytes(),
+        )
+    except FileNotFoundError:
+        # The store was restored from a backup, without the folder of the push it had open.
+        return None

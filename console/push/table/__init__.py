@@ -1,0 +1,1 @@
+"""The pushed table and its rows, in the engine's own Hyper."""

@@ -1,0 +1,185 @@
+"""Who gains and who loses what, worked out and paged inside Hyper."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+from tableauhyperapi import Connection, TableName
+
+from console.client.pushes import (
+    ListRowChanges,
+    ListUserChanges,
+    RowChange,
+    RowChangePage,
+    UserChange,
+    UserChangePage,
+)
+from console.push.table import rows
+from console.push.table.rows import CHANGES, USERS, literal
+
+_SAMPLE_ROWS = 10
+_MOST_NEAR_MATCHES = 10
+_FILTERS = {
+    "changed": "gained + lost > 0",
+    "gains": "gained > 0",
+    "losses": "lost > 0",
+    "loses_all": "lost > 0 AND rows_after = 0",
+    "unknown": "is_unknown",
+}
+
+
+class Header(Struct, frozen=True):
+    """What the columns of the CHANGES table stand for."""
+
+    columns: list[str]
+    user_column: str | None
+
+    @property
+    def width(self) -> int:
+        return len(self.columns) or 1
+
+    @property
+    def user(self) -> str:
+        if self.user_column in self.columns:
+            return f"c{self.columns.index(self.user_column)}"
+        return "CAST(NULL AS TEXT)"
+
+
+class UserTotals(Struct, frozen=True):
+    gaining: int
+    losing: int
+    losing_all: int
+    unknown: int
+
+
+def tally_users(
+    connection: Connection, header: Header, table: TableName | None, site_users: Path | None
+) -> UserTotals:
+    """Make USERS from CHANGES, and from the rows that `table` gives each user."""
+    parts = [
+        f"SELECT {header.user} AS name, greatest(delta, 0) AS gained, "
+        f"greatest(-delta, 0) AS lost, 0 AS rows_after FROM {CHANGES}"
+    ]
+    has_rows = table and header.user_column
+    if has_rows and header.user_column:
+        parts.append(f"SELECT {rows.as_text(header.user_column)}, 0, 0, 1 FROM {table}")
+    is_unknown = "false"
+    if site_users:
+        known = (
+            f"SELECT {rows.folded('known')} FROM external({literal(str(site_users))}, "
+            "columns => DESCRIPTOR(known TEXT), format => 'csv')"
+        )
+        is_unknown = f"rows_after > 0 AND name <> '' AND NOT lower(name) IN ({known})"
+    rows.make(
+        connection,
+        USERS,
+        f"SELECT *, coalesce({is_unknown}, false) AS is_unknown FROM ("
+        "SELECT name, sum(gained) AS gained, sum(lost) AS lost, "
+        f"{'sum(rows_after)' if has_rows else 'CAST(NULL AS BIGINT)'} AS rows_after "
+        f"FROM ({' UNION ALL '.join(parts)}) AS parts GROUP BY name) AS sums",
+    )
+    counts = ", ".join(
+        f"count(*) FILTER (WHERE {_FILTERS[name]})"
+        for name in ("gains", "losses", "loses_all", "unknown")
+    )
+    return UserTotals(*rows.select(connection, f"SELECT {counts} FROM {USERS}")[0])
+
+
+def no_changes(connection: Connection, header: Header) -> None:
+    """Make CHANGES, empty."""
+    cells = "".join(f"'' AS c{position}, " for position in range(header.width))
+    rows.make(connection, CHANGES, f"SELECT {cells} 0 AS delta WHERE false")
+
+
+def page_users(connection: Connection, header: Header, call: ListUserChanges) -> UserChangePage:
+    condition = _FILTERS[call.only]
+    if search := call.search.strip():
+        needle = f"lower({literal(search)})"
+        in_values = " OR ".join(
+            f"strpos(lower(c{position}), {needle}) > 0" for position in range(header.width)
+        )
+        condition += (
+            f" AND (strpos(lower(name), {needle}) > 0 OR EXISTS (SELECT 1 FROM {CHANGES} "
+            f"WHERE {header.user} IS NOT DISTINCT FROM name AND ({in_values})))"
+        )
+    order = "lost > 0 DESC, lost > 0 AND rows_after = 0 DESC, lower(name), name"
+    page = f"SELECT * FROM {USERS} WHERE {condition} ORDER BY {order} {_slice(call)}"
+    users = {
+        name: UserChange(
+            user=name,
+            gained=int(gained),
+            lost=int(lost),
+            rows_after=None if rows_after is None else int(rows_after),
+            unknown_to_site=is_unknown,
+        )
+        for name, gained, lost, rows_after, is_unknown in rows.select(connection, page)
+    }
+    if users:
+        cells = rows.slots(header.width)
+        samples = (
+            f"SELECT name, delta, {cells} FROM (SELECT name, delta, {cells}, row_number() OVER "
+            f"(PARTITION BY name, delta > 0 ORDER BY {cells}) AS place FROM {CHANGES} "
+            f"JOIN ({page}) AS page ON {header.user} IS NOT DISTINCT FROM name) AS ranked "
+            f"WHERE place <= {_SAMPLE_ROWS} ORDER BY place"
+        )
+        for name, delta, *values in rows.select(connection, samples):
+            (users[name].gains if delta > 0 else users[name].losses).append(values)
+    return UserChangePage(
+        total=rows.count(connection, USERS, condition),
+        offset=call.offset,
+        columns=header.columns,
+        users=list(users.values()),
+    )
+
+
+def page_rows(connection: Connection, header: Header, call: ListRowChanges) -> RowChangePage:
+    condition = "true" if call.user is None else f"{header.user} = {literal(call.user)}"
+    cells = rows.slots(header.width)
+    found = rows.select(
+        connection,
+        f"SELECT delta, {cells} FROM {CHANGES} WHERE {condition} "
+        f"ORDER BY {header.user}, delta > 0, {cells} {_slice(call)}",
+    )
+    return RowChangePage(
+        total=rows.count(connection, CHANGES, condition),
+        offset=call.offset,
+        columns=header.columns,
+        rows=[RowChange(count=delta, values=values) for delta, *values in found],
+    )
+
+
+def spellings(
+    connection: Connection, tables: Sequence[TableName], column: str, users: Sequence[str]
+) -> list[str]:
+    """Every way in which these tables write the names of `users`."""
+    if not (tables and users):
+        return []
+    name = rows.as_text(column)
+    query = " UNION ".join(
+        f"SELECT DISTINCT {name} FROM {table} WHERE {rows.is_among(name, users)}"
+        for table in tables
+    )
+    return sorted(spelling for (spelling,) in rows.select(connection, query))
+
+
+def near_matches(
+    connection: Connection,
+    table: TableName,
+    column: str,
+    wanted: str,
+    likeness: Callable[[str], str] = rows.core,
+) -> list[str]:
+    """Values that differ from those of the query `wanted` in letter case, spaces or domain."""
+    name = rows.as_text(column)
+    found = rows.select(
+        connection,
+        f"WITH wanted(value) AS ({wanted}) SELECT DISTINCT {name} FROM {table} "
+        f"WHERE {likeness(name)} IN (SELECT {likeness('value')} FROM wanted) "
+        f"AND NOT EXISTS (SELECT 1 FROM wanted WHERE value = {name}) "
+        f"ORDER BY 1 LIMIT {_MOST_NEAR_MATCHES}",
+    )
+    return [value for (value,) in found]
+
+
+def _slice(call: ListUserChanges | ListRowChanges) -> str:
+    return f"LIMIT {max(call.limit, 0):d} OFFSET {max(call.offset, 0):d}"

@@ -1,0 +1,183 @@
+"""Which table of a data source a target means, and what its columns are."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Protocol, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from console.config.target import Target
+from console.documents.model import Document
+from console.documents.shape import SourceShape, TableShape, shape
+from console.errors import InputError
+from console.push.plan.locate import split_table
+from console.push.sources import Column, from_tableau_type, parse_type
+from console.push.table.conditions import column_named
+
+_FAMILIES = {
+    "string": ("TEXT", "VARCHAR", "CHAR"),
+    "integer": ("BIGINT", "INTEGER", "SMALLINT", "NUMERIC"),
+    "real": ("DOUBLE PRECISION", "NUMERIC"),
+    "datetime": ("TIMESTAMP", "TIMESTAMPTZ", "TIME"),
+}
+
+
+class Named(Protocol):
+    @property
+    def schema(self) -> str: ...
+    @property
+    def name(self) -> str: ...
+
+
+N = TypeVar("N", bound=Named)
+
+
+class Model(Struct, frozen=True):
+    """What the .tds says."""
+
+    shape: SourceShape
+    # Rows of one table come back multiplied by those of another.
+    has_joins: bool
+
+    @classmethod
+    def of(cls, document: Document) -> "Model":
+        found = shape(document)
+        joins = document.datasources[0].joins
+        return cls(found, any(join.kind != "relationship" for join in joins))
+
+    @property
+    def refusal(self) -> str | None:
+        """Why the data source cannot take Hyper updates."""
+        if self.shape.live_to_hyper:
+            return None
+        kinds = ", ".join(sorted({each.kind for each in self.shape.connections})) or "nothing"
+        what = "is an ordinary extract" if self.shape.extract else f"connects to {kinds}"
+        return f"It {what}, and only a live connection to a Hyper file takes updates."
+
+    def user_columns(self, schema: str, table: str) -> list[str]:
+        return [c.column for c in self.shape.user_columns if (c.schema, c.table) == (schema, table)]
+
+    def plain_user_column(self, schema: str, table: str) -> str | None:
+        plain = self.shape.plain_user_column
+        return plain.column if plain and (plain.schema, plain.table) == (schema, table) else None
+
+
+@lru_cache(maxsize=32)
+def read_model(xml: bytes) -> Model:
+    from console.documents.inspector import inspect_xml
+
+    return Model.of(inspect_xml(xml))
+
+
+class Layout(Struct, frozen=True, kw_only=True):
+    schema: str
+    name: str
+    # Empty when only the source can tell.
+    columns: list[Column]
+    user_column: str | None = None
+    # Further columns that are compared with USERNAME(), such as a manager's name.
+    other_user_columns: list[str] = []
+    # Neither the model nor a target says which column holds users, if any does.
+    may_hide_users: bool = False
+    # Whether a filter on the data source restricts rows by user. None: not known.
+    is_secured: bool | None = None
+    # Set if all the security is that this column equals USERNAME().
+    plain_user_column: str | None = None
+    # The data source's filters, by user or not.
+    filters: int = 0
+    # The columns' names for VizQL Data Service. Empty where it cannot show this table alone.
+    captions: list[str] = []
+
+    @property
+    def label(self) -> str:
+        return f"{self.schema}.{self.name}"
+
+    @property
+    def user_columns(self) -> list[str]:
+        """Every column through which a row gives access to someone."""
+        return [self.user_column, *self.other_user_columns] if self.user_column else []
+
+
+def choose_tables(tables: Sequence[N], target: Target, datasource: str) -> list[N]:
+    """The table that `target` names, once for each connection that has it."""
+    labels = sorted({f"{table.schema}.{table.name}" for table in tables})
+    matches = tables_named(tables, target)
+    if len({(table.schema, table.name) for table in matches}) == 1:
+        return matches
+    problem = "has several tables" if matches else f"has no table {target.table!r}"
+    raise InputError(f"{datasource} {problem}. Name one of these: {', '.join(labels)}.")
+
+
+def tables_named(tables: Sequence[N], target: Target) -> list[N]:
+    if exact := [t for t in tables if f"{t.schema}.{t.name}" == target.table and not target.schema]:
+        return exact
+    schema, name = split_table(target)
+    for fold in (str, str.casefold):
+        matches = [
+            table
+            for table in tables
+            if (schema is None or fold(schema) == fold(table.schema))
+            and (name is None or fold(name) == fold(table.name))
+        ] or [table for table in tables if fold(table.name) == fold(target.table or "")]
+        if matches:
+            return matches
+    return []
+
+
+def modelled_columns(table: TableShape, remembered: Sequence[Column]) -> list[Column]:
+    """A .tds gives only families of types, so the exact ones of the last push come first."""
+    # One that was saved without its column records leaves out types, and whole columns too.
+    if not all(each.datatype for each in table.columns):
+        return list(remembered)
+    exact = {column.name: column for column in remembered}
+    columns = []
+    for each in table.columns:
+        usual = from_tableau_type(each.datatype, each.bits)
+        known = exact.get(each.name)
+        is_current = known and known.kind in _FAMILIES.get(each.datatype, (usual,))
+        columns.append(known if known and is_current else Column(each.name, usual))
+    return columns
+
+
+def with_types(columns: Sequence[Column], target: Target) -> list[Column]:
+    types = {column_named(columns, name).name: kind for name, kind in target.columns.items()}
+    return [replace(c, type=parse_type(types[c.name])) if c.name in types else c for c in columns]
+
+
+def describe(
+    schema: str,
+    name: str,
+    columns: list[Column],
+    model: Model | None,
+    user_columns: Sequence[str | None],
+) -> Layout:
+    """`user_columns` are the target's choice, then the fallbacks behind the .tds's own."""
+    chosen, *fallbacks = user_columns
+    modelled = model.user_columns(schema, name) if model else []
+    user = chosen if chosen is not None else next(filter(None, (*modelled, *fallbacks)), None)
+    if user and columns:
+        user = column_named(columns, user).name
+    return Layout(
+        schema=schema,
+        name=name,
+        columns=columns,
+        user_column=user or None,
+        other_user_columns=[
+            c.name for c in columns if c.is_text and c.name in modelled and c.name != user
+        ],
+        may_hide_users=chosen is None and not (model and model.shape.user_columns),
+        is_secured=model.shape.security_enforced if model else None,
+        plain_user_column=model.plain_user_column(schema, name) if model else None,
+        filters=model.shape.filters if model else 0,
+        captions=_captions(model, schema, name, columns),
+    )
+
+
+def _captions(model: Model | None, schema: str, name: str, columns: list[Column]) -> list[str]:
+    if not model or model.has_joins:
+        return []
+    tables = [t for t in model.shape.tables if (t.schema, t.name) == (schema, name)]
+    captions = {c.name: c.caption for c in tables[0].columns} if len(tables) == 1 else {}
+    is_whole = all(column.name in captions for column in columns)
+    return [captions[column.name] for column in columns] if is_whole else []

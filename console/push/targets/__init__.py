@@ -1,0 +1,1 @@
+"""Saved targets: their health, their schedules and the files that they watch."""

@@ -1,0 +1,82 @@
+"""How each target stands. Viewers read all of this, so it never quotes a push's message."""
+
+from msgspec.structs import replace
+
+from console.client.audit import PushRecord
+from console.client.targets import TargetState
+from console.config.target import Target
+from console.push.context import Parts
+from console.store import holds, pushes
+from console.store.pushes import Standing
+from console.text import counted
+from console.units import format_duration, parse_duration, seconds_since
+
+
+def without_names(record: PushRecord) -> PushRecord:
+    """The record less every field that could name a user or quote a row."""
+    return replace(record, message=None, reason=None, user=None, source=None, settings={})
+
+
+def trouble(record: PushRecord, *, were_revocations_sent: bool = False) -> str:
+    what = f"push {record.id}" if record.kind == "push" else f"{record.kind} (push {record.id})"
+    if record.state == "refused":
+        text = f"{what} was refused" + (
+            f" by a guard ({', '.join(record.guards)})" * bool(record.guards)
+        )
+    elif record.state == "unverified":
+        text = f"{what} could not be verified"
+    else:
+        text = f"{what} failed" if record.applied != "unknown" else f"{what} has an unknown outcome"
+    if were_revocations_sent:
+        text += ", and only revocations have been sent since"
+    elif record.removed and record.applied == "no":
+        text += f", so revocations of {counted(record.removed, 'row')} are waiting"
+    return f"{text}. See `tabops pushes`."
+
+
+def overdue(target: Target, last_good: PushRecord | None) -> str | None:
+    if target.max_age is None:
+        return None
+    limit = parse_duration(target.max_age)
+    if not last_good:
+        return "it has a max_age and has never been pushed."
+    if (age := seconds_since(last_good.finished_at or last_good.started_at)) <= limit:
+        return None
+    return f"its last good push was {format_duration(age)} ago; max_age is {target.max_age}."
+
+
+def problem(target: Target, standing: Standing, *, is_file_missing: bool) -> str | None:
+    were_sent = standing.were_revocations_sent
+    troubles = [trouble(each, were_revocations_sent=were_sent) for each in standing.troubles[:1]]
+    if is_file_missing:
+        troubles.append(f"its file {target.source} is missing. Check the path and what writes it.")
+    return " Also, ".join(filter(None, [*troubles, overdue(target, standing.last_good)])) or None
+
+
+async def target_state(parts: Parts, name: str, target: Target) -> TargetState:
+    async with parts.store.read() as db:
+        standing = await pushes.standing(db, name, target.effective_mode)
+        table = next(iter(await pushes.tables_of(db, name)), None)
+        held = {hold.user for hold in await holds.covering(db, table, [name])}
+    environment = parts.config.settings.environments.get(target.environment)
+    schedule = ["watching"] * target.watch + [f"every {target.period}"] * bool(target.period)
+    return TargetState(
+        name=name,
+        environment=target.environment,
+        datasource=standing.last.datasource
+        if standing.last and standing.last.datasource_id == target.datasource
+        else target.datasource,
+        table=".".join(filter(None, (target.schema, target.table))) or None,
+        mode=target.effective_mode,
+        source=target.source or (target.query and "query"),
+        schedule=", ".join(schedule) or None,
+        production=bool(environment and environment.production),
+        read_only=bool(environment and environment.read_only),
+        stage=parts.stages.get(name),
+        last_push=standing.last and without_names(standing.last),
+        last_good_push_at=standing.last_good.finished_at if standing.last_good else None,
+        holds=len(held),
+        problem=problem(target, standing, is_file_missing=name in parts.missing_files)
+        if environment
+        else f"its environment, {target.environment}, is not configured. Add it.",
+    )

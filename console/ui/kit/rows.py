@@ -1,0 +1,129 @@
+"""Where a table's rows come from, and how its columns share the width."""
+
+from collections.abc import Callable, Collection, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+
+Row = TypeVar("Row")
+
+GAP = 2
+
+
+@dataclass(frozen=True)
+class Column(Generic[Row]):
+    title: str
+    # Gives a Text made by `console.ui.kit.text`, or any other value, which is made safe.
+    cell: Callable[[Row], object]
+    # The least width. Spare room is shared out by `grow`, up to `most`. A column of no width
+    # is never drawn, but a filter can name it.
+    width: int
+    grow: int = 0
+    most: int = 1000
+    # When the pane is narrow, the highest number goes first. 0 always stays.
+    drop: int = 0
+    right: bool = False
+    # Makes it sortable: a key function for a list, or whatever name a paged source knows.
+    sort: Callable[[Row], Any] | str | None = None
+
+
+def share_width(columns: Sequence[Column[Row]], width: int) -> list[tuple[Column[Row], int]]:
+    kept = [column for column in columns if column.width]
+
+    def spare(widths: list[int]) -> int:
+        return width - sum(widths) - GAP * (len(widths) - 1)
+
+    while spare([c.width for c in kept]) < 0 and any(column.drop for column in kept):
+        kept.remove(max(reversed(kept), key=lambda column: column.drop))
+    widths = [column.width for column in kept]
+    while spare(widths) < 0 and max(widths) > 1:
+        widths[widths.index(max(widths))] -= 1
+    for _ in range(spare(widths)):
+        growing = [i for i, c in enumerate(kept) if c.grow and widths[i] < c.most]
+        if growing:
+            widths[min(growing, key=lambda i: (widths[i] - kept[i].width) / kept[i].grow)] += 1
+    return list(zip(kept, widths, strict=True))
+
+
+class View(NamedTuple):
+    """The operator's filter and sort."""
+
+    text: str = ""
+    sort: Column[Any] | None = None
+    descending: bool = False
+
+
+@dataclass
+class Window(Generic[Row]):
+    """Some rows of a view, starting at `offset`."""
+
+    rows: Sequence[Row]
+    offset: int
+    total: int
+    # Where the row that was asked for stands in the view.
+    located: int | None = None
+
+    def at(self, index: int) -> Row | None:
+        place = index - self.offset
+        return self.rows[place] if 0 <= place < len(self.rows) else None
+
+
+class Source(Protocol[Row]):
+    async def window(self, view: View, offset: int, limit: int, locate: Any) -> Window[Row]:
+        """At least the rows asked for. `locate` is a row's id, or None."""
+
+    async def ids(self, view: View) -> Sequence[Hashable]:
+        """The id of every row in the view, in order. Only a table with marks asks."""
+
+    async def count_among(self, view: View, ids: Collection[Any]) -> int:
+        """How many of these rows are in the view. Only a table with marks asks."""
+
+
+class ListSource(Generic[Row]):
+    """Rows that fit in memory. It filters on the text of the cells, and sorts by itself."""
+
+    def __init__(self, columns: Sequence[Column[Row]], row_id: Callable[[Row], Hashable]) -> None:
+        self.rows: Sequence[Row] = ()
+        self._columns = columns
+        self._row_id = row_id
+        self._texts: dict[Hashable, tuple[Row, dict[str, str]]] = {}
+
+    def select(self, view: View) -> Sequence[Row]:
+        rows = self.rows
+        if view.text.strip(" !"):
+            self._texts = {self._row_id(row): self._text_of(row) for row in rows}
+            rows = [row for row in rows if matches(view.text, self._texts[self._row_id(row)][1])]
+        if view.sort and callable(view.sort.sort):
+            rows = sorted(rows, key=view.sort.sort, reverse=view.descending)
+        return rows
+
+    async def window(self, view: View, offset: int, limit: int, locate: Any) -> Window[Row]:
+        rows = self.select(view)
+        return Window(rows, 0, len(rows))
+
+    async def ids(self, view: View) -> Sequence[Hashable]:
+        return [self._row_id(row) for row in self.select(view)]
+
+    async def count_among(self, view: View, ids: Collection[Any]) -> int:
+        return sum(row_id in ids for row_id in await self.ids(view))
+
+    def _text_of(self, row: Row) -> tuple[Row, dict[str, str]]:
+        """Kept from one key of the filter to the next."""
+        known = self._texts.get(self._row_id(row))
+        return known if known and known[0] is row else (row, self._cells(row))
+
+    def _cells(self, row: Row) -> dict[str, str]:
+        cells = ((column.title, column.cell(row)) for column in self._columns)
+        return {title.casefold(): "" if c is None else str(c).casefold() for title, c in cells}
+
+
+def matches(text: str, cells: dict[str, str]) -> bool:
+    """Every word must be in some cell, or as `title:word` in that one. A leading `!` inverts."""
+    text = text.strip().casefold()
+
+    def is_found(word: str) -> bool:
+        title, colon, value = word.partition(":")
+        if colon and title in cells:
+            return value in cells[title]
+        return any(word in cell for cell in cells.values())
+
+    return all(map(is_found, text.removeprefix("!").split())) != text.startswith("!")

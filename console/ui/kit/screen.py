@@ -1,0 +1,176 @@
+"""What every screen has: a header, a footer, Escape, and questions to ask."""
+
+import asyncio
+from collections.abc import Callable
+from typing import TYPE_CHECKING, ClassVar, TypeVar
+
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.containers import Vertical
+from textual.events import ScreenResume
+from textual.reactive import Reactive
+from textual.screen import Screen
+from textual.widget import Widget
+
+from console.client.protocol import Call, Reply
+from console.ui.kit.canvas import Canvas
+from console.ui.kit.chrome import Banner, Footer, Header
+from console.ui.kit.keys import Key
+from console.ui.kit.times import clock
+
+if TYPE_CHECKING:
+    from console.ui.app import ConsoleApp
+
+Result = TypeVar("Result")
+Answer = TypeVar("Answer")
+
+
+class BaseScreen(Screen[Result], inherit_bindings=False):
+    """The base of `Page` and `Dialog`."""
+
+    app: "ConsoleApp"
+    # Textual would send the terminal the whole screen each time the focus moves.
+    focused: Reactive[Widget | None] = Reactive(None, repaint=False)
+    # Set by a form, which a stray `q` or `C` must not throw away.
+    holds_draft = False
+    KEYS: ClassVar[list[Key]] = [
+        Key("escape", "back", "Go back", "back"),
+        Key("tab", "next_pane", "Next pane or field", movement=True),
+        Key("shift+tab", "previous_pane", "Previous pane or field", movement=True),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.footer = Footer()
+        self._face = clock.face()
+        self._is_composed = asyncio.Event()
+
+    @property
+    def focus_chain(self) -> list[Widget]:
+        """Textual goes by position, which a field that was just revealed does not have yet."""
+        return sorted(super().focus_chain, key=self.walk_children(Widget).index)
+
+    async def call(self, call: Call[Reply]) -> Reply:
+        return await self.app.client.call(call)
+
+    async def ask(self, dialog: "BaseScreen[Answer]") -> Answer | None:
+        """The dialog's answer, or None after Escape. For async actions."""
+        answer: asyncio.Future[Answer | None] = asyncio.get_running_loop().create_future()
+        self.app.push_screen(dialog)
+        dialog._on_answer = lambda value: None if answer.done() else answer.set_result(value)
+        return await answer
+
+    async def confirm(
+        self, title: str, message: str | Text, *, verb: str = "yes", name: str | None = None
+    ) -> bool:
+        """Ask for `y`, or with `name`, for that name to be typed."""
+        from console.ui.kit.dialogs import Confirm, ConfirmByName
+
+        dialog = ConfirmByName(title, message, name) if name else Confirm(title, message, verb)
+        return bool(await self.ask(dialog))
+
+    async def prompt(self, title: str, label: str, value: str = "", hint: str = "") -> str | None:
+        from console.ui.kit.dialogs import Prompt
+
+        return await self.ask(Prompt(title, label, value, hint))
+
+    def close(self, answer: Result | None = None) -> None:
+        """Leave this screen, and give `answer` to whoever asked."""
+        if self.is_active:
+            self.app.pop_screen()
+            self._answer(answer)
+
+    def why_not(self, action: str) -> str | None:
+        """Why one of this screen's actions cannot run now. It stays visible, and says so."""
+        return None
+
+    def action_back(self) -> None:
+        self.close()
+
+    def action_next_pane(self) -> None:
+        self.focus_next()
+
+    def action_previous_pane(self) -> None:
+        self.focus_previous()
+
+    async def ready(self) -> None:
+        """Wait until this screen can take a key."""
+        await self._is_composed.wait()
+        if self.focused is None and self.AUTO_FOCUS != "":
+            wanted = self.query(self.AUTO_FOCUS or "*")
+            self.set_focus(next((widget for widget in wanted if widget.focusable), None))
+
+    def show_message(self, message: str, style: str, *, lasting: bool) -> None:
+        self.footer.show_message(message, style, lasting=lasting)
+
+    def clear_message(self) -> None:
+        self.footer.clear_message()
+
+    def redraw_frame(self) -> None:
+        self.footer.redraw()
+
+    def keep_time(self) -> None:
+        """Draw times and ages again, if the minute or the time zone is another."""
+        if self._face != (face := clock.face()):
+            self._face = face
+            for canvas in self.query(Canvas):
+                canvas.redraw(afresh=True)
+
+    def on_mount(self) -> None:
+        self._is_composed.set()
+
+    def on_unmount(self) -> None:
+        self._is_composed.set()
+        self._answer(None)
+
+    @on(ScreenResume)
+    def _come_into_sight(self, event: ScreenResume) -> None:
+        # Themes are line filters here, so no style can have changed under another screen.
+        event.refresh_styles = False
+        for follower in self.app.followers:
+            follower.wake()
+        self.keep_time()
+        self.redraw_frame()
+
+    def on_descendant_focus(self) -> None:
+        self.redraw_frame()
+
+    _on_answer: Callable[[Result | None], None] | None = None
+
+    def _answer(self, answer: Result | None) -> None:
+        on_answer, self._on_answer = self._on_answer, None
+        if on_answer:
+            on_answer(answer)
+
+
+class Page(BaseScreen[None]):
+    """A full screen. Set `TITLE` and `KEYS`, and yield the widgets from `body`."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        # Shown in the header after the title. Call `redraw_frame` after changing either.
+        self.subject = ""
+        # The environment whose production and read-only marks the header shows.
+        self.environment: str | None = None
+        self._header = Header(self)
+        self._banner = Banner(self.alerts)
+
+    def body(self) -> ComposeResult:
+        raise NotImplementedError
+
+    def compose(self) -> ComposeResult:
+        yield self._header
+        yield self._banner
+        with Vertical(id="body"):
+            yield from self.body()
+        yield self.footer
+
+    def alerts(self) -> list[str]:
+        """What to show in red under the header."""
+        return [self.app.outage] if self.app.outage else []
+
+    def redraw_frame(self) -> None:
+        super().redraw_frame()
+        self._header.redraw()
+        self._banner.update()

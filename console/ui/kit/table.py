@@ -1,0 +1,265 @@
+"""The table of every screen: a grid with a filter, sorting, marks, copy and export."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, ClassVar, Self
+
+from rich.text import Text
+
+from console.text import plain_line
+from console.ui.kit.grid import Grid
+from console.ui.kit.keys import Key
+from console.ui.kit.rows import Row, View
+from console.ui.kit.text import ACCENT, MUTED, WARNING, joined, line
+
+_EXPORT_PAGE = 5000
+# Asking the source about more marks than this on every change would slow a pull.
+_MOST_MARKS_RECOUNTED = 2000
+_EDITING = {"erase", "erase_word", "erase_all", "keep_filter"}
+_MARKING = {"mark", "mark_range", "mark_all"}
+
+
+class Table(Grid[Row]):
+    """Enter is left to the screen, which reads `current` or `selected_ids()`."""
+
+    KEYS: ClassVar[list[Key]] = [
+        Key("enter", "keep_filter", "While typing a filter: keep it", "keep", movement=True),
+        Key("backspace", "erase", "Erase a character of the filter", movement=True),
+        Key("ctrl+w", "erase_word", "Erase a word of the filter", movement=True),
+        Key("ctrl+u", "erase_all", "Erase the filter", movement=True),
+        Key("escape", "clear", "Clear the range, then the filter, then the marks", "clear"),
+        Key("space", "mark", "Mark or unmark this row", "mark", common=True),
+        Key("v", "mark_range", "Start or end a range of marks"),
+        Key("a", "mark_all", "Mark all that match; again to clear"),
+        Key("/", "filter", "Filter; a leading ! inverts", "filter", common=True),
+        Key("s", "sort", "Sort by the next column"),
+        Key("S", "reverse", "Reverse the sort"),
+        Key("y", "copy", "Copy this row"),
+        Key("e", "export", "Export this view to CSV or JSON"),
+    ]
+
+    is_typing = False
+    hidden_marks = 0
+    _marks: set[Hashable] | None = None
+    _range_start: Hashable | None = None
+    _range_index = 0
+    _is_counted = False
+    _copy: Callable[[Row], str] | None = None
+    _export_name = ""
+    _export_columns: Sequence[str] = ()
+
+    def with_marks(self) -> Self:
+        self._marks = set()
+        return self
+
+    def with_copy(self, text: Callable[[Row], str]) -> Self:
+        """What `y` copies. Without this it copies the row's cells."""
+        self._copy = text
+        return self
+
+    def with_export(self, name: str, columns: Sequence[str]) -> Self:
+        """Export these fields of the rows, which are records. Without this it exports the cells."""
+        self._export_name, self._export_columns = name, columns
+        return self
+
+    @property
+    def marks(self) -> set[Hashable]:
+        return set() if self._marks is None else self._marks
+
+    async def selected_ids(self) -> list[Any]:
+        """The marks, with any open range, else the cursor's row."""
+        await self._close_range()
+        if self.marks:
+            return list(self.marks)
+        return [] if (row := self.current) is None else [self.row_id(row)]
+
+    def clear_marks(self) -> None:
+        self.marks.clear()
+        self.hidden_marks = 0
+        self.redraw()
+
+    def set_filter(self, text: str) -> None:
+        self._range_start = None
+        self.set_view(self.view._replace(text=text), rewind=bool(text))
+
+    def offers(self, action: str) -> bool:
+        if action in _EDITING:
+            return self.is_typing
+        if action in _MARKING:
+            return self._marks is not None
+        if action in ("sort", "reverse"):
+            return any(column.sort for column in self.columns)
+        if action == "clear":
+            return bool(self.is_typing or self.view.text or self.marks or self._has_range)
+        return True
+
+    @property
+    def takes_any_key(self) -> bool:
+        return self.is_typing and bool(self.view.text)
+
+    def type_text(self, text: str) -> bool:
+        if not self.is_typing or (text == "?" and not self.takes_any_key):
+            return False
+        self.set_filter(self.view.text + plain_line(" ".join(text.splitlines())))
+        return True
+
+    def action_filter(self) -> None:
+        self.is_typing = True
+        self.redraw()
+
+    def action_keep_filter(self) -> None:
+        self.is_typing = False
+        self.redraw()
+
+    def action_erase(self) -> None:
+        self.set_filter(self.view.text[:-1])
+
+    def action_erase_word(self) -> None:
+        self.set_filter("".join(self.view.text.rstrip().rpartition(" ")[:2]))
+
+    def action_erase_all(self) -> None:
+        self.set_filter("")
+
+    def on_blur(self) -> None:
+        if self.screen.focused is not self:
+            self.is_typing = False
+            self.redraw()
+
+    def action_clear(self) -> None:
+        if self._has_range:
+            self._range_start = None
+        elif self.is_typing or self.view.text:
+            self.is_typing = False
+            self.set_filter("")
+        else:
+            self.clear_marks()
+        self.redraw()
+
+    def action_sort(self) -> None:
+        sortable = [column for column in self.columns if column.sort]
+        after = sortable.index(self.view.sort) + 1 if self.view.sort in sortable else 0
+        self._sort(self.view._replace(sort=sortable[after % len(sortable)], descending=False))
+
+    def action_reverse(self) -> None:
+        column = self.view.sort or next(column for column in self.columns if column.sort)
+        self._sort(self.view._replace(sort=column, descending=not self.view.descending))
+
+    def action_mark(self) -> None:
+        if (row := self.current) is not None:
+            self.marks.symmetric_difference_update({self.row_id(row)})
+            self.action_step(1)
+
+    async def action_mark_range(self) -> None:
+        if self._has_range:
+            await self._close_range()
+        elif (row := self.current) is not None:
+            self._range_start, self._range_index = self.row_id(row), self.cursor
+        self.redraw()
+
+    async def action_mark_all(self) -> None:
+        with self.holding_keys():
+            ids = await self.source.ids(self.view)
+        if self.marks.issuperset(ids):
+            self.clear_marks()
+        else:
+            self.marks.update(ids)
+        self.redraw()
+
+    def action_copy(self) -> None:
+        if (row := self.current) is None:
+            self.app.complain("There is no row to copy.")
+        else:
+            self.app.copy(self._copy(row) if self._copy else "\t".join(self._cells(row).values()))
+
+    async def action_export(self) -> None:
+        from console.ui.kit.exporting import export
+
+        name = self._export_name or "-".join((self.app.top.TITLE or "rows").lower().split())
+        columns = self._export_columns or [column.title.lower() for column in self.columns]
+        await export(self.app.top, name, columns, self._exported_rows)
+
+    def gutter_mark(self, row: Row, index: int) -> str:
+        first, last = sorted((self._range_index, self.cursor))
+        if self.row_id(row) in self.marks or (self._has_range and first <= index <= last):
+            return "*"
+        return super().gutter_mark(row, index)
+
+    def empty_message(self) -> str:
+        return "Nothing matches. Press Esc to clear the filter." if self.view.text else self.empty
+
+    def top_note(self) -> Text:
+        place = f"{self.cursor + 1:,} of {self.total:,}" if self.total else ""
+        return line(place, MUTED)
+
+    def bottom_notes(self) -> tuple[Text, Text]:
+        text = line(f"/{self.view.text}", WARNING) if self.view.text or self.is_typing else line("")
+        if self.is_typing:
+            # The end, where the typing is, stays in sight.
+            text = text[-max(self.size.width // 2 - 6, 8) :] + line(" ", "reverse")
+        marks = joined(
+            self._has_range and line("range: v ends it", ACCENT),
+            self.marks and line(f"{len(self.marks):,} marked", ACCENT),
+            self.hidden_marks and line(f"{self.hidden_marks:,} hidden", WARNING),
+            by=", ",
+        )
+        return text, marks
+
+    def reload(self, *, rewind: bool = False, find: Hashable | None = None) -> None:
+        self._is_counted = False
+        super().reload(rewind=rewind, find=find)
+
+    async def loaded(self) -> None:
+        marks = self.marks
+        if marks and (len(marks) <= _MOST_MARKS_RECOUNTED or not self._is_counted):
+            asked = set(marks)
+            shown = await self.source.count_among(self.view, asked)
+            self.hidden_marks = len(asked) - shown if marks else 0
+            self._is_counted = True
+            self.redraw()
+
+    def set_rows(self, rows: Sequence[Row]) -> None:
+        if self.marks:
+            self._list.rows = rows
+            self.marks.intersection_update(map(self.row_id, rows))
+            shown = map(self.row_id, self._list.select(self.view))
+            self.hidden_marks = len(self.marks.difference(shown))
+        super().set_rows(rows)
+
+    @property
+    def _has_range(self) -> bool:
+        return self._range_start is not None
+
+    async def _close_range(self) -> None:
+        start, self._range_start = self._range_start, None
+        if start is None or (row := self.current) is None:
+            return
+        with self.holding_keys():
+            ids = await self.source.ids(self.view)
+        ends = [ids.index(end) for end in (start, self.row_id(row)) if end in ids]
+        if ends:
+            self.marks.update(ids[min(ends) : max(ends) + 1])
+
+    def _sort(self, view: View) -> None:
+        self._range_start = None
+        self.set_view(view, rewind=True)
+        if view.sort and view.sort not in (column for column, _ in self._widths[1]):
+            order = ", descending" if view.descending else ""
+            self.app.say(f"Sorted by {view.sort.title.lower()}{order}.")
+
+    def _cells(self, row: Row) -> dict[str, str]:
+        cells = ((column.title.lower(), column.cell(row)) for column in self.columns)
+        return {title: "" if cell is None else str(cell) for title, cell in cells}
+
+    async def _exported_rows(self) -> Sequence[object]:
+        rows: dict[Hashable, Row] = {}
+        offset, view = 0, self.view
+        while True:
+            window = await self.source.window(view, offset, _EXPORT_PAGE, None)
+            if window.offset == 0 and len(window.rows) >= window.total:
+                found = list(window.rows)
+                break
+            rows.update((self.row_id(row), row) for row in window.rows)
+            offset += len(window.rows)
+            if offset >= window.total or not window.rows:
+                found = list(rows.values())
+                break
+        return found if self._export_columns else [self._cells(row) for row in found]

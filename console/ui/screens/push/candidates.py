@@ -1,0 +1,100 @@
+"""The data sources that the pulls found, to make a target of."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any, ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+
+from console.client.targets import Candidate, ListCandidates
+from console.ui.kit.keys import Key
+from console.ui.kit.reader import Fact, Reader
+from console.ui.kit.rows import Column, View, Window
+from console.ui.kit.table import Table
+from console.ui.kit.text import BAD, GOOD, MUTED, block, line
+from console.ui.screens.push.changes import Unmarked
+from console.ui.screens.push.parts import PushingPage
+from console.ui.screens.push.target_form import TargetForm
+from console.ui.screens.push.words import facts
+
+_MOST = 200
+
+
+def _verdict(candidate: Candidate) -> Text:
+    return line("refused", MUTED) if candidate.refusal else line("can push", GOOD)
+
+
+_COLUMNS: list[Column[Candidate]] = [
+    Column("Data source", lambda candidate: candidate.name, 22, grow=3, most=60),
+    Column("Pushes", _verdict, 8),
+    Column("Env", lambda candidate: candidate.environment, 10, grow=1, most=16),
+    Column("Site", lambda candidate: candidate.site or "(default)", 10, most=20, drop=2),
+    Column("Project", lambda candidate: candidate.project, 16, grow=2, most=48),
+    Column("Owner", lambda candidate: candidate.owner, 14, grow=1, most=28, drop=3),
+]
+
+
+class Search(Unmarked):
+    def __init__(self, find: Callable[[ListCandidates], Awaitable[list[Candidate]]]) -> None:
+        self._find = find
+
+    async def window(self, view: View, offset: int, limit: int, locate: Any) -> Window[Candidate]:
+        found = await self._find(ListCandidates(search=view.text.strip(), limit=_MOST))
+        return Window(found, 0, len(found))
+
+
+class CandidateTable(Table[Candidate]):
+    def top_note(self) -> Text:
+        is_cut = self.total == _MOST
+        return line(f"the first {_MOST}; / searches all", MUTED) if is_cut else super().top_note()
+
+
+class CandidatesScreen(PushingPage):
+    TITLE = "New target"
+    KEYS: ClassVar[list[Key]] = [
+        Key("enter", "choose", "Make a target of this data source", "choose", "admin"),
+    ]
+
+    def __init__(self, on_saved: Callable[[str], None]) -> None:
+        super().__init__()
+        self._on_saved = on_saved
+        self._details = Reader("Details", classes="brief")
+        self._candidates = CandidateTable(
+            "Data sources that the pulls found",
+            _COLUMNS,
+            lambda candidate: (candidate.environment, candidate.id),
+            source=Search(self.call),
+            topics=["pulls"],
+            empty="No pull has found a data source yet. Press C to see the environments.",
+            on_move=self._describe,
+        )
+
+    def body(self) -> ComposeResult:
+        yield self._candidates
+        yield self._details
+
+    def why_not(self, action: str) -> str | None:
+        if action != "choose":
+            return None
+        candidate = self._candidates.current
+        return candidate.refusal if candidate else "There is no data source under the cursor."
+
+    def action_choose(self) -> None:
+        if candidate := self._candidates.current:
+            self.app.push_screen(TargetForm.new(candidate, self._on_saved))
+
+    def _describe(self, candidate: Candidate | None) -> None:
+        self.environment = candidate.environment if candidate else None
+        if candidate is None:
+            self._details.show("", title="Details")
+            return
+        content = facts(
+            Fact("Refused", block(candidate.refusal or "", BAD)),
+            *(
+                Fact("Table", f"{t.schema}.{t.name}: {', '.join(t.columns)}")
+                for t in candidate.tables
+            ),
+            Fact("Project", candidate.project),
+            Fact("Owner", candidate.owner),
+        )
+        self._details.show(content, title=candidate.name, rewind=True)

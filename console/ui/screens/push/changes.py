@@ -1,0 +1,171 @@
+"""Who gains and loses what, in a preview or in a past push."""
+
+from collections.abc import Collection, Hashable, Sequence
+from typing import Any, ClassVar, NamedTuple
+
+from rich.text import Text
+from textual.app import ComposeResult
+
+from console.client.asynchronous import AsyncClient
+from console.client.pushes import (
+    ListRowChanges,
+    ListUserChanges,
+    Row,
+    RowChange,
+    UserChange,
+    UserFilter,
+)
+from console.ui.kit.keys import Key
+from console.ui.kit.rows import Column, View, Window
+from console.ui.kit.table import Table
+from console.ui.kit.text import GOOD, MUTED, WARNING, joined, line
+from console.ui.screens.push.parts import PushingPage
+from console.ui.screens.push.words import LOSS, cell, gained, lost, values_of
+
+
+class Origin(NamedTuple):
+    """Whose changes: a preview's or a past push's."""
+
+    client: AsyncClient
+    preview: str | None = None
+    push: int | None = None
+
+
+class Unmarked:
+    """The rest of a `Source`, which only a table with marks would ask for."""
+
+    async def ids(self, view: View) -> Sequence[Hashable]:
+        return ()
+
+    async def count_among(self, view: View, ids: Collection[Any]) -> int:
+        return 0
+
+
+class Users(Unmarked):
+    def __init__(self, origin: Origin, only: UserFilter) -> None:
+        self._origin = origin
+        self._only = only
+        self.columns: list[str] = []
+
+    async def window(self, view: View, offset: int, limit: int, locate: Any) -> Window[UserChange]:
+        client, preview, push = self._origin
+        page = await client.call(
+            ListUserChanges(
+                preview=preview,
+                push=push,
+                search=view.text.strip(),
+                only=self._only,
+                offset=offset,
+                limit=limit,
+            )
+        )
+        self.columns = page.columns
+        return Window(page.users, page.offset, page.total)
+
+
+class Rows(Unmarked):
+    def __init__(self, origin: Origin, user: str | None) -> None:
+        self._origin = origin
+        self._user = user
+
+    async def window(self, view: View, offset: int, limit: int, locate: Any) -> Window[RowChange]:
+        client, preview, push = self._origin
+        page = await client.call(
+            ListRowChanges(preview=preview, push=push, user=self._user, offset=offset, limit=limit)
+        )
+        return Window(page.rows, page.offset, page.total)
+
+
+class UserTable(Table[UserChange]):
+    KEYS: ClassVar[list[Key]] = [
+        Key(
+            "/",
+            "filter",
+            "Search the users and their values",
+            "search",
+            common=True,
+        ),
+        Key("o", "rows", "Every row that this user gains or loses", "rows", common=True),
+    ]
+    topic = "Users"
+
+    def __init__(self, title: str, origin: Origin, only: UserFilter, empty: str) -> None:
+        self._origin = origin
+        self._users = Users(origin, only)
+        columns: list[Column[UserChange]] = [
+            Column("User", _user, 24, grow=2, most=48),
+            Column("Loses", lambda user: lost(user.lost), 6, right=True),
+            Column("Gains", lambda user: gained(user.gained), 6, right=True),
+            Column("What", self._what, 14, grow=3),
+        ]
+        if origin.preview:
+            columns.append(Column("Note", _note, 15))
+        super().__init__(title, columns, lambda user: (user.user,), source=self._users, empty=empty)
+        self.with_export("changes", UserChange.__struct_fields__)
+
+    def why_not(self, action: str) -> str | None:
+        return "There is no user here." if action == "rows" and not self.current else None
+
+    def action_rows(self) -> None:
+        if change := self.current:
+            self.app.push_screen(RowsScreen(self._origin, self._users.columns, change.user))
+
+    def _what(self, change: UserChange) -> Text:
+        columns = self._users.columns
+
+        def shown(rows: list[Row], count: int, sign: str, style: str) -> Text:
+            texts = (values_of(row, columns, _column_of(change, row, columns)) for row in rows)
+            listed = joined(*(line(f"{sign}{text}", style) for text in texts), by=" ")
+            return joined(listed, count > len(rows) and line("…", MUTED), by=" ")
+
+        losses = shown(change.losses, change.lost, "-", LOSS)
+        return joined(losses, shown(change.gains, change.gained, "+", GOOD), by=" ")
+
+
+def _column_of(change: UserChange, row: Row, columns: list[str]) -> str | None:
+    return columns[row.index(change.user)] if change.user and change.user in row else None
+
+
+def _user(change: UserChange) -> Text:
+    name = change.user
+    if name is None:
+        return line("(no user)", MUTED)
+    return line(name if name and name == name.strip() else f'"{name}"')
+
+
+def _note(change: UserChange) -> Text:
+    if change.lost and change.rows_after == 0:
+        return line("loses all", LOSS)
+    return line("unknown to site" if change.unknown_to_site else "", WARNING)
+
+
+class RowTable(Table[RowChange]):
+    def __init__(
+        self, title: str, origin: Origin, names: list[str], empty: str, user: str | None = None
+    ) -> None:
+        def column(place: int) -> Column[RowChange]:
+            return Column(
+                names[place], lambda row: cell(row.values[place]), 12, grow=1, most=48, drop=place
+            )
+
+        count: Column[RowChange] = Column(
+            "Change", lambda row: gained(row.count) if row.count > 0 else lost(-row.count), 6
+        )
+        columns = [count, *map(column, range(len(names)))]
+        source = Rows(origin, user)
+        super().__init__(title, columns, lambda row: tuple(row.values), source=source, empty=empty)
+
+    def offers(self, action: str) -> bool:
+        return action != "filter" and super().offers(action)
+
+
+class RowsScreen(PushingPage):
+    TITLE = "Rows gained and lost"
+
+    def __init__(self, origin: Origin, columns: list[str], user: str | None) -> None:
+        super().__init__()
+        title = "Everyone" if user is None else user
+        self._rows = RowTable(title, origin, columns, "No row changes.", user)
+
+    def body(self) -> ComposeResult:
+        yield self._rows

@@ -1,0 +1,75 @@
+"""The stages of one call to the engine, as its events report them."""
+
+import secrets
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from console.client.protocol import Event
+from console.client.pushes import STAGE_LABELS, PushProgress, Stage
+from console.text import counted
+from console.ui.kit.text import ACCENT, GOOD, MUTED, STRONG, bar, joined, line
+from console.units import format_bytes
+
+PREVIEW_STAGES: tuple[Stage, ...] = ("reading", "comparing")
+SEND_STAGES: tuple[Stage, ...] = ("uploading", "running", "verifying")
+
+_BAR_WIDTH = 20
+
+
+class Progress:
+    def __init__(self, stages: Sequence[Stage]) -> None:
+        self.ticket = secrets.token_hex(8)
+        self._stages = stages
+        self._latest: dict[str | None, PushProgress] = {}
+        # A wait can come before or after the upload, and does not undo the stages before it.
+        self._reached: dict[str | None, int] = {}
+
+    def note(self, event: Event) -> bool:
+        """Whether the event was about this call."""
+        if not (isinstance(event, PushProgress) and event.ticket == self.ticket):
+            return False
+        self._latest[event.target] = event
+        if event.stage in self._stages:
+            self._reached[event.target] = self._stages.index(event.stage)
+        return True
+
+    def lines(self) -> list[Text]:
+        if len(self._latest) <= 1:
+            return self._checklist(next(iter(self._latest.values()), None))
+        return [
+            joined(line(target, STRONG), STAGE_LABELS[event.stage], _amount(event))
+            for target, event in self._latest.items()
+        ]
+
+    def _checklist(self, event: PushProgress | None) -> list[Text]:
+        reached = self._reached.get(event.target, 0) if event else 0
+        if event is None:
+            return [line("now   Starting", f"bold {ACCENT}"), *map(_ahead, self._stages)]
+        if event.stage == "done":
+            # It may have ended early, so no further stage is ticked.
+            return [
+                *map(_behind, self._stages[:reached]),
+                line("now   Finishing", f"bold {ACCENT}"),
+            ]
+        ahead = self._stages[reached + (event.stage in self._stages) :]
+        return [*map(_behind, self._stages[:reached]), _current(event), *map(_ahead, ahead)]
+
+
+def _behind(stage: Stage) -> Text:
+    return line("done  ", GOOD) + line(STAGE_LABELS[stage])
+
+
+def _ahead(stage: Stage) -> Text:
+    return line(f"      {STAGE_LABELS[stage]}", MUTED)
+
+
+def _current(event: PushProgress) -> Text:
+    return joined(line(f"now   {STAGE_LABELS[event.stage]}", f"bold {ACCENT}"), _amount(event))
+
+
+def _amount(event: PushProgress) -> Text:
+    if event.stage == "uploading" and event.total:
+        sizes = f"{format_bytes(event.done)} of {format_bytes(event.total)}"
+        return joined(bar(event.done, event.total, _BAR_WIDTH), sizes)
+    return line(counted(event.done, "row") if event.stage == "reading" and event.done else "")

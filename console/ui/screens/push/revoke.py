@@ -1,0 +1,188 @@
+"""Urgent revocation: name the user, see what goes, confirm."""
+
+from typing import Any, ClassVar
+
+from msgspec.structs import replace
+from textual.app import ComposeResult
+
+from console.client.holds import Revocation, Revoke
+from console.client.pushes import Preview, SendOptions
+from console.client.targets import TargetState
+from console.errors import InputError
+from console.text import counted
+from console.ui.kit.dialogs import Dialog
+from console.ui.kit.fields import Choice, Field, TextField
+from console.ui.kit.keys import Key
+from console.ui.kit.reader import Fact, Label, Paragraph
+from console.ui.kit.rows import Column
+from console.ui.kit.screen import BaseScreen
+from console.ui.kit.table import Table
+from console.ui.kit.text import BAD, MUTED, STRONG, WARNING, block, joined, line
+from console.ui.screens.push.parts import PushingPage, Summary, agrees, read_only_reason
+from console.ui.screens.push.preparing import prepare
+from console.ui.screens.push.progress import PREVIEW_STAGES, SEND_STAGES, Progress
+from console.ui.screens.push.result import send
+from console.ui.screens.push.runs import Run
+from console.ui.screens.push.words import LOSS, facts, outcome, quoted, values_of
+
+_EVERYWHERE = "every target"
+_NO_MATCH = "No known row has this user. Check the name, or press F to hold it out all the same."
+_INTRODUCTION = (
+    "Takes this user's rows away now, and keeps them out of every later push until the hold is "
+    "released. A preview comes first."
+)
+
+
+class RevokeForm(Dialog[Revoke]):
+    KEYS: ClassVar[list[Key]] = [
+        Key("enter", "accept", "In the form: show what this user would lose", "preview"),
+        Key("tab", "next_pane", "Next field", "next field", movement=True),
+    ]
+
+    def __init__(self, target: str) -> None:
+        super().__init__("Revoke a user")
+        self._target = target
+        self._user = TextField(placeholder="as the table spells it")
+        self._scope = Choice([_EVERYWHERE, f"only {target}"])
+        self._reason = TextField(placeholder="for the audit trail")
+
+    def body(self) -> ComposeResult:
+        yield Label(line(_INTRODUCTION, MUTED), classes="paragraph")
+        yield Field("User", self._user)
+        yield Field("From", self._scope)
+        yield Field("Reason", self._reason)
+
+    def action_accept(self) -> None:
+        if not (user := self._user.value.strip()):
+            self.set_focus(self._user)
+            raise InputError("Type the user's name, or press Esc to cancel.")
+        targets = [] if self._scope.value == _EVERYWHERE else [self._target]
+        options = SendOptions(reason=self._reason.value.strip() or None)
+        self.close(Revoke(user=user, targets=targets, options=options))
+
+
+async def preview_revocation(
+    screen: BaseScreen[Any], call: Revoke, targets: list[TargetState]
+) -> None:
+    client = screen.app.client
+    trial = await prepare(
+        screen, lambda ticket: client.call(replace(call, dry_run=True, ticket=ticket))
+    )
+    if trial:
+        chosen = [target for target in targets if not call.targets or target.name in call.targets]
+        screen.app.push_screen(RevokeScreen(call, trial, chosen))
+
+
+class RevokeScreen(PushingPage):
+    TITLE = "Revoke"
+    KEYS: ClassVar[list[Key]] = [
+        Key("enter", "send", "Revoke, after a confirmation", "revoke", "pusher"),
+        Key(
+            "enter",
+            "take_match",
+            "On a near match: preview that name instead",
+            "take this name",
+            "pusher",
+        ),
+        Key("F", "force", "Hold the name although no known row has it", "hold anyway", "pusher"),
+    ]
+
+    def __init__(self, call: Revoke, trial: Revocation, targets: list[TargetState]) -> None:
+        super().__init__()
+        self._call = call
+        self._targets = targets
+        self._is_refused = trial.state == "refused" and not trial.results
+        # Tables that were pushed to without a target are among the previews alone.
+        places: list[TargetState | Preview] = [*targets]
+        places += [result.preview for result in trial.results if result.preview]
+        self._production = sorted({place.environment for place in places if place.production})
+        environments = {place.environment for place in places}
+        self.subject = call.user
+        self.environment = environments.pop() if len(environments) == 1 else None
+        self._summary = Summary("Nothing is sent yet", _describe(call, trial, self._is_refused))
+        name: Column[str] = Column("Name", lambda name: quoted([name]), 20, grow=1)
+        self._matches = Table("Near matches", [name], str)
+        self._matches.set_rows(trial.near_matches)
+        self._matches.display = self._is_refused and bool(trial.near_matches)
+        self.set_class(not self._matches.display, "alone")
+
+    def body(self) -> ComposeResult:
+        yield self._summary
+        yield self._matches
+
+    def on_mount(self) -> None:
+        self.set_focus(self._matches if self._matches.display else self._summary)
+
+    def offers(self, action: str) -> bool:
+        wanted = {
+            "send": not self._is_refused,
+            "force": self._is_refused,
+            "take_match": self._matches.display,
+        }
+        return wanted.get(action, True)
+
+    async def action_send(self) -> None:
+        await self._ask_and_send(self._call, "Take away the rows of {} and hold them out of {}?")
+
+    async def action_force(self) -> None:
+        forced = replace(self._call, options=replace(self._call.options, force=True))
+        await self._ask_and_send(forced, "No known row has {}. Hold that name out of {} anyway?")
+
+    def action_take_match(self) -> None:
+        if (name := self._matches.current) is None:
+            return
+        app, call = self.app, replace(self._call, user=name)
+        self.close()
+        app.attempt(app.top, lambda: preview_revocation(app.top, call, self._targets))
+
+    async def _ask_and_send(self, call: Revoke, question: str) -> None:
+        title, client = f"Revocation of {call.user}", self.app.client
+        asked = line(question.format(quoted([call.user]), _scope(call)))
+        if await agrees(self, title, asked, "revoke", self._production):
+            names = [target.name for target in self._targets]
+            run = Run(title, names, self.environment, Progress(PREVIEW_STAGES + SEND_STAGES))
+            send(self.app, run, lambda: client.call(replace(call, ticket=run.progress.ticket)))
+
+
+def _scope(call: Revoke) -> str:
+    return ", ".join(call.targets) or _EVERYWHERE
+
+
+def _describe(call: Revoke, trial: Revocation, is_refused: bool) -> list[Paragraph]:
+    near = line(f"{quoted(trial.near_matches)}, which will keep their rows", WARNING)
+    content: list[Paragraph] = [
+        *facts(
+            Fact("Stopped", is_refused and line(_NO_MATCH, BAD)),
+            Fact("User", line(quoted([call.user]), STRONG)),
+            Fact("Hold", not is_refused and f"on {_scope(call)}, until released"),
+            Fact("Reason", call.options.reason),
+            Fact("Near matches", not is_refused and trial.near_matches and near),
+        )
+    ]
+    for result in trial.results:
+        content += ["", Fact("Target", line(result.target or "unnamed", STRONG))]
+        if result.preview:
+            content += _losses(result.preview)
+        else:
+            content.append(Fact("Outcome", joined(outcome(result.state), block(result.message))))
+    return content
+
+
+def _losses(preview: Preview) -> list[Fact]:
+    rows = [row for change in preview.revocations for row in change.losses]
+    values = [values_of(row, preview.columns, preview.user_column) for row in rows]
+    if preview.removed is None:
+        loses = line("Every row with this name. Without a baseline they cannot be listed.")
+    elif preview.removed:
+        listed = ", ".join(values + ["…"] * (preview.removed > len(values)))
+        loses = line(f"{counted(preview.removed, 'row')}: {listed}", LOSS)
+    else:
+        loses = line("no known row", MUTED)
+    stays = f"{read_only_reason(preview.environment)} The hold is placed, but these rows stay."
+    return [
+        *facts(Fact("Read-only", preview.read_only and line(stays, BAD))),
+        Fact("Loses", loses),
+        Fact("Table", f"{preview.table} of {preview.datasource} in {preview.environment}"),
+        Fact("Baseline", preview.baseline.description),
+        *(Fact("Warning", block(warning, WARNING)) for warning in preview.warnings),
+    ]

@@ -1,0 +1,76 @@
+"""The pushes that this console has sent. They belong to the app, so no screen can stop one."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from console.client.holds import Revocation
+from console.client.protocol import Event
+from console.client.pushes import PushResult
+from console.errors import TabopsError
+from console.ui.kit.text import GOOD, WARNING
+from console.ui.screens.push.preparing import Order
+from console.ui.screens.push.progress import Progress
+
+if TYPE_CHECKING:
+    from console.ui.app import ConsoleApp
+
+Ending = PushResult | Revocation | TabopsError
+
+
+@dataclass
+class Run:
+    # Such as "Push to sales".
+    title: str
+    targets: list[str]
+    environment: str | None
+    progress: Progress
+    # What to preview again if it does not go through.
+    order: Order | None = None
+    ending: Ending | None = None
+    # Set by the screen that shows it, and true if the operator saw the news.
+    on_news: Callable[[], bool] = lambda: False
+
+
+class Runs:
+    def __init__(self, app: "ConsoleApp") -> None:
+        self._app = app
+        self._latest: dict[str, Run] = {}
+        app.subscribe(app, self._on_engine_event)
+
+    def latest(self, target: str) -> Run | None:
+        return self._latest.get(target)
+
+    def start(self, run: Run, send: Callable[[], Awaitable[PushResult | Revocation]]) -> None:
+        async def follow() -> None:
+            try:
+                run.ending = await send()
+            except TabopsError as error:
+                run.ending = error
+            if not run.on_news():
+                self._announce(run.title, run.ending)
+
+        self._latest.update(dict.fromkeys(run.targets, run))
+        self._app.attempt(self._app, follow)
+
+    def _announce(self, title: str, ending: Ending) -> None:
+        where = "P, then o, shows the result."
+        if isinstance(ending, TabopsError):
+            self._app.complain(f"{title}: {ending}")
+        elif ending.exit_code:
+            self._app.complain(f"{title}: {ending.state}. {where}")
+        else:
+            style = WARNING if ending.state == "unverified" else GOOD
+            self._app.say(f"{title}: {ending.state}. {where}", style)
+
+    def _on_engine_event(self, event: Event) -> None:
+        for run in self._latest.values():
+            if run.ending is None and run.progress.note(event):
+                run.on_news()
+                return
+
+
+@lru_cache(1)
+def runs_of(app: "ConsoleApp") -> Runs:
+    return Runs(app)

@@ -1,0 +1,150 @@
+"""The form that says what to push: which rows, and in which mode."""
+
+from typing import Any, ClassVar, get_args
+
+from textual.app import ComposeResult
+
+from console.client.pushes import PushRequest
+from console.client.targets import TargetState
+from console.config.target import Mode
+from console.errors import InputError, TabopsError
+from console.ui.kit.fields import Choice, Field, TextField, Toggle
+from console.ui.kit.keys import Key
+from console.ui.kit.reader import Fact, Paragraph, Reader
+from console.ui.kit.text import BAD, MUTED, block, line
+from console.ui.screens.push import paths
+from console.ui.screens.push.parts import PushingPage
+from console.ui.screens.push.preparing import Order
+from console.ui.screens.push.preview import open_preview
+from console.ui.screens.push.words import facts, in_console_terms
+
+MODES: dict[str, str] = dict(
+    zip(
+        get_args(Mode),
+        (
+            "The table becomes exactly these rows.",
+            "These rows are added.",
+            "Rows with the same key are changed, and the others are added.",
+            "Rows with the same key are changed. None is added.",
+            "Rows with these keys, or that meet the condition, are deleted.",
+        ),
+        strict=True,
+    )
+)
+_DATE_ORDERS = {"as the target": None, "day first": "dmy", "month first": "mdy"}
+_DECIMAL_MARKS = {"as the target": None, "point": ".", "comma": ","}
+_MOST_CHOICES = 200
+
+
+def names_in(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+class SourceForm(PushingPage):
+    TITLE = "What to push"
+    DEFAULT_CLASSES = "form"
+    holds_draft = True
+    KEYS: ClassVar[list[Key]] = [
+        Key("enter", "preview", "Make the preview; nothing is sent", "preview", "pusher"),
+        Key("tab", "next_pane", "Next field", "next field", movement=True),
+    ]
+
+    def __init__(self, target: TargetState) -> None:
+        super().__init__()
+        self.subject, self.environment = target.name, target.environment
+        self._target = target
+        ready = paths.ready_file(target.name)
+        hint = "empty: the target's own source" if target.source else "CSV, xlsx, Parquet or Hyper"
+        self._file = paths.PathField("" if target.source else ready, placeholder=hint, replace=True)
+        self._file.offer, self._file.on_edit = ready, self._advise
+        self._mode = Choice(list(MODES), target.mode, on_change=self._advise)
+        self._key = TextField(placeholder="the target's; or columns, with commas")
+        self._where = TextField(placeholder="optional, such as region = EMEA")
+        self._sheet = TextField(placeholder="only if the file has several sheets or tables")
+        self._dates = Choice(list(_DATE_ORDERS))
+        self._decimals = Choice(list(_DECIMAL_MARKS))
+        self._extra = Toggle("leave out columns that the table lacks")
+        self._empty = Toggle("allow a source with no rows")
+        self._key_row, self._where_row = Field("Key", self._key), Field("Where", self._where)
+        self._advice = Reader("")
+        self._advised_on: tuple[str, str] | None = None
+        self._advise()
+
+    def body(self) -> ComposeResult:
+        yield Field("File", self._file)
+        yield Field("Mode", self._mode)
+        yield self._key_row
+        yield self._where_row
+        yield Field("Sheet or table", self._sheet)
+        yield Field("Date order", self._dates)
+        yield Field("Decimal mark", self._decimals)
+        yield Field("Extra columns", self._extra)
+        yield Field("Empty source", self._empty)
+        yield self._advice
+
+    async def action_preview(self) -> None:
+        self._advised_on = None
+        self._advise()
+        try:
+            await open_preview(self, self._order())
+        except TabopsError as error:
+            self._advice.show(
+                block(in_console_terms(str(error)), BAD), title="No preview", rewind=True
+            )
+
+    def _advise(self) -> None:
+        typed, mode = self._file.value, self._mode.value
+        # The field reports a change late, which must not wipe out an error.
+        if self._advised_on == (typed, mode):
+            return
+        self._advised_on = typed, mode
+        self._key_row.display = mode in ("upsert", "update", "delete")
+        self._where_row.display = mode in ("update", "delete")
+        offer = self._file.offer if not typed else ""
+        content: list[Paragraph] = [
+            *facts(
+                Fact("Own source", not typed and self._target.source),
+                Fact("Ready here", offer and f"{offer}; Tab takes it"),
+                Fact("Mode", MODES[mode]),
+            ),
+            "",
+            *_listing(typed),
+        ]
+        self._advice.show(content, title=self._target.datasource, rewind=True)
+
+    def _order(self) -> Order:
+        typed, mode = self._file.value.strip(), self._mode.value
+        where = self._where.value.strip() if self._where_row.display else ""
+        if not (typed or self._target.source or (where and mode == "delete")):
+            self.set_focus(self._file)
+            raise InputError(f"{self._target.name} has no source of its own. Name a file.")
+        file = paths.existing_file(typed) if typed else None
+        is_hyper = (typed or self._target.source or "").lower().rstrip("'\"").endswith(".hyper")
+        allowed = {"allow_extra_columns": self._extra.value, "allow_empty": self._empty.value}
+        settings: dict[str, Any] = {
+            "mode": mode != self._target.mode and mode,
+            "key": self._key_row.display and names_in(self._key.value),
+            "source_table" if is_hyper else "sheet": self._sheet.value.strip(),
+            "date_order": _DATE_ORDERS[self._dates.value],
+            "decimal_mark": _DECIMAL_MARKS[self._decimals.value],
+            "guards": {name: True for name, is_on in allowed.items() if is_on},
+        }
+        request = PushRequest(
+            target=self._target.name,
+            settings={name: value for name, value in settings.items() if value},
+            where=[where] if where else [],
+        )
+        return Order(request, file)
+
+
+def _listing(typed: str) -> list[Paragraph]:
+    folder, slash, _ = typed.rpartition("/")
+    try:
+        place = paths.shortened(paths.typed_path(folder + slash))
+    except InputError as error:
+        return [str(error)]
+    if not (found := paths.choices(typed)):
+        return [line(f"No source in {place}{' starts that way' if typed else ''}.", MUTED)]
+    rest = len(found) - _MOST_CHOICES
+    names = "  ".join(found[:_MOST_CHOICES]) + (f"  and {rest:,} more" if rest > 0 else "")
+    return [line(f"In {place}:", MUTED), line(names)]

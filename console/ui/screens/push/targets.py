@@ -1,0 +1,221 @@
+"""The push screen: the targets, and the way to everything that changes their tables."""
+
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+
+from console.client.audit import ListPushes, PushRecord
+from console.client.pushes import STAGE_LABELS
+from console.client.targets import GetTarget, ListTargets, RemoveTarget, TargetState
+from console.text import counted
+from console.ui.kit.keys import Key
+from console.ui.kit.reader import Fact
+from console.ui.kit.rows import Column
+from console.ui.kit.table import Table
+from console.ui.kit.text import (
+    ACCENT,
+    BAD,
+    GOOD,
+    MUTED,
+    PRODUCTION,
+    WARNING,
+    block,
+    joined,
+    line,
+    number,
+)
+from console.ui.kit.times import clock
+from console.ui.screens.push.candidates import CandidatesScreen
+from console.ui.screens.push.holds import HoldsScreen
+from console.ui.screens.push.parts import PushingPage, Summary, read_only_reason
+from console.ui.screens.push.result import RunScreen
+from console.ui.screens.push.revoke import RevokeForm, preview_revocation
+from console.ui.screens.push.runs import runs_of
+from console.ui.screens.push.source_form import SourceForm
+from console.ui.screens.push.target_form import TargetForm
+from console.ui.screens.push.trail import COLUMNS, TARGET
+from console.ui.screens.push.versions import VersionsScreen
+from console.ui.screens.push.words import facts, outcome, row_counts
+
+_RECENT_PUSHES = 30
+# Below this many lines the recent pushes would crowd out the targets.
+_ROOMY_HEIGHT = 32
+_WELCOME = (
+    "A target names one table of a published live-to-Hyper data source, such as its entitlements. "
+    "A push replaces or changes that table's rows after a preview, and no other table."
+)
+
+
+def _health(target: TargetState) -> Text:
+    if target.stage and target.stage != "done":
+        return line(target.stage, ACCENT)
+    if target.problem:
+        return line("problem", BAD)
+    return line("ok", GOOD) if target.last_push else line("new", MUTED)
+
+
+def _environment(target: TargetState) -> Text:
+    return joined(
+        target.production and line("PROD", PRODUCTION),
+        target.read_only and line("RO", WARNING),
+        target.environment,
+        by=" ",
+    )
+
+
+def _last_push(target: TargetState) -> Text:
+    if not (push := target.last_push):
+        return line("never", MUTED)
+    return joined(outcome(push.state), clock.age(push.started_at), by=" ")
+
+
+_COLUMNS: list[Column[TargetState]] = [
+    Column("Target", lambda target: target.name, 14, grow=2, most=32, sort=lambda t: t.name),
+    Column("Env", _environment, 15, grow=1, most=26, sort=lambda target: target.environment),
+    Column("Health", _health, 9, sort=lambda target: not target.problem),
+    Column("Last push", _last_push, 14),
+    Column("Schedule", lambda target: target.schedule or line("manual", MUTED), 9, grow=1, most=20),
+    Column("Holds", lambda target: number(target.holds, WARNING), 5, right=True),
+    Column("Data source", lambda target: target.datasource, 20, grow=2, drop=1),
+    Column("Table", lambda target: target.table, 20, grow=1, drop=2),
+]
+
+
+class PushScreen(PushingPage):
+    TITLE = "Push"
+    KEYS: ClassVar[list[Key]] = [
+        Key("enter", "push", "Choose what to push, and preview it", "push", "pusher"),
+        Key("r", "revoke", "Revoke a user now, and hold them out", "revoke", "pusher"),
+        Key("b", "roll_back", "Roll this target back to a kept version", "roll back", "pusher"),
+        Key("h", "holds", "Holds, and their release", "holds", "pusher"),
+        Key("a", "add", "Add a target", "add", "admin"),
+        Key("c", "edit", "Change this target", "change", "admin"),
+        Key("d", "forget", "Remove this target", "remove", "admin"),
+        Key("o", "reopen", "Progress or result of your last push here", "result", "pusher"),
+        Key("t", "trail", "The audit trail of this target", "trail"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._details = Summary("Getting started", _WELCOME)
+        self._recent = Table(
+            "Recent pushes (t opens them all)",
+            [column for column in COLUMNS if column is not TARGET],
+            lambda record: record.id,
+            load=self._read_recent,
+            topics=["pushes"],
+            empty="Nothing has been pushed yet.",
+        )
+        self._recent.can_focus = False
+        self.targets = Table(
+            "Targets",
+            _COLUMNS,
+            lambda target: target.name,
+            load=lambda: self.call(ListTargets()),
+            topics=["targets", "pushes", "environments"],
+            empty="No target yet. Press a to pick a data source from those that the pulls found.",
+            on_move=self._describe,
+        ).with_copy(lambda target: target.name)
+
+    def body(self) -> ComposeResult:
+        yield self.targets
+        yield self._details
+        yield self._recent
+
+    def on_resize(self) -> None:
+        self._recent.display = self.size.height >= _ROOMY_HEIGHT
+
+    def why_not(self, action: str) -> str | None:
+        if action not in ("push", "revoke", "roll_back", "edit", "forget", "reopen", "trail"):
+            return None
+        if not (target := self.targets.current):
+            return "There is no target under the cursor. Press a to add one."
+        if action == "reopen" and not runs_of(self.app).latest(target.name):
+            return f"This console has sent nothing to {target.name}. Press t for its audit trail."
+        return None
+
+    def action_push(self) -> None:
+        if target := self.targets.current:
+            self.app.push_screen(SourceForm(target))
+
+    async def action_revoke(self) -> None:
+        if not (target := self.targets.current):
+            return
+        if call := await self.ask(RevokeForm(target.name)):
+            with self.targets.holding_keys():
+                targets = await self.call(ListTargets())
+            await preview_revocation(self, call, targets)
+
+    def action_roll_back(self) -> None:
+        if target := self.targets.current:
+            self.app.push_screen(VersionsScreen(target))
+
+    def action_holds(self) -> None:
+        self.app.push_screen(HoldsScreen())
+
+    def action_add(self) -> None:
+        self.app.push_screen(CandidatesScreen(self._select))
+
+    async def action_edit(self) -> None:
+        if target := self.targets.current:
+            with self.targets.holding_keys():
+                settings = await self.call(GetTarget(name=target.name))
+            self.app.push_screen(TargetForm(target.name, settings, self._select))
+
+    async def action_forget(self) -> None:
+        if not (target := self.targets.current):
+            return
+        question = (
+            f"Remove the target {target.name}? Its unattended pushes stop. The audit trail, kept "
+            "versions and holds stay, and nothing changes on the server."
+        )
+        if await self.confirm("Remove target", question, verb="remove"):
+            await self.call(RemoveTarget(name=target.name))
+            self.targets.reload()
+            self.app.say(f"Removed {target.name}.")
+
+    def action_reopen(self) -> None:
+        if run := runs_of(self.app).latest(self.subject):
+            self.app.push_screen(RunScreen(run))
+
+    def action_trail(self) -> None:
+        self.app.open("audit", target=self.subject)
+
+    def _select(self, name: str) -> None:
+        self.targets.set_filter("")
+        self.targets.reload(find=name)
+
+    async def _read_recent(self) -> list[PushRecord]:
+        if not self.subject:
+            return []
+        return (await self.call(ListPushes(target=self.subject, limit=_RECENT_PUSHES))).pushes
+
+    def _describe(self, target: TargetState | None) -> None:
+        name = target.name if target else ""
+        has_moved, self.subject = name != self.subject, name
+        self.environment = target.environment if target else None
+        if has_moved:
+            self._recent.reload(rewind=True)
+        content = _facts(target) if target else _WELCOME
+        self._details.show(content, title=name or "Getting started", rewind=has_moved)
+
+
+def _facts(target: TargetState) -> list[Fact]:
+    push = target.last_push
+    last = push and joined(
+        outcome(push.state),
+        f"{clock.minute(push.started_at)} by {push.by}",
+        push.applied == "yes" and row_counts(push.added, push.removed),
+    )
+    return facts(
+        Fact("Now", target.stage and line(STAGE_LABELS[target.stage], ACCENT)),
+        Fact("Problem", block(target.problem or "", BAD)),
+        Fact("Read-only", target.read_only and read_only_reason(target.environment)),
+        Fact("Table", f"{target.table or 'the only table'} of {target.datasource}"),
+        Fact("Source", target.source or "a file, given at each push"),
+        Fact("Mode", joined(target.mode, target.schedule, by=", ")),
+        Fact("Last push", last),
+        Fact("Last good", target.problem and clock.minute(target.last_good_push_at)),
+        Fact("Holds", target.holds and f"{counted(target.holds, 'user')}; h lists them"),
+    )

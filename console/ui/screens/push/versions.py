@@ -1,0 +1,79 @@
+"""The kept versions of a target's table, to roll back to."""
+
+from typing import ClassVar, NamedTuple
+
+from textual.app import ComposeResult
+
+from console.client.audit import ListPushes, ListVersions, PushRecord, Version
+from console.client.pushes import PushRequest
+from console.client.targets import TargetState
+from console.ui.kit.keys import Key
+from console.ui.kit.rows import Column
+from console.ui.kit.table import Table
+from console.ui.kit.times import clock
+from console.ui.screens.push.parts import PushingPage
+from console.ui.screens.push.preparing import Order
+from console.ui.screens.push.preview import open_preview
+from console.ui.screens.push.words import action_of
+
+
+class Kept(NamedTuple):
+    version: Version
+    # The push that made it, if that is among the latest.
+    push: PushRecord | None
+
+
+def _origin(kept: Kept) -> str:
+    version, push = kept
+    if version.origin == "found":
+        return "as found on the server"
+    if push is None:
+        return f"after push {version.push}"
+    said = f": {push.reason}" if push.reason else ""
+    return f"after push {push.id} ({action_of(push)}) by {push.by}{said}"
+
+
+_COLUMNS: list[Column[Kept]] = [
+    Column("Version", lambda kept: kept.version.id, 7, right=True),
+    Column("Time", lambda kept: clock.minute(kept.version.at), 16),
+    Column("Rows", lambda kept: f"{kept.version.rows:,}", 9, right=True),
+    Column("The table", _origin, 24, grow=1),
+]
+
+
+class VersionsScreen(PushingPage):
+    TITLE = "Roll back"
+    KEYS: ClassVar[list[Key]] = [
+        Key("enter", "preview", "Preview a rollback to this version", "preview", "pusher"),
+    ]
+
+    def __init__(self, target: TargetState) -> None:
+        super().__init__()
+        self.subject, self.environment = target.name, target.environment
+        self._versions = Table(
+            "Kept versions: the first is the latest",
+            _COLUMNS,
+            lambda kept: kept.version.id,
+            load=self._read,
+            topics=["pushes"],
+            empty="No version is kept yet: the first push makes one. Press Esc to go back.",
+        )
+
+    def body(self) -> ComposeResult:
+        yield self._versions
+
+    def why_not(self, action: str) -> str | None:
+        is_missing = action == "preview" and not self._versions.current
+        return "There is no version to roll back to." if is_missing else None
+
+    async def action_preview(self) -> None:
+        if kept := self._versions.current:
+            request = PushRequest(target=self.subject, rollback=True, version=kept.version.id)
+            await open_preview(self, Order(request))
+
+    async def _read(self) -> list[Kept]:
+        versions = await self.call(ListVersions(target=self.subject))
+        pushes = {
+            push.id: push for push in (await self.call(ListPushes(target=self.subject))).pushes
+        }
+        return [Kept(version, pushes.get(version.push or 0)) for version in versions]
