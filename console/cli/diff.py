@@ -4,7 +4,7 @@ import click
 
 from console.cli import output
 from console.cli.answers import Format, format_options, print_difference, say_line
-from console.documents.model import Change, Document
+from console.documents.model import Document, DocumentChange
 from console.errors import InputError
 from console.text import plain_line
 
@@ -52,7 +52,7 @@ def _read(file: str) -> Document:
         raise InputError(plain_line(f"{file}: {error}")) from None
 
 
-def _show(change: Change) -> None:
+def _show(change: DocumentChange) -> None:
     title = f"{change.change} {change.object.replace('_', ' ')} {change.label or change.name}"
     title += f" in {change.within}" if change.within else ""
     title += f" ({change.aspect})" if change.change == "changed" else ""

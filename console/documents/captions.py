@@ -4,7 +4,7 @@ import re
 
 from msgspec.structs import replace
 
-from console.documents.model import PARAMETERS, Change, Document
+from console.documents.model import PARAMETERS, Document, DocumentChange
 from console.documents.names import NAME, bracketed, parts
 
 # Strings and comments are matched only to be stepped over.
@@ -36,11 +36,11 @@ class Captions:
         return _NAMES.sub(captioned, formula.replace("\r\n", "\n"))
 
 
-def captioned(changes: list[Change], old: Document, new: Document) -> list[Change]:
+def captioned(changes: list[DocumentChange], old: Document, new: Document) -> list[DocumentChange]:
     """The changes with their fields' formulas as the author saw them, where that hides nothing."""
     sides = [(Captions(each), {s.label: s.name for s in each.datasources}) for each in (old, new)]
 
-    def shown(change: Change) -> Change:
+    def shown(change: DocumentChange) -> DocumentChange:
         if change.object != "field" or change.aspect != "formula":
             return change
         before, after = (

@@ -7,7 +7,14 @@ from dataclasses import dataclass, field
 from console.documents import names
 from console.documents.formulas import references
 from console.documents.markup import Element
-from console.documents.model import PARAMETERS, UNDECLARED_INSTANCE, Field, FieldKind, Origin, Ref
+from console.documents.model import (
+    PARAMETERS,
+    UNDECLARED_INSTANCE,
+    DocumentField,
+    FieldKind,
+    Origin,
+    Ref,
+)
 from console.documents.origins import CONSTANT, Origins
 from console.documents.relations import Relations
 
@@ -29,7 +36,7 @@ def is_generated(name: str) -> bool:
 class Names:
     """The names that one source declares."""
 
-    fields: dict[str, Field] = field(default_factory=dict)
+    fields: dict[str, DocumentField] = field(default_factory=dict)
     # `sum:Sales:qk` is an instance of `Sales`.
     instances: dict[str, str] = field(default_factory=dict)
     relations: Relations | None = None
@@ -68,7 +75,7 @@ class Inputs:
     origins: dict[Origin, None] = field(default_factory=dict)
     user_functions: set[str] = field(default_factory=set)
 
-    def give_to(self, target: Field) -> None:
+    def give_to(self, target: DocumentField) -> None:
         target.inputs = tuple(self.fields)
         target.origins = tuple(self.origins) if self.origins or self.fields else CONSTANT
         target.user_functions = tuple(sorted(self.user_functions))
@@ -79,7 +86,7 @@ class Catalog:
 
     def __init__(self, sources: dict[str, Names]) -> None:
         self.sources = sources
-        self.local_fields: dict[Ref, Field] = {}
+        self.local_fields: dict[Ref, DocumentField] = {}
         self._local_instances: dict[tuple[str, str], str] = {}
 
     def within_sheet(self) -> "Catalog":
@@ -90,7 +97,7 @@ class Catalog:
         self._local_instances[source, name] = column
         return Ref(source, column)
 
-    def field(self, ref: Ref) -> Field | None:
+    def field(self, ref: Ref) -> DocumentField | None:
         found = self.local_fields.get(ref) if self.local_fields else None
         if found is None and (source := self.sources.get(ref.source)):
             return source.fields.get(ref.name)
@@ -124,12 +131,12 @@ class Catalog:
             rest = rest.partition(":")[2]
         return None
 
-    def placeholder(self, ref: Ref) -> Field:
+    def placeholder(self, ref: Ref) -> DocumentField:
         """A stand-in for a field that is used and not defined."""
         cause = UNDECLARED_INSTANCE if _INSTANCE.fullmatch(ref.name) else NO_SUCH_FIELD
         origins = self._origins_of_missing(ref, cause)
         kind: FieldKind = "generated" if is_generated(ref.name) else "column"
-        return Field(ref.name, kind, None, None, origins=origins)
+        return DocumentField(ref.name, kind, None, None, origins=origins)
 
     def _origins_of_missing(self, ref: Ref, cause: str = NO_SUCH_FIELD) -> Origins:
         if ref.source == PARAMETERS:

@@ -4,7 +4,7 @@ import re
 
 from console.documents import redact
 from console.documents.markup import Element, attributes, child, children
-from console.documents.model import Connection, Table
+from console.documents.model import DocumentConnection, PhysicalTable
 
 _SETTINGS = (
     "authentication",
@@ -26,7 +26,7 @@ _SERVER_IN_OPTIONS = re.compile(r"(?:^|;)\s*(?:server|host)\s*=\s*([^;]+)", re.I
 _WITHOUT_SCHEMAS = frozenset({"mysql", "mysql_odbc", "mariadb", "memsql", "aurora", "singlestore"})
 
 
-def read_connections(top: Element | None) -> list[Connection]:
+def read_connections(top: Element | None) -> list[DocumentConnection]:
     """The named connections of a federated source, or a legacy source's only one."""
     if top is None:
         return []
@@ -40,7 +40,7 @@ def read_connections(top: Element | None) -> list[Connection]:
     return found
 
 
-def table_in(connection: Connection, path: tuple[str, ...]) -> Table:
+def table_in(connection: DocumentConnection, path: tuple[str, ...]) -> PhysicalTable:
     """The table that `name`, `schema.name` and so on mean on a connection."""
     server, database, schema, name = ("", "", "", *path)[-4:]
     if connection.kind in _WITHOUT_SCHEMAS and not database:
@@ -56,12 +56,12 @@ def table_in(connection: Connection, path: tuple[str, ...]) -> Table:
         default_database = default_database.rpartition("/")[0]
     elif connection.kind == "bigquery":
         default_database = connection.settings.get("project", default_database)
-    return Table(server or connection.server, database or default_database, schema, name)
+    return PhysicalTable(server or connection.server, database or default_database, schema, name)
 
 
-def _connection(name: str, element: Element) -> Connection:
+def _connection(name: str, element: Element) -> DocumentConnection:
     found = dict(attributes(element))
-    return Connection(
+    return DocumentConnection(
         name=name,
         kind=found.get("class", ""),
         server=_server(found),

@@ -6,8 +6,8 @@ from console.documents.conditions import condition, operands
 from console.documents.connections import read_connections
 from console.documents.filters import read_filter
 from console.documents.markup import USER, Element, child, children
-from console.documents.model import DataSource, Field, Hierarchy, Join, Ref, Use, Way
-from console.documents.origins import CONSTANT, Ledger, Origins
+from console.documents.model import DataSource, DocumentField, Hierarchy, Join, Ref, Use, Way
+from console.documents.origins import CONSTANT, OriginReader, Origins
 from console.documents.relations import Relations, origin_relation
 
 COLUMN_IS_GONE = "its column is no longer in the data source"
@@ -23,7 +23,7 @@ class SourceReader:
         self._graph = child(element, "object-graph")
         name = element.get("name") or element.get("formatted-name", "")
         self._source = DataSource(name, element.get("caption"), read_connections(self._top))
-        self._ledger = Ledger(self._source, catalog.parameter_name)
+        self._ledger = OriginReader(self._source, catalog.parameter_name)
         self._relations = Relations(self._source, self._ledger, warnings)
         self._relations.read(self._top, self._graph)
         recorded = fields.recorded_fields(self._top)
@@ -39,7 +39,7 @@ class SourceReader:
             name = names.plain(element.get("name", ""))
             field = known.get(name)
             if field is None:
-                field = known[name] = Field(name, "column", None, None)
+                field = known[name] = DocumentField(name, "column", None, None)
             if (calculation := fields.declare_column(element, field)) is not None:
                 self._calculations[name] = calculation
         for element in self._element.iterchildren("group"):
@@ -60,7 +60,9 @@ class SourceReader:
                 continue
             for element in children(connection, "calculations", "calculation"):
                 name = names.plain(element.get("column", ""))
-                field = self._names.fields.setdefault(name, Field(name, "column", None, None))
+                field = self._names.fields.setdefault(
+                    name, DocumentField(name, "column", None, None)
+                )
                 fields.declare_echo(element, field, connection.get("dbname", ""))
 
     def link(self) -> DataSource:
@@ -84,7 +86,7 @@ class SourceReader:
         source.uses = list(dict.fromkeys(source.uses))
         return source
 
-    def _link_field(self, field: Field, objects: dict[str, Element]) -> None:
+    def _link_field(self, field: DocumentField, objects: dict[str, Element]) -> None:
         name, source = field.name, self._source.name
         if field.echoed:
             return

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Iterator
 from console.documents.diff_items import Item, changes_of, compare, field_labels, filter_items
 from console.documents.diff_views import view_changes
 from console.documents.model import (
-    Change,
-    Connection,
     DataSource,
     Document,
-    Field,
+    DocumentChange,
+    DocumentConnection,
+    DocumentField,
     Join,
 )
 from console.documents.names import bracketed
@@ -21,9 +21,9 @@ from console.documents.pairing import (
 )
 
 
-def diff(old: Document, new: Document) -> list[Change]:
+def diff(old: Document, new: Document) -> list[DocumentChange]:
     """Empty when nothing of meaning changed. What an added or removed thing holds is not listed."""
-    changes: list[Change] = []
+    changes: list[DocumentChange] = []
     for before, after in pair_sources(old, new):
         if before and after:
             changes += _source_changes(before, after)
@@ -45,14 +45,18 @@ def _source_item(source: DataSource | None) -> Item | None:
     )
 
 
-def _source_changes(old: DataSource, new: DataSource) -> Iterator[Change]:
+def _source_changes(old: DataSource, new: DataSource) -> Iterator[DocumentChange]:
     within = new.label
     if old.label != new.label and (old.caption or new.caption):
-        yield Change("renamed", "datasource", new.name, new.label, "", "name", old.label, new.label)
+        yield DocumentChange(
+            "renamed", "datasource", new.name, new.label, "", "name", old.label, new.label
+        )
     for before, after in pair_connections(old, new):
         yield from _connection_changes(before, after, within)
     if old.extract != new.extract:
-        yield Change("added" if new.extract else "removed", "extract", new.name, new.label, within)
+        yield DocumentChange(
+            "added" if new.extract else "removed", "extract", new.name, new.label, within
+        )
     yield from _relation_changes(old, new)
     yield from compare("join", _joins(old.joins), _joins(new.joins), within=within)
     aliases = {each.name for each in old.relations} & {each.name for each in new.relations}
@@ -74,15 +78,15 @@ def _source_changes(old: DataSource, new: DataSource) -> Iterator[Change]:
     yield from compare("filter", *filters, within=within)
 
 
-def _address(connection: Connection) -> str:
+def _address(connection: DocumentConnection) -> str:
     return " ".join(
         part for part in (connection.kind, connection.server, connection.database) if part
     )
 
 
 def _connection_changes(
-    old: Connection | None, new: Connection | None, within: str
-) -> Iterator[Change]:
+    old: DocumentConnection | None, new: DocumentConnection | None, within: str
+) -> Iterator[DocumentChange]:
     if not (old and new):
         items = [
             Item(each.name, _address(each), {"connection": _address(each)}) if each else None
@@ -102,7 +106,7 @@ def _connection_changes(
     yield from changes_of("initial_sql", scripts[0], scripts[1], within)
 
 
-def _connection_aspects(connection: Connection) -> dict[str, str]:
+def _connection_aspects(connection: DocumentConnection) -> dict[str, str]:
     aspects = {
         "class": connection.kind,
         "server": connection.server.lower(),
@@ -118,7 +122,7 @@ def _connection_aspects(connection: Connection) -> dict[str, str]:
     return aspects
 
 
-def _relation_changes(old: DataSource, new: DataSource) -> Iterator[Change]:
+def _relation_changes(old: DataSource, new: DataSource) -> Iterator[DocumentChange]:
     keys: list[Callable[[Item], object]] = [
         lambda item: item.name,
         lambda item: next(iter(item.aspects.values())),
@@ -150,7 +154,7 @@ def _joins(joins: list[Join]) -> list[Item]:
     ]
 
 
-def _fields(fields: Iterable[Field], aliases: set[str]) -> Iterator[Item]:
+def _fields(fields: Iterable[DocumentField], aliases: set[str]) -> Iterator[Item]:
     """`aliases` are those on both sides, so that a renamed table is not listed for each field."""
     for field in fields:
         if field.kind == "generated":

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from console.documents.model import (
-    Change,
     Document,
+    DocumentChange,
     Filter,
 )
 from console.documents.pairing import (
@@ -26,18 +26,22 @@ class Item(NamedTuple):
 
 def compare(
     kind: str, old: Iterable[Item], new: Iterable[Item], *, within: str = ""
-) -> Iterator[Change]:
+) -> Iterator[DocumentChange]:
     for before, after in pair_up(list(old), list(new), [lambda item: item.name]):
         yield from changes_of(kind, before, after, within)
 
 
-def changes_of(kind: str, old: Item | None, new: Item | None, within: str = "") -> Iterator[Change]:
+def changes_of(
+    kind: str, old: Item | None, new: Item | None, within: str = ""
+) -> Iterator[DocumentChange]:
     if old and new:
         if old.label != new.label and kind != "filter":
-            yield Change("renamed", kind, new.name, new.label, within, "name", old.label, new.label)
+            yield DocumentChange(
+                "renamed", kind, new.name, new.label, within, "name", old.label, new.label
+            )
         if differing := [key for key in {**old.aspects, **new.aspects} if _differs(key, old, new)]:
             before, after = _show(old, differing), _show(new, differing)
-            yield Change(
+            yield DocumentChange(
                 "changed", kind, new.name, new.label, within, ", ".join(differing), before, after
             )
     elif item := old or new:
@@ -46,9 +50,11 @@ def changes_of(kind: str, old: Item | None, new: Item | None, within: str = "") 
         )
         text = text and _lines(text)
         if old:
-            yield Change("removed", kind, item.name, item.label, within, aspect, before=text)
+            yield DocumentChange(
+                "removed", kind, item.name, item.label, within, aspect, before=text
+            )
         else:
-            yield Change("added", kind, item.name, item.label, within, aspect, after=text)
+            yield DocumentChange("added", kind, item.name, item.label, within, aspect, after=text)
 
 
 def _differs(key: str, old: Item, new: Item) -> bool:

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 
 from console.documents.diff_items import Item, changes_of, compare, field_labels, filter_items
 from console.documents.model import (
-    Change,
     Dashboard,
     Document,
-    Field,
+    DocumentChange,
+    DocumentField,
     Worksheet,
 )
 from console.documents.names import bracketed
@@ -19,7 +19,7 @@ from console.documents.pairing import (
 )
 
 
-def view_changes(old: Document, new: Document) -> Iterator[Change]:
+def view_changes(old: Document, new: Document) -> Iterator[DocumentChange]:
     renames: dict[str, str] = {}
     labels = field_labels(old), field_labels(new)
     successors = {a.name: b.name for a, b in pair_sources(old, new) if a and b}
@@ -30,7 +30,9 @@ def view_changes(old: Document, new: Document) -> Iterator[Change]:
             was, now = before.sources[:1], after.sources[:1]
             if was and now and successors.get(was[0], was[0]) != now[0]:
                 moved = _source_label(old, was[0]), _source_label(new, now[0])
-                yield Change("changed", "worksheet", after.name, after.name, "", "source", *moved)
+                yield DocumentChange(
+                    "changed", "worksheet", after.name, after.name, "", "source", *moved
+                )
             yield from _sheet_changes(before, after, *labels)
         else:
             yield from changes_of("worksheet", _sheet_item(before), _sheet_item(after))
@@ -62,7 +64,7 @@ def _sheet_item(sheet: Worksheet | None) -> Item | None:
 
 def _sheet_changes(
     old: Worksheet, new: Worksheet, *labels: dict[tuple[str, str], str]
-) -> Iterator[Change]:
+) -> Iterator[DocumentChange]:
     if old == new:
         return
     sheets = (old, new)
@@ -102,7 +104,7 @@ def _sheet_changes(
 
 
 def _filter_labels(
-    sheet: Worksheet, known: dict[tuple[str, str], str], own: dict[tuple[str, str], Field]
+    sheet: Worksheet, known: dict[tuple[str, str], str], own: dict[tuple[str, str], DocumentField]
 ) -> dict[tuple[str, str], str]:
     keys = [(each.field.source, each.field.name) for each in sheet.filters]
     return {key: own[key].label if key in own else known.get(key, key[1]) for key in keys}

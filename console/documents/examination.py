@@ -14,7 +14,7 @@ from console.documents.captions import captioned
 from console.documents.diff import diff
 from console.documents.findings import findings, findings_between
 from console.documents.index import Dependency, dependencies, distinct_words
-from console.documents.model import Change, Document, Finding
+from console.documents.model import Document, DocumentChange, DocumentFinding
 from console.text import counted
 
 # Frames a set of names, so that SQL can test for one with `instr`. XML cannot hold it.
@@ -30,7 +30,7 @@ _LISTED_IN_SUMMARY = 3
 DependencyRow = tuple[bool, bool, str, str, str, str, str, bool, str, str, str, bytes]
 
 
-class Standing(Struct, frozen=True):
+class OpenFinding(Struct, frozen=True):
     """A finding that a later inspection may yet resolve."""
 
     number: int
@@ -39,13 +39,13 @@ class Standing(Struct, frozen=True):
     earlier: bytes | None
 
 
-class Baseline(Struct, frozen=True):
+class StoredAsset(Struct, frozen=True):
     """What the store holds of an asset."""
 
     inspector_version: int
     content_digest: str
     document: bytes
-    standing: list[Standing]
+    standing: list[OpenFinding]
 
 
 class Examination(Struct):
@@ -62,11 +62,11 @@ class Examination(Struct):
     change_count: int = 0
     changes: bytes = b""
     # New findings, each with its `Standing.earlier`, and the numbers of those now resolved.
-    raised: list[tuple[Finding, bytes | None]] = []
+    raised: list[tuple[DocumentFinding, bytes | None]] = []
     resolved: list[int] = []
 
 
-def examine(xml: bytes, baseline: Baseline | None) -> Examination:
+def examine(xml: bytes, baseline: StoredAsset | None) -> Examination:
     """Inspect, index and compare. Raises only DocumentError."""
     from console.documents.inspector import inspect_xml
 
@@ -97,8 +97,10 @@ def unpack_document(packed: bytes) -> Document | None:
         return None
 
 
-def unpack_changes(packed: bytes) -> list[Change]:
-    return msgspec.msgpack.decode(zlib.decompress(packed), type=list[Change]) if packed else []
+def unpack_changes(packed: bytes) -> list[DocumentChange]:
+    return (
+        msgspec.msgpack.decode(zlib.decompress(packed), type=list[DocumentChange]) if packed else []
+    )
 
 
 def content_digest(xml: bytes) -> str:
@@ -123,7 +125,7 @@ def _refreshed_parts(xml: bytes) -> Iterator[tuple[int, int]]:
         yield start, end
 
 
-def summarise(changes: list[Change]) -> str:
+def summarise(changes: list[DocumentChange]) -> str:
     """`field changed: Margin`, or `3 fields added, 1 filter removed`."""
     if len(changes) == 1:
         (only,) = changes
@@ -137,7 +139,9 @@ def summarise(changes: list[Change]) -> str:
     return ", ".join([*parts, f"{rest:,} more"] if rest else parts)
 
 
-def _compare(result: Examination, baseline: Baseline, document: Document) -> list[Finding]:
+def _compare(
+    result: Examination, baseline: StoredAsset, document: Document
+) -> list[DocumentFinding]:
     if baseline.content_digest == result.content_digest:
         # The same file: any difference is this release's better reading of it.
         return []
@@ -152,7 +156,10 @@ def _compare(result: Examination, baseline: Baseline, document: Document) -> lis
 
 
 def _review(
-    result: Examination, baseline: Baseline | None, document: Document, events: list[Finding]
+    result: Examination,
+    baseline: StoredAsset | None,
+    document: Document,
+    events: list[DocumentFinding],
 ) -> None:
     """Settle which findings stand. One that a change raised stands until that change is undone."""
     present = {_identity(each): each for each in findings(document)}
@@ -184,7 +191,7 @@ def _is_undone(identity: tuple[str, str, str], earlier: bytes, document: Documen
     )
 
 
-def _identity(finding: Finding) -> tuple[str, str, str]:
+def _identity(finding: DocumentFinding) -> tuple[str, str, str]:
     return finding.kind, finding.source, finding.name
 
 

@@ -7,7 +7,7 @@ from console.documents.catalog import Catalog, Inputs, is_generated
 from console.documents.filters import read_rule
 from console.documents.formulas import references
 from console.documents.markup import USER, Element, child, children, settings
-from console.documents.model import Field, FieldKind, Origin, Parameter
+from console.documents.model import DocumentField, FieldKind, Origin, Parameter
 from console.documents.origins import CONSTANT
 
 _KINDS: dict[str, FieldKind] = {"bin": "bin", "categorical-bin": "group"}
@@ -19,13 +19,13 @@ _RECORD_TAGS = (
 _BITS = {"2": 16, "3": 32}
 
 
-def recorded_fields(connection: Element | None) -> dict[str, Field]:
+def recorded_fields(connection: Element | None) -> dict[str, DocumentField]:
     """The fields that the column records and the column map give, with alias and column."""
-    fields: dict[str, Field] = {}
+    fields: dict[str, DocumentField] = {}
     for record in _records(child(connection, "metadata-records")):
         if record["class"] in ("column", "measure") and (local := record.get("local-name")):
             name = names.plain(local)
-            fields[name] = Field(
+            fields[name] = DocumentField(
                 name,
                 "column",
                 None,
@@ -39,7 +39,7 @@ def recorded_fields(connection: Element | None) -> dict[str, Field]:
         name = names.plain(entry.get("key", ""))
         if name not in fields or not fields[name].relation:
             *_, relation, column = "", *names.parts(entry.get("value", ""))
-            field = fields.setdefault(name, Field(name, "column", None, None))
+            field = fields.setdefault(name, DocumentField(name, "column", None, None))
             field.relation, field.column = relation, column
     return fields
 
@@ -57,7 +57,7 @@ def _records(holder: Element | None) -> Iterator[dict[str, str]]:
     yield record
 
 
-def declare_column(element: Element, field: Field) -> Element | None:
+def declare_column(element: Element, field: DocumentField) -> Element | None:
     """Put what a `column` element says on its field. The result is its calculation, if any."""
     get = element.get
     field.caption = get("caption")
@@ -85,7 +85,7 @@ def declare_column(element: Element, field: Field) -> Element | None:
     return calculation
 
 
-def declare_echo(element: Element, field: Field, published: str) -> None:
+def declare_echo(element: Element, field: DocumentField, published: str) -> None:
     """A formula of a published source, as a workbook on that source repeats it."""
     field.formula = redact.formula(element.get("formula", ""))
     field.echoed = True
@@ -106,7 +106,9 @@ def _definition(calculation: Element) -> str:
     return "\n".join([settings(calculation, without=("class", "new-bin")), *lines])
 
 
-def link_calculation(field: Field, calculation: Element, catalog: Catalog, source: str) -> None:
+def link_calculation(
+    field: DocumentField, calculation: Element, catalog: Catalog, source: str
+) -> None:
     inputs = Inputs()
     for key in ("formula", "column", "size-parameter"):
         if formula := calculation.get(key):
@@ -119,13 +121,15 @@ def link_calculation(field: Field, calculation: Element, catalog: Catalog, sourc
     inputs.give_to(field)
 
 
-def declare_set(element: Element) -> Field:
+def declare_set(element: Element) -> DocumentField:
     kind: FieldKind = "generated" if element.get(f"{USER}auto-column") else "set"
     name = names.plain(element.get("name", ""))
-    return Field(name, kind, element.get("caption"), None, hidden=element.get("hidden") == "true")
+    return DocumentField(
+        name, kind, element.get("caption"), None, hidden=element.get("hidden") == "true"
+    )
 
 
-def link_set(field: Field, element: Element, catalog: Catalog, source: str) -> None:
+def link_set(field: DocumentField, element: Element, catalog: Catalog, source: str) -> None:
     inputs = Inputs()
     rule = read_rule(element, catalog, source, inputs)
     if field.kind == "generated":

@@ -5,7 +5,14 @@ from typing import NamedTuple
 
 from console.documents.formulas import tokens
 from console.documents.graph import FieldGraph, Node
-from console.documents.model import PARAMETERS, Connection, DataSource, Document, Field, Finding
+from console.documents.model import (
+    PARAMETERS,
+    DataSource,
+    Document,
+    DocumentConnection,
+    DocumentField,
+    DocumentFinding,
+)
 from console.documents.names import bracketed
 from console.documents.pairing import pair_connections, pair_sheets, pair_sources
 from console.documents.security import gates, securing_filters
@@ -21,11 +28,11 @@ class _Guard(NamedTuple):
     relations: frozenset[str]
 
 
-def findings(document: Document) -> list[Finding]:
+def findings(document: Document) -> list[DocumentFinding]:
     """Security calculations that nothing filters on."""
     labels = {source.name: source.label for source in document.datasources}
     return [
-        Finding(
+        DocumentFinding(
             "security_unused",
             rule.source,
             rule.field,
@@ -37,7 +44,7 @@ def findings(document: Document) -> list[Finding]:
     ]
 
 
-def findings_between(old: Document, new: Document) -> list[Finding]:
+def findings_between(old: Document, new: Document) -> list[DocumentFinding]:
     """Security filters that were removed or changed, and connections that moved."""
     sources = [(before, after) for before, after in pair_sources(old, new) if before and after]
     found = list(_security_findings(old, new, sources)) if old.security else []
@@ -46,7 +53,7 @@ def findings_between(old: Document, new: Document) -> list[Finding]:
     return found
 
 
-def _moves(old: DataSource, new: DataSource) -> Iterator[Finding]:
+def _moves(old: DataSource, new: DataSource) -> Iterator[DocumentFinding]:
     """A connection that names another server, or a table that is now read through one."""
     pairs = pair_connections(old, new)
     olds, news = _connections_by_table(old), _connections_by_table(new)
@@ -62,15 +69,15 @@ def _moves(old: DataSource, new: DataSource) -> Iterator[Finding]:
         if origin.lower() != target.lower():
             way = f"from {origin or 'a file'} to {target or 'a file'}"
             message = f"A connection of {new.label} moved {way}."
-            yield Finding("connection_moved", new.name, after.name, message, origin, target)
+            yield DocumentFinding("connection_moved", new.name, after.name, message, origin, target)
 
 
-def _server(connection: Connection) -> str:
+def _server(connection: DocumentConnection) -> str:
     instance = connection.settings.get("instancename")
     return f"{connection.server}\\{instance}" if instance else connection.server
 
 
-def _connections_by_table(source: DataSource) -> dict[str, Connection]:
+def _connections_by_table(source: DataSource) -> dict[str, DocumentConnection]:
     named = {each.name: each for each in source.connections}
     return {
         each.name: named[each.connection] for each in source.relations if each.connection in named
@@ -79,7 +86,7 @@ def _connections_by_table(source: DataSource) -> dict[str, Connection]:
 
 def _security_findings(
     old: Document, new: Document, sources: list[tuple[DataSource, DataSource]]
-) -> Iterator[Finding]:
+) -> Iterator[DocumentFinding]:
     successors = {before.name: after for before, after in sources}
     sheets = {
         before.name: after.name
@@ -109,16 +116,18 @@ def _security_findings(
         escaped = [each for each in living if drawn_on[each] and secured.isdisjoint(drawn_on[each])]
         if after is None:
             message = f"{subject} was removed, or no longer depends on the user."
-            yield Finding("security_removed", source.name, name, message, before.text)
+            yield DocumentFinding("security_removed", source.name, name, message, before.text)
         elif escaped and not sheet:
             message = f"{subject} no longer covers {', '.join(escaped)}, now on another source."
-            yield Finding("security_removed", source.name, name, message, before.text)
+            yield DocumentFinding("security_removed", source.name, name, message, before.text)
         elif after.meaning != before.meaning:
             message = f"{subject} was changed."
-            yield Finding("security_changed", source.name, name, message, before.text, after.text)
+            yield DocumentFinding(
+                "security_changed", source.name, name, message, before.text, after.text
+            )
         elif rewired := _rewired(earlier, source, before.relations):
             message = f"{subject} relies on a table or a join that was changed."
-            yield Finding("security_changed", source.name, name, message, *rewired)
+            yield DocumentFinding("security_changed", source.name, name, message, *rewired)
 
 
 def _rewired(old: DataSource, new: DataSource, aliases: frozenset[str]) -> tuple[str, str] | None:
@@ -171,7 +180,7 @@ def _guards(document: Document) -> dict[Node, _Guard]:
     return guards
 
 
-def _text(field: Field) -> str:
+def _text(field: DocumentField) -> str:
     column = field.column and f"{bracketed(field.relation)}.{bracketed(field.column)}"
     # Custom SQL can fill an output from other columns.
     behind = sorted({each.name.lower() or "no column" for each in field.origins})

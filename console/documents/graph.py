@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable
 from functools import cached_property
 
-from console.documents.model import PARAMETERS, Document, Field, Origin, Ref
+from console.documents.model import PARAMETERS, Document, DocumentField, Origin, Ref
 
 # Source, field, and the sheet that it is local to, if any.
 Node = tuple[str, str, str]
@@ -12,14 +12,14 @@ Node = tuple[str, str, str]
 
 class FieldGraph:
     def __init__(self, document: Document) -> None:
-        self.fields: dict[Node, Field] = {
+        self.fields: dict[Node, DocumentField] = {
             (source.name, field.name, ""): field
             for source in document.datasources
             for field in source.fields
         }
         for each in document.parameters:
             origins = (Origin("parameter", each.name),)
-            self.fields[PARAMETERS, each.name, ""] = Field(
+            self.fields[PARAMETERS, each.name, ""] = DocumentField(
                 each.name, "generated", each.caption, None, inputs=each.inputs, origins=origins
             )
         for sheet in document.worksheets:

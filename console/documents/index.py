@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct, field
 
 from console.documents.lineage import Leaf, Lineage
-from console.documents.model import DataSource, Document, Origin, Ref, Table
+from console.documents.model import DataSource, Document, Origin, PhysicalTable, Ref
 
 # Among a Dependency's feeds: any column at all, and every field at all.
 ANY = ""
@@ -17,7 +17,7 @@ _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(f"[{_UNSPACED}]|[^\\W_{_UNSPACED}]+")
 
 
-class Detail(Struct, omit_defaults=True):
+class IndexDetail(Struct, omit_defaults=True):
     # In a data source file: the fields that each column feeds, and those that it may feed.
     feeds: dict[str, set[str]] = {}
     may_feed: dict[str, set[str]] = {}
@@ -30,13 +30,13 @@ class Dependency(Struct):
     """A table, or a published source by its URL name. Columns are folded, like `table`."""
 
     published: bool
-    table: Table
+    table: PhysicalTable
     label: str
     opaque: bool = False
     used: set[str] = set()
     doubtful: set[str] = set()
     idle: set[str] = set()
-    detail: Detail = field(default_factory=Detail)
+    detail: IndexDetail = field(default_factory=IndexDetail)
 
 
 class Passage(Struct, frozen=True, gc=False):
@@ -57,8 +57,10 @@ def fold(name: str) -> str:
     return folded.replace("i\u0307", "i").replace("\u0131", "i").strip()
 
 
-def fold_table(table: Table) -> Table:
-    return Table(fold(table.server), fold(table.database), fold(table.schema), fold(table.name))
+def fold_table(table: PhysicalTable) -> PhysicalTable:
+    return PhysicalTable(
+        fold(table.server), fold(table.database), fold(table.schema), fold(table.name)
+    )
 
 
 def words(text: str) -> list[str]:
@@ -105,16 +107,16 @@ def dependencies(document: Document) -> tuple[list[Dependency], bool]:
     return list(index.entries.values()), index.unresolved
 
 
-def _published_table(url_name: str) -> Table:
-    return Table("", "", "", url_name)
+def _published_table(url_name: str) -> PhysicalTable:
+    return PhysicalTable("", "", "", url_name)
 
 
 class _Index:
     def __init__(self, document: Document) -> None:
-        self.entries: dict[tuple[bool, Table], Dependency] = {}
+        self.entries: dict[tuple[bool, PhysicalTable], Dependency] = {}
         self.unresolved = False
         self._document = document
-        self._as_written: dict[tuple[bool, Table], Dependency] = {}
+        self._as_written: dict[tuple[bool, PhysicalTable], Dependency] = {}
 
     def add_source(self, source: DataSource) -> None:
         for table in source.tables:
@@ -170,7 +172,7 @@ class _Index:
             return None
         return self._entry(False, source.tables[origin.table])
 
-    def _entry(self, published: bool, table: Table) -> Dependency:
+    def _entry(self, published: bool, table: PhysicalTable) -> Dependency:
         if (known := self._as_written.get((published, table))) is None:
             folded = fold_table(table)
             known = self._as_written[published, table] = self.entries.setdefault(

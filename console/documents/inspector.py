@@ -9,7 +9,7 @@ from console.documents.datasources import SourceReader
 from console.documents.fields import read_parameter
 from console.documents.graph import FieldGraph
 from console.documents.markup import Element, children
-from console.documents.model import PARAMETERS, Document, DocumentError, Field
+from console.documents.model import PARAMETERS, Document, DocumentError, DocumentField
 from console.documents.security import mark_security
 from console.documents.workbooks import WorkbookReader
 
@@ -44,7 +44,7 @@ def _read(root: Element) -> Document:
     elements = list(children(root, "datasources", "datasource")) if is_workbook else [root]
     parameters = _parameter_elements(elements)
     declared = {
-        name: Field(name, "generated", element.get("caption"), None)
+        name: DocumentField(name, "generated", element.get("caption"), None)
         for name, element in parameters.items()
     }
     catalog = Catalog({PARAMETERS: Names(declared)})

@@ -11,7 +11,7 @@ from console.documents.model import (
     UNDECLARED_INSTANCE,
     DataSource,
     Document,
-    Field,
+    DocumentField,
     Origin,
     Ref,
     Usage,
@@ -45,7 +45,7 @@ class Leaf(Struct):
     usage: Usage
 
 
-class Chain(Struct):
+class LineagePath(Struct):
     """One path from an origin. `steps` are its labels. With no `way` its last field is unused."""
 
     source: DataSource
@@ -69,7 +69,7 @@ class Lineage:
         self._graph = FieldGraph(document)
         self._sources = {source.name: source for source in document.datasources}
 
-    def field(self, ref: Ref, sheet: str = "") -> Field | None:
+    def field(self, ref: Ref, sheet: str = "") -> DocumentField | None:
         return self._graph.fields.get(self._graph.node(ref, sheet))
 
     def origins(self, ref: Ref, sheet: str = "") -> list[tuple[DataSource, Origin]]:
@@ -118,7 +118,7 @@ class Lineage:
         walk = _Walk(self._graph, self._matching(match))
         return {Ref(*node[:2]): walk.chain(node).steps for node in walk.before if not node[2]}
 
-    def chains(self, match: Match) -> list[Chain]:
+    def chains(self, match: Match) -> list[LineagePath]:
         """What breaks if the matching origins go.
 
         One chain to each sheet; one to each use outside a sheet; and one to each last field that
@@ -154,11 +154,11 @@ class Lineage:
                 starts[node] = (source, origin)
         return starts
 
-    def _source_chains(self, walk: "_Walk", match: Match) -> dict[str, list[Chain]]:
-        found: dict[str, list[Chain]] = {}
+    def _source_chains(self, walk: "_Walk", match: Match) -> dict[str, list[LineagePath]]:
+        found: dict[str, list[LineagePath]] = {}
         for source in self._document.datasources:
             chains = [
-                Chain(
+                LineagePath(
                     source,
                     read.origin,
                     (),
@@ -178,7 +178,9 @@ class Lineage:
                 )
         return found
 
-    def _sheet_chains(self, walk: "_Walk", needed: dict[str, list[Chain]]) -> Iterator[Chain]:
+    def _sheet_chains(
+        self, walk: "_Walk", needed: dict[str, list[LineagePath]]
+    ) -> Iterator[LineagePath]:
         nearness = {node: place for place, node in enumerate(walk.before)}
         for sheet in self._document.worksheets:
             reached = [
@@ -194,7 +196,9 @@ class Lineage:
             elif source := next((name for name in sheet.sources if name in needed), None):
                 first = needed[source][0]
                 steps = (*first.steps, sheet.name)
-                yield Chain(first.source, first.origin, first.fields, steps, sheet.name, first.way)
+                yield LineagePath(
+                    first.source, first.origin, first.fields, steps, sheet.name, first.way
+                )
 
     def _direct_uses(self) -> Iterator[tuple[Use, str]]:
         document = self._document
@@ -266,7 +270,7 @@ class _Walk:
         self._starts = starts
         self.before = graph.downstream(starts)
 
-    def chain(self, end: Node, way: Way | None = None, place: str = "") -> Chain:
+    def chain(self, end: Node, way: Way | None = None, place: str = "") -> LineagePath:
         nodes = [end]
         while earlier := self.before[nodes[-1]]:
             nodes.append(earlier)
@@ -277,4 +281,6 @@ class _Walk:
         steps += [query.name for query in source.custom_sql if query.name == fields[0].relation]
         steps += [field.label for field in fields]
         refs = tuple(Ref(*node[:2]) for node in nodes)
-        return Chain(source, origin, refs, (*steps, place) if place else tuple(steps), None, way)
+        return LineagePath(
+            source, origin, refs, (*steps, place) if place else tuple(steps), None, way
+        )

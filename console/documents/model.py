@@ -42,7 +42,7 @@ class Ref(Struct, frozen=True, order=True, array_like=True, gc=False):
     name: str
 
 
-class Connection(Struct, frozen=True):
+class DocumentConnection(Struct, frozen=True):
     """`kind` is Tableau's class: `postgres`, `hyper`, `excel-direct`, `sqlproxy` and so on."""
 
     name: str
@@ -58,7 +58,7 @@ class Connection(Struct, frozen=True):
     settings: dict[str, str] = {}
 
 
-class Table(Struct, frozen=True, order=True, gc=False):
+class PhysicalTable(Struct, frozen=True, order=True, gc=False):
     """A physical table. A part that the file does not give is empty, never guessed."""
 
     server: str
@@ -89,7 +89,7 @@ class Origin(Struct, frozen=True, omit_defaults=True, gc=False):
     cause: str = ""
 
 
-class Field(Struct, omit_defaults=True, gc=False):
+class DocumentField(Struct, omit_defaults=True, gc=False):
     """`inputs` are the fields it is made from; `origins` what it reads without another field."""
 
     name: str
@@ -192,12 +192,12 @@ class Hierarchy(Struct, frozen=True):
 class DataSource(Struct):
     name: str
     caption: str | None
-    connections: list[Connection] = []
-    tables: list[Table] = []
+    connections: list[DocumentConnection] = []
+    tables: list[PhysicalTable] = []
     relations: list[Relation] = []
     custom_sql: list[CustomSql] = []
     joins: list[Join] = []
-    fields: list[Field] = []
+    fields: list[DocumentField] = []
     hierarchies: list[Hierarchy] = []
     filters: list[Filter] = []
     # What the source itself needs: fields for relationships and filters, columns for joins and SQL.
@@ -236,7 +236,7 @@ class Worksheet(Struct, omit_defaults=True):
     uses: list[Use] = []
     filters: list[Filter] = []
     # Formulas typed onto a shelf, by source. They hide a field of the same name in this sheet.
-    local_fields: dict[str, list[Field]] = {}
+    local_fields: dict[str, list[DocumentField]] = {}
     # What is on `rows`, `columns`, `pages` and the marks, and how it is sorted and computed.
     shelves: dict[str, str] = {}
     # The sources it draws on, and the sheets that its tooltip shows.
@@ -299,7 +299,7 @@ class Document(Struct):
     warnings: list[str] = []
 
 
-class Change(Struct, frozen=True):
+class DocumentChange(Struct, frozen=True):
     """One change of meaning.
 
     `object` is `datasource`, `connection`, `table`, `custom_sql`, `initial_sql`, `join`,
@@ -319,7 +319,7 @@ class Change(Struct, frozen=True):
     after: str | None = None
 
 
-class Finding(Struct, frozen=True):
+class DocumentFinding(Struct, frozen=True):
     """Something that a security reviewer should see. `message` is a whole sentence."""
 
     kind: FindingKind

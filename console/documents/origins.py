@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from console.documents import sql
 from console.documents.connections import table_in
-from console.documents.model import Connection, DataSource, Origin, Read, Table, Way
+from console.documents.model import DataSource, DocumentConnection, Origin, PhysicalTable, Read, Way
 
 Origins = tuple[Origin, ...]
 # From a relation's column to where that comes from.
@@ -18,14 +18,14 @@ def unresolved(name: str, cause: str, tables: Iterable[int]) -> Origins:
     return found or (Origin("unresolved", name, cause=cause),)
 
 
-class Ledger:
+class OriginReader:
     def __init__(self, source: DataSource, parameter_name: Callable[[str], str]) -> None:
         self._source = source
         self._parameter_name = parameter_name
-        self._indexes: dict[Table, int] = {}
+        self._indexes: dict[PhysicalTable, int] = {}
         self._reads: dict[Read, None] = {}
 
-    def index(self, connection: Connection, path: tuple[str, ...]) -> int:
+    def index(self, connection: DocumentConnection, path: tuple[str, ...]) -> int:
         table = table_in(connection, path)
         if table not in self._indexes:
             self._indexes[table] = len(self._source.tables)
@@ -41,7 +41,7 @@ class Ledger:
         return Origin("parameter", self._parameter_name(name))
 
     def add_query(
-        self, place: str, connection: Connection, analysis: sql.Analysis
+        self, place: str, connection: DocumentConnection, analysis: sql.Analysis
     ) -> tuple[Lookup, tuple[int, ...]]:
         """Note what a query needs. The result is the way to its outputs, and its tables."""
         tables = tuple(dict.fromkeys(self.index(connection, path) for path in analysis.tables))
@@ -61,7 +61,10 @@ class Ledger:
         return lookup, tables
 
     def origins(
-        self, sources: Iterable[sql.Source], connection: Connection, analysis: sql.Analysis
+        self,
+        sources: Iterable[sql.SqlColumn],
+        connection: DocumentConnection,
+        analysis: sql.Analysis,
     ) -> Origins:
         found: list[Origin] = []
         for table, name, cause in sorted(sources):

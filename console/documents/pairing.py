@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from console.documents.model import Connection, DataSource, Document, Worksheet
+from console.documents.model import DataSource, Document, DocumentConnection, Worksheet
 
 T = TypeVar("T")
 Pairs = list[tuple[T | None, T | None]]
@@ -39,7 +39,7 @@ def pair_sources(old: Document, new: Document) -> Pairs[DataSource]:
     return pair_up(old.datasources, new.datasources, keys)
 
 
-def pair_connections(old: DataSource, new: DataSource) -> Pairs[Connection]:
+def pair_connections(old: DataSource, new: DataSource) -> Pairs[DocumentConnection]:
     """A connection gets a new name when it is made again, or when a legacy file is upgraded."""
     return pair_up(
         old.connections,
@@ -66,12 +66,12 @@ def pair_sheets(old: list[Worksheet], new: list[Worksheet]) -> Pairs[Worksheet]:
     )
 
 
-def same_database(old: Connection, new: Connection) -> bool:
+def same_database(old: DocumentConnection, new: DocumentConnection) -> bool:
     """Tableau chooses the folder of a packaged file anew whenever it packs it."""
     if old.database.startswith("Data/") or new.database.startswith("Data/"):
         return _file_name(old) == _file_name(new)
     return old.database == new.database
 
 
-def _file_name(connection: Connection) -> str:
+def _file_name(connection: DocumentConnection) -> str:
     return connection.database.rpartition("/")[2]

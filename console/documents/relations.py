@@ -8,16 +8,16 @@ from console.documents.formulas import references
 from console.documents.markup import Element, child, children, settings
 from console.documents.model import (
     PARAMETERS,
-    Connection,
     CustomSql,
     DataSource,
+    DocumentConnection,
     Join,
     Origin,
     Relation,
 )
-from console.documents.origins import CONSTANT, Ledger, Lookup, Origins, unresolved
+from console.documents.origins import CONSTANT, Lookup, OriginReader, Origins, unresolved
 
-NO_CONNECTION = Connection("", "")
+NO_CONNECTION = DocumentConnection("", "")
 
 _UNION_COLUMNS = frozenset({"Table Name", "Sheet", "Path", "File Paths"})
 _RAW_SQL_ARGUMENT = re.compile(r"%\d+")
@@ -26,7 +26,7 @@ _RAW_SQL_ARGUMENT = re.compile(r"%\d+")
 class Relations:
     """Fills a source's relations, custom SQL and joins."""
 
-    def __init__(self, source: DataSource, ledger: Ledger, warnings: list[str]) -> None:
+    def __init__(self, source: DataSource, ledger: OriginReader, warnings: list[str]) -> None:
         self._source = source
         self._warnings = warnings
         self._ledger = ledger
@@ -120,18 +120,18 @@ class Relations:
         self._source.relations.append(Relation(alias, kind, connection.name, tables, definition))
         return [alias]
 
-    def _connection_of(self, element: Element) -> Connection:
+    def _connection_of(self, element: Element) -> DocumentConnection:
         if connection := self._connections.get(element.get("connection", "")):
             return connection
         connections = self._source.connections
         return connections[0] if len(connections) == 1 else NO_CONNECTION
 
     @staticmethod
-    def _published(connection: Connection) -> Lookup:
+    def _published(connection: DocumentConnection) -> Lookup:
         return lambda column: (Origin("published", column, published=connection.database),)
 
     def _describe(
-        self, element: Element, kind: str, connection: Connection, members: list[str]
+        self, element: Element, kind: str, connection: DocumentConnection, members: list[str]
     ) -> tuple[Lookup, tuple[int, ...]]:
         if kind == "table":
             return self._table(element, connection)
@@ -157,7 +157,9 @@ class Relations:
             return lambda column: unresolved("" if tables else column, cause, tables), tables
         return lambda column: unresolved(column, cause, tables), tables
 
-    def _table(self, element: Element, connection: Connection) -> tuple[Lookup, tuple[int, ...]]:
+    def _table(
+        self, element: Element, connection: DocumentConnection
+    ) -> tuple[Lookup, tuple[int, ...]]:
         path = names.parts(element.get("table") or element.get("name", ""))
         name = path[-1]
         if connection.initial_sql and re.fullmatch(r"#*\w+", name):
@@ -170,7 +172,7 @@ class Relations:
         return lambda column: (Origin("column", column, index),), (index,)
 
     def _custom_sql(
-        self, element: Element, connection: Connection
+        self, element: Element, connection: DocumentConnection
     ) -> tuple[Lookup, tuple[int, ...]]:
         alias, text = element.get("name", ""), redact.sql(sql.as_typed(element.text or ""))
         analysis = sql.analyse(text, sql.dialect_of(connection.kind), connection.initial_sql)

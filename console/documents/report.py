@@ -5,7 +5,15 @@ from typing import Any
 import msgspec
 
 from console.documents.lineage import Leaf, Lineage
-from console.documents.model import PARAMETERS, DataSource, Document, Field, Ref, Usage, Worksheet
+from console.documents.model import (
+    PARAMETERS,
+    DataSource,
+    Document,
+    DocumentField,
+    Ref,
+    Usage,
+    Worksheet,
+)
 
 Record = dict[str, Any]
 
@@ -85,7 +93,7 @@ def _source(source: DataSource, usage: dict[Ref, Usage]) -> Record:
     }
 
 
-def _field(field: Field, usage: Usage) -> Record:
+def _field(field: DocumentField, usage: Usage) -> Record:
     inputs = [{"datasource": ref.source, "field": ref.name} for ref in field.inputs]
     described = _pick(field, "name", "caption", "formula", "kind", "datatype", "hidden")
     return described | {"inputs": inputs, "usage": usage}

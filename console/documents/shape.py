@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from console.documents.formulas import tokens
 from console.documents.graph import FieldGraph, Node
-from console.documents.model import Connection, DataSource, Document, DocumentError, Ref
+from console.documents.model import DataSource, Document, DocumentConnection, DocumentError, Ref
 from console.documents.names import parts
 
 _NAMES_THE_USER = frozenset({"USERNAME", "ISUSERNAME"})
@@ -41,7 +41,7 @@ class UserColumn(Struct, frozen=True):
 class SourceShape(Struct):
     live_to_hyper: bool
     extract: bool
-    connections: list[Connection]
+    connections: list[DocumentConnection]
     tables: list[TableShape]
     security_enforced: bool
     # The columns compared with USERNAME(): those of enforced rules, if there are any.

@@ -6,7 +6,7 @@ from console.documents import fields, names
 from console.documents.catalog import Catalog
 from console.documents.filters import read_filter, shown_measures
 from console.documents.markup import USER, Element, child, children, settings
-from console.documents.model import PARAMETERS, Field, Filter, Ref, Use, Way, Worksheet
+from console.documents.model import PARAMETERS, DocumentField, Filter, Ref, Use, Way, Worksheet
 
 _SHELVES = {"rows": "rows", "cols": "columns"}
 # Formats outlive the fields that they were set on, so they are no use.
@@ -91,7 +91,7 @@ class _SheetReader:
                 continue
             ad_hoc = element.get(f"{USER}unnamed") is not None
             if ad_hoc or catalog.field(ref) is None:
-                field = Field(ref.name, "column", None, None, echoed=not ad_hoc)
+                field = DocumentField(ref.name, "column", None, None, echoed=not ad_hoc)
                 if (calculation := fields.declare_column(element, field)) is not None:
                     catalog.local_fields[ref] = field
                     pending.append((field, calculation, ref.source))

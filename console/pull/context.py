@@ -10,7 +10,7 @@ from console.config.environment import Environment
 from console.config.file import ConfigFile
 from console.errors import TabopsError
 from console.pull.deep.parsers import Parsers
-from console.pull.deep.questions_first import Courtesy
+from console.pull.deep.questions_first import QuestionsFirst
 from console.store.database import Store
 from console.tableau.gateway import Gateway, Gateways
 from console.tableau.pace import scaled
@@ -19,7 +19,7 @@ _LONGEST_BACKOFF_SECONDS = 300
 
 
 @dataclass(frozen=True)
-class Parts:
+class PullResources:
     """The parts of the engine that pulls use."""
 
     config: ConfigFile
@@ -29,13 +29,13 @@ class Parts:
     parsers: Parsers
     # Not left to the store, which would hand out again the id of a record that was rolled back.
     pull_ids: Iterator[int]
-    courtesy: Courtesy
+    courtesy: QuestionsFirst
 
 
 @dataclass
-class Context:
+class PullContext:
     name: str
-    parts: Parts
+    parts: PullResources
     # Tells clients, soon, that progress or the store has moved.
     announce: Callable[[], None]
     last_good_pull_at: str | None

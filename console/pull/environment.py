@@ -9,9 +9,9 @@ from typing import Literal
 from console.client.estate import Counts
 from console.client.pulls import EnvironmentState, Pull, PullProgress, Trigger
 from console.errors import InputError, TabopsError
-from console.pull.context import Context, Parts
+from console.pull.context import PullContext, PullResources
 from console.pull.deep.workers import DeepWorkers
-from console.pull.runs import Run
+from console.pull.runs import PullRun
 from console.pull.schedule import Schedule
 from console.store import environments, projects, pulls
 from console.store.database import StoreError
@@ -30,10 +30,10 @@ _LATEST_TIME = 32_503_680_000
 
 class EnvironmentPulls:
     def __init__(
-        self, name: str, parts: Parts, stored: StoredEnvironment, last: Pull | None
+        self, name: str, parts: PullResources, stored: StoredEnvironment, last: Pull | None
     ) -> None:
         self._has_moved = asyncio.Event()
-        self._context = context = Context(
+        self._context = context = PullContext(
             name, parts, self._has_moved.set, stored.last_good_pull_at
         )
         self._settings = context.settings
@@ -42,14 +42,14 @@ class EnvironmentPulls:
         self._announcer = asyncio.create_task(self._announce())
 
     @classmethod
-    async def open(cls, name: str, parts: Parts) -> "EnvironmentPulls":
+    async def open(cls, name: str, parts: PullResources) -> "EnvironmentPulls":
         async with parts.store.write() as db:
             stored = await environments.ensure(db, name)
             last = await pulls.last_shallow(db, name)
         return cls(name, parts, stored, last)
 
     @property
-    def runs(self) -> list[Run]:
+    def runs(self) -> list[PullRun]:
         return [*filter(None, [self._schedule.run]), *self.deep.ledger.runs]
 
     def follow_settings(self) -> None:
@@ -79,7 +79,7 @@ class EnvironmentPulls:
         await self.deep.wait()
         return pull
 
-    async def reprocess(self, keys: list[int], by: str) -> Run:
+    async def reprocess(self, keys: list[int], by: str) -> PullRun:
         self._context.gateway.ask_again()
         run = await self.deep.reprocess(keys, by)
         self._context.log("info", f"{by} asked to reprocess {counted(len(keys), 'asset')}")

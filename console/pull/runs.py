@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 
 from console.client.pulls import Progress, Pull, PullState, Trigger
-from console.pull.context import Context
+from console.pull.context import PullContext
 from console.store import pulls
 from console.store.database import Connection
 from console.tableau.records import Meter
@@ -19,9 +19,13 @@ _RATE_SECONDS = 15
 _SAMPLE_SECONDS = 0.25
 
 
-class Run:
+class PullRun:
     def __init__(
-        self, context: Context, kind: Literal["shallow", "deep"], trigger: Trigger, by: str | None
+        self,
+        context: PullContext,
+        kind: Literal["shallow", "deep"],
+        trigger: Trigger,
+        by: str | None,
     ) -> None:
         self.trigger = trigger
         self.state: PullState = "running"
@@ -64,7 +68,7 @@ class Run:
         await pulls.save(db, self.record)
 
 
-class Pace:
+class RecentRate:
     """The rate of the last few seconds, so that a pause or a slow start is soon forgotten."""
 
     def __init__(self, done: int = 0) -> None:

@@ -8,9 +8,9 @@ from datetime import UTC, datetime, timedelta
 
 from console.client.pulls import Progress, Pull, Trigger
 from console.errors import TabopsError
-from console.pull.context import Context, backoff, explained
+from console.pull.context import PullContext, backoff, explained
 from console.pull.deep.workers import DeepWorkers
-from console.pull.runs import Run
+from console.pull.runs import PullRun
 from console.pull.shallow.listing import ShallowPull
 from console.store import environments, pulls
 from console.store.database import StoreError
@@ -29,11 +29,11 @@ class _Order:
 
 
 class Schedule:
-    def __init__(self, context: Context, deep: DeepWorkers, last: Pull | None) -> None:
+    def __init__(self, context: PullContext, deep: DeepWorkers, last: Pull | None) -> None:
         self._context = context
         self._deep = deep
         self.last = last
-        self.run: Run | None = None
+        self.run: PullRun | None = None
         self._pull: ShallowPull | None = None
         self._pulling: asyncio.Task[None] | None = None
         self._current: _Order | None = None
@@ -89,7 +89,7 @@ class Schedule:
         self._interruption = is_cancel, note
         if order := self._next:
             self._next = None
-            run = Run(self._context, "shallow", order.trigger, order.by)
+            run = PullRun(self._context, "shallow", order.trigger, order.by)
             run.end("cancelled" if is_cancel else "interrupted", note)
             order.ended.set_result(run.record)
         if self._current and self._pulling:
@@ -123,7 +123,7 @@ class Schedule:
     async def _carry_out(self, order: _Order) -> Pull:
         context, deep = self._context, self._deep
         trigger = order.trigger if self.last else "initial"
-        run = self.run = Run(context, "shallow", trigger, order.by)
+        run = self.run = PullRun(context, "shallow", trigger, order.by)
         pull = self._pull = ShallowPull(context, run, deep.wake)
         self._retry_at = None
         deep.is_being_fed, deep.ledger.cause = True, (trigger, order.by)
@@ -143,7 +143,7 @@ class Schedule:
         context.announce()
         return self.last
 
-    async def _attempt(self, pull: ShallowPull, run: Run) -> None:
+    async def _attempt(self, pull: ShallowPull, run: PullRun) -> None:
         try:
             async with self._context.store.write() as db:
                 await run.save(db)
@@ -152,13 +152,13 @@ class Schedule:
         except Exception as error:
             self._fail(run, explained(error))
 
-    def _fail(self, run: Run, error: TabopsError) -> None:
+    def _fail(self, run: PullRun, error: TabopsError) -> None:
         run.end("failed", str(error))
         if isinstance(error, StoreError) or getattr(error, "passing", False):
             self._failures += 1
             self._retry_at = time.time() + backoff(_FIRST_RETRY_SECONDS, self._failures)
 
-    async def _record(self, run: Run) -> None:
+    async def _record(self, run: PullRun) -> None:
         context, now = self._context, timestamp()
         is_good = run.state in ("done", "incomplete")
         days = context.parts.config.settings.engine.history_days

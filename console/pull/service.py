@@ -11,9 +11,9 @@ from console.client.pulls import EnvironmentState, Pull, Queued
 from console.config.file import ConfigFile
 from console.documents import model
 from console.errors import InputError, TabopsError
-from console.pull.context import Parts
+from console.pull.context import PullResources
 from console.pull.deep.parsers import Parsers
-from console.pull.deep.questions_first import Courtesy
+from console.pull.deep.questions_first import QuestionsFirst
 from console.pull.environment import EnvironmentPulls
 from console.store import environments, pulls, queue
 from console.store.database import Store, StoreError
@@ -31,8 +31,10 @@ class PullService:
         self, config: ConfigFile, store: Store, gateways: Gateways, activity: Activity
     ) -> None:
         parsers = Parsers(config.settings.engine.parse_workers)
-        self.courtesy = Courtesy()
-        self._parts = Parts(config, store, gateways, activity, parsers, count(1), self.courtesy)
+        self.courtesy = QuestionsFirst()
+        self._parts = PullResources(
+            config, store, gateways, activity, parsers, count(1), self.courtesy
+        )
         self._environments: dict[str, EnvironmentPulls] = {}
         self._opening = asyncio.Lock()
         self._settings_changed = asyncio.Event()

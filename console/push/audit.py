@@ -9,10 +9,10 @@ from tableauhyperapi import Connection
 from console.client.audit import Access, GetAccess, Version
 from console.client.pushes import ListRowChanges, ListUserChanges
 from console.errors import InputError
-from console.push.context import Parts
+from console.push.context import PushContext
 from console.push.runner import Runner
 from console.push.table import changes, rows, versions
-from console.push.table.changes import Header
+from console.push.table.changes import ChangeColumns
 from console.store import pushed_tables, pushes
 from console.store.database import Connection as StoreConnection
 
@@ -21,7 +21,11 @@ T = TypeVar("T")
 
 
 async def page_changes(
-    parts: Parts, runner: Runner, by: str, call: C, page: Callable[[Connection, Header, C], T]
+    parts: PushContext,
+    runner: Runner,
+    by: str,
+    call: C,
+    page: Callable[[Connection, ChangeColumns, C], T],
 ) -> T:
     if call.preview:
         draft = runner.previewed(by, call.preview).draft
@@ -30,7 +34,7 @@ async def page_changes(
         if call.push is None or not await pushes.get(db, call.push):
             raise InputError(f"There is no push {call.push}. See `tabops pushes`.")
         kept = await pushes.changes_of(db, call.push)
-    header = Header(kept.columns, kept.user_column) if kept else Header([], None)
+    header = ChangeColumns(kept.columns, kept.user_column) if kept else ChangeColumns([], None)
     async with parts.workspace().closing() as space:
         if kept:
             path = space.folder / "changes.parquet"
@@ -42,14 +46,14 @@ async def page_changes(
         return await space.run(page, header, call)
 
 
-async def kept_versions(parts: Parts, target: str) -> list[Version]:
+async def kept_versions(parts: PushContext, target: str) -> list[Version]:
     async with parts.store.read() as db:
         tables = await _tables_of(parts, db, target)
         found = await pushed_tables.versions(db, tables[0]) if tables else []
     return [version.public() for version in found if version.is_kept]
 
 
-async def access(parts: Parts, call: GetAccess) -> list[Access]:
+async def access(parts: PushContext, call: GetAccess) -> list[Access]:
     span = versions.parse_span(call.at)
     async with parts.store.read() as db:
         tables = [table for table in await pushed_tables.every(db) if table.user_column]
@@ -64,7 +68,7 @@ async def access(parts: Parts, call: GetAccess) -> list[Access]:
         ]
 
 
-async def _tables_of(parts: Parts, db: StoreConnection, target: str) -> list[int]:
+async def _tables_of(parts: PushContext, db: StoreConnection, target: str) -> list[int]:
     """A target that has been removed still has its history."""
     if not (tables := await pushes.tables_of(db, target)):
         parts.config.settings.target(target)

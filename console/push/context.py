@@ -20,7 +20,7 @@ from console.tableau.gateway import Gateway, Gateways
 
 
 @dataclass
-class Parts:
+class PushContext:
     home: Home
     config: ConfigFile
     store: Store
@@ -34,7 +34,7 @@ class Parts:
     # The names of the targets whose watched file is not there.
     missing_files: set[str] = field(default_factory=set)
     # By table: the digest of the last download that was verified, and the version that it held.
-    sightings: dict[int, tuple[str, int]] = field(default_factory=dict)
+    verified_digests: dict[int, tuple[str, int]] = field(default_factory=dict)
     _locks: defaultdict[tuple[str, str], asyncio.Lock] = field(
         default_factory=lambda: defaultdict(asyncio.Lock)
     )
@@ -55,7 +55,7 @@ class Parts:
 
     @asynccontextmanager
     async def turn(
-        self, server: str, datasource_id: str, report: "Reporter"
+        self, server: str, datasource_id: str, report: "WriteProgress"
     ) -> AsyncIterator[None]:
         lock = self.lock(server, datasource_id)
         if lock.locked():
@@ -64,8 +64,10 @@ class Parts:
             yield
 
     @contextmanager
-    def reporting(self, ticket: str, environment: str, target: str | None) -> Iterator["Reporter"]:
-        report = Reporter(self, ticket, environment, target)
+    def reporting(
+        self, ticket: str, environment: str, target: str | None
+    ) -> Iterator["WriteProgress"]:
+        report = WriteProgress(self, ticket, environment, target)
         try:
             yield report
         finally:
@@ -76,10 +78,12 @@ class Parts:
         self.activity.changed("targets", environment)
 
 
-class Reporter:
+class WriteProgress:
     """Tells clients how one push is getting on. Safe to call from any thread."""
 
-    def __init__(self, parts: Parts, ticket: str, environment: str, target: str | None) -> None:
+    def __init__(
+        self, parts: PushContext, ticket: str, environment: str, target: str | None
+    ) -> None:
         self._parts = parts
         self._subject = ticket, environment, target
         self._loop = asyncio.get_running_loop()

@@ -27,7 +27,7 @@ _SHARED_KEYS = (
 
 
 @dataclass(frozen=True, kw_only=True)
-class Order:
+class CheckedRequest:
     kind: PushKind
     by: str
     name: str | None
@@ -72,17 +72,19 @@ class Order:
             return self.publication.source.name
         return self.file_name or self.target.source or "query"
 
-    def of_version(self, version: int) -> "Order":
+    def of_version(self, version: int) -> "CheckedRequest":
         return replace(self, version=version)
 
-    def sharing(self, name: str, saved: Target) -> "Order":
+    def sharing(self, name: str, saved: Target) -> "CheckedRequest":
         """Nobody gets around a target's guards by naming its table instead."""
         shared = {key: getattr(saved, key) for key in _SHARED_KEYS}
         target = _overridden(msgspec.structs.replace(self.target, **shared), self.overrides)
         return replace(self, name=name, target=target, saved=saved)
 
 
-def order_for(settings: Settings, by: str, request: PushRequest, file: Path | None) -> Order:
+def order_for(
+    settings: Settings, by: str, request: PushRequest, file: Path | None
+) -> CheckedRequest:
     given = {canonical_key(k): value for k, value in request.settings.items() if value is not None}
     place = {key: given.pop(key) for key in _PLACE_KEYS if key in given}
     _require_per_push(given)
@@ -92,7 +94,7 @@ def order_for(settings: Settings, by: str, request: PushRequest, file: Path | No
         raise InputError("Name a target, or give --env, --datasource, --table and --from.")
     saved = settings.target(request.target) if request.target else _read(place)
     settings.environment(saved.environment)
-    order = Order(
+    order = CheckedRequest(
         kind="rollback" if request.rollback else "push",
         by=by,
         name=request.target,
@@ -127,7 +129,7 @@ def _overridden(saved: Target, given: dict[str, Any]) -> Target:
     return _read(table | changes | {"guards": guards})
 
 
-def _require_sense(order: Order) -> None:
+def _require_sense(order: CheckedRequest) -> None:
     target = order.target
     if order.kind == "rollback":
         if order.file or order.where:

@@ -9,12 +9,12 @@ from console.client.holds import Hold, Release, Revocation, Revoke
 from console.client.pushes import Guard, PushResult, State
 from console.config.target import Target
 from console.errors import InputError, RefusedError, TabopsError
-from console.push.context import Parts
+from console.push.context import PushContext
 from console.push.plan.draft import Plan
 from console.push.plan.guards import near_matches_note
-from console.push.plan.locate import Found, NoSuchDataSourceError, targets_of
+from console.push.plan.locate import LocatedSource, NoSuchDataSourceError, targets_of
 from console.push.plan.planner import HiddenUserError, NoUsersError
-from console.push.request import Order
+from console.push.request import CheckedRequest
 from console.push.runner import Runner
 from console.push.send.outcome import Outcome
 from console.push.table import rows
@@ -32,7 +32,7 @@ _PATIENCE_SECONDS = 10
 
 @dataclass
 class _Attempt:
-    order: Order
+    order: CheckedRequest
     planning: "asyncio.Task[Plan]"
 
     @property
@@ -42,7 +42,7 @@ class _Attempt:
 
 
 class Revoker:
-    def __init__(self, parts: Parts, runner: Runner, by: str, call: Revoke) -> None:
+    def __init__(self, parts: PushContext, runner: Runner, by: str, call: Revoke) -> None:
         self._parts, self._runner, self._by, self._call = parts, runner, by, call
         self._user = _require_name(call.user)
         self._names = list(dict.fromkeys(call.targets))
@@ -67,7 +67,7 @@ class Revoker:
                 if isinstance(plan, Plan):
                     await plan.close()
 
-    async def _orders(self) -> list[Order]:
+    async def _orders(self) -> list[CheckedRequest]:
         settings = self._parts.config.settings
         named: list[tuple[str | None, Target]] = [
             (name, settings.target(name)) for name in self._names or settings.targets
@@ -82,7 +82,7 @@ class Revoker:
         if not named:
             raise InputError("There is no target to revoke from. Add one with `tabops target add`.")
         return [
-            Order(kind="revoke", by=self._by, name=name, target=target, user=self._user)
+            CheckedRequest(kind="revoke", by=self._by, name=name, target=target, user=self._user)
             for name, target in named
         ]
 
@@ -98,7 +98,7 @@ class Revoker:
             schema=table.schema,
             table=table.name,
         )
-        found = Found(
+        found = LocatedSource(
             environment=table.environment,
             server=table.server,
             site=table.site,
@@ -249,7 +249,7 @@ class Revoker:
         )
 
 
-async def release_holds(parts: Parts, by: str, call: Release) -> list[Hold]:
+async def release_holds(parts: PushContext, by: str, call: Release) -> list[Hold]:
     user = _require_name(call.user)
     async with parts.store.write(durable=True) as db:
         theirs = [

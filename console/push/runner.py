@@ -9,12 +9,12 @@ from msgspec.structs import replace
 
 from console.client.pushes import Preview, PushResult, SendOptions
 from console.errors import InputError, TabopsError
-from console.push.context import Parts, Reporter
+from console.push.context import PushContext, WriteProgress
 from console.push.plan.draft import Plan
-from console.push.plan.locate import Found, NoSuchDataSourceError, find, targets_of
+from console.push.plan.locate import LocatedSource, NoSuchDataSourceError, find, targets_of
 from console.push.plan.planner import Planner
 from console.push.plan.preview import describe
-from console.push.request import Order
+from console.push.request import CheckedRequest
 from console.push.send.sender import Sender
 
 T = TypeVar("T")
@@ -25,13 +25,13 @@ _MOST_PREVIEWS = 16
 
 
 class Runner:
-    def __init__(self, parts: Parts) -> None:
+    def __init__(self, parts: PushContext) -> None:
         self._parts = parts
         self.planner = Planner(parts)
         self.sender = Sender(parts, self.planner)
         self._previews: dict[str, tuple[float, Plan]] = {}
 
-    async def plan(self, order: Order, ticket: str) -> Plan:
+    async def plan(self, order: CheckedRequest, ticket: str) -> Plan:
         with self._reporting(order, ticket) as report:
             plan = await self._in_turn(
                 order, report, lambda order, found: self.planner.plan(order, found, report)
@@ -43,16 +43,18 @@ class Runner:
                 raise
             return plan
 
-    async def preview(self, order: Order, ticket: str) -> Preview:
+    async def preview(self, order: CheckedRequest, ticket: str) -> Preview:
         plan = await self.plan(order, ticket)
         self._previews[plan.preview.id] = monotonic() + _PREVIEW_SECONDS, plan
         await self.expire_previews()
         return plan.preview
 
-    async def run(self, order: Order, options: SendOptions, ticket: str = "") -> PushResult:
+    async def run(
+        self, order: CheckedRequest, options: SendOptions, ticket: str = ""
+    ) -> PushResult:
         """Preview and send in one turn. Whatever stops it is on record."""
 
-        async def push(placed: Order, found: Found) -> PushResult:
+        async def push(placed: CheckedRequest, found: LocatedSource) -> PushResult:
             nonlocal order
             order = placed
             plan = await self.planner.plan(order, found, report)
@@ -116,17 +118,22 @@ class Runner:
                 del self._previews[key]
                 await plan.close()
 
-    def _reporting(self, order: Order, ticket: str) -> AbstractContextManager[Reporter]:
+    def _reporting(
+        self, order: CheckedRequest, ticket: str
+    ) -> AbstractContextManager[WriteProgress]:
         return self._parts.reporting(ticket, order.target.environment, order.name)
 
     @asynccontextmanager
-    async def _turn(self, found: Found, report: Reporter) -> AsyncIterator[None]:
+    async def _turn(self, found: LocatedSource, report: WriteProgress) -> AsyncIterator[None]:
         async with self._parts.turn(found.server, found.id, report):
             await self.sender.settle(found.server, found.id, report)
             yield
 
     async def _in_turn(
-        self, order: Order, report: Reporter, work: Callable[[Order, Found], Awaitable[T]]
+        self,
+        order: CheckedRequest,
+        report: WriteProgress,
+        work: Callable[[CheckedRequest, LocatedSource], Awaitable[T]],
     ) -> T:
         if order.trigger == "manual":
             self._parts.gateway(order.target.environment).ask_again()
@@ -142,14 +149,14 @@ class Runner:
         async with self._turn(found, report):
             return await work(self._placed(order, found), found)
 
-    async def _find(self, order: Order) -> Found:
+    async def _find(self, order: CheckedRequest) -> LocatedSource:
         target = order.target
         if not order.publication:
             return await find(self._parts, target)
         if existing := order.publication.existing:
             return await find(self._parts, replace(target, datasource=existing.id))
         gateway = self._parts.gateway(target.environment)
-        return Found(
+        return LocatedSource(
             environment=target.environment,
             server=gateway.server,
             site=gateway.default_site if target.site is None else target.site,
@@ -158,7 +165,7 @@ class Runner:
             project=target.project or "",
         )
 
-    def _placed(self, order: Order, found: Found) -> Order:
+    def _placed(self, order: CheckedRequest, found: LocatedSource) -> CheckedRequest:
         if order.name or not (saved := targets_of(self._parts, found, order.target)):
             return order
         return order.sharing(*next(iter(saved.items())))

@@ -15,12 +15,12 @@ from console.client.targets import TargetState
 from console.config.file import ConfigFile
 from console.config.home import Home
 from console.errors import TabopsError
-from console.push.context import Parts
+from console.push.context import PushContext
 from console.push.publish.publication import Publication
-from console.push.request import Order
+from console.push.request import CheckedRequest
 from console.push.runner import Runner
 from console.push.targets import health, webhook
-from console.push.targets.schedule import Minder
+from console.push.targets.schedule import TargetSchedule
 from console.store import assets
 from console.store.database import Store
 from console.tableau.gateway import Gateways
@@ -32,7 +32,7 @@ class PushService:
     def __init__(
         self, home: Home, config: ConfigFile, store: Store, gateways: Gateways, activity: Activity
     ) -> None:
-        self.parts = Parts(home, config, store, gateways, activity, self._call_webhook)
+        self.parts = PushContext(home, config, store, gateways, activity, self._call_webhook)
         self.hyper = self.parts.hyper
         self.runner = Runner(self.parts)
         self._tasks: dict[object, asyncio.Task[None]] = {}
@@ -90,7 +90,7 @@ class PushService:
     async def preview_publication(
         self, caller: Caller, publication: Publication, ticket: str = ""
     ) -> Preview:
-        order = Order(
+        order = CheckedRequest(
             kind="publish",
             by=caller.name,
             name=publication.target_name,
@@ -119,7 +119,7 @@ class PushService:
 
     def _follow_settings(self) -> None:
         for name in self.parts.config.settings.targets:
-            self._spawn(("target", name), Minder(self.parts, self.runner, name).mind())
+            self._spawn(("target", name), TargetSchedule(self.parts, self.runner, name).mind())
         if self.parts.config.settings.targets:
             self._spawn("warm", self.hyper.run(lambda connection: None))
 

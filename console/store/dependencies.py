@@ -12,13 +12,13 @@ import msgspec
 
 from console.client.insight import Placed
 from console.documents.examination import SEPARATOR
-from console.documents.index import Detail
-from console.documents.model import Table
+from console.documents.index import IndexDetail
+from console.documents.model import PhysicalTable
 from console.store.database import Connection
-from console.store.scope import DELETED, LISTED, PLACED, Listed, as_listed, page_of, place
+from console.store.scope import DELETED, LISTED, PLACED, NamedAsset, as_listed, page_of, place
 from console.store.sql import EACH, among, array, gathered
 
-_decode_detail = msgspec.msgpack.Decoder(Detail).decode
+_decode_detail = msgspec.msgpack.Decoder(IndexDetail).decode
 _IS_LIVE = f"+d.site IN {among('sites')} AND d.asset NOT IN {DELETED}"
 _READS_SOURCE = "d.published = 1 AND d.name = lower(a.content_url) AND d.site = a.site_key"
 _MOST_NAMES = 20_000
@@ -28,7 +28,7 @@ _SAMPLE = 300
 class TableReaders(NamedTuple):
     """The live assets that hold one table. `table` is folded."""
 
-    table: Table
+    table: PhysicalTable
     label: str
     using: list[int]
     doubtful: list[int]
@@ -36,7 +36,7 @@ class TableReaders(NamedTuple):
     offers: list[int]
 
 
-class Reader(msgspec.Struct, array_like=True, gc=False):
+class SourceUser(msgspec.Struct, array_like=True, gc=False):
     """An asset that reads a published source. The sets of fields are framed text."""
 
     source: int
@@ -56,17 +56,17 @@ class Offer(NamedTuple):
     packed: bytes
 
     @property
-    def detail(self) -> Detail:
+    def detail(self) -> IndexDetail:
         return _decode_detail(self.packed)
 
 
 class KnownColumns(NamedTuple):
-    table: Table
+    table: PhysicalTable
     label: str
     columns: set[str]
 
 
-class Downstream(Placed, frozen=True, kw_only=True):
+class DownstreamWorkbook(Placed, frozen=True, kw_only=True):
     # It shows a copy of the data, which stays as it is until that extract is refreshed.
     extract: bool
     dashboards: list[str]
@@ -100,7 +100,9 @@ async def table_readers(
     for *table, label, signed, offered in rows:
         assets = json.loads(signed)
         using, doubtful = [a for a in assets if a > 0], [-a for a in assets if a < 0]
-        found.append(TableReaders(Table(*table), label, using, doubtful, json.loads(offered)))
+        found.append(
+            TableReaders(PhysicalTable(*table), label, using, doubtful, json.loads(offered))
+        )
     return found
 
 
@@ -119,11 +121,11 @@ async def offers(db: Connection, rows: Collection[int]) -> list[Offer]:
     return [Offer(row, asset, bytes.fromhex(packed)) for row, asset, packed in found]
 
 
-async def source_readers(db: Connection, sources: Collection[int]) -> list[Reader]:
+async def source_readers(db: Connection, sources: Collection[int]) -> list[SourceUser]:
     """The live assets that read these published sources directly."""
     return await gathered(
         db,
-        list[Reader],
+        list[SourceUser],
         "json_array(a.key, d.asset, d.opaque, d.used, d.doubtful, iif(d.offered, d.rowid, NULL))",
         f"""FROM assets a CROSS JOIN dependencies d ON {_READS_SOURCE}
             WHERE a.key IN {EACH} AND +a.kind = 'datasource' AND a.deleted_at IS NULL
@@ -147,7 +149,7 @@ async def published_sources(
     return [(row[-2], Placed(**place(row)), row[-1]) for row in rows]
 
 
-async def downstream_workbooks(db: Connection, source: int) -> list[Downstream]:
+async def downstream_workbooks(db: Connection, source: int) -> list[DownstreamWorkbook]:
     """The live workbooks on a published source, through any number of other sources."""
     rows = await db.execute_fetchall(
         f"""WITH RECURSIVE reached (asset, row) AS (
@@ -161,11 +163,11 @@ async def downstream_workbooks(db: Connection, source: int) -> list[Downstream]:
             WHERE NOT d.offered""",
         (source,),
     )
-    found: dict[int, list[Detail]] = {}
+    found: dict[int, list[IndexDetail]] = {}
     for asset, detail in rows:
         found.setdefault(asset, []).append(_decode_detail(detail))
     return [
-        Downstream(
+        DownstreamWorkbook(
             **each.place,
             extract=any(detail.extract for detail in found[each.key]),
             dashboards=sorted({n for detail in found[each.key] for n in detail.dashboards}),
@@ -176,7 +178,7 @@ async def downstream_workbooks(db: Connection, source: int) -> list[Downstream]:
 
 async def unread_sources(
     db: Connection, sites: list[int], after: int, limit: int, text: str
-) -> list[Listed]:
+) -> list[NamedAsset]:
     """Live published sources that no live asset reads, in the order of their keys."""
     rows = await db.execute_fetchall(
         f"""SELECT {LISTED} FROM placed_assets a
@@ -223,4 +225,4 @@ async def known_columns(
             ) GROUP BY +name, schema, database, server""",
         {"sites": array(sites), "names": array(names), "assets": array(assets)},
     )
-    return [KnownColumns(Table(*row[:4]), row[4], unframed(row[5])) for row in rows]
+    return [KnownColumns(PhysicalTable(*row[:4]), row[4], unframed(row[5])) for row in rows]

@@ -43,7 +43,7 @@ _TEXTS = {
 _PLACES = ("site", "env")
 
 
-class Condition(NamedTuple):
+class SqlFilter(NamedTuple):
     sql: str
     values: tuple[object, ...] = ()
     # Whether a deep pull can change what it selects.
@@ -54,11 +54,11 @@ class Condition(NamedTuple):
 Sites = list[tuple[str, StoredSite]]
 
 
-def all_of(conditions: list[Condition]) -> Condition:
-    return _joined("AND", conditions) if conditions else Condition("1")
+def all_of(conditions: list[SqlFilter]) -> SqlFilter:
+    return _joined("AND", conditions) if conditions else SqlFilter("1")
 
 
-def parse(text: str, sites: Sites) -> Condition | None:
+def parse(text: str, sites: Sites) -> SqlFilter | None:
     """None if the text selects everything."""
     text = text.translate(_CURLY_QUOTES).replace("\0", " ").casefold().strip()
     terms = [term for match in _TERM.finditer(text.removeprefix("!")) if (term := _term(match))]
@@ -88,18 +88,18 @@ def _term(match: re.Match[str]) -> _Term | None:
     return _Term(bool(match["no"]), field, options) if options else None
 
 
-def _match(field: str | None, value: str, sites: Sites) -> Condition:
+def _match(field: str | None, value: str, sites: Sites) -> SqlFilter:
     if field is None and _LUID_START.fullmatch(value):
         return _joined("OR", [_words(None, value), _match("id", value, sites)])
     if field is None or field in _WORDS:
         return _words(field, value)
     if field == "id":
-        return Condition(
+        return SqlFilter(
             "+key IN (SELECT key FROM assets WHERE id BETWEEN ? AND ?)", (value, f"{value}~")
         )
     if field in _TEXTS:
         sql = f"last_result IS 'FAILURE' AND instr({_TEXTS[field]}, ?)"
-        return Condition(sql, (value,), follows_results=True)
+        return SqlFilter(sql, (value,), follows_results=True)
     if field in _PLACES:
         keys = (
             site.key
@@ -107,26 +107,26 @@ def _match(field: str | None, value: str, sites: Sites) -> Condition:
             for name in ((environment,) if field == "env" else (site.content_url, site.name))
             if value in name.casefold()
         )
-        return Condition(f"+site_key IN {EACH}", (array(keys),))
+        return SqlFilter(f"+site_key IN {EACH}", (array(keys),))
     choices = _CHOICES[field]
     meant = [sql for word, sql in choices.items() if f"{word}s".startswith(value)]
     if not meant:
         raise InputError(f"{field}:{value} is not a filter. Choose from: {', '.join(choices)}.")
-    return _joined("OR", [Condition(sql, (), field != "kind") for sql in meant])
+    return _joined("OR", [SqlFilter(sql, (), field != "kind") for sql in meant])
 
 
-def _words(field: str | None, value: str) -> Condition:
+def _words(field: str | None, value: str) -> SqlFilter:
     literal = re.sub(r"[*?\[]", r"[\g<0>]", value)
-    return Condition("folded_words GLOB ?", (_WORDS[field].format(literal),))
+    return SqlFilter("folded_words GLOB ?", (_WORDS[field].format(literal),))
 
 
-def _joined(word: str, conditions: list[Condition]) -> Condition:
-    return Condition(
+def _joined(word: str, conditions: list[SqlFilter]) -> SqlFilter:
+    return SqlFilter(
         f" {word} ".join(f"({condition.sql})" for condition in conditions),
         tuple(value for condition in conditions for value in condition.values),
         any(condition.follows_results for condition in conditions),
     )
 
 
-def _negated(condition: Condition) -> Condition:
+def _negated(condition: SqlFilter) -> SqlFilter:
     return condition._replace(sql=f"NOT ({condition.sql})")

@@ -3,14 +3,14 @@
 import asyncio
 from collections.abc import Iterable
 
-from console.documents.examination import Baseline, Examination, Standing, unpack_document
+from console.documents.examination import Examination, OpenFinding, StoredAsset, unpack_document
 from console.documents.model import Document
 from console.store.database import Connection
 from console.store.findings import recount_findings
 from console.store.sql import array
 
 
-async def read_baseline(db: Connection, asset: int) -> Baseline | None:
+async def read_baseline(db: Connection, asset: int) -> StoredAsset | None:
     """What `examine` compares with. None before the asset's first good deep pull."""
     for version, digest, document in await db.execute_fetchall(
         "SELECT inspector_version, content_digest, document FROM inspections WHERE asset = ?",
@@ -24,8 +24,8 @@ async def read_baseline(db: Connection, asset: int) -> Baseline | None:
                ORDER BY number""",
             (asset,),
         )
-        standing = [Standing(row[0], (row[1], row[2], row[3]), row[4]) for row in rows]
-        return Baseline(version, digest, document, standing)
+        standing = [OpenFinding(row[0], (row[1], row[2], row[3]), row[4]) for row in rows]
+        return StoredAsset(version, digest, document, standing)
     return None
 
 

@@ -33,7 +33,7 @@ class Known(Struct, frozen=True, array_like=True, gc=False):
     listed: Listed
 
 
-class Entry(NamedTuple):
+class ListingEntry(NamedTuple):
     """A record to write, with its project's path and whether it calls for a deep pull."""
 
     listed: Listed
@@ -70,7 +70,7 @@ async def live_ids(db: Connection, site_key: int, kind: Kind) -> list[str]:
     )
 
 
-async def save(db: Connection, site_key: int, entries: Sequence[Entry]) -> dict[str, int]:
+async def save(db: Connection, site_key: int, entries: Sequence[ListingEntry]) -> dict[str, int]:
     """Add or update live assets, and return their keys by LUID.
 
     Only an entry that is owed a deep pull brings a deleted asset back.

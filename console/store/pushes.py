@@ -16,7 +16,7 @@ class Changes(Struct, frozen=True):
     parquet: bytes
 
 
-class Standing(Struct, frozen=True):
+class TargetStanding(Struct, frozen=True):
     """What a target's records say of its health."""
 
     last: PushRecord | None
@@ -101,7 +101,7 @@ async def last_good(db: Connection, target: str, mode: str) -> PushRecord | None
     )
 
 
-async def standing(db: Connection, target: str, mode: str) -> Standing:
+async def standing(db: Connection, target: str, mode: str) -> TargetStanding:
     good = await last_good(db, target, mode)
     # Every push deletes the users on hold, so any good one makes up for a failed revocation. A
     # revocation that matched nobody is a typing mistake, and no trouble.
@@ -123,7 +123,9 @@ async def standing(db: Connection, target: str, mode: str) -> Standing:
     revoking = """target = ? AND id > ? AND exit_code = 0
         AND json_extract(record, '$.revocations_only')"""
     revocations = await _latest(db, revoking, target, troubles[0].id) if troubles else None
-    return Standing(await _latest(db, "target = ?", target), good, troubles, bool(revocations))
+    return TargetStanding(
+        await _latest(db, "target = ?", target), good, troubles, bool(revocations)
+    )
 
 
 async def page(

@@ -17,13 +17,13 @@ _IS_OPEN = f"""deep_queue.environment = ? AND +deep_queue.site_key IN (
     SELECT key FROM sites WHERE environment = ?1 AND server = ? AND key NOT IN {EACH})"""
 
 
-class Priority(IntEnum):
+class QueuePriority(IntEnum):
     REPROCESS = 0
     CHANGE = 1
     BACKLOG = 2
 
 
-class Scope(NamedTuple):
+class QueueScope(NamedTuple):
     """The part of the queue that may be worked on."""
 
     environment: str
@@ -36,10 +36,10 @@ class Scope(NamedTuple):
         return self.environment, self.server, array(self.held_sites)
 
 
-class Job(Struct, frozen=True, array_like=True):
+class QueuedPull(Struct, frozen=True, array_like=True):
     key: int
     ticket: int
-    priority: Priority
+    priority: QueuePriority
     attempts: int
     site_key: int
     site: str
@@ -53,7 +53,7 @@ class Job(Struct, frozen=True, array_like=True):
 
 
 class Result(NamedTuple):
-    job: Job
+    job: QueuedPull
     error: str | None
     cause: str | None
     # The next shallow pull is to queue it again.
@@ -65,7 +65,7 @@ class Result(NamedTuple):
 async def add(
     db: Connection,
     keys: Sequence[int],
-    priority: Priority,
+    priority: QueuePriority,
     *,
     not_before: float = 0,
     position: int = 0,
@@ -88,7 +88,7 @@ async def add(
 
 
 async def add_reprocess(db: Connection, keys: Sequence[int], by: str) -> None:
-    await add(db, keys, Priority.REPROCESS)
+    await add(db, keys, QueuePriority.REPROCESS)
     await db.execute(f"UPDATE assets SET reprocessed_by = ? WHERE key IN {EACH}", (by, array(keys)))
 
 
@@ -100,7 +100,7 @@ async def add_owed(db: Connection, site_keys: Iterable[int]) -> int:
         WHERE site_key IN {EACH} AND is_owed AND NOT queued AND deleted_at IS NULL""",
         array(site_keys),
     )
-    await add(db, keys, Priority.BACKLOG)
+    await add(db, keys, QueuePriority.BACKLOG)
     return len(keys)
 
 
@@ -115,10 +115,10 @@ async def recover(db: Connection, inspector_version: int) -> None:
         WHERE inspector_version <> ? AND NOT is_owed AND deleted_at IS NULL RETURNING key""",
         inspector_version,
     )
-    await add(db, [key for (key,) in outdated], Priority.BACKLOG)
+    await add(db, [key for (key,) in outdated], QueuePriority.BACKLOG)
 
 
-async def claim(db: Connection, scope: Scope, now: float, limit: int) -> list[Job]:
+async def claim(db: Connection, scope: QueueScope, now: float, limit: int) -> list[QueuedPull]:
     """Mark the next assets as running. They stay queued until their result is stored."""
     found = await rows(
         db,
@@ -131,7 +131,7 @@ async def claim(db: Connection, scope: Scope, now: float, limit: int) -> list[Jo
         ORDER BY priority, turn, deep_queue.site_key, asset_key LIMIT ?""",
         *(*scope.values, now, limit),
     )
-    jobs = msgspec.convert(found, list[Job])
+    jobs = msgspec.convert(found, list[QueuedPull])
     await _set_running(db, (job.key for job in jobs), True)
     return jobs
 
@@ -182,7 +182,7 @@ async def finish(
     return {key for (key,) in left}
 
 
-async def next_due(db: Connection, scope: Scope) -> float | None:
+async def next_due(db: Connection, scope: QueueScope) -> float | None:
     """When the first waiting asset in `scope` may start. None if there is none."""
     ((due,),) = await rows(
         db,

@@ -17,7 +17,7 @@ LISTED = f"{PLACED}, a.deleted_at IS NOT NULL, a.last_result, a.queued OR a.is_o
 _MOST_TO_SORT = 3000
 
 
-class Listed(NamedTuple):
+class NamedAsset(NamedTuple):
     key: int
     place: dict[str, Any]
     is_deleted: bool
@@ -97,7 +97,7 @@ async def _count_unresolved(db: Connection, sites: list[int]) -> int:
     return int(count)
 
 
-async def get_listed(db: Connection, key: int) -> Listed | None:
+async def get_listed(db: Connection, key: int) -> NamedAsset | None:
     """Live or deleted."""
     rows = await db.execute_fetchall(f"SELECT {LISTED} FROM placed_assets a WHERE key = ?", (key,))
     return next(map(as_listed, rows), None)
@@ -105,7 +105,7 @@ async def get_listed(db: Connection, key: int) -> Listed | None:
 
 async def page_of(
     db: Connection, keys: Collection[int], offset: int = 0, limit: int = -1
-) -> list[Listed]:
+) -> list[NamedAsset]:
     """Some of these live assets: data sources first, then by name."""
     how = "INDEXED BY assets_by_kind WHERE +key" if len(keys) > _MOST_TO_SORT else "WHERE key"
     rows = await db.execute_fetchall(
@@ -120,7 +120,7 @@ async def page_of(
 
 async def inspected_after(
     db: Connection, sites: list[int], after: int, limit: int, text: str = ""
-) -> list[Listed]:
+) -> list[NamedAsset]:
     """The next live assets that have a document, in the order of their keys."""
     rows = await db.execute_fetchall(
         f"""SELECT {LISTED}
@@ -152,5 +152,5 @@ async def find_assets(db: Connection, name: str, environment: str | None) -> lis
     return []
 
 
-def as_listed(row: Sequence[Any]) -> Listed:
-    return Listed(row[0], place(row), bool(row[-3]), row[-2], bool(row[-1]))
+def as_listed(row: Sequence[Any]) -> NamedAsset:
+    return NamedAsset(row[0], place(row), bool(row[-3]), row[-2], bool(row[-1]))

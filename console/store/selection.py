@@ -7,7 +7,7 @@ from typing import NamedTuple
 from console.client.estate import AssetFilter, AssetSort
 from console.store import environments, filter_text, projects
 from console.store.database import Connection
-from console.store.filter_text import Condition, all_of
+from console.store.filter_text import SqlFilter, all_of
 from console.store.sql import EACH, array, column, rows
 
 # Each has an index named `assets_by_SORT`.
@@ -33,7 +33,7 @@ class Selection(NamedTuple):
     site_keys: list[int]
     has_every_site: bool
     # What narrows it further than to the assets of those sites.
-    conditions: list[Condition]
+    conditions: list[SqlFilter]
     deleted: bool
     source: str
 
@@ -137,38 +137,38 @@ async def _remember(
     return keys
 
 
-def _by_key(wanted: AssetFilter) -> list[Condition]:
+def _by_key(wanted: AssetFilter) -> list[SqlFilter]:
     conditions = []
     if wanted.keys is not None:
-        conditions.append(Condition(f"key IN {EACH}", (array(wanted.keys),)))
+        conditions.append(SqlFilter(f"key IN {EACH}", (array(wanted.keys),)))
     if wanted.ids is not None:
         ids = {spelling for typed in wanted.ids for spelling in (typed, typed.strip().lower())}
         sql = f"key IN (SELECT key FROM assets WHERE id IN {EACH})"
-        conditions.append(Condition(sql, (array(ids),)))
+        conditions.append(SqlFilter(sql, (array(ids),)))
     return conditions
 
 
-def _by_value(wanted: AssetFilter) -> list[Condition]:
+def _by_value(wanted: AssetFilter) -> list[SqlFilter]:
     conditions = []
     if wanted.kind:
-        conditions.append(Condition("kind = ?", (wanted.kind,)))
+        conditions.append(SqlFilter("kind = ?", (wanted.kind,)))
     if wanted.failed or wanted.cause is not None:
-        conditions.append(Condition("last_result IS 'FAILURE'", follows_results=True))
+        conditions.append(SqlFilter("last_result IS 'FAILURE'", follows_results=True))
     if wanted.cause is not None:
-        conditions.append(Condition("cause = ?", (wanted.cause,), follows_results=True))
+        conditions.append(SqlFilter("cause = ?", (wanted.cause,), follows_results=True))
     if wanted.except_keys:
-        conditions.append(Condition(f"key NOT IN {EACH}", (array(wanted.except_keys),)))
+        conditions.append(SqlFilter(f"key NOT IN {EACH}", (array(wanted.except_keys),)))
     return conditions
 
 
-def _in_projects(inside: list[projects.Member], *, by_key: bool) -> Condition:
+def _in_projects(inside: list[projects.Member], *, by_key: bool) -> SqlFilter:
     pairs = (array(member[:2] for member in inside),)
     if not by_key:
-        return Condition(f"(+site_key, +project_id) IN (SELECT {_PAIR} FROM json_each(?))", pairs)
+        return SqlFilter(f"(+site_key, +project_id) IN (SELECT {_PAIR} FROM json_each(?))", pairs)
     sql = f"""key IN (
         SELECT assets.key FROM json_each(?) CROSS JOIN assets INDEXED BY assets_by_place
         ON (site_key, project_id) = ({_PAIR}))"""
-    return Condition(sql, pairs)
+    return SqlFilter(sql, pairs)
 
 
 def _index_scan(selection: Selection, sort: AssetSort, descending: bool) -> str:

@@ -9,11 +9,11 @@ from console.config.environment import Repository
 from console.tableau import lookups, replies, signin
 from console.tableau.address import parse_address, site_page
 from console.tableau.errors import ForbiddenError, NotFoundError, TableauError, TlsError
-from console.tableau.link import Channel, Link, retrying
+from console.tableau.link import Channel, ServerLink, retrying
 from console.tableau.listing import Pages
-from console.tableau.records import Asset, Check, Kind, Meter, Priority, Site
+from console.tableau.records import DoctorCheck, Kind, Meter, Priority, ServerAsset, Site
 from console.tableau.sites import find_sites
-from console.tableau.wire import Call, Route
+from console.tableau.wire import HttpAttempt, ServerRoute
 from console.tableau.writes import require_updates
 
 # Somebody is waiting for the answer.
@@ -22,22 +22,22 @@ _LOOPBACK = ("http://127.", "http://localhost", "http://[::1]")
 _KINDS: tuple[Kind, ...] = ("workbook", "datasource")
 
 
-def _failed(name: str, error: TableauError) -> Check:
-    return Check(name, "failed", error.problem, error.fix)
+def _failed(name: str, error: TableauError) -> DoctorCheck:
+    return DoctorCheck(name, "failed", error.problem, error.fix)
 
 
 class Doctor:
-    def __init__(self, link: Link, meter: Meter) -> None:
+    def __init__(self, link: ServerLink, meter: Meter) -> None:
         self._link = link
         self._environment = link.environment
         self._server = parse_address(link.environment.url).server
         self._meter = meter
-        self._checks: list[Check] = []
+        self._checks: list[DoctorCheck] = []
         self._sites: list[Site] = []
         # A server administrator is the same on every site, and there may be hundreds.
         self._has_every_right = False
 
-    async def examine(self, datasources: Sequence[tuple[str, str]]) -> list[Check]:
+    async def examine(self, datasources: Sequence[tuple[str, str]]) -> list[DoctorCheck]:
         """Checks that rest on one that failed are left out."""
         if await self._reach() and await self._try("sign-in", self._sign_in):
             self._session()
@@ -53,8 +53,8 @@ class Doctor:
         return Channel(self._link, site, Priority.PUSH, self._meter, _ATTEMPTS)
 
     async def _on_each_site(
-        self, check: Callable[[Channel, str], Awaitable[Check]], name: str
-    ) -> Check:
+        self, check: Callable[[Channel, str], Awaitable[DoctorCheck]], name: str
+    ) -> DoctorCheck:
         """The result on the first site where all is not well, or else on the last."""
         for site in self._sites:
             try:
@@ -67,7 +67,7 @@ class Doctor:
                 break
         return found
 
-    async def _try(self, name: str, check: Callable[[str], Awaitable[Check]]) -> bool:
+    async def _try(self, name: str, check: Callable[[str], Awaitable[DoctorCheck]]) -> bool:
         try:
             found = await check(name)
         except TableauError as error:
@@ -77,38 +77,46 @@ class Doctor:
 
     async def _reach(self) -> bool:
         def ask() -> signin.ServerInfo:
-            return Call(Route.to(self._environment)).run(signin.server_info)
+            return HttpAttempt(ServerRoute.to(self._environment)).run(signin.server_info)
 
         try:
             info = await retrying(lambda: self._link.threads.run(ask), _ATTEMPTS)
         except TableauError as error:
             self._checks.append(_failed("TLS" if isinstance(error, TlsError) else "address", error))
             return False
-        self._checks += [Check("address", "ok", self._server), self._tls(), self._version(info)]
+        self._checks += [
+            DoctorCheck("address", "ok", self._server),
+            self._tls(),
+            self._version(info),
+        ]
         return True
 
-    def _tls(self) -> Check:
+    def _tls(self) -> DoctorCheck:
         if self._server.startswith("https"):
-            return Check("TLS", "ok", "The certificate is trusted.")
+            return DoctorCheck("TLS", "ok", "The certificate is trusted.")
         if self._server.startswith(_LOOPBACK):
-            return Check("TLS", "ok", "Not needed: the server is on this machine.")
-        return Check("TLS", "warning", "The secret travels unencrypted.", "Use an https:// URL.")
+            return DoctorCheck("TLS", "ok", "Not needed: the server is on this machine.")
+        return DoctorCheck(
+            "TLS", "warning", "The secret travels unencrypted.", "Use an https:// URL."
+        )
 
-    def _version(self, info: signin.ServerInfo) -> Check:
+    def _version(self, info: signin.ServerInfo) -> DoctorCheck:
         detail = "Tableau {}, REST API {}.{}.".format(info.product, *info.version)
         try:
             require_updates(info.version, self._environment.sign_in)
         except TableauError as error:
-            return Check("version", "warning", f"{detail} {error.problem}", error.fix)
-        return Check("version", "ok", detail)
+            return DoctorCheck("version", "warning", f"{detail} {error.problem}", error.fix)
+        return DoctorCheck("version", "ok", detail)
 
-    async def _sign_in(self, name: str) -> Check:
+    async def _sign_in(self, name: str) -> DoctorCheck:
         self._link.ask_again()
         self._sites = await find_sites(self._environment, self._channel)
         if absent := [repr(site.content_url) for site in self._sites if not site.id]:
             detail = f"Signed in, but cannot enter the site {', '.join(absent)}."
-            return Check(name, "failed", detail, "Use the name after /site/ in the browser.")
-        return Check(name, "ok", f"Signed in to {', '.join(site.name for site in self._sites)}.")
+            return DoctorCheck(name, "failed", detail, "Use the name after /site/ in the browser.")
+        return DoctorCheck(
+            name, "ok", f"Signed in to {', '.join(site.name for site in self._sites)}."
+        )
 
     def _session(self) -> None:
         if not self._link.session:
@@ -116,47 +124,49 @@ class Doctor:
         health = self._link.session.health(())
         for warning in health.warnings:
             detail, _, fix = warning.partition(". ")
-            self._checks.append(Check("session", "warning", f"{detail}.", fix))
+            self._checks.append(DoctorCheck("session", "warning", f"{detail}.", fix))
         if health.token_expires_at and not health.warnings:
             detail = f"The token expires on {health.token_expires_at[:10]}."
-            self._checks.append(Check("session", "ok", detail))
+            self._checks.append(DoctorCheck("session", "ok", detail))
 
-    async def _role(self, site: Channel, name: str) -> Check:
+    async def _role(self, site: Channel, name: str) -> DoctorCheck:
         fix = "Make the account a site administrator."
         try:
             me = await site.call(lookups.me)
         except ForbiddenError:
-            return Check(name, "warning", "The account is no administrator.", fix)
+            return DoctorCheck(name, "warning", "The account is no administrator.", fix)
         self._has_every_right = me.role == "ServerAdministrator"
         if me.is_administrator:
-            return Check(name, "ok", f"{me.name} is {me.role}.")
+            return DoctorCheck(name, "ok", f"{me.name} is {me.role}.")
         detail = f"{me.name} is {me.role}: it sees only what is shared with it, and no jobs."
-        return Check(name, "warning", detail, fix)
+        return DoctorCheck(name, "warning", detail, fix)
 
-    async def _download(self, site: Channel, name: str) -> Check:
+    async def _download(self, site: Channel, name: str) -> DoctorCheck:
         for kind in _KINDS:
             if tried := await site.call(partial(_try_download, kind)):
-                return Check(name, "ok", f"May download {tried.name!r}.")
-        return Check(name, "ok", "The site holds nothing to try it on.")
+                return DoctorCheck(name, "ok", f"May download {tried.name!r}.")
+        return DoctorCheck(name, "ok", "The site holds nothing to try it on.")
 
-    async def _target(self, site: str, datasource: str, name: str) -> Check:
+    async def _target(self, site: str, datasource: str, name: str) -> DoctorCheck:
         channel = self._channel(site)
         listed = (await Pages(channel).assets("datasource", self._server)).items
         matches = [a for a in listed if datasource in (a.id, a.name)]
         if len(matches) != 1:
             detail = f"The site has {len(matches) or 'no'} data sources of that name or id."
-            return Check(name, "failed", detail, "Set the target's data source to the right id.")
+            return DoctorCheck(
+                name, "failed", detail, "Set the target's data source to the right id."
+            )
         [found] = matches
         if found.owner_id != await channel.call(lambda call: call.login.user_id):
             detail = f"{found.name!r} belongs to another account, and only its owner may push."
-            return Check(name, "failed", detail, "In Tableau, make this account its owner.")
+            return DoctorCheck(name, "failed", detail, "In Tableau, make this account its owner.")
         connections = await channel.call(lambda call: lookups.connections(call, found.id))
         if all(connection.type != "hyper" for connection in connections):
             detail = f"{found.name!r} is not a live connection to a Hyper file."
-            return Check(name, "failed", detail, "Publish it with `tabops publish`.")
-        return Check(name, "ok", f"The account owns {found.name!r}.")
+            return DoctorCheck(name, "failed", detail, "Publish it with `tabops publish`.")
+        return DoctorCheck(name, "ok", f"The account owns {found.name!r}.")
 
-    async def _repository(self, settings: Repository, name: str) -> Check:
+    async def _repository(self, settings: Repository, name: str) -> DoctorCheck:
         def read() -> set[str]:
             from console.tableau import repository
 
@@ -165,11 +175,11 @@ class Doctor:
         site_ids = await self._link.threads.run(read)
         if any(site.id and site.id not in site_ids for site in self._sites):
             detail = "Its sites are not this server's."
-            return Check(name, "failed", detail, "Set host to this server's repository node.")
-        return Check(name, "ok", f"{settings.user} may read {settings.host}:{settings.port}.")
+            return DoctorCheck(name, "failed", detail, "Set host to this server's repository node.")
+        return DoctorCheck(name, "ok", f"{settings.user} may read {settings.host}:{settings.port}.")
 
 
-def _try_download(kind: Kind, call: Call) -> Asset | None:
+def _try_download(kind: Kind, call: HttpAttempt) -> ServerAsset | None:
     """Start a few downloads and drop them. One that is refused may be an exception."""
     listed = call.send("GET", call.on_site(f"{kind}s"), params={"pageSize": 3}).content
     read = replies.asset_reader(kind, site_page(call.route.server, call.login.site))

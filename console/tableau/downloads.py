@@ -21,7 +21,7 @@ from console.tableau.errors import CorruptFileError, CutShortError, TableauError
 from console.tableau.link import Channel
 from console.tableau.ranges import NoRangesError, RemoteFile
 from console.tableau.records import Download, Kind
-from console.tableau.wire import Call
+from console.tableau.wire import HttpAttempt
 from console.units import format_bytes
 
 _ZIP = b"PK\x03\x04"
@@ -43,10 +43,10 @@ _BAD_ZIP = (
 )
 
 
-class _Body:
+class _DownloadBody:
     """A streamed reply that has been seen not to be a web page."""
 
-    def __init__(self, call: Call, url: str) -> None:
+    def __init__(self, call: HttpAttempt, url: str) -> None:
         self.response = call.send("GET", url, stream=True)
         self.server_time = call.server_time
         self.received = 0
@@ -88,7 +88,7 @@ def _is_web_page(response: requests.Response, start: bytes) -> bool:
 class _UnfinishedError(Exception):
     """The file lacks its end, and no length was promised: it is damaged, or the transfer was."""
 
-    def __init__(self, body: _Body) -> None:
+    def __init__(self, body: _DownloadBody) -> None:
         self.size = body.received
 
 
@@ -96,7 +96,7 @@ async def document(channel: Channel, kind: Kind, asset_id: str, cap: int) -> Dow
     """The asset's XML, reading at most `cap` bytes of data in front of it."""
     unfinished: Counter[int] = Counter()
 
-    def attempt(call: Call) -> Download:
+    def attempt(call: HttpAttempt) -> Download:
         try:
             return _document(call, kind, asset_id, cap)
         except _UnfinishedError as error:
@@ -108,9 +108,9 @@ async def document(channel: Channel, kind: Kind, asset_id: str, cap: int) -> Dow
     return await channel.call(attempt)
 
 
-def _document(call: Call, kind: Kind, asset_id: str, cap: int) -> Download:
+def _document(call: HttpAttempt, kind: Kind, asset_id: str, cap: int) -> Download:
     url = call.on_site(f"{kind}s", asset_id, "content") + "?includeExtract=False"
-    with closing(_Body(call, url)) as body:
+    with closing(_DownloadBody(call, url)) as body:
         is_small = body.size is not None and body.size <= min(_SMALL, cap)
         start = body.start(_SMALL + 1 if is_small else len(_ZIP))
         if not start.startswith(_ZIP):
@@ -122,7 +122,7 @@ def _document(call: Call, kind: Kind, asset_id: str, cap: int) -> Download:
     return Download(_from_copy(call, url, kind, cap), body.server_time)
 
 
-def _plain(body: _Body, start: bytes) -> bytes:
+def _plain(body: _DownloadBody, start: bytes) -> bytes:
     content = _bounded(chain([start], body.chunks))
     if body.size is None and not _is_whole_xml(content):
         raise _UnfinishedError(body)
@@ -167,7 +167,9 @@ class _NotStreamableError(Exception):
     """Only the index at the end of this zip says where its members end."""
 
 
-def _from_stream(call: Call, url: str, body: _Body, start: bytes, kind: Kind, cap: int) -> bytes:
+def _from_stream(
+    call: HttpAttempt, url: str, body: _DownloadBody, start: bytes, kind: Kind, cap: int
+) -> bytes:
     import stream_unzip
 
     ranges_tried = False
@@ -195,7 +197,7 @@ def _from_stream(call: Call, url: str, body: _Body, start: bytes, kind: Kind, ca
     raise _no_document(kind)
 
 
-def _from_ranges(call: Call, url: str, kind: Kind) -> bytes | None:
+def _from_ranges(call: HttpAttempt, url: str, kind: Kind) -> bytes | None:
     """None if ranges are not served, or do not fit together: a zip may be made anew each time."""
     try:
         return _from_index(cast(IO[bytes], RemoteFile(call, url)), kind)
@@ -203,7 +205,7 @@ def _from_ranges(call: Call, url: str, kind: Kind) -> bytes | None:
         return None
 
 
-def _from_copy(call: Call, url: str, kind: Kind, cap: int) -> bytes:
+def _from_copy(call: HttpAttempt, url: str, kind: Kind, cap: int) -> bytes:
     if (found := _from_ranges(call, url, kind)) is not None:
         return found
     with _room_in(tempfile.gettempdir()), tempfile.TemporaryFile() as copy:
@@ -214,7 +216,7 @@ def _from_copy(call: Call, url: str, kind: Kind, cap: int) -> bytes:
         return _from_index(copy, kind)
 
 
-def whole_datasource(call: Call, datasource_id: str, path: Path, limit: int) -> None:
+def whole_datasource(call: HttpAttempt, datasource_id: str, path: Path, limit: int) -> None:
     """Save the data source with its data. Nothing is left at `path` after a failure."""
     # A name of its own: an abandoned attempt may still be writing beside the next one.
     with _room_in(path.parent), tempfile.TemporaryDirectory(dir=path.parent) as folder:
@@ -234,8 +236,8 @@ def _room_in(folder: str | Path) -> Iterator[None]:
         raise TableauError(problem, "Check the free space there.") from None
 
 
-def _save(call: Call, url: str, file: IO[bytes], limit: int) -> None:
-    with closing(_Body(call, url)) as body:
+def _save(call: HttpAttempt, url: str, file: IO[bytes], limit: int) -> None:
+    with closing(_DownloadBody(call, url)) as body:
         start = body.start(len(_ZIP))
         for chunk in chain([start], body.chunks):
             if max(body.received, body.size or 0) > limit:

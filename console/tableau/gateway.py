@@ -13,25 +13,25 @@ from console.tableau import downloads, jobs, listing, lookups, replies, vizql, w
 from console.tableau.address import parse_address
 from console.tableau.doctor import Doctor
 from console.tableau.errors import RepositoryError
-from console.tableau.link import Channel, Link, Sessions
+from console.tableau.link import Channel, ServerLink, Sessions
 from console.tableau.listing import Pages, Progress
 from console.tableau.records import (
-    Asset,
-    Check,
-    Connection,
+    DoctorCheck,
     Download,
     Health,
     Inventory,
     Job,
     Kind,
-    Listing,
     Meter,
     Priority,
-    Revision,
+    ServerAsset,
+    ServerConnection,
+    ServerListing,
+    ServerRevision,
+    ServerView,
     Site,
     Snapshot,
     User,
-    View,
 )
 from console.tableau.sites import find_sites, named_sites
 
@@ -45,7 +45,7 @@ class Gateway:
         self.environment = environment
         self.server = parse_address(environment.url).server
         self.default_site = named_sites(environment)[0]
-        self._link = Link(environment, sessions)
+        self._link = ServerLink(environment, sessions)
 
     def _channel(self, site: str, meter: Meter | None, priority: Priority) -> Channel:
         return Channel(self._link, site, priority, meter or Meter())
@@ -60,7 +60,7 @@ class Gateway:
 
     async def check(
         self, datasources: Sequence[tuple[str, str]] = (), *, meter: Meter | None = None
-    ) -> list[Check]:
+    ) -> list[DoctorCheck]:
         """The doctor. `datasources` are the push targets, as (site, id or name)."""
         return await Doctor(self._link, meter or Meter()).examine(datasources)
 
@@ -99,7 +99,7 @@ class Gateway:
         *,
         priority: Priority = Priority.SHALLOW,
         meter: Meter | None = None,
-    ) -> Asset | None:
+    ) -> ServerAsset | None:
         """The record now, whatever the search index says. None only if Tableau says it is gone."""
         channel = self._channel(site, meter, priority)
         found = await channel.call(lambda call: lookups.asset(call, site, kind, asset_id))
@@ -131,7 +131,7 @@ class Gateway:
 
     async def latest_revision(
         self, site: str, kind: Kind, asset_id: str, *, meter: Meter | None = None
-    ) -> Revision | None:
+    ) -> ServerRevision | None:
         """Who published last. None where history is off or the account may not see it."""
         channel = self._channel(site, meter, Priority.DEEP)
         return await listing.latest_revision(channel, kind, asset_id)
@@ -141,17 +141,19 @@ class Gateway:
     async def me(self, site: str, *, meter: Meter | None = None) -> User:
         return await self._channel(site, meter, Priority.PUSH).call(lookups.me)
 
-    async def users(self, site: str, *, meter: Meter | None = None) -> Listing[User]:
+    async def users(self, site: str, *, meter: Meter | None = None) -> ServerListing[User]:
         """Only administrators may ask: others get `ForbiddenError`."""
         return await Pages(self._channel(site, meter, Priority.PUSH)).all("user", replies.user)
 
     async def connections(
         self, site: str, datasource_id: str, *, meter: Meter | None = None
-    ) -> list[Connection]:
+    ) -> list[ServerConnection]:
         channel = self._channel(site, meter, Priority.PUSH)
         return await channel.call(lambda call: lookups.connections(call, datasource_id))
 
-    async def views(self, site: str, workbook_id: str, *, meter: Meter | None = None) -> list[View]:
+    async def views(
+        self, site: str, workbook_id: str, *, meter: Meter | None = None
+    ) -> list[ServerView]:
         channel = self._channel(site, meter, Priority.PUSH)
         return await channel.call(lambda call: lookups.views(call, site, workbook_id))
 
@@ -223,7 +225,7 @@ class Gateway:
         overwrite: bool = False,
         progress: Progress | None = None,
         meter: Meter | None = None,
-    ) -> Asset:
+    ) -> ServerAsset:
         """Publish a `.hyper`, `.tdsx` or `.tds`. Errors tell the outcome as in `submit_update`."""
         channel = self._channel(site, meter, Priority.PUSH)
         return await writes.publish(channel, path, name, project_id, overwrite, progress)

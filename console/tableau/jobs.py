@@ -8,7 +8,7 @@ from console.tableau import replies
 from console.tableau.errors import PassingError, SetupError, TableauError
 from console.tableau.link import Channel
 from console.tableau.records import Job
-from console.tableau.wire import Call
+from console.tableau.wire import HttpAttempt
 from console.text import plain_line
 
 _FIRST_POLL = 0.03
@@ -37,7 +37,7 @@ def parse_job(reply: bytes) -> Job:
 
 
 async def job(channel: Channel, job_id: str) -> Job:
-    def ask(call: Call) -> Job:
+    def ask(call: HttpAttempt) -> Job:
         return parse_job(call.get("jobs", job_id))
 
     try:

@@ -23,7 +23,7 @@ from console.tableau.records import Meter, Priority
 from console.tableau.session import Session
 from console.tableau.signin import Credential
 from console.tableau.threads import Threads
-from console.tableau.wire import Call, Route
+from console.tableau.wire import HttpAttempt, ServerRoute
 
 T = TypeVar("T")
 
@@ -68,7 +68,7 @@ class Sessions:
         self.threads = Threads()
         self._open: dict[tuple[str | None, ...], Session] = {}
 
-    def get(self, route: Route, credential: Credential) -> Session:
+    def get(self, route: ServerRoute, credential: Credential) -> Session:
         key = (route.server, *credential.identity)
         if key not in self._open:
             self._open[key] = Session(credential, self.threads)
@@ -80,14 +80,14 @@ class Sessions:
         self.threads.close()
 
 
-class Link:
+class ServerLink:
     def __init__(self, environment: Environment, sessions: Sessions) -> None:
         self.environment = environment
         self.threads = sessions.threads
         # None until the secret has been read.
         self.session: Session | None = None
         self._sessions = sessions
-        self._route: Route | None = None
+        self._route: ServerRoute | None = None
         self._reading = asyncio.Lock()
         self._read_at = 0.0
         self._asked = False
@@ -96,7 +96,7 @@ class Link:
         self._asked = True
 
     async def attempt(
-        self, work: Callable[[Call], T], site: str, priority: Priority, meter: Meter
+        self, work: Callable[[HttpAttempt], T], site: str, priority: Priority, meter: Meter
     ) -> T:
         ceiling = self.environment.max_concurrency
         session, route = self._meanwhile() or await self._resolve(_SECRET_AGE)
@@ -108,17 +108,17 @@ class Link:
                 raise
         return await rotated.attempt(work, route, site, priority, ceiling, meter)
 
-    def _known(self) -> tuple[Session, Route] | None:
+    def _known(self) -> tuple[Session, ServerRoute] | None:
         """What the last reading gave, unless a person wants a new one."""
         if self.session and self._route and not self._asked:
             return self.session, self._route
         return None
 
-    def _meanwhile(self) -> tuple[Session, Route] | None:
+    def _meanwhile(self) -> tuple[Session, ServerRoute] | None:
         """While one caller reads the secret again, the others carry on."""
         return self._known() if self._reading.locked() else None
 
-    async def _resolve(self, oldest: float) -> tuple[Session, Route]:
+    async def _resolve(self, oldest: float) -> tuple[Session, ServerRoute]:
         async with self._reading:
             known = self._known()
             if known and monotonic() - self._read_at < oldest:
@@ -138,8 +138,8 @@ class Link:
                 self._asked = False
             return self.session, self._route
 
-    def _read(self) -> tuple[Route, Credential]:
-        route = Route.to(self.environment)
+    def _read(self) -> tuple[ServerRoute, Credential]:
+        route = ServerRoute.to(self.environment)
         try:
             return route, Credential(self.environment, self.environment.secret.read())
         except InputError as error:
@@ -150,13 +150,13 @@ class Link:
 class Channel:
     """Sends to one site, at one priority, on one meter."""
 
-    link: Link
+    link: ServerLink
     site: str
     priority: Priority
     meter: Meter
     attempts: int = ATTEMPTS
 
-    async def call(self, work: Callable[[Call], T], *, repeatable: bool = True) -> T:
+    async def call(self, work: Callable[[HttpAttempt], T], *, repeatable: bool = True) -> T:
         """Run `work` in a thread, signed in. The session is let go during each back-off."""
         return await retrying(
             lambda: self.link.attempt(work, self.site, self.priority, self.meter),

@@ -10,9 +10,17 @@ from console.tableau import replies
 from console.tableau.address import site_page
 from console.tableau.errors import ForbiddenError, PassingError, SetupError, TableauError
 from console.tableau.link import Channel
-from console.tableau.records import Asset, Inventory, Kind, Listing, Revision, Site, User
-from console.tableau.replies import Page, Reader
-from console.tableau.wire import Call
+from console.tableau.records import (
+    Inventory,
+    Kind,
+    ServerAsset,
+    ServerListing,
+    ServerRevision,
+    Site,
+    User,
+)
+from console.tableau.replies import ListingPage, Reader
+from console.tableau.wire import HttpAttempt
 
 T = TypeVar("T")
 Progress = Callable[[int, int], None]
@@ -34,10 +42,10 @@ class Pages:
 
     async def all(
         self, tag: str, read: Reader[T | None], *parent: str, key: str = "id", **query: str
-    ) -> Listing[T]:
+    ) -> ServerListing[T]:
         """Every `tag` of the site, or of `parent`. Raises only if the first page fails."""
 
-        def fetch(number: int, call: Call) -> Page[T]:
+        def fetch(number: int, call: HttpAttempt) -> ListingPage[T]:
             url = call.api("sites") if tag == "site" else call.on_site(*parent, f"{tag}s")
             paging = {"pageSize": PAGE_SIZE, "pageNumber": number}
             body = call.send("GET", url, params=query | paging).content
@@ -61,9 +69,9 @@ class Pages:
             totals.add(page.total)
             self._report(tag, len(found), page.total)
         items = [item for item in found.values() if item is not None]
-        return Listing(items, reason or _doubt(tag, len(found), totals))
+        return ServerListing(items, reason or _doubt(tag, len(found), totals))
 
-    async def assets(self, kind: Kind, server: str) -> Listing[Asset]:
+    async def assets(self, kind: Kind, server: str) -> ServerListing[ServerAsset]:
         read = replies.asset_reader(kind, site_page(server, self._channel.site))
         if kind == "datasource":
             # Some servers also list the sources embedded in workbooks; others lack this filter.
@@ -104,20 +112,20 @@ async def inventory(
 
 async def _user_names(pages: Pages) -> dict[str, str]:
     try:
-        users: Listing[User] = await pages.all("user", replies.user)
+        users: ServerListing[User] = await pages.all("user", replies.user)
     except ForbiddenError:
         return {}
     return {user.id: user.name for user in users.items}
 
 
-def _named(assets: Listing[Asset], names: dict[str, str]) -> Listing[Asset]:
+def _named(assets: ServerListing[ServerAsset], names: dict[str, str]) -> ServerListing[ServerAsset]:
     items = [replace(a, owner=a.owner or names.get(a.owner_id or "")) for a in assets.items]
-    return Listing(items, assets.reason)
+    return ServerListing(items, assets.reason)
 
 
-async def latest_revision(channel: Channel, kind: Kind, asset_id: str) -> Revision | None:
+async def latest_revision(channel: Channel, kind: Kind, asset_id: str) -> ServerRevision | None:
     try:
-        revisions: Listing[Revision] = await Pages(channel).all(
+        revisions: ServerListing[ServerRevision] = await Pages(channel).all(
             "revision", replies.revision, f"{kind}s", asset_id, key="revisionNumber"
         )
     except (PassingError, SetupError):

@@ -13,11 +13,11 @@ from console.tableau.errors import (
     SetupError,
     TableauError,
 )
-from console.tableau.records import Asset, Connection, Kind, User, View
-from console.tableau.wire import Call
+from console.tableau.records import Kind, ServerAsset, ServerConnection, ServerView, User
+from console.tableau.wire import HttpAttempt
 
 
-def asset(call: Call, site: str, kind: Kind, asset_id: str) -> Asset | None:
+def asset(call: HttpAttempt, site: str, kind: Kind, asset_id: str) -> ServerAsset | None:
     try:
         body = call.get(f"{kind}s", asset_id)
     except NotFoundError as error:
@@ -27,7 +27,7 @@ def asset(call: Call, site: str, kind: Kind, asset_id: str) -> Asset | None:
     return replies.one(body, kind, replies.asset_reader(kind, site_page(call.route.server, site)))
 
 
-def with_owner(call: Call, found: Asset) -> Asset:
+def with_owner(call: HttpAttempt, found: ServerAsset) -> ServerAsset:
     try:
         return replace(found, owner=user(call, found.owner_id or "").name)
     except (PassingError, SetupError):
@@ -36,7 +36,7 @@ def with_owner(call: Call, found: Asset) -> Asset:
         return found
 
 
-def project_exists(call: Call, project_id: str) -> bool:
+def project_exists(call: HttpAttempt, project_id: str) -> bool:
     # REST has no route for one project. This one tells a missing project by its error.
     try:
         with suppress(ForbiddenError):
@@ -46,25 +46,25 @@ def project_exists(call: Call, project_id: str) -> bool:
     return True
 
 
-def user(call: Call, user_id: str) -> User:
+def user(call: HttpAttempt, user_id: str) -> User:
     return replies.one(call.get("users", user_id), "user", replies.user)
 
 
-def me(call: Call) -> User:
+def me(call: HttpAttempt) -> User:
     return user(call, call.login.user_id)
 
 
-def connections(call: Call, datasource_id: str) -> list[Connection]:
+def connections(call: HttpAttempt, datasource_id: str) -> list[ServerConnection]:
     body = call.get("datasources", datasource_id, "connections")
     return replies.each(body, "connection", replies.connection)
 
 
-def views(call: Call, site: str, workbook_id: str) -> list[View]:
+def views(call: HttpAttempt, site: str, workbook_id: str) -> list[ServerView]:
     read = replies.view_reader(site_page(call.route.server, site))
     return replies.each(call.get("workbooks", workbook_id, "views"), "view", read)
 
 
-def scheduled_refreshes(call: Call, datasource_id: str) -> int | None:
+def scheduled_refreshes(call: HttpAttempt, datasource_id: str) -> int | None:
     try:
         body = call.get("tasks", "extractRefreshes")
     except (PassingError, SetupError):

@@ -52,7 +52,7 @@ def backoff(state: RetryCallState) -> float:
     return (asked or 0.0) + scaled(random.uniform(step / 2, step))
 
 
-class Pace:
+class RequestPace:
     """Starts at the ceiling, shrinks by a share under overload and grows back step by step."""
 
     def __init__(self) -> None:

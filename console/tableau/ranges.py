@@ -4,7 +4,7 @@ import io
 import re
 
 from console.tableau.errors import PassingError, TableauError
-from console.tableau.wire import Call
+from console.tableau.wire import HttpAttempt
 
 _BLOCK = 1024 * 1024
 _CONTENT_RANGE = re.compile(r"bytes (\d+)-\d+/(\d+)")
@@ -15,7 +15,7 @@ class NoRangesError(Exception):
 
 
 class RemoteFile:
-    def __init__(self, call: Call, url: str) -> None:
+    def __init__(self, call: HttpAttempt, url: str) -> None:
         self._call = call
         self._url = url
         self._position = 0

@@ -38,7 +38,7 @@ class Project(Struct, frozen=True, gc=False):
     parent_id: str | None
 
 
-class Asset(Struct, frozen=True, gc=False):
+class ServerAsset(Struct, frozen=True, gc=False):
     """A workbook or a published data source, the same from REST and from the Repository."""
 
     id: str
@@ -72,7 +72,7 @@ class User(Struct, frozen=True, gc=False):
         return "Administrator" in self.role
 
 
-class Listing(Struct, Generic[T], frozen=True):
+class ServerListing(Struct, Generic[T], frozen=True):
     """Records without repeats. An absence means nothing until it is confirmed by id."""
 
     items: list[T]
@@ -88,9 +88,9 @@ class Inventory(Struct, frozen=True):
     """All that a shallow pull reads of one site."""
 
     site: Site
-    projects: Listing[Project]
-    workbooks: Listing[Asset]
-    datasources: Listing[Asset]
+    projects: ServerListing[Project]
+    workbooks: ServerListing[ServerAsset]
+    datasources: ServerListing[ServerAsset]
     # The server's clock when the reading began.
     server_time: str
 
@@ -112,13 +112,13 @@ class Download(Struct, frozen=True):
     server_time: str
 
 
-class Revision(Struct, frozen=True):
+class ServerRevision(Struct, frozen=True):
     number: int
     published_at: str | None
     publisher: str | None
 
 
-class Connection(Struct, frozen=True):
+class ServerConnection(Struct, frozen=True):
     id: str
     # `hyper` on a live-to-Hyper data source.
     type: str
@@ -132,12 +132,12 @@ class Job(Struct, frozen=True):
     notes: str = ""
 
 
-class View(Struct, frozen=True):
+class ServerView(Struct, frozen=True):
     name: str
     url: str
 
 
-class Check(Struct, frozen=True):
+class DoctorCheck(Struct, frozen=True):
     """One finding of the doctor."""
 
     name: str

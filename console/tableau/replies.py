@@ -14,7 +14,16 @@ from lxml import etree
 from msgspec import DecodeError, Struct
 
 from console.tableau.errors import GarbledReplyError
-from console.tableau.records import Asset, Connection, Kind, Project, Revision, Site, User, View
+from console.tableau.records import (
+    Kind,
+    Project,
+    ServerAsset,
+    ServerConnection,
+    ServerRevision,
+    ServerView,
+    Site,
+    User,
+)
 from console.units import timestamp
 
 T = TypeVar("T")
@@ -27,7 +36,7 @@ _PAGE_NUMBER = re.compile(r"/(?:workbooks|datasources)/\d+")
 _TRIPS = (SyntaxError, DecodeError, AttributeError, LookupError, TypeError, ValueError)
 
 
-class Page(Struct, Generic[T]):
+class ListingPage(Struct, Generic[T]):
     # By id. None stands for an entry that counts towards `total` but is of no use.
     items: dict[str, T | None]
     size: int
@@ -76,13 +85,13 @@ def each(body: bytes, tag: str, read: Reader[T]) -> list[T]:
         return [read(e) for e in parse(body).findall(f"{NS}{tag}s")[0].iterchildren(f"{NS}{tag}")]
 
 
-def page(body: bytes, tag: str, read: Reader[T | None], key: str = "id") -> Page[T]:
+def page(body: bytes, tag: str, read: Reader[T | None], key: str = "id") -> ListingPage[T]:
     root = parse(body)
     with understood():
         items = {_required(e, key): read(e) for e in root.iterfind(f"{NS}{tag}s/{NS}{tag}")}
         paging = root.findall(f"{NS}pagination")[0]
         size, total = (int(_required(paging, name)) for name in ("pageSize", "totalAvailable"))
-    return Page(items, size, total)
+    return ListingPage(items, size, total)
 
 
 def _required(element: Element, name: str) -> str:
@@ -128,8 +137,8 @@ def project(element: Element) -> Project:
     return Project(_required(element, "id"), element.get("name", ""), parent)
 
 
-def asset_reader(kind: Kind, site_page: str) -> Reader[Asset]:
-    def read(element: Element) -> Asset:
+def asset_reader(kind: Kind, site_page: str) -> Reader[ServerAsset]:
+    def read(element: Element) -> ServerAsset:
         project_id = owner_id = owner = None
         for child in element:
             if (tag := child.tag) == _PROJECT:
@@ -140,7 +149,7 @@ def asset_reader(kind: Kind, site_page: str) -> Reader[Asset]:
         size = get("size", "")
         # `webpageUrl` often has the server's internal name: only its end is of use.
         page_number = _PAGE_NUMBER.search(get("webpageUrl", ""))
-        return Asset(
+        return ServerAsset(
             _required(element, "id"),
             kind,
             get("name", ""),
@@ -167,24 +176,24 @@ def user(element: Element) -> User:
     )
 
 
-def revision(element: Element) -> Revision:
+def revision(element: Element) -> ServerRevision:
     publisher = element.find(f"{NS}publisher")
-    return Revision(
+    return ServerRevision(
         int(_required(element, "revisionNumber")),
         moment(element.get("publishedAt")),
         None if publisher is None else publisher.get("name"),
     )
 
 
-def connection(element: Element) -> Connection:
+def connection(element: Element) -> ServerConnection:
     server = element.get("serverAddress") or None
-    return Connection(_required(element, "id"), element.get("type", ""), server)
+    return ServerConnection(_required(element, "id"), element.get("type", ""), server)
 
 
-def view_reader(site_page: str) -> Reader[View]:
-    def read(element: Element) -> View:
+def view_reader(site_page: str) -> Reader[ServerView]:
+    def read(element: Element) -> ServerView:
         path = _required(element, "contentUrl").replace("/sheets/", "/", 1)
-        return View(element.get("name", ""), f"{site_page}/views/{path}")
+        return ServerView(element.get("name", ""), f"{site_page}/views/{path}")
 
     return read
 

@@ -12,7 +12,15 @@ from console.config.environment import Environment, Repository
 from console.errors import InputError
 from console.tableau.address import parse_address, site_page
 from console.tableau.errors import RepositoryError
-from console.tableau.records import Asset, Inventory, Kind, Listing, Project, Site, Snapshot
+from console.tableau.records import (
+    Inventory,
+    Kind,
+    Project,
+    ServerAsset,
+    ServerListing,
+    Site,
+    Snapshot,
+)
 from console.tableau.sites import choose
 from console.units import parse_duration
 
@@ -165,7 +173,13 @@ def _inventories(
     workbooks = _assets(database, "workbook", server, sites, live)
     datasources = _assets(database, "datasource", server, sites, live)
     return [
-        Inventory(site, Listing(projects[n]), Listing(workbooks[n]), Listing(datasources[n]), now)
+        Inventory(
+            site,
+            ServerListing(projects[n]),
+            ServerListing(workbooks[n]),
+            ServerListing(datasources[n]),
+            now,
+        )
         for n, site in sites.items()
     ]
 
@@ -184,7 +198,7 @@ def _projects(database: Database, sites: dict[int, Site]) -> dict[int, list[Proj
 
 def _assets(
     database: Database, kind: Kind, server: str, sites: dict[int, Site], live: dict[str, str]
-) -> dict[int, list[Asset]]:
+) -> dict[int, list[ServerAsset]]:
     rows = database.execute(
         f"""
         SELECT a.site_id, a.id, a.luid::text, a.name, a.repository_url, p.luid::text,
@@ -202,10 +216,10 @@ def _assets(
         [list(sites)],
     ).fetchall()
     pages = {n: f"{site_page(server, site.content_url)}/{kind}s/" for n, site in sites.items()}
-    found: dict[int, dict[str, Asset]] = {site: {} for site in sites}
+    found: dict[int, dict[str, ServerAsset]] = {site: {} for site in sites}
     for site, number, luid, name, slug, project, owner_id, owner, updated, size, version in rows:
         url, known = f"{pages[site]}{number}", None if version == "@" else version
-        found[site][luid] = Asset(
+        found[site][luid] = ServerAsset(
             luid, kind, name, slug, project, owner_id, owner, updated, size, url, known
         )
     return {site: list(assets.values()) for site, assets in found.items()}

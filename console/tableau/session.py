@@ -17,12 +17,12 @@ from console.tableau.errors import (
     TableauError,
     ThrottledError,
 )
-from console.tableau.pace import LONGEST_WAIT, Pace, scaled
+from console.tableau.pace import LONGEST_WAIT, RequestPace, scaled
 from console.tableau.records import Health, Meter, Priority
 from console.tableau.signin import Credential, ServerInfo
 from console.tableau.threads import Threads
 from console.tableau.turns import InterruptedTurnError, Turn, Turns
-from console.tableau.wire import Call, Login, Route
+from console.tableau.wire import HttpAttempt, Login, ServerRoute
 from console.units import format_duration, timestamp
 
 T = TypeVar("T")
@@ -43,10 +43,10 @@ class Session:
     def __init__(self, credential: Credential, threads: Threads) -> None:
         self._credential = credential
         self._threads = threads
-        self._pace = Pace()
+        self._pace = RequestPace()
         self._turns = Turns(self._pace)
         self._login: Login | None = None
-        self._route: Route | None = None
+        self._route: ServerRoute | None = None
         self._info: ServerInfo | None = None
         self._entering: tuple[str, asyncio.Task[None]] | None = None
         self._can_switch = credential.environment.sign_in != "jwt"
@@ -58,8 +58,8 @@ class Session:
 
     async def attempt(
         self,
-        work: Callable[[Call], T],
-        route: Route,
+        work: Callable[[HttpAttempt], T],
+        route: ServerRoute,
         site: str,
         priority: Priority,
         ceiling: int,
@@ -128,10 +128,15 @@ class Session:
         return error
 
     async def _use(
-        self, turn: Turn, work: Callable[[Call], T], route: Route, site: str, meter: Meter
+        self,
+        turn: Turn,
+        work: Callable[[HttpAttempt], T],
+        route: ServerRoute,
+        site: str,
+        meter: Meter,
     ) -> T:
         self._require_welcome(site)
-        call = Call(route)
+        call = HttpAttempt(route)
         call.login = await self._enter(route, site, meter)
         try:
             return await self._run(call, work, meter, turn)
@@ -140,7 +145,11 @@ class Session:
             raise
 
     async def _run(
-        self, call: Call, work: Callable[[Call], T], meter: Meter, turn: Turn | None = None
+        self,
+        call: HttpAttempt,
+        work: Callable[[HttpAttempt], T],
+        meter: Meter,
+        turn: Turn | None = None,
     ) -> T:
         sent_at, future = monotonic(), self._threads.run(lambda: call.run(work))
         if turn:
@@ -167,7 +176,7 @@ class Session:
             if is_token and monotonic() - login.began < _EVICTION_WINDOW:
                 self._losses.append(monotonic())
 
-    async def _enter(self, route: Route, site: str, meter: Meter) -> Login:
+    async def _enter(self, route: ServerRoute, site: str, meter: Meter) -> Login:
         """The session on `site`. All who need a new one wait for the same sign-in."""
         while True:
             if not self._entering or self._entering[1].done():
@@ -183,7 +192,7 @@ class Session:
                 if target == site.lower():
                     raise
 
-    async def _move(self, route: Route, site: str, meter: Meter) -> None:
+    async def _move(self, route: ServerRoute, site: str, meter: Meter) -> None:
         self._route = route
         if self._login and self._can_switch:
             await self._switch(self._login, route, site, meter)
@@ -194,10 +203,10 @@ class Session:
             await self._sign_out(route, meter)
         await self._sign_in(route, site, meter)
 
-    async def _switch(self, login: Login, route: Route, site: str, meter: Meter) -> None:
+    async def _switch(self, login: Login, route: ServerRoute, site: str, meter: Meter) -> None:
         try:
             self._login = await self._run(
-                Call(route), lambda _: signin.switch_site(login, site), meter
+                HttpAttempt(route), lambda _: signin.switch_site(login, site), meter
             )
         except SiteError as error:
             raise SiteError(
@@ -214,13 +223,17 @@ class Session:
         except TableauError:
             self._can_switch = False  # Tableau Cloud.
 
-    async def _sign_in(self, route: Route, site: str, meter: Meter) -> None:
+    async def _sign_in(self, route: ServerRoute, site: str, meter: Meter) -> None:
         if self._evicted and not self._login:
             await asyncio.sleep(self._signed_in_at + scaled(_RENEWAL_GAP) - monotonic())
-        info = self._info = self._info or await self._run(Call(route), signin.server_info, meter)
+        info = self._info = self._info or await self._run(
+            HttpAttempt(route), signin.server_info, meter
+        )
         try:
             self._login, self._token_expires = await self._run(
-                Call(route), lambda call: signin.sign_in(call, self._credential, site, info), meter
+                HttpAttempt(route),
+                lambda call: signin.sign_in(call, self._credential, site, info),
+                meter,
             )
         except SignInRefusedError as refusal:
             self._refusals[site.lower()] = refusal
@@ -232,11 +245,11 @@ class Session:
         self._signed_in_at = monotonic()
         self._refusals_in_a_row.clear()
 
-    async def _sign_out(self, route: Route, meter: Meter) -> None:
+    async def _sign_out(self, route: ServerRoute, meter: Meter) -> None:
         """A courtesy to the server: whatever goes wrong, the session is forgotten."""
         login, self._login = self._login, None
         if login and not self._pace.pause:
-            call = Call(route)
+            call = HttpAttempt(route)
             call.login = login
             with suppress(TableauError, TimeoutError):
                 await asyncio.wait_for(self._run(call, signin.sign_out, meter), _SIGN_OUT_SECONDS)

@@ -17,7 +17,7 @@ from console.tableau.errors import (
     TableauError,
     UnsupportedError,
 )
-from console.tableau.wire import Call, Login, Version, wire
+from console.tableau.wire import HttpAttempt, Login, Version, wire
 
 if TYPE_CHECKING:
     from tableauserverclient import Server
@@ -98,7 +98,7 @@ class Credential:
         return jwt.encode(claims, self.secret.reveal(), "HS256", headers)
 
 
-def server_info(call: Call) -> ServerInfo:
+def server_info(call: HttpAttempt) -> ServerInfo:
     """Asked by hand: when this fails, the library carries on as if the version were 2.4."""
     server = call.route.server
     try:
@@ -112,7 +112,7 @@ def server_info(call: Call) -> ServerInfo:
 
 
 def sign_in(
-    call: Call, credential: Credential, site: str, info: ServerInfo
+    call: HttpAttempt, credential: Credential, site: str, info: ServerInfo
 ) -> tuple[Login, datetime | None]:
     """A new session, and when its personal access token expires."""
     import tableauserverclient as tsc
@@ -157,7 +157,7 @@ def switch_site(login: Login, site: str) -> Login:
     return _login(login.client, login.version, site)
 
 
-def sign_out(call: Call) -> None:
+def sign_out(call: HttpAttempt) -> None:
     call.send("POST", call.api("auth", "signout"))
 
 

@@ -8,8 +8,8 @@ from console.tableau.address import parse_address
 from console.tableau.errors import ForbiddenError, SignInRefusedError, SiteError
 from console.tableau.link import Channel
 from console.tableau.listing import Pages
-from console.tableau.records import Listing, Site
-from console.tableau.wire import Call
+from console.tableau.records import ServerListing, Site
+from console.tableau.wire import HttpAttempt
 
 _NO_ENTRY = (SignInRefusedError, SiteError)
 
@@ -46,13 +46,13 @@ async def find_sites(environment: Environment, channel: Callable[[str], Channel]
 
 async def _listed(channel: Channel) -> list[Site]:
     try:
-        listing: Listing[Site] = await Pages(channel).all("site", replies.site)
+        listing: ServerListing[Site] = await Pages(channel).all("site", replies.site)
     except ForbiddenError:  # Tableau Cloud.
         return []
     return listing.items
 
 
-def _this_site(call: Call) -> Site:
+def _this_site(call: HttpAttempt) -> Site:
     login = call.login
     try:
         site = replies.one(call.get(), "site", replies.site)

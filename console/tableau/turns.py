@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from time import monotonic
 from typing import Any
 
-from console.tableau.pace import LONGEST_WAIT, Pace
+from console.tableau.pace import LONGEST_WAIT, RequestPace
 from console.tableau.records import Priority
 
 _SLICE = 3.0
@@ -46,7 +46,7 @@ class Turn:
 
 
 class Turns:
-    def __init__(self, pace: Pace) -> None:
+    def __init__(self, pace: RequestPace) -> None:
         self._pace = pace
         self._site: str | None = None
         self._began = 0.0

@@ -8,13 +8,13 @@ import msgspec
 
 from console.tableau import replies
 from console.tableau.errors import TableauError, UnsupportedError
-from console.tableau.wire import Call, Version
+from console.tableau.wire import HttpAttempt, Version
 
 _SINCE: Version = (3, 23)
 _ABSENT = ("404", "404003", "404950")
 
 
-def query(call: Call, datasource_id: str, captions: Sequence[str]) -> list[list[Any]]:
+def query(call: HttpAttempt, datasource_id: str, captions: Sequence[str]) -> list[list[Any]]:
     request = {
         "datasource": {"datasourceLuid": datasource_id},
         "query": {"fields": [{"fieldCaption": caption} for caption in captions]},

@@ -42,7 +42,7 @@ _thread = threading.local()
 
 
 @dataclass(frozen=True)
-class Route:
+class ServerRoute:
     """How to reach a server."""
 
     server: str
@@ -51,7 +51,7 @@ class Route:
     proxies: dict[str, str] = field(repr=False)
 
     @classmethod
-    def to(cls, environment: Environment) -> "Route":
+    def to(cls, environment: Environment) -> "ServerRoute":
         """Blocks. Reads the proxy variables once: `requests` would do so for every request."""
         server = parse_address(environment.url).server
         proxies = requests.utils.get_environ_proxies(server)
@@ -86,19 +86,19 @@ class Login:
     began: float = field(default_factory=monotonic)
 
 
-class Call:
+class HttpAttempt:
     """What blocking work is handed: the way to the server, and the session if there is one."""
 
     login: Login
 
-    def __init__(self, route: Route) -> None:
+    def __init__(self, route: ServerRoute) -> None:
         self.route = route
         self.meter = Meter()
         # Set from the loop when nobody waits for the result any more.
         self.abandoned = False
         self.last: requests.Response | None = None
 
-    def run(self, work: Callable[["Call"], T]) -> T:
+    def run(self, work: Callable[["HttpAttempt"], T]) -> T:
         _thread.call = self
         try:
             return work(self)
@@ -154,7 +154,7 @@ class Wire(requests.Session):
         """Redirects are ours to follow."""
 
     def request(self, method: str, url: str, **options: Any) -> requests.Response:  # type: ignore[override]
-        call: Call = _thread.call
+        call: HttpAttempt = _thread.call
         for _ in range(_MOST_REDIRECTS):
             response = call.last = self._send_once(call, method, url, options)
             if response.status_code < 300:
@@ -168,7 +168,7 @@ class Wire(requests.Session):
         raise faults.not_tableau("a loop of redirects")
 
     def _send_once(
-        self, call: Call, method: str, url: str, options: dict[str, Any]
+        self, call: HttpAttempt, method: str, url: str, options: dict[str, Any]
     ) -> requests.Response:
         route = call.route
         settings: dict[str, Any] = {
@@ -197,7 +197,7 @@ def wire() -> Wire:
     return session
 
 
-def _error_body(call: Call, response: requests.Response) -> bytes:
+def _error_body(call: HttpAttempt, response: requests.Response) -> bytes:
     body = b""
     for chunk in call.chunks(response):
         if len(body := body + chunk) > _LONGEST_ERROR:

@@ -17,9 +17,9 @@ from console.tableau.errors import (
 )
 from console.tableau.link import Channel, retrying
 from console.tableau.listing import Progress
-from console.tableau.records import Asset
+from console.tableau.records import ServerAsset
 from console.tableau.signin import JWT_PUSHES_SINCE
-from console.tableau.wire import Call, Version
+from console.tableau.wire import HttpAttempt, Version
 
 T = TypeVar("T")
 
@@ -50,11 +50,11 @@ async def upload(channel: Channel, path: Path, progress: Progress | None) -> str
     return await retrying(from_the_start)
 
 
-def _start_upload(call: Call) -> str:
+def _start_upload(call: HttpAttempt) -> str:
     return upload_id(call.send("POST", call.on_site("fileUploads")).content)
 
 
-def _append(upload: str, path: Path, offset: int, size: int, call: Call) -> None:
+def _append(upload: str, path: Path, offset: int, size: int, call: HttpAttempt) -> None:
     from tableauserverclient.server import RequestFactory
 
     with path.open("rb") as file:
@@ -69,10 +69,10 @@ def upload_id(reply: bytes) -> str:
     return str(replies.one(reply, "fileUpload", lambda upload: upload.attrib["uploadSessionId"]))
 
 
-async def _change(channel: Channel, work: Callable[[Call], T], what: str) -> T:
+async def _change(channel: Channel, work: Callable[[HttpAttempt], T], what: str) -> T:
     """Run `work` until it has been sent once, and say so if its reply is lost."""
 
-    def once(call: Call) -> T:
+    def once(call: HttpAttempt) -> T:
         try:
             return work(call)
         except PassingError as error:
@@ -104,7 +104,7 @@ async def submit_update(
     upload_id: str | None,
 ) -> str:
     # Not `update_hyper_data`, which uploads afresh at every call.
-    def send(call: Call) -> str:
+    def send(call: HttpAttempt) -> str:
         require_updates(call.login.version, channel.link.environment.sign_in)
         connection = ("connections", connection_id) if connection_id else ()
         reply = call.send(
@@ -142,11 +142,11 @@ async def publish(
     project_id: str,
     overwrite: bool,
     progress: Progress | None,
-) -> Asset:
+) -> ServerAsset:
     file_type = _file_type(path)
     upload_id = await upload(channel, path, progress)
 
-    def send(call: Call) -> Asset:
+    def send(call: HttpAttempt) -> ServerAsset:
         from tableauserverclient import DatasourceItem
         from tableauserverclient.server import RequestFactory
 

@@ -5,7 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from console.documents.captions import Captions
-from console.documents.examination import Baseline, Standing, content_digest, examine, pack
+from console.documents.examination import OpenFinding, StoredAsset, content_digest, examine, pack
 from console.documents.inspector import inspect_xml
 from console.sandbox.designs import Design, Designed, internal_name
 
@@ -15,7 +15,9 @@ def xml(**design):
 
 
 def baseline_of(result, standing=()):
-    return Baseline(result.inspector_version, result.content_digest, result.document, [*standing])
+    return StoredAsset(
+        result.inspector_version, result.content_digest, result.document, [*standing]
+    )
 
 
 def open_after(*designs):
@@ -28,7 +30,7 @@ def open_after(*designs):
         }
         for finding, earlier in result.raised:
             number = max(standing, default=0) + 1
-            standing[number] = Standing(
+            standing[number] = OpenFinding(
                 number, (finding.kind, finding.source, finding.name), earlier
             )
         baseline = baseline_of(result, standing.values())

@@ -3,7 +3,7 @@
 import pytest
 
 from console.documents.inspector import inspect_file
-from console.documents.model import Table
+from console.documents.model import PhysicalTable
 from tests.support.documents import field, origins, real, sheet, used, xml_of
 from tests.support.needs import corpus_file
 
@@ -101,7 +101,7 @@ def test_the_true_twin_has_all_the_tables():
 
 def test_a_lone_false_twin_is_read():
     (source,) = real("cast_calcs.hana.tds").datasources
-    assert source.tables == [Table("hana.harvey.hamster", "", "TESTV1", "Calcs")]
+    assert source.tables == [PhysicalTable("hana.harvey.hamster", "", "TESTV1", "Calcs")]
 
 
 @pytest.mark.parametrize(

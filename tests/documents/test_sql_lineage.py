@@ -3,7 +3,7 @@ import pytest
 from console.documents import sql
 from console.documents.inspector import inspect_file
 from console.documents.lineage import Lineage
-from console.documents.model import PARAMETERS, Ref, Table
+from console.documents.model import PARAMETERS, PhysicalTable, Ref
 from tests.support import markup as m
 from tests.support.documents import origins, used
 
@@ -189,7 +189,7 @@ def test_nothing_that_a_query_reads_is_dropped_or_guessed(text, expected):
 )
 def test_a_tables_name_is_taken_apart_as_its_database_does(kind, relation, expected):
     source = m.source(connections=m.connection(kind=kind), relation=relation, columns={"q": ["x"]})
-    assert inspect_file(source.encode()).datasources[0].tables == [Table(*expected)]
+    assert inspect_file(source.encode()).datasources[0].tables == [PhysicalTable(*expected)]
 
 
 @pytest.mark.parametrize(
@@ -211,7 +211,7 @@ def test_a_parameter_used_only_in_sql_is_used(written):
 )
 def test_tables_of_one_name_never_merge(kind, names, expected):
     tables = read(f"SELECT 1 AS x FROM {names}", kind).datasources[0].tables
-    assert tables == [Table("warehouse", *place, "t") for place in expected]
+    assert tables == [PhysicalTable("warehouse", *place, "t") for place in expected]
 
 
 def test_a_schema_tells_two_tables_of_one_name_apart():

@@ -4,11 +4,11 @@ from hypothesis import strategies as st
 
 from console.client.insight import quoted
 from console.documents.index import fold_table
-from console.documents.model import Table
+from console.documents.model import PhysicalTable
 from console.engine.insight.names import readings, split_name
 from console.errors import InputError
 
-ORDERS = Table("db.example.com", "Warehouse", "Sales", "Orders")
+ORDERS = PhysicalTable("db.example.com", "Warehouse", "Sales", "Orders")
 
 
 def fits(text, table):
@@ -57,11 +57,13 @@ def test_another_table_does_not_fit(text):
     ],
 )
 def test_unusual_names_are_found(text, name, column):
-    assert ("uses", column) in fits(text, Table("", "", "", name))
+    assert ("uses", column) in fits(text, PhysicalTable("", "", "", name))
 
 
 def test_a_table_whose_file_names_no_schema_may_be_the_one():
-    assert fits("sales.orders", Table("db", "warehouse", "", "orders")) == {("may use", None)}
+    assert fits("sales.orders", PhysicalTable("db", "warehouse", "", "orders")) == {
+        ("may use", None)
+    }
 
 
 @pytest.mark.parametrize("text", ["", " ", "...", "[]", "a." * 40, "a" * 5000])

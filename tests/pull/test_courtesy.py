@@ -1,10 +1,10 @@
 import asyncio
 
-from console.pull.deep.questions_first import Courtesy
+from console.pull.deep.questions_first import QuestionsFirst
 
 
 async def test_work_waits_for_the_last_question():
-    courtesy = Courtesy()
+    courtesy = QuestionsFirst()
     with courtesy.answering():
         with courtesy.answering():
             work = asyncio.create_task(courtesy.give_way())
@@ -14,7 +14,7 @@ async def test_work_waits_for_the_last_question():
 
 
 async def test_a_question_that_never_ends_does_not_stop_the_work():
-    courtesy = Courtesy()
+    courtesy = QuestionsFirst()
     with courtesy.answering():
         done, _ = await asyncio.wait([asyncio.create_task(courtesy.give_way())], timeout=60)
     assert done

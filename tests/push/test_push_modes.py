@@ -5,12 +5,12 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from console.errors import InputError
-from console.push.sources import Column
+from console.push.sources import HyperColumn
 from console.push.table.conditions import parse_where, window_start
 from tests.support.pushing import STAFF, running_site
 
 FACT = ("order_id", "order_date", "region", "amount")
-COLUMNS = [Column("Sales Region"), Column("n", "INTEGER"), Column("day", "DATE")]
+COLUMNS = [HyperColumn("Sales Region"), HyperColumn("n", "INTEGER"), HyperColumn("day", "DATE")]
 
 
 def test_a_null_key_matches_itself(site):

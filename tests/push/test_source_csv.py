@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from tableauhyperapi import TableName
 
 from console.errors import InputError
-from console.push.sources import Column, SchemaMismatchError, delimited, load, stage
+from console.push.sources import HyperColumn, SchemaMismatchError, delimited, load, stage
 from console.push.sources.clean_lines import CleanLines
 
 COLUMNS = {"User Name": "text", "Region": "text", "Id": "text"}
@@ -198,7 +198,7 @@ def test_names_stay_text_in_sql(loader):
 
 
 def test_a_required_value_is_missed_by_row(loader):
-    columns = [Column("user"), Column("region", nullable=False)]
+    columns = [HyperColumn("user"), HyperColumn("region", nullable=False)]
     message = loader.error('Title\nuser,region\n"a\nb",EU\n\nbob,""\ncy,US\n', columns)
     assert 'people, row 5, column "region": the cell is empty' in message
 
@@ -207,7 +207,7 @@ def test_a_large_file_streams_in_batches_and_counts_rows_through_them(loader, mo
     monkeypatch.setattr(stage, "BATCH_CHARACTERS", 1_000_000)
     lines = [f"user{number}@example.com,{number}\n" for number in range(150_000)]
     lines[70_000] = "\n"
-    columns, seen = [Column("user"), Column("n", "INTEGER")], []
+    columns, seen = [HyperColumn("user"), HyperColumn("n", "INTEGER")], []
     source = loader.source("user,n\n" + "".join(lines))
     tracemalloc.start()
     loaded = load(loader.connection, TableName("large"), columns, source, seen.append)

@@ -10,7 +10,7 @@ from tableauhyperapi import Interval, TableName
 
 from console.config.secrets import Secret
 from console.errors import InputError, TabopsError
-from console.push.sources import Column, QuerySource, load
+from console.push.sources import HyperColumn, QuerySource, load
 
 PAIR = {"user": "text", "region": "text"}
 
@@ -103,7 +103,7 @@ def test_postgres_rows_are_streamed(loader, postgres):
         query = f"SELECT repeat('x', 200) || n AS name FROM generate_series(1, {rows}) n"
         source = QuerySource(url_of(postgres), query)
         tracemalloc.start()
-        loaded = load(loader.connection, TableName(f"n{rows}"), [Column("name")], source)
+        loaded = load(loader.connection, TableName(f"n{rows}"), [HyperColumn("name")], source)
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         assert loaded.rows == rows

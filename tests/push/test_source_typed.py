@@ -7,7 +7,7 @@ from decimal import Decimal
 import pytest
 from tableauhyperapi import TableName, escape_string_literal
 
-from console.push.sources import Column, create_table, table_columns
+from console.push.sources import HyperColumn, create_table, table_columns
 
 PAIR = {"user": "text", "region": "text"}
 _numbers = itertools.count()
@@ -98,6 +98,9 @@ def test_a_header_may_start_like_a_binary_file(loader):
 
 def test_a_table_gets_exactly_the_columns_asked_for(loader):
     kinds = ["BOOLEAN", "SMALLINT", "NUMERIC(9,2)", "CHAR(2)", "TIMESTAMPTZ", "INTERVAL", "JSON"]
-    columns = [*(Column(kind, kind) for kind in kinds), Column("a", "TEXT", False, "en_US_CI")]
+    columns = [
+        *(HyperColumn(kind, kind) for kind in kinds),
+        HyperColumn("a", "TEXT", False, "en_US_CI"),
+    ]
     create_table(loader.connection, TableName("exact"), columns)
     assert table_columns(loader.connection, TableName("exact")) == columns

@@ -8,8 +8,8 @@ from tableauhyperapi import Connection, CreateMode, Date, TableName, Timestamp
 from console.errors import InputError
 from console.hyper import hyper_process
 from console.push.sources import (
-    Column,
     FileSource,
+    HyperColumn,
     ReadOptions,
     load,
     load_as_found,
@@ -45,7 +45,7 @@ class Loader:
     def rows(self, content, columns, ignore_extra=False, progress=None, **options):
         """`columns` maps names to types. The report is kept in `loaded`."""
         if isinstance(columns, dict):
-            columns = [Column(name, kind) for name, kind in columns.items()]
+            columns = [HyperColumn(name, kind) for name, kind in columns.items()]
         self.table = TableName(f"t{next(self._numbers)}")
         source = self.source(content, **options)
         self.loaded = load(

@@ -8,7 +8,7 @@ from lxml import etree
 
 from console.tableau import faults, jobs, replies, writes
 from console.tableau.errors import GarbledReplyError, SessionLostError
-from console.tableau.records import Asset, Revision, User, View
+from console.tableau.records import ServerAsset, ServerRevision, ServerView, User
 from tests.support.needs import REST_SAMPLES, require
 
 PAGE = "https://bi/#/site/s"
@@ -59,7 +59,7 @@ def test_single_records(name, tag, expected):
 
 
 def test_a_workbook_in_full_links_to_our_address_not_the_servers_own():
-    assert listed("workbook_get_all_fields", "workbook")[0] == Asset(
+    assert listed("workbook_get_all_fields", "workbook")[0] == ServerAsset(
         "9df3e2d1-070e-497a-9578-8cc557ced9df",
         "workbook",
         "Superstore",
@@ -121,7 +121,7 @@ def test_a_refused_sign_in():
 def test_revisions(kind):
     page = replies.page(sample(f"{kind}_revision"), "revision", replies.revision, "revisionNumber")
     assert page.items["2"].publisher is None
-    assert page.items["3"] == Revision(3, "2016-07-28T20:34:56Z", "Cassie")
+    assert page.items["3"] == ServerRevision(3, "2016-07-28T20:34:56Z", "Cassie")
 
 
 def test_connections_views_and_a_user():
@@ -130,7 +130,7 @@ def test_connections_views_and_a_user():
     )
     assert [connection.type for connection in found] == ["textscan", "sqlserver"]
     views = replies.each(sample("workbook_populate_views"), "view", replies.view_reader(PAGE))
-    assert views[0] == View("GDP per capita", f"{PAGE}/views/RESTAPISample/GDPpercapita")
+    assert views[0] == ServerView("GDP per capita", f"{PAGE}/views/RESTAPISample/GDPpercapita")
     assert replies.one(sample("user_get_by_id"), "user", replies.user) == User(
         "dd2239f6-ddf1-4107-981a-4cf94e415794", "alice", "Publisher", "Alice", "local"
     )

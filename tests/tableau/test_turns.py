@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 from console.tableau.errors import ServerFaultError, ThrottledError
-from console.tableau.pace import Pace
+from console.tableau.pace import RequestPace
 from console.tableau.records import Priority
 from console.tableau.turns import _PATIENCE, Turns
 from tests.support.needs import ROOT
@@ -73,7 +73,7 @@ async def test_a_cancelled_call_frees_the_session(make_sandbox, connect):
 
 
 async def test_the_next_turn_goes_by_priority():
-    turns, order = Turns(Pace()), []
+    turns, order = Turns(RequestPace()), []
 
     async def use(site, priority):
         async with turns.take(site, priority, 1):
@@ -88,7 +88,7 @@ async def test_the_next_turn_goes_by_priority():
 
 async def test_a_site_with_endless_work_gives_way(monkeypatch):
     monkeypatch.setattr("console.tableau.turns._SLICE", 0.02)
-    turns, served = Turns(Pace()), []
+    turns, served = Turns(RequestPace()), []
 
     async def work(site):
         while len(served) < 7:
@@ -102,7 +102,7 @@ async def test_a_site_with_endless_work_gives_way(monkeypatch):
 
 
 def test_scattered_faults_leave_the_pace_alone_and_overload_does_not():
-    pace, fault = Pace(), ServerFaultError("Failed.", "")
+    pace, fault = RequestPace(), ServerFaultError("Failed.", "")
     for request in range(500):
         pace.succeeded() if request % 5 else pace.failed(fault, float("inf"), 16)
     assert pace.allowed(16) == 16
@@ -115,7 +115,7 @@ def test_scattered_faults_leave_the_pace_alone_and_overload_does_not():
 
 
 def test_a_server_that_slows_down_gets_fewer_requests_until_that_is_usual():
-    pace = Pace()
+    pace = RequestPace()
 
     def allowed_after(*waits):
         for seconds in waits:
@@ -150,7 +150,7 @@ async def test_slow_downloads_lower_the_number_at_once(make_sandbox, connect):
 
 
 def test_one_burst_of_throttling_shrinks_the_pace_once():
-    pace = Pace()
+    pace = RequestPace()
     for _ in range(16):
         pace.failed(ThrottledError("Throttled.", ""), 1e-9, 16)
     assert pace.allowed(16) == 12

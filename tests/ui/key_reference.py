@@ -37,7 +37,7 @@ _SECTIONS = {
     "Audit trail": ("AuditScreen",),
     "Audit trail: what a user could see": ("AccessScreen",),
     "Text and tabs": ("Reader", "Tabs"),
-    "Forms": ("Field", "Choice", "Toggle"),
+    "Forms": ("FormField", "Choice", "Toggle"),
     "Dialogs, help and the palette": (
         *("Dialog", "Confirm", "ConfirmByName", "Prompt", "ReasonPrompt", "Notice"),
         *("HelpScreen", "Palette", "Commands"),

@@ -54,7 +54,7 @@ _ENDS_TABLE_LIST = frozenset({"select", "where", "group", "order", "having", "se
 TablePath = tuple[str, ...]
 
 
-class Source(NamedTuple):
+class SqlColumn(NamedTuple):
     """A column that SQL reads. With a `cause` it is only a candidate, or unknown."""
 
     table: TablePath
@@ -70,19 +70,19 @@ PARAMETER_TABLE: TablePath = ("",)
 class Analysis:
     """What a query yields and reads. It is shared through a cache, so never change one."""
 
-    outputs: dict[str, set[Source]] = field(default_factory=dict)
+    outputs: dict[str, set[SqlColumn]] = field(default_factory=dict)
     # Tables whose columns come out unnamed, through `*` or unparsed SQL.
     open_tables: list[TablePath] = field(default_factory=list)
     tables: list[TablePath] = field(default_factory=list)
-    joined: set[Source] = field(default_factory=set)
-    filtered: set[Source] = field(default_factory=set)
-    named: set[Source] = field(default_factory=set)
+    joined: set[SqlColumn] = field(default_factory=set)
+    filtered: set[SqlColumn] = field(default_factory=set)
+    named: set[SqlColumn] = field(default_factory=set)
     parameters: list[str] = field(default_factory=list)
     # The temporary tables that it makes, in lower case.
     created: set[str] = field(default_factory=set)
     failure: str = ""
 
-    def sources_of(self, output: str) -> set[Source]:
+    def sources_of(self, output: str) -> set[SqlColumn]:
         found = self.outputs.get(output)
         if found is None:
             found = self.outputs.get(output.lower())
@@ -90,8 +90,8 @@ class Analysis:
             return found
         if self.failure or self.open_tables:
             cause, name = (self.failure, "") if self.failure else (STAR, output)
-            return {Source(table, name, cause) for table in self.open_tables or [()]}
-        return {Source(table, "", NOT_AN_OUTPUT) for table in self.tables or [()]}
+            return {SqlColumn(table, name, cause) for table in self.open_tables or [()]}
+        return {SqlColumn(table, "", NOT_AN_OUTPUT) for table in self.tables or [()]}
 
     @property
     def unresolved(self) -> str:

@@ -18,11 +18,11 @@ from console.documents.sql import (
     PARAMETER_TABLE,
     STAR,
     Analysis,
-    Source,
+    SqlColumn,
     TablePath,
     tables_by_keyword,
 )
-from console.documents.sql.scopes import Aliases, Rows, Scope
+from console.documents.sql.scopes import Aliases, QueryResult, SelectScope
 from console.documents.sql.signs import hides_reads, is_whole_row, may_correlate
 from console.documents.sql.text import apparent_dialect, respelled
 
@@ -68,7 +68,7 @@ def resolve(sql: str, dialect: str, initial_sql: str) -> Analysis | None:
 
 
 class _Resolver:
-    def __init__(self, dialect: str, temporary: dict[str, Rows]) -> None:
+    def __init__(self, dialect: str, temporary: dict[str, QueryResult]) -> None:
         self._dialect = Dialect.get_or_raise(dialect)
         self._dialect_name = dialect
         self._aliases: Aliases = "never" if dialect in _NO_LATERAL_ALIASES else "maybe"
@@ -78,11 +78,11 @@ class _Resolver:
         self._found = Analysis()
         self.temporary = temporary
 
-    def script(self, sql: str) -> Rows:
+    def script(self, sql: str) -> QueryResult:
         """Read every statement; the result is that of the last query."""
-        rows = Rows()
+        rows = QueryResult()
         for statement in self._dialect.parse(respelled(sql, self._dialect_name)) if sql else ():
-            scope = Scope(None, dict(self.temporary))
+            scope = SelectScope(None, dict(self.temporary))
             if isinstance(statement, _QUERIES):
                 rows = self._query(statement, scope)
                 while isinstance(statement, exp.SetOperation):
@@ -94,8 +94,10 @@ class _Resolver:
                     scope = self._define(with_, scope)
                 self._create(statement.this, self._query(statement.expression, scope))
             elif isinstance(statement, exp.Create) and isinstance(statement.this, exp.Schema):
-                empty = [(each.name, set[Source]()) for each in statement.find_all(exp.ColumnDef)]
-                self._create(statement.this.this, Rows.listing(empty))
+                empty = [
+                    (each.name, set[SqlColumn]()) for each in statement.find_all(exp.ColumnDef)
+                ]
+                self._create(statement.this.this, QueryResult.listing(empty))
             elif hides_reads(statement):
                 raise ValueError("a statement whose reads are not followed")
             elif statement:
@@ -105,7 +107,7 @@ class _Resolver:
                 self._found.filtered |= self._reads(queries, scope)
         return rows
 
-    def analysis(self, rows: Rows) -> Analysis:
+    def analysis(self, rows: QueryResult) -> Analysis:
         found = self._found
         found.outputs = {name.lower(): sources for name, sources in rows.columns if name}
         found.outputs.update((name, sources) for name, sources in reversed(rows.columns) if name)
@@ -117,7 +119,7 @@ class _Resolver:
         found.created = set(self.temporary)
         return found
 
-    def _create(self, target: exp.Expr, rows: Rows) -> None:
+    def _create(self, target: exp.Expr, rows: QueryResult) -> None:
         """Make a table, or add rows to it: by position, or to the columns that are listed."""
         listed = isinstance(target, exp.Schema)
         if listed:
@@ -135,11 +137,11 @@ class _Resolver:
             return name if identifier.args.get("quoted") else self._fold(name)
         return str(identifier.name) if isinstance(identifier, exp.Expr) else ""
 
-    def _query(self, node: exp.Expr, outer: Scope) -> Rows:
+    def _query(self, node: exp.Expr, outer: SelectScope) -> QueryResult:
         if with_ := node.args.get("with_"):
             outer = self._define(with_, outer)
         if isinstance(node, exp.Select):
-            return self._select(node, Scope(outer, outer.ctes))
+            return self._select(node, SelectScope(outer, outer.ctes))
         if isinstance(node, exp.SetOperation):
             first, *others = self._branches(node, outer)
             rows = self._query(first[0], first[1])
@@ -148,11 +150,13 @@ class _Resolver:
             return rows
         if isinstance(node, exp.Subquery):
             return self._query(node.this, outer)
-        scope = Scope(outer, outer.ctes)
+        scope = SelectScope(outer, outer.ctes)
         self._add_source(node, scope)
         return scope.star()
 
-    def _branches(self, node: exp.Expr, scope: Scope) -> list[tuple[exp.Expr, Scope, bool]]:
+    def _branches(
+        self, node: exp.Expr, scope: SelectScope
+    ) -> list[tuple[exp.Expr, SelectScope, bool]]:
         """A chain of UNIONs is as deep as it is long, so it is flattened without recursion."""
         branches = []
         while True:
@@ -161,8 +165,8 @@ class _Resolver:
             if not isinstance(node, exp.SetOperation) or node.args.get("with_"):
                 return [(node, scope, False), *reversed(branches)]
 
-    def _define(self, with_: exp.Expr, outer: Scope) -> Scope:
-        scope = Scope(outer, dict(outer.ctes))
+    def _define(self, with_: exp.Expr, outer: SelectScope) -> SelectScope:
+        scope = SelectScope(outer, dict(outer.ctes))
         recursive = self._dialect_name in _ALWAYS_RECURSIVE or with_.args.get("recursive")
         for cte in with_.expressions:
             key, body = cte.alias.lower(), cte.this.unnest()
@@ -173,7 +177,9 @@ class _Resolver:
                 scope.ctes[key] = self._query(cte.this, scope).renamed(names)
         return scope
 
-    def _define_recursive(self, key: str, names: list[str], body: exp.Expr, scope: Scope) -> None:
+    def _define_recursive(
+        self, key: str, names: list[str], body: exp.Expr, scope: SelectScope
+    ) -> None:
         anchor = self._branches(body, scope)[0][0]
         rows = self._query(anchor, scope).renamed(names)
         # Each round carries sources one column further, until nothing is added.
@@ -181,7 +187,7 @@ class _Resolver:
             scope.ctes[key] = rows
             rows = rows.united(self._query(body, scope))
 
-    def _select(self, node: exp.Select, scope: Scope) -> Rows:
+    def _select(self, node: exp.Select, scope: SelectScope) -> QueryResult:
         if from_ := node.args.get("from_"):
             self._add_source(from_.this, scope)
         self._add_joins(node, scope)
@@ -197,7 +203,7 @@ class _Resolver:
                 self._found.filtered |= self._reads(value, scope)
         return scope.outputs
 
-    def _add_output(self, item: exp.Expr, scope: Scope) -> None:
+    def _add_output(self, item: exp.Expr, scope: SelectScope) -> None:
         star = item.this if isinstance(item, exp.Column) else item
         if isinstance(star, exp.Star):
             rows = scope.star(item.text("table").lower())
@@ -213,7 +219,7 @@ class _Resolver:
         named = item.this if isinstance(item, exp.Column) else item.args.get("alias")
         scope.outputs.add(self._name(named), sources)
 
-    def _add_joins(self, node: exp.Expr, scope: Scope) -> None:
+    def _add_joins(self, node: exp.Expr, scope: SelectScope) -> None:
         for join in node.args.get("joins") or ():
             left = list(scope.sources)
             self._add_source(join.this, scope)
@@ -224,11 +230,11 @@ class _Resolver:
                 self._found.joined |= self._note(scope.share(self._name(identifier), left))
             if join.method == "NATURAL":
                 tables = scope.star().open_tables
-                self._found.joined |= self._note({Source(table, "", STAR) for table in tables})
+                self._found.joined |= self._note({SqlColumn(table, "", STAR) for table in tables})
         for lateral in node.args.get("laterals") or ():
             self._add_source(lateral, scope)
 
-    def _add_source(self, node: exp.Expr, scope: Scope) -> None:
+    def _add_source(self, node: exp.Expr, scope: SelectScope) -> None:
         alias = node.args.get("alias")
         names = (
             [self._name(each) for each in alias.columns]
@@ -252,7 +258,7 @@ class _Resolver:
         ):
             # Only a lateral query sees the tables beside it.
             beside = isinstance(node, exp.Lateral)
-            rows = self._query(inner, scope if beside else Scope(scope.outer, scope.ctes))
+            rows = self._query(inner, scope if beside else SelectScope(scope.outer, scope.ctes))
         else:
             rows = self._function(node, names, scope)
         label = node.alias or (node.name.partition("@")[0] if isinstance(node, exp.Table) else "")
@@ -262,7 +268,7 @@ class _Resolver:
         scope.sources.append((label.lower(), self._pivoted(node, rows.renamed(names), scope)))
         self._add_joins(node, scope)
 
-    def _function(self, node: exp.Expr, names: list[str], scope: Scope) -> Rows:
+    def _function(self, node: exp.Expr, names: list[str], scope: SelectScope) -> QueryResult:
         read = self._reads([v for k, v in node.args.items() if k not in ("alias", "joins")], scope)
         # A function with a schema is the database's own, and may read any table.
         known = isinstance(node, exp.Unnest | exp.Values | exp.Lateral)
@@ -271,43 +277,45 @@ class _Resolver:
         texts = node.this.find_all(exp.Literal) if isinstance(node.this, exp.Func) else ()
         for path in (path for text in texts for path in tables_by_keyword(text.name)):
             self._tables[path] = None
-            read |= self._note([Source(path, "", NO_TABLE)])
-        return Rows.of_function(read, names, known=known)
+            read |= self._note([SqlColumn(path, "", NO_TABLE)])
+        return QueryResult.of_function(read, names, known=known)
 
-    def _table(self, node: exp.Table, scope: Scope) -> Rows:
+    def _table(self, node: exp.Table, scope: SelectScope) -> QueryResult:
         path = tuple(self._name(part) for part in node.parts)
         if node.args.get("catalog") and not node.db:
             path = (path[0], "", path[-1])
         if path[-1].startswith("#"):
             # It is no physical table, even where the SQL that fills it cannot be followed.
-            return scope.ctes.get(path[-1].lower()) or Rows.of_function(set(), [], known=False)
+            return scope.ctes.get(path[-1].lower()) or QueryResult.of_function(
+                set(), [], known=False
+            )
         if len(path) == 1 and path[0].lower() in scope.ctes:
             return scope.ctes[path[0].lower()]
         if len(path) == 1 and path[0].lower() == "dual":
-            return Rows()
+            return QueryResult()
         if len(path) == 2 and (beside := scope.find(path[0].lower())) and beside.computed:
             return beside
         name, _, link = path[-1].partition("@")
         if name and link and self._dialect_name == "oracle":
             path = (link, "", path[-2] if len(path) > 1 else "", name)
         self._tables[path] = None
-        return Rows(open_tables=[path])
+        return QueryResult(open_tables=[path])
 
-    def _pivoted(self, node: exp.Expr, rows: Rows, scope: Scope) -> Rows:
+    def _pivoted(self, node: exp.Expr, rows: QueryResult, scope: SelectScope) -> QueryResult:
         """A pivot invents its columns' names, so they lead to all that it reads, as unresolved."""
         for pivot in node.args.get("pivots") or ():
-            inside = Scope(scope.outer, scope.ctes)
+            inside = SelectScope(scope.outer, scope.ctes)
             inside.sources.append((node.alias_or_name.lower(), rows))
             read = self._reads([pivot.expressions, pivot.args.get("fields")], inside)
-            maybe = {Source(table, "", NO_TABLE) for table in rows.open_tables}
-            rows = Rows.of_function(read | maybe, [], known=False, columns=rows.columns)
+            maybe = {SqlColumn(table, "", NO_TABLE) for table in rows.open_tables}
+            rows = QueryResult.of_function(read | maybe, [], known=False, columns=rows.columns)
             if pivot.alias:
                 scope.hidden_sources.append((pivot.alias.lower(), rows))
         return rows
 
-    def _reads(self, start: Any, scope: Scope) -> set[Source]:
+    def _reads(self, start: Any, scope: SelectScope) -> set[SqlColumn]:
         """Every column under an expression, or a list of them."""
-        found: set[Source] = set()
+        found: set[SqlColumn] = set()
         pending = [start]
         while pending:
             node = pending.pop()
@@ -315,7 +323,7 @@ class _Resolver:
                 found |= self._column(node, scope)
             elif isinstance(node, exp.Literal):
                 if marked := _MARKED_PARAMETER.fullmatch(node.name.strip()):
-                    found.add(Source(PARAMETER_TABLE, marked[1]))
+                    found.add(SqlColumn(PARAMETER_TABLE, marked[1]))
             elif isinstance(node, exp.Exists):
                 self._query(node.this, scope)
             elif isinstance(node, _QUERIES):
@@ -328,7 +336,7 @@ class _Resolver:
                 pending.extend(node)
         return self._note(found)
 
-    def _column(self, node: exp.Column, scope: Scope) -> set[Source]:
+    def _column(self, node: exp.Column, scope: SelectScope) -> set[SqlColumn]:
         if isinstance(node.this, exp.Star):
             return (
                 set() if node.find_ancestor(exp.Count) else scope.star(node.table.lower()).whole()
@@ -343,7 +351,7 @@ class _Resolver:
             return set() if is_pseudo else scope.column(name)
         return scope.qualified([self._name(part) for part in node.parts])
 
-    def _note(self, sources: Iterable[Source]) -> set[Source]:
+    def _note(self, sources: Iterable[SqlColumn]) -> set[SqlColumn]:
         found = set(sources)
         self._found.named |= found
         return found

@@ -4,29 +4,29 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
-from console.documents.sql import AMBIGUOUS, NO_TABLE, STAR, Source, TablePath
+from console.documents.sql import AMBIGUOUS, NO_TABLE, STAR, SqlColumn, TablePath
 
-Column = tuple[str, set[Source]]
+Column = tuple[str, set[SqlColumn]]
 # Whether a bare name can mean one of the SELECT's own outputs.
 Aliases = Literal["never", "maybe", "first"]
 
 
 @dataclass
-class Rows:
+class QueryResult:
     """What a table or a query yields: named columns, and tables whose columns are not listed."""
 
     columns: list[Column] = field(default_factory=list)
     open_tables: list[TablePath] = field(default_factory=list)
     # For a table function: what any of its columns is made from.
-    computed: set[Source] | None = None
-    _by_name: dict[str, set[Source]] = field(default_factory=dict, compare=False)
+    computed: set[SqlColumn] | None = None
+    _by_name: dict[str, set[SqlColumn]] = field(default_factory=dict, compare=False)
 
     @classmethod
     def listing(
         cls,
         columns: Sequence[Column],
         open_tables: Sequence[TablePath] = (),
-        computed: set[Source] | None = None,
+        computed: set[SqlColumn] | None = None,
     ) -> Self:
         rows = cls([], list(dict.fromkeys(open_tables)), computed)
         for name, sources in columns:
@@ -35,19 +35,19 @@ class Rows:
 
     @classmethod
     def of_function(
-        cls, read: set[Source], names: list[str], *, known: bool, columns: Sequence[Column] = ()
+        cls, read: set[SqlColumn], names: list[str], *, known: bool, columns: Sequence[Column] = ()
     ) -> Self:
         """UNNEST yields its arguments; what another function yields is not `known`."""
-        sources = read if known else read | {Source((), "", NO_TABLE)}
+        sources = read if known else read | {SqlColumn((), "", NO_TABLE)}
         named = [*columns, *((name, sources) for name in names)]
         return cls.listing(named, computed=None if names else sources)
 
-    def add(self, name: str, sources: set[Source]) -> None:
+    def add(self, name: str, sources: set[SqlColumn]) -> None:
         self.columns.append((name, sources))
         self._by_name[name] = self._by_name.get(name, set()) | sources
         self._by_name.setdefault(f"\0{name.lower()}", sources)
 
-    def extend(self, other: "Rows", without: Collection[str] = ()) -> None:
+    def extend(self, other: "QueryResult", without: Collection[str] = ()) -> None:
         for name, sources in other.columns:
             if name.lower() not in without:
                 self.add(name, sources)
@@ -55,61 +55,65 @@ class Rows:
         if other.computed is not None:
             self.computed = (self.computed or set()) | other.computed
 
-    def named(self, name: str) -> set[Source] | None:
+    def named(self, name: str) -> set[SqlColumn] | None:
         """A listed column, in this letter case if there is one."""
         found = self._by_name.get(name)
         return self._by_name.get(f"\0{name.lower()}") if found is None else found
 
-    def renamed(self, names: list[str]) -> "Rows":
+    def renamed(self, names: list[str]) -> "QueryResult":
         """Under a column list such as `AS t(a, b)`, which goes by position."""
         if not names:
             return self
         if self.open_tables:
-            return Rows.listing([(name, self._anything()) for name in names], self.open_tables)
+            return QueryResult.listing(
+                [(name, self._anything()) for name in names], self.open_tables
+            )
         columns = [(name, old[1]) for name, old in zip(names, self.columns, strict=False)]
-        return Rows.listing([*columns, *self.columns[len(names) :]], computed=self.computed)
+        return QueryResult.listing([*columns, *self.columns[len(names) :]], computed=self.computed)
 
-    def united(self, other: "Rows", *, by_name: bool = False) -> "Rows":
+    def united(self, other: "QueryResult", *, by_name: bool = False) -> "QueryResult":
         """A UNION. Its columns go by position, which `*` on a table hides."""
         if by_name:
             names = dict.fromkeys(name for name, _ in (*self.columns, *other.columns))
             columns = [
                 (name, (self.named(name) or set()) | (other.named(name) or set())) for name in names
             ]
-            return Rows.listing(columns, [*self.open_tables, *other.open_tables])
+            return QueryResult.listing(columns, [*self.open_tables, *other.open_tables])
         if self.open_tables or other.open_tables or len(self.columns) != len(other.columns):
             unplaced = other._anything()
             columns = [(name, sources | unplaced) for name, sources in self.columns]
             behind = sorted({source.table for source in unplaced if source.table})
-            return Rows.listing(columns, [*self.open_tables, *behind] if self.open_tables else ())
+            return QueryResult.listing(
+                columns, [*self.open_tables, *behind] if self.open_tables else ()
+            )
         pairs = zip(self.columns, other.columns, strict=True)
-        return Rows.listing([(name, mine | theirs) for (name, mine), (_, theirs) in pairs])
+        return QueryResult.listing([(name, mine | theirs) for (name, mine), (_, theirs) in pairs])
 
-    def whole(self) -> set[Source]:
+    def whole(self) -> set[SqlColumn]:
         """What a whole row is made from."""
-        unlisted = {Source(table, "", STAR) for table in self.open_tables}
+        unlisted = {SqlColumn(table, "", STAR) for table in self.open_tables}
         return unlisted.union(*(sources for _, sources in self.columns))
 
-    def _anything(self) -> set[Source]:
+    def _anything(self) -> set[SqlColumn]:
         return {source._replace(cause=source.cause or STAR) for source in self.whole()}
 
 
-class Scope:
+class SelectScope:
     """One SELECT: its tables under their lower-case aliases, and its outputs so far."""
 
-    def __init__(self, outer: "Scope | None", ctes: dict[str, Rows]) -> None:
+    def __init__(self, outer: "SelectScope | None", ctes: dict[str, QueryResult]) -> None:
         self.outer = outer
         self.ctes = ctes
-        self.sources: list[tuple[str, Rows]] = []
+        self.sources: list[tuple[str, QueryResult]] = []
         # A second alias for one of the sources.
-        self.hidden_sources: list[tuple[str, Rows]] = []
-        self.outputs = Rows()
+        self.hidden_sources: list[tuple[str, QueryResult]] = []
+        self.outputs = QueryResult()
         self.aliases: Aliases = "never"
         self.may_correlate = False
-        self._shared: dict[str, set[Source]] = {}
+        self._shared: dict[str, set[SqlColumn]] = {}
 
-    def find(self, alias: str) -> Rows | None:
-        scope: Scope | None = self
+    def find(self, alias: str) -> QueryResult | None:
+        scope: SelectScope | None = self
         while scope:
             for name, rows in (*scope.sources, *scope.hidden_sources):
                 if name == alias:
@@ -117,32 +121,32 @@ class Scope:
             scope = scope.outer
         return None
 
-    def star(self, alias: str = "") -> Rows:
+    def star(self, alias: str = "") -> QueryResult:
         if alias:
-            return self.find(alias) or Rows(computed={Source((), "", NO_TABLE)})
-        everything = Rows()
+            return self.find(alias) or QueryResult(computed={SqlColumn((), "", NO_TABLE)})
+        everything = QueryResult()
         for _, rows in self.sources:
             everything.extend(rows)
         return everything
 
-    def share(self, name: str, left: list[tuple[str, Rows]]) -> set[Source]:
+    def share(self, name: str, left: list[tuple[str, QueryResult]]) -> set[SqlColumn]:
         """JOIN ... USING: both sides hold the column, and its bare name now means the two."""
         before = self._shared.get(name.lower()) or _among(left, name) or set()
         found = before | (_among(self.sources[len(left) :], name) or set())
         self._shared[name.lower()] = found
         return found
 
-    def qualified(self, path: list[str]) -> set[Source]:
+    def qualified(self, path: list[str]) -> set[SqlColumn]:
         """`alias.column`, `schema.table.column`, or a member of a structured column."""
         for at in range(len(path) - 2, -1, -1):
             rows = self._table_called(path[: at + 1]) if at else None
             if rows := rows or self.find(path[at].lower()):
                 name = path[at + 1]
                 found = _among([("", rows)], name)
-                return {Source((), name, NO_TABLE)} if found is None else found
+                return {SqlColumn((), name, NO_TABLE)} if found is None else found
         return {source._replace(cause=source.cause or NO_TABLE) for source in self.column(path[0])}
 
-    def _table_called(self, path: list[str]) -> Rows | None:
+    def _table_called(self, path: list[str]) -> QueryResult | None:
         """Tables of one name in two schemas share an alias."""
         wanted = [part.lower() for part in path]
         for _, rows in self.sources:
@@ -150,7 +154,7 @@ class Scope:
                 return rows
         return None
 
-    def column(self, name: str) -> set[Source]:
+    def column(self, name: str) -> set[SqlColumn]:
         """A name with no alias before it."""
         if name.lower() in self._shared:
             return self._shared[name.lower()]
@@ -171,13 +175,13 @@ class Scope:
             return found
         if rows := self.find(name.lower()):
             return (rows.computed or set()).union(*(sources for _, sources in rows.columns))
-        return self.outer.column(name) if self.outer else {Source((), name, NO_TABLE)}
+        return self.outer.column(name) if self.outer else {SqlColumn((), name, NO_TABLE)}
 
     def _lists(self, name: str) -> bool:
         return any(rows.named(name) is not None for _, rows in self.sources)
 
 
-def _among(sources: list[tuple[str, Rows]], name: str) -> set[Source] | None:
+def _among(sources: list[tuple[str, QueryResult]], name: str) -> set[SqlColumn] | None:
     """The column among these tables; None if none of them can hold it."""
     listed = [found for _, rows in sources if (found := rows.named(name)) is not None]
     if listed:
@@ -191,4 +195,6 @@ def _among(sources: list[tuple[str, Rows]], name: str) -> set[Source] | None:
     if not tables and not computed:
         return None
     cause = AMBIGUOUS if len(tables) + len(computed) > 1 else ""
-    return {Source(table, name, cause) for table in tables}.union(*(read for _, read in computed))
+    return {SqlColumn(table, name, cause) for table in tables}.union(
+        *(read for _, read in computed)
+    )

@@ -4,7 +4,7 @@ import re
 
 from sqlglot import exp
 
-from console.documents.sql.scopes import Scope
+from console.documents.sql.scopes import SelectScope
 
 _NOT_FOLLOWED = (
     exp.Update,
@@ -25,7 +25,7 @@ def hides_reads(statement: exp.Expr | None) -> bool:
     return isinstance(statement, _NOT_FOLLOWED)
 
 
-def may_correlate(node: exp.Select, scope: Scope) -> bool:
+def may_correlate(node: exp.Select, scope: SelectScope) -> bool:
     """Whether a bare name in a subquery's WHERE may be what ties it to the query around it."""
     holder = node.parent.parent if isinstance(node.parent, exp.Subquery) else node.parent
     if not (scope.outer and scope.outer.sources) or isinstance(holder, exp.In):
@@ -36,7 +36,7 @@ def may_correlate(node: exp.Select, scope: Scope) -> bool:
     return any(len(list(test.find_all(exp.Column))) > 1 for test in where.find_all(exp.Predicate))
 
 
-def is_whole_row(node: exp.Column, scope: Scope) -> bool:
+def is_whole_row(node: exp.Column, scope: SelectScope) -> bool:
     """As in `row_to_json(orders)`."""
     call = node.parent
     if not isinstance(call, exp.Func) or node.table or scope.find(node.name.lower()) is None:

@@ -195,7 +195,7 @@ async def _covering(
         yield db, sites, asyncio.create_task(count(sites))
 
 
-def _idle_source(source: scope.Listed, gap: str | None) -> Idle:
+def _idle_source(source: scope.NamedAsset, gap: str | None) -> Idle:
     return Idle(
         **source.place,
         object="datasource",

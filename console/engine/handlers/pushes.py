@@ -12,7 +12,7 @@ from console.client.protocol import Caller
 from console.engine.core import Engine
 from console.engine.handlers import handler
 from console.push import audit
-from console.push.request import Order, order_for
+from console.push.request import CheckedRequest, order_for
 from console.push.revoke import Revoker, release_holds
 from console.push.table import changes
 from console.push.targets import health
@@ -20,7 +20,7 @@ from console.store import holds, pushes
 
 
 @contextmanager
-def _order(engine: Engine, caller: Caller, request: calls.PushRequest) -> Iterator[Order]:
+def _order(engine: Engine, caller: Caller, request: calls.PushRequest) -> Iterator[CheckedRequest]:
     claim = engine.uploads.claim(caller, request.upload) if request.upload else nullcontext()
     with claim as file:
         yield order_for(engine.config.settings, caller.name, request, file)

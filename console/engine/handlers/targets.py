@@ -15,7 +15,7 @@ from console.engine.handlers import handler
 from console.engine.roles import require_owner
 from console.errors import InputError
 from console.push.plan.locate import find
-from console.push.request import Order
+from console.push.request import CheckedRequest
 from console.push.table.conditions import column_named
 from console.push.targets import health
 from console.push.targets.candidates import candidates
@@ -87,7 +87,7 @@ def _merged(table: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
 
 
 async def _check(engine: Engine, caller: Caller, name: str, target: Target) -> None:
-    order = Order(kind="push", by=caller.name, name=name, target=target)
+    order = CheckedRequest(kind="push", by=caller.name, name=name, target=target)
     found = await find(engine.pushes.parts, target)
     survey = await engine.pushes.runner.planner.survey(order, found)
     if columns := survey.layout.columns:

@@ -95,7 +95,7 @@ def _fields(document: Document, usage: dict[Ref, Usage]) -> Iterator[Field]:
         )
 
 
-def _authored_first(field: model.Field) -> tuple[bool, bool, str]:
+def _authored_first(field: model.DocumentField) -> tuple[bool, bool, str]:
     return field.kind == "generated", field.kind == "column", field.label.casefold()
 
 

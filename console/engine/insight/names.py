@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from console.client.insight import Certainty
 from console.documents.index import fold
-from console.documents.model import Table
+from console.documents.model import PhysicalTable
 from console.errors import InputError
 
 _PART = re.compile(
@@ -41,7 +41,7 @@ class Reading:
         endings = ("", "$", "#csv", "#txt", ".csv", ".txt")
         return {*(name + ending for ending in endings), f"'{name}$'", f"'{name}'", *as_file}
 
-    def fits(self, table: Table) -> Certainty | None:
+    def fits(self, table: PhysicalTable) -> Certainty | None:
         """`table` is folded. One whose file names no schema may be in the schema asked for."""
         if table.name not in self.spellings:
             return None

@@ -10,7 +10,7 @@ from console.documents.index import ANY, words
 from console.engine.insight.names import Reading
 from console.store import dependencies
 from console.store.database import Connection
-from console.store.dependencies import KnownColumns, Offer, Reader, TableReaders, framed
+from console.store.dependencies import KnownColumns, Offer, SourceUser, TableReaders, framed
 from console.store.words import assets_holding
 
 _SUGGESTIONS = 6
@@ -107,7 +107,7 @@ def _note_table(reach: Reach, table: TableReaders, column: str | None, is_sure: 
     reach.tables.append(MatchedTable(table=table.label, server=table.table.server, column=column))
 
 
-def _note_readers(reach: Reach, spread: _Spread, readers: list[Reader]) -> dict[int, int]:
+def _note_readers(reach: Reach, spread: _Spread, readers: list[SourceUser]) -> dict[int, int]:
     """Returns the rows of the data sources among those reached, each with the source it reads."""
     sure, unsure = _as_needles(spread.sure), _as_needles(spread.unsure)
     passing = {}

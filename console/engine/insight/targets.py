@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from console.client.insight import Certainty, Chain, TargetUse
 from console.config.target import Target
 from console.documents.index import fold, fold_table
-from console.documents.model import Table
+from console.documents.model import PhysicalTable
 from console.documents.sql import PARAMETER_TABLE, Analysis, TablePath, analyse
 from console.engine.insight.names import Reading
 
@@ -55,5 +55,5 @@ def _reads(
         yield "may use", f" (unresolved: {analysis.unresolved})"
 
 
-def _table(path: TablePath) -> Table:
-    return Table(*("", "", "", *path)[-4:])
+def _table(path: TablePath) -> PhysicalTable:
+    return PhysicalTable(*("", "", "", *path)[-4:])

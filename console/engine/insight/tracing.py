@@ -10,7 +10,7 @@ from console.client.insight import Certainty, Chain
 from console.documents import lineage as walks
 from console.documents.index import fold, fold_table
 from console.documents.lineage import Lineage
-from console.documents.model import DataSource, Document, Origin, Table
+from console.documents.model import DataSource, Document, Origin, PhysicalTable
 from console.engine.insight.library import Library
 from console.engine.insight.names import Reading
 
@@ -32,7 +32,7 @@ class Tracer:
     def __init__(self, library: Library, readings: list[Reading]) -> None:
         self._library = library
         self._readings = readings
-        self._fits: dict[Table, list[tuple[Certainty, str | None]]] = {}
+        self._fits: dict[PhysicalTable, list[tuple[Certainty, str | None]]] = {}
         self._offers: dict[int, _Offer] = {}
 
     def chains(self, asset: int) -> list[Chain]:
@@ -92,7 +92,7 @@ class Tracer:
         rest = steps[2:] if steps[1:2] == (last,) else steps[1:]
         return replace(lead, path=[*lead.path, *rest])
 
-    def _fit(self, table: Table) -> list[tuple[Certainty, str | None]]:
+    def _fit(self, table: PhysicalTable) -> list[tuple[Certainty, str | None]]:
         if table not in self._fits:
             folded = fold_table(table)
             self._fits[table] = [
@@ -149,7 +149,7 @@ class Tracer:
         return offer
 
 
-def _start(table: Table, certainty: Certainty) -> Chain:
+def _start(table: PhysicalTable, certainty: Certainty) -> Chain:
     return Chain(certainty=certainty, path=[], table=table.label, server=table.server)
 
 

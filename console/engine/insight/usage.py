@@ -15,7 +15,7 @@ from console.engine.insight.library import Library
 from console.store import scope
 from console.store.database import Connection
 from console.store.dependencies import source_readers, unframed
-from console.store.scope import Listed
+from console.store.scope import NamedAsset
 from console.text import counted
 
 
@@ -48,7 +48,7 @@ async def site_gaps(db: Connection, assets: Collection[int]) -> dict[int, str | 
     return {asset: by_site[site] for asset, (site, _) in sites.items()}
 
 
-async def gather_evidence(db: Connection, assets: list[Listed]) -> dict[int, Evidence]:
+async def gather_evidence(db: Connection, assets: list[NamedAsset]) -> dict[int, Evidence]:
     sources = [each.key for each in assets if each.place["kind"] == "datasource"]
     gaps = await site_gaps(db, sources)
     found = {each.key: Evidence(_own_gap(each) or gaps.get(each.key)) for each in assets}
@@ -62,7 +62,7 @@ async def gather_evidence(db: Connection, assets: list[Listed]) -> dict[int, Evi
     return found
 
 
-def _own_gap(asset: Listed) -> str | None:
+def _own_gap(asset: NamedAsset) -> str | None:
     if asset.is_deleted:
         return "it was deleted"
     if asset.last_result != "SUCCESS":
@@ -92,7 +92,7 @@ def field_usage(document: Document, lineage: Lineage, evidence: Evidence) -> dic
     return usage
 
 
-def idle_fields(library: Library, asset: Listed, evidence: Evidence) -> Iterator[Idle]:
+def idle_fields(library: Library, asset: NamedAsset, evidence: Evidence) -> Iterator[Idle]:
     if (opened := library.open(asset.key)) is None:
         return
     document, lineage = opened

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from console.documents import model
-from console.documents.examination import Baseline, Examination, content_digest, examine
+from console.documents.examination import Examination, StoredAsset, content_digest, examine
 from console.documents.model import DocumentError
 from console.errors import TabopsError
-from console.pull.context import Context, backoff, explained
+from console.pull.context import PullContext, backoff, explained
 from console.pull.deep.parsers import ParseAbortedError
 from console.store import inspections
 from console.store.database import StoreError
-from console.store.queue import Job, Priority, Result
+from console.store.queue import QueuedPull, QueuePriority, Result
 from console.tableau.errors import (
     NotFoundError,
     PassingError,
@@ -23,7 +23,7 @@ from console.tableau.errors import (
     ThrottledError,
 )
 from console.tableau.gateway import Gateway
-from console.tableau.records import Download, Meter, Revision
+from console.tableau.records import Download, Meter, ServerRevision
 
 # Each is several requests, as the gateway retries too.
 _ATTEMPTS = 4
@@ -34,12 +34,12 @@ _NO_SUCH_PROJECT = "00000000-0000-0000-0000-000000000000"
 
 
 @dataclass
-class Outcome:
-    job: Job
+class DeepResult:
+    job: QueuedPull
     meter: Meter = field(default_factory=Meter)
     # None after a failure, and where the document is the one already inspected.
     examination: Examination | None = None
-    revision: Revision | None = None
+    revision: ServerRevision | None = None
     error: str | None = None
     cause: str | None = None
     is_owed: bool = False
@@ -62,19 +62,19 @@ class Outcome:
             self.cause = "corrupt file" if isinstance(error, DocumentError) else "fault in tabops"
 
 
-class Flight:
+class DeepPull:
     def __init__(
-        self, context: Context, gateway: Gateway, job: Job, downloads: asyncio.Semaphore
+        self, context: PullContext, gateway: Gateway, job: QueuedPull, downloads: asyncio.Semaphore
     ) -> None:
         self._context = context
         self._gateway = gateway
         self.job = job
         self._downloads = downloads
-        self._outcome = Outcome(job)
+        self._outcome = DeepResult(job)
         # The size of the document, while it is in memory.
         self.held_bytes = 0
 
-    async def fly(self) -> Outcome:
+    async def fly(self) -> DeepResult:
         try:
             await self._pull()
         except (SetupError, ThrottledError, StoreError) as error:
@@ -143,21 +143,21 @@ class Flight:
         ahead = datetime.fromisoformat(updated_at) - datetime.fromisoformat(download.server_time)
         return ahead.total_seconds() < _CLOCK_SKEW_SECONDS
 
-    async def _baseline(self) -> Baseline | None:
+    async def _baseline(self) -> StoredAsset | None:
         if self.job.last_result is None:
             return None
         async with self._context.store.read() as db:
             return await inspections.read_baseline(db, self.job.key)
 
-    async def _is_inspected(self, xml: bytes, baseline: Baseline | None) -> bool:
+    async def _is_inspected(self, xml: bytes, baseline: StoredAsset | None) -> bool:
         return (
             baseline is not None
-            and self.job.priority != Priority.REPROCESS
+            and self.job.priority != QueuePriority.REPROCESS
             and baseline.inspector_version == model.INSPECTOR_VERSION
             and baseline.content_digest == await asyncio.to_thread(content_digest, xml)
         )
 
-    async def _latest_revision(self) -> Revision | None:
+    async def _latest_revision(self) -> ServerRevision | None:
         job = self.job
         try:
             return await self._gateway.latest_revision(

@@ -4,40 +4,40 @@ from collections.abc import Iterable, Sequence
 
 from console.client.estate import Counts
 from console.client.pulls import Progress, PullState, Trigger
-from console.pull.context import Context
-from console.pull.deep.asset import Outcome
-from console.pull.runs import Pace, Run
+from console.pull.context import PullContext
+from console.pull.deep.asset import DeepResult
+from console.pull.runs import PullRun, RecentRate
 from console.store.database import StoreError
 from console.text import counted
 from console.units import format_duration
 
 
-class Ledger:
+class DeepProgress:
     """Each reprocess is a run of its own, under the name of who asked. The rest is one run."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: PullContext) -> None:
         self._context = context
-        self._general: Run | None = None
+        self._general: PullRun | None = None
         # The keys that each reprocess still waits for.
-        self._reprocesses: dict[Run, set[int]] = {}
+        self._reprocesses: dict[PullRun, set[int]] = {}
         # What put the work in the queue, and who.
         self.cause: tuple[Trigger, str | None] = ("resume", None)
         self._done = 0
-        self._pace: Pace | None = None
+        self._pace: RecentRate | None = None
 
     @property
-    def runs(self) -> list[Run]:
+    def runs(self) -> list[PullRun]:
         return [*filter(None, [self._general]), *self._reprocesses]
 
-    def add_reprocess(self, run: Run, keys: Iterable[int]) -> None:
+    def add_reprocess(self, run: PullRun, keys: Iterable[int]) -> None:
         self._reprocesses[run] = set(keys)
 
     def started(self, keys: Iterable[int]) -> None:
-        self._pace = self._pace or Pace(self._done)
+        self._pace = self._pace or RecentRate(self._done)
         if not self._general and not all(map(self._reprocesses_of, keys)):
-            self._general = Run(self._context, "deep", *self.cause)
+            self._general = PullRun(self._context, "deep", *self.cause)
 
-    def count(self, outcomes: Sequence[Outcome], unqueued: set[int]) -> None:
+    def count(self, outcomes: Sequence[DeepResult], unqueued: set[int]) -> None:
         self._done += len(unqueued)
         for outcome in outcomes:
             key = outcome.job.key
@@ -59,7 +59,7 @@ class Ledger:
         if not counts.queued:
             return None
         trigger = self.runs[0].trigger if self.runs else self.cause[0]
-        progress = (self._pace or Pace(self._done)).progress(
+        progress = (self._pace or RecentRate(self._done)).progress(
             trigger, phase, self._done, self._done + counts.queued
         )
         if not is_initial:
@@ -74,10 +74,10 @@ class Ledger:
             seconds_left=progress.seconds_left,
         )
 
-    def _reprocesses_of(self, key: int) -> list[Run]:
+    def _reprocesses_of(self, key: int) -> list[PullRun]:
         return [run for run, keys in self._reprocesses.items() if key in keys]
 
-    async def _close(self, runs: list[Run], state: PullState, note: str | None = None) -> None:
+    async def _close(self, runs: list[PullRun], state: PullState, note: str | None = None) -> None:
         if not runs:
             return
         for run in runs:
@@ -95,7 +95,7 @@ class Ledger:
         self._context.announce()
 
 
-def _count(run: Run, outcome: Outcome, is_final: bool) -> None:
+def _count(run: PullRun, outcome: DeepResult, is_final: bool) -> None:
     examination = outcome.examination
     run.counts["seen"] += is_final
     run.counts["failed"] += is_final and outcome.error is not None
@@ -104,7 +104,7 @@ def _count(run: Run, outcome: Outcome, is_final: bool) -> None:
     run.counts["changed"] += examination is not None and examination.changed
 
 
-def _summary(run: Run) -> str:
+def _summary(run: PullRun) -> str:
     pull = run.record
     title = f"Reprocess by {pull.by}" if pull.trigger == "reprocess" else "Deep pull"
     return (

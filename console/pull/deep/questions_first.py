@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 _LONGEST_PAUSE_SECONDS = 0.25
 
 
-class Courtesy:
+class QuestionsFirst:
     def __init__(self) -> None:
         self._questions = 0
         self._all_answered = asyncio.Event()

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from console.documents import model
-from console.pull.context import Context
-from console.pull.deep.asset import Outcome
+from console.pull.context import PullContext
+from console.pull.deep.asset import DeepResult
 from console.store import inspections, listings, queue
 from console.store.database import Connection
 from console.store.sql import is_fault_of_the_store
@@ -23,7 +23,7 @@ class UnstorableError(Exception):
     """One outcome could not be stored, and is now a failure. Roll back and store them again."""
 
 
-async def land(db: Connection, outcomes: Sequence[Outcome]) -> Landed:
+async def store_results(db: Connection, outcomes: Sequence[DeepResult]) -> Landed:
     if not outcomes:
         return Landed(set(), False)
     now = timestamp()
@@ -39,7 +39,7 @@ async def land(db: Connection, outcomes: Sequence[Outcome]) -> Landed:
     return Landed(unqueued.union(gone), has_news)
 
 
-async def _record(db: Connection, outcome: Outcome, now: str) -> bool:
+async def _record(db: Connection, outcome: DeepResult, now: str) -> bool:
     examination, revision = outcome.examination, outcome.revision
     if examination is None:
         return False
@@ -54,7 +54,7 @@ async def _record(db: Connection, outcome: Outcome, now: str) -> bool:
         raise UnstorableError from error
 
 
-def tell(context: Context, outcome: Outcome) -> None:
+def tell(context: PullContext, outcome: DeepResult) -> None:
     name, examination = outcome.job.name, outcome.examination
     if outcome.is_gone:
         context.log("info", "deleted", name)

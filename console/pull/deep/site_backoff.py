@@ -19,7 +19,7 @@ class _Hold(NamedTuple):
     until: float
 
 
-class Holds:
+class SiteBackoff:
     def __init__(self) -> None:
         self._holds: dict[int, _Hold] = {}
 

@@ -8,15 +8,15 @@ from contextlib import suppress
 from console.client.estate import Counts
 from console.client.pulls import Progress
 from console.errors import InputError, TabopsError
-from console.pull.context import Context, backoff, explained
-from console.pull.deep.asset import Flight, Outcome
-from console.pull.deep.progress import Ledger
-from console.pull.deep.results import UnstorableError, land, tell
-from console.pull.deep.site_backoff import Holds
-from console.pull.runs import Run
+from console.pull.context import PullContext, backoff, explained
+from console.pull.deep.asset import DeepPull, DeepResult
+from console.pull.deep.progress import DeepProgress
+from console.pull.deep.results import UnstorableError, store_results, tell
+from console.pull.deep.site_backoff import SiteBackoff
+from console.pull.runs import PullRun
 from console.store import environments, queue
 from console.store.environments import StoredEnvironment
-from console.store.queue import Job, Scope
+from console.store.queue import QueuedPull, QueueScope
 from console.tableau.gateway import Gateway
 
 # Assets under way beyond the downloads themselves, so that parsing and storing never idle them.
@@ -30,19 +30,19 @@ _GATHER_SECONDS = 0.08
 class DeepWorkers:
     """One loop stores outcomes and claims new assets, both in one transaction."""
 
-    def __init__(self, context: Context, stored: StoredEnvironment) -> None:
+    def __init__(self, context: PullContext, stored: StoredEnvironment) -> None:
         self._context = context
         self.is_paused = stored.paused
         self._is_settled = stored.is_settled
         # A shallow pull is running, so an empty queue is not the end.
         self.is_being_fed = False
-        self.ledger = Ledger(context)
-        self.holds = Holds()
+        self.ledger = DeepProgress(context)
+        self.holds = SiteBackoff()
         self.store_problem: str | None = None
-        self._flights: dict[asyncio.Task[Outcome], Flight] = {}
-        self._outcomes: list[Outcome] = []
+        self._flights: dict[asyncio.Task[DeepResult], DeepPull] = {}
+        self._outcomes: list[DeepResult] = []
         self._downloads: dict[int, asyncio.Semaphore] = {}
-        self._waiters: dict[asyncio.Future[None], Run | None] = {}
+        self._waiters: dict[asyncio.Future[None], PullRun | None] = {}
         self._woken = asyncio.Event()
         self._stepping = asyncio.Lock()
         self._gathering: asyncio.TimerHandle | None = None
@@ -60,8 +60,8 @@ class DeepWorkers:
             phase = "waiting"
         return self.ledger.progress(phase, counts, is_initial=not self._is_settled)
 
-    async def reprocess(self, keys: Sequence[int], by: str) -> Run:
-        run = Run(self._context, "deep", "reprocess", by)
+    async def reprocess(self, keys: Sequence[int], by: str) -> PullRun:
+        run = PullRun(self._context, "deep", "reprocess", by)
         async with self._stepping:
             async with self._context.store.write() as db:
                 await queue.add_reprocess(db, keys, by)
@@ -72,7 +72,7 @@ class DeepWorkers:
         self._context.announce()
         return run
 
-    async def wait(self, run: Run | None = None) -> None:
+    async def wait(self, run: PullRun | None = None) -> None:
         """Until `run` is over, or else the whole queue. Raises if that is not going to happen."""
         if run and run.state == "done":
             return
@@ -138,7 +138,7 @@ class DeepWorkers:
         is_being_fed = self.is_being_fed
         gateway, obstacle = self._gateway()
         held = self.holds.in_force(time.time())
-        scope = Scope(self._context.name, gateway.server, list(held)) if gateway else None
+        scope = QueueScope(self._context.name, gateway.server, list(held)) if gateway else None
         is_full = await self._exchange((gateway, scope) if gateway and scope else None)
         await self.ledger.close_answered()
         self._answer([w for w, run in self._waiters.items() if run and run.state == "done"])
@@ -172,7 +172,7 @@ class DeepWorkers:
         except InputError as error:
             return None, str(error)
 
-    async def _exchange(self, source: tuple[Gateway, Scope] | None) -> bool:
+    async def _exchange(self, source: tuple[Gateway, QueueScope] | None) -> bool:
         """Store what has landed, and start more from `source`. True if no more may start."""
         outcomes, self._outcomes = self._outcomes, []
         if self._gathering:
@@ -181,10 +181,10 @@ class DeepWorkers:
         room = self._room(source[0]) if source else 0
         if not outcomes and room <= 0:
             return bool(self._flights)
-        jobs: list[Job] = []
+        jobs: list[QueuedPull] = []
         try:
             async with self._context.store.write() as db:
-                landed = await land(db, outcomes)
+                landed = await store_results(db, outcomes)
                 if source and room > 0:
                     scope = source[1]._replace(held_sites=list(self.holds.in_force(time.time())))
                     jobs = await queue.claim(db, scope, time.time(), room)
@@ -215,17 +215,17 @@ class DeepWorkers:
             return 0
         return gateway.environment.max_concurrency + _SPARE_FLIGHTS - len(self._flights)
 
-    def _launch(self, gateway: Gateway, jobs: list[Job]) -> None:
+    def _launch(self, gateway: Gateway, jobs: list[QueuedPull]) -> None:
         ceiling = gateway.environment.max_concurrency
         downloads = self._downloads.setdefault(ceiling, asyncio.Semaphore(ceiling))
         self.ledger.started([job.key for job in jobs])
         for job in jobs:
-            flight = Flight(self._context, gateway, job, downloads)
+            flight = DeepPull(self._context, gateway, job, downloads)
             task = asyncio.create_task(flight.fly())
             self._flights[task] = flight
             task.add_done_callback(self._touch_down)
 
-    def _touch_down(self, task: asyncio.Task[Outcome]) -> None:
+    def _touch_down(self, task: asyncio.Task[DeepResult]) -> None:
         if self._flights.pop(task, None) is None or task.cancelled():
             return
         outcome = task.result()

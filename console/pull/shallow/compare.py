@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from console.store.listings import Known, Listed
-from console.tableau.records import Asset
+from console.tableau.records import ServerAsset
 
 # Timestamps a little ahead of the server's clock are waited for. Others are a wrong clock.
 _LONGEST_WAIT_SECONDS = 3
@@ -20,7 +20,7 @@ class Difference(NamedTuple):
     needs_deep_pull: bool
 
 
-def difference(asset: Asset, known: Known | None) -> Difference | None:
+def difference(asset: ServerAsset, known: Known | None) -> Difference | None:
     """None if the store is right as it is."""
     new = Listed(
         *(asset.id, asset.kind, asset.name, asset.project_id or "", asset.owner_id, asset.owner),
@@ -52,7 +52,7 @@ def difference(asset: Asset, known: Known | None) -> Difference | None:
     return Difference(new, news, is_edited or bool(may_be_cured))
 
 
-def may_be_stale(asset: Asset, known: Known | None) -> bool:
+def may_be_stale(asset: ServerAsset, known: Known | None) -> bool:
     """Whether a search index that lags would list just this: a deleted asset, or an older one."""
     if known is None:
         return False

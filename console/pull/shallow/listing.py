@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from console.client.pulls import Progress
 from console.config.environment import ALL_SITES
-from console.pull.context import Context
-from console.pull.runs import Pace, Run
+from console.pull.context import PullContext
+from console.pull.runs import PullRun, RecentRate
 from console.pull.shallow.compare import ServerClock
 from console.pull.shallow.reconcile import Reconciler
 from console.store import environments, projects, queue
@@ -20,14 +20,14 @@ _MOST_NOTES = 5
 
 
 class ShallowPull:
-    def __init__(self, context: Context, run: Run, on_queued: Callable[[], None]) -> None:
+    def __init__(self, context: PullContext, run: PullRun, on_queued: Callable[[], None]) -> None:
         self._context = context
         self._run = run
         self._on_queued = on_queued
         self._phase = "signing in"
         self._done = 0
         self._total: int | None = None
-        self._pace = Pace()
+        self._pace = RecentRate()
         self._doubts: list[str] = []
         self._failures: list[TableauError] = []
         self._hidden = 0
@@ -178,7 +178,7 @@ class ShallowPull:
         self._doubts.append(f"Site {site.name or 'Default'}: {error}")
 
     def _enter(self, phase: str, total: int | None = None) -> None:
-        self._phase, self._done, self._total, self._pace = phase, 0, total, Pace()
+        self._phase, self._done, self._total, self._pace = phase, 0, total, RecentRate()
         self._context.announce()
 
     def _listing(self, done: int, total: int) -> None:

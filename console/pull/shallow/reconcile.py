@@ -4,16 +4,16 @@ import asyncio
 import random
 from collections.abc import Callable, Sequence
 
-from console.pull.context import Context
+from console.pull.context import PullContext
 from console.pull.paths import arrange
-from console.pull.runs import Run
+from console.pull.runs import PullRun
 from console.pull.shallow.compare import Difference, ServerClock, difference, may_be_stale
 from console.store import listings, projects, queue
-from console.store.listings import Entry, Known
-from console.store.queue import Priority
+from console.store.listings import Known, ListingEntry
+from console.store.queue import QueuePriority
 from console.tableau.errors import ForbiddenError, TableauError
 from console.tableau.gateway import Gateway
-from console.tableau.records import Asset, Inventory, Kind, Project
+from console.tableau.records import Inventory, Kind, Project, ServerAsset
 from console.text import counted
 from console.units import timestamp
 
@@ -28,9 +28,9 @@ _MOST_LOG_LINES = 100
 class Reconciler:
     def __init__(
         self,
-        context: Context,
+        context: PullContext,
         gateway: Gateway,
-        run: Run,
+        run: PullRun,
         site_key: int,
         inventory: Inventory,
         clock: ServerClock,
@@ -60,7 +60,7 @@ class Reconciler:
         self._is_first = is_first
         inventory = self._inventory
         await self._projects()
-        parts: dict[Kind, Sequence[Asset]] = {
+        parts: dict[Kind, Sequence[ServerAsset]] = {
             "datasource": inventory.datasources.items,
             "workbook": inventory.workbooks.items,
         }
@@ -114,11 +114,11 @@ class Reconciler:
                 break
         return gone
 
-    async def _listed(self, kind: Kind, assets: Sequence[Asset]) -> None:
+    async def _listed(self, kind: Kind, assets: Sequence[ServerAsset]) -> None:
         async with self._store.read() as db:
             known = await listings.known(db, self._site_key, kind, (a.id for a in assets))
-        trusted: list[Asset] = []
-        doubtful: list[Asset] = []
+        trusted: list[ServerAsset] = []
+        doubtful: list[ServerAsset] = []
         for asset in assets:
             is_doubtful = not self._is_first and may_be_stale(asset, known.get(asset.id))
             (doubtful if is_doubtful else trusted).append(asset)
@@ -135,7 +135,7 @@ class Reconciler:
         self._run.counts["seen"] += len(assets)
         self._on_batch(len(assets))
 
-    async def _absent(self, kind: Kind, listed: Sequence[Asset]) -> None:
+    async def _absent(self, kind: Kind, listed: Sequence[ServerAsset]) -> None:
         """An absence proves nothing: pages shift, indexes lag and permissions change."""
         async with self._store.read() as db:
             live = set(await listings.live_ids(db, self._site_key, kind))
@@ -160,9 +160,9 @@ class Reconciler:
             fruitless += len(ids) - len(gone)
             self.is_overruled |= len(gone) < len(ids)
 
-    async def _look_up(self, kind: Kind, ids: list[str]) -> dict[str, Asset | None]:
+    async def _look_up(self, kind: Kind, ids: list[str]) -> dict[str, ServerAsset | None]:
         """Ask by id. None is Tableau's word that it is gone; no entry is no answer."""
-        answers: dict[str, Asset | None] = {}
+        answers: dict[str, ServerAsset | None] = {}
 
         async def ask(asset_id: str) -> None:
             try:
@@ -177,12 +177,14 @@ class Reconciler:
         await asyncio.gather(*map(ask, ids))
         return answers
 
-    async def _apply(self, assets: Sequence[Asset], known: dict[str, Known]) -> None:
+    async def _apply(self, assets: Sequence[ServerAsset], known: dict[str, Known]) -> None:
         found = [each for asset in assets if (each := difference(asset, known.get(asset.id)))]
         if not found:
             return
         entries = [
-            Entry(each.listed, self._paths.get(each.listed.project_id, ""), each.needs_deep_pull)
+            ListingEntry(
+                each.listed, self._paths.get(each.listed.project_id, ""), each.needs_deep_pull
+            )
             for each in found
         ]
         async with self._store.write() as db:
@@ -191,7 +193,7 @@ class Reconciler:
                 await queue.add(
                     db,
                     [keys[asset_id] for asset_id in ids],
-                    Priority.BACKLOG if self._is_first else Priority.CHANGE,
+                    QueuePriority.BACKLOG if self._is_first else QueuePriority.CHANGE,
                     not_before=not_before,
                     position=self._queued,
                 )

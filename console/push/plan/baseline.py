@@ -11,11 +11,11 @@ from tableauhyperapi import TableName
 from console.client.pushes import Baseline
 from console.documents.model import DocumentError
 from console.errors import InputError, RefusedError
-from console.push.context import Parts
-from console.push.plan.locate import Found, NoSuchDataSourceError, is_named, split_table
-from console.push.plan.site_users import Sites
-from console.push.request import Order
-from console.push.sources import Column, table_columns
+from console.push.context import PushContext
+from console.push.plan.locate import LocatedSource, NoSuchDataSourceError, is_named, split_table
+from console.push.plan.site_users import SiteUsers
+from console.push.request import CheckedRequest
+from console.push.sources import HyperColumn, table_columns
 from console.push.table import readback, rows, versions
 from console.push.table.layout import (
     Layout,
@@ -32,7 +32,7 @@ from console.push.table.workspace import HyperError, Workspace
 from console.store import inspections, pushed_tables, pushes
 from console.store.pushed_tables import PushedTable, StoredVersion
 from console.tableau.errors import NotFoundError, PassingError, SetupError, TableauError
-from console.tableau.records import Asset, Priority
+from console.tableau.records import Priority, ServerAsset
 
 
 class Route(Struct, frozen=True):
@@ -46,8 +46,8 @@ class Route(Struct, frozen=True):
 
 
 @dataclass
-class Survey:
-    found: Found
+class TableBaseline:
+    found: LocatedSource
     table: PushedTable
     layout: Layout
     route: Route
@@ -64,9 +64,14 @@ class Survey:
     is_in_doubt: bool = False
 
 
-class Surveyor:
+class BaselineReader:
     def __init__(
-        self, parts: Parts, sites: Sites, space: Workspace, order: Order, found: Found
+        self,
+        parts: PushContext,
+        sites: SiteUsers,
+        space: Workspace,
+        order: CheckedRequest,
+        found: LocatedSource,
     ) -> None:
         self._parts, self._sites, self._space = parts, sites, space
         self._order, self._target, self._found = order, order.target, found
@@ -105,7 +110,7 @@ class Surveyor:
                 early.cancel()
                 await asyncio.gather(early, return_exceptions=True)
 
-    async def conclude(self) -> Survey:
+    async def conclude(self) -> TableBaseline:
         await self._read_model()
         if self._model and (refusal := self._model.refusal):
             raise RefusedError(
@@ -121,7 +126,7 @@ class Surveyor:
             layout = await self._modelled(route)
         return await self._with_baseline(layout, route, served)
 
-    async def conclude_publication(self, layout: Layout) -> Survey:
+    async def conclude_publication(self, layout: Layout) -> TableBaseline:
         """The same for a table that is about to be published, whatever is there now."""
         served = None
         if not self._found.id:
@@ -137,7 +142,7 @@ class Surveyor:
     def remembered_user_column(self, schema: str, name: str) -> str | None:
         return self._table(schema, name, Route()).user_column
 
-    async def _asset(self) -> Asset:
+    async def _asset(self) -> ServerAsset:
         found, gateway = self._found, self._gateway
         asset, account = await asyncio.gather(
             gateway.asset(found.site, "datasource", found.id, priority=Priority.PUSH),
@@ -247,12 +252,12 @@ class Surveyor:
             )
         return schema, table
 
-    async def _remembered(self, schema: str, name: str, route: Route) -> list[Column]:
+    async def _remembered(self, schema: str, name: str, route: Route) -> list[HyperColumn]:
         async with self._parts.store.read() as db:
             version = await pushed_tables.latest_version(db, self._table(schema, name, route).id)
         return versions.columns_of(version) if version else []
 
-    def _describe(self, schema: str, name: str, columns: list[Column], route: Route) -> Layout:
+    def _describe(self, schema: str, name: str, columns: list[HyperColumn], route: Route) -> Layout:
         remembered = self._table(schema, name, route).user_column
         if columns and all(column.name != remembered for column in columns):
             remembered = None
@@ -278,9 +283,9 @@ class Surveyor:
 
     async def _with_baseline(
         self, layout: Layout, route: Route, served: ServedTable | None
-    ) -> Survey:
+    ) -> TableBaseline:
         table = self._table(layout.schema, layout.name, route)
-        survey = Survey(
+        survey = TableBaseline(
             self._found,
             replace(table, user_column=layout.user_column),
             layout,
@@ -303,7 +308,7 @@ class Surveyor:
             survey.baseline = await self._kept_baseline(survey)
         return survey
 
-    async def _kept_baseline(self, survey: Survey) -> Baseline:
+    async def _kept_baseline(self, survey: TableBaseline) -> Baseline:
         version, columns = survey.version, survey.layout.columns
         if not version or not rows.same_columns(versions.columns_of(version), columns):
             kept = "the last pushed copy has other columns" if version else "no copy is kept yet"

@@ -7,9 +7,9 @@ from tableauhyperapi import Connection, TableName
 
 from console.errors import InputError
 from console.push.plan.draft import Draft
-from console.push.sources import Column
+from console.push.sources import HyperColumn
 from console.push.table import actions, changes, conditions, rows
-from console.push.table.actions import Action
+from console.push.table.actions import UpdateAction
 from console.push.table.conditions import Condition, column_named, combine
 from console.push.table.rows import AFTER, CHANGES, SEEN, SOURCE
 from console.text import counted
@@ -49,11 +49,11 @@ def keep_revocations(connection: Connection, draft: Draft) -> None:
     if draft.order.replaces:
         # A replace also removes rows that the baseline knows nothing of.
         draft.rows = rows.fill(connection, AFTER, columns, f"{old} INTERSECT ALL {new}")
-        draft.actions = [Action("replace", AFTER)]
+        draft.actions = [UpdateAction("replace", AFTER)]
     else:
         rows.fill(connection, _GONE, columns, f"{old} EXCEPT {new}")
         draft.actions = [
-            Action("delete", _GONE, conditions.matching(columns)),
+            UpdateAction("delete", _GONE, conditions.matching(columns)),
             *_changed_rows(draft),
             *(action for action in draft.actions if action.verb == "delete"),
         ]
@@ -65,19 +65,19 @@ def keep_revocations(connection: Connection, draft: Draft) -> None:
     compare(connection, draft)
 
 
-def _exactly(column: Column) -> str:
+def _exactly(column: HyperColumn) -> str:
     name = rows.names_of([column])
     return f'{name} COLLATE "binary"' if column.collation else name
 
 
-def _changed_rows(draft: Draft) -> list[Action]:
+def _changed_rows(draft: Draft) -> list[UpdateAction]:
     """Deletes the rows that an update would change, even those that the baseline lacks."""
     update = draft.actions[0]
     others = [column for column in draft.layout.columns if column not in draft.key]
     if not (update.condition and others):
         return []
     differs = combine("or", (conditions.paired("neq", column) for column in others))
-    return [Action("delete", SOURCE, combine("and", [update.condition, differs]))]
+    return [UpdateAction("delete", SOURCE, combine("and", [update.condition, differs]))]
 
 
 def _draft_replace(connection: Connection, draft: Draft) -> None:
@@ -87,7 +87,7 @@ def _draft_replace(connection: Connection, draft: Draft) -> None:
         deleted = connection.execute_command(f"DELETE FROM {SOURCE} WHERE {is_held}")
         draft.held_rows = int(deleted or 0)
         draft.rows -= draft.held_rows
-    draft.actions = [Action("replace", SOURCE)]
+    draft.actions = [UpdateAction("replace", SOURCE)]
     draft.after, draft.rows_after = SOURCE, draft.rows
 
 
@@ -116,23 +116,23 @@ def _draft_change(connection: Connection, draft: Draft, has_seen: bool) -> None:
             )
 
 
-def _main_action(draft: Draft) -> Action | None:
+def _main_action(draft: Draft) -> UpdateAction | None:
     order, columns = draft.order, draft.layout.columns
     if order.user:
         return None
     if order.mode == "append":
-        return Action("insert", SOURCE)
+        return UpdateAction("insert", SOURCE)
     if order.mode != "delete" and not draft.key:
         raise InputError(f"--mode {order.mode} matches rows by key. Add --key COLUMN.")
     parts = [conditions.matching(draft.key or columns)] if order.reads_source else []
     parts += [conditions.parse_where(text, columns)[0] for text in order.where]
     source, condition = SOURCE if order.reads_source else None, combine("and", parts)
     if order.mode == "delete":
-        return Action("delete", source, condition)
-    return Action("update" if order.mode == "update" else "upsert", source, condition)
+        return UpdateAction("delete", source, condition)
+    return UpdateAction("update" if order.mode == "update" else "upsert", source, condition)
 
 
-def _window(connection: Connection, draft: Draft) -> Action | None:
+def _window(connection: Connection, draft: Draft) -> UpdateAction | None:
     order, target = draft.order, draft.order.target
     if not (target.window and target.date_column) or order.kind != "push":
         return None
@@ -144,7 +144,7 @@ def _window(connection: Connection, draft: Draft) -> Action | None:
     if old := rows.number(connection, f"SELECT count(*) FROM {SOURCE} AS t WHERE {is_old.sql}"):
         note += f" That includes {counted(old, 'row')} of the source."
     draft.warnings.append(note)
-    return Action("delete", condition=is_old)
+    return UpdateAction("delete", condition=is_old)
 
 
 def _held_users(draft: Draft) -> list[str]:
@@ -158,17 +158,17 @@ def _is_held(draft: Draft) -> str | None:
     return " OR ".join(rows.is_among(rows.as_text(c), users) for c in draft.layout.user_columns)
 
 
-def _hold(connection: Connection, draft: Draft, tables: list[TableName]) -> Action | None:
+def _hold(connection: Connection, draft: Draft, tables: list[TableName]) -> UpdateAction | None:
     matches = [
         match
         for name in draft.layout.user_columns
         for match in _held_in(connection, draft, tables, column_named(draft.layout.columns, name))
     ]
-    return Action("delete", condition=combine("or", matches)) if matches else None
+    return UpdateAction("delete", condition=combine("or", matches)) if matches else None
 
 
 def _held_in(
-    connection: Connection, draft: Draft, tables: list[TableName], column: Column
+    connection: Connection, draft: Draft, tables: list[TableName], column: HyperColumn
 ) -> list[Condition]:
     """Tableau compares exactly, so this lists every spelling that is known or likely."""
     users = _held_users(draft)

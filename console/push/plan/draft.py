@@ -8,11 +8,11 @@ from tableauhyperapi import TableName
 
 from console.client.holds import Hold
 from console.client.pushes import Preview
-from console.push.plan.baseline import Survey
-from console.push.request import Order
-from console.push.sources import Column
-from console.push.table.actions import Action
-from console.push.table.changes import Header
+from console.push.plan.baseline import TableBaseline
+from console.push.request import CheckedRequest
+from console.push.sources import HyperColumn
+from console.push.table.actions import UpdateAction
+from console.push.table.changes import ChangeColumns
 from console.push.table.layout import Layout
 from console.push.table.workspace import Workspace
 
@@ -21,12 +21,12 @@ from console.push.table.workspace import Workspace
 class Draft:
     """Filled in step by step. Its tables are in `space`."""
 
-    order: Order
+    order: CheckedRequest
     space: Workspace
-    survey: Survey
+    survey: TableBaseline
     holds: list[Hold]
-    key: list[Column] = field(default_factory=list)
-    actions: list[Action] = field(default_factory=list)
+    key: list[HyperColumn] = field(default_factory=list)
+    actions: list[UpdateAction] = field(default_factory=list)
     # The table as the push will leave it, where that can be known.
     after: TableName | None = None
     rows_after: int | None = None
@@ -61,8 +61,10 @@ class Draft:
         return self.survey.baseline.kind != "none"
 
     @property
-    def header(self) -> Header:
-        return Header([column.name for column in self.layout.columns], self.layout.user_column)
+    def header(self) -> ChangeColumns:
+        return ChangeColumns(
+            [column.name for column in self.layout.columns], self.layout.user_column
+        )
 
 
 @dataclass

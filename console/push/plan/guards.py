@@ -6,7 +6,7 @@ from tableauhyperapi import Connection, TableName
 
 from console.client.pushes import Guard, SendOptions
 from console.push.plan.draft import Draft
-from console.push.sources import Column
+from console.push.sources import HyperColumn
 from console.push.table import changes, rows
 from console.push.table.conditions import column_named
 from console.push.table.rows import SOURCE
@@ -121,7 +121,7 @@ def _granted(connection: Connection, draft: Draft) -> Iterator[Guard]:
         yield Guard(name="granted", message=message, can_force=True)
 
 
-def _repeats(connection: Connection, table: TableName, key: list[Column]) -> tuple[int, str]:
+def _repeats(connection: Connection, table: TableName, key: list[HyperColumn]) -> tuple[int, str]:
     """How many values of `key` are on several rows, and one of them."""
     names = rows.names_of(key)
     cells = ", ".join(rows.as_text(column.name) for column in key)
@@ -150,7 +150,7 @@ def _duplicates(connection: Connection, draft: Draft) -> Iterator[Guard]:
 
 
 def _repeated(
-    connection: Connection, draft: Draft, key: list[Column], is_matched_by: bool
+    connection: Connection, draft: Draft, key: list[HyperColumn], is_matched_by: bool
 ) -> Guard | None:
     repeats, example = _repeats(connection, SOURCE, key)
     if draft.after and not (draft.order.replaces or is_matched_by):

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from console.client.pushes import Downstream, Link
 from console.errors import TabopsError
-from console.push.context import Parts
+from console.push.context import PushContext
 from console.push.plan.draft import Plan
 
 # Each costs a request. The rest are linked as whole workbooks.
@@ -13,7 +13,7 @@ _MOST_ASKED = 10
 _PATIENCE_SECONDS = 10
 
 
-async def dashboard_links(parts: Parts, plan: Plan) -> list[Link]:
+async def dashboard_links(parts: PushContext, plan: Plan) -> list[Link]:
     found = plan.draft.survey.found
 
     async def links_of(position: int, workbook: Downstream) -> list[Link]:

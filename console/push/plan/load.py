@@ -8,9 +8,9 @@ from tableauhyperapi import Connection
 
 from console.errors import TabopsError
 from console.push import sources
-from console.push.context import Reporter
-from console.push.request import Order
-from console.push.sources import Column, FileSource, Loaded, QuerySource, ReadOptions, Source
+from console.push.context import WriteProgress
+from console.push.request import CheckedRequest
+from console.push.sources import FileSource, HyperColumn, Loaded, QuerySource, ReadOptions, Source
 from console.push.table import rows
 from console.push.table.conditions import column_named
 from console.push.table.layout import Layout
@@ -19,17 +19,17 @@ from console.push.table.workspace import Workspace
 from console.push.targets.watching import snapshot
 
 
-def key_columns(order: Order, columns: Sequence[Column]) -> list[Column]:
+def key_columns(order: CheckedRequest, columns: Sequence[HyperColumn]) -> list[HyperColumn]:
     return list(dict.fromkeys(column_named(columns, name) for name in order.target.key))
 
 
 class Loader:
     """Can start on a guess at the columns, and loads again only if the guess was wrong."""
 
-    def __init__(self, space: Workspace, order: Order, report: Reporter) -> None:
+    def __init__(self, space: Workspace, order: CheckedRequest, report: WriteProgress) -> None:
         self._space, self._order, self._report = space, order, report
         self._source: Source | None = order.publication.source if order.publication else None
-        self._outcomes: dict[frozenset[Column], Loaded | TabopsError] = {}
+        self._outcomes: dict[frozenset[HyperColumn], Loaded | TabopsError] = {}
 
     async def load(self, layout: Layout) -> Loaded:
         columns = self._wanted(layout)
@@ -43,17 +43,17 @@ class Loader:
             raise outcome
         return outcome
 
-    async def load_as_found(self) -> tuple[Loaded, list[Column]]:
+    async def load_as_found(self) -> tuple[Loaded, list[HyperColumn]]:
         source, types = await self._open(), self._order.target.columns
 
-        def load(connection: Connection) -> tuple[Loaded, list[Column]]:
+        def load(connection: Connection) -> tuple[Loaded, list[HyperColumn]]:
             rows.drop(connection, SOURCE)
             loaded = sources.load_as_found(connection, SOURCE, source, types, self._progress)
             return loaded, sources.table_columns(connection, SOURCE)
 
         return await self._space.run(load)
 
-    def _wanted(self, layout: Layout) -> list[Column]:
+    def _wanted(self, layout: Layout) -> list[HyperColumn]:
         columns = layout.columns
         if self._order.mode == "delete":
             # Tableau refuses a delete whose source has a column that the condition does not use.
@@ -61,7 +61,7 @@ class Loader:
         # A blank user is for its guard to report.
         return [replace(c, nullable=True) if c.name == layout.user_column else c for c in columns]
 
-    def _load(self, connection: Connection, columns: list[Column], source: Source) -> Loaded:
+    def _load(self, connection: Connection, columns: list[HyperColumn], source: Source) -> Loaded:
         target = self._order.target
         by_key = self._order.mode == "delete" and bool(target.key)
         rows.drop(connection, SOURCE)

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from console.config.target import Target
 from console.errors import InputError
-from console.push.context import Parts
+from console.push.context import PushContext
 from console.store import assets
 from console.tableau.address import parse_address
 from console.tableau.gateway import Gateway
@@ -21,7 +21,7 @@ class NoSuchDataSourceError(InputError):
     pass
 
 
-class Found(Struct, frozen=True, kw_only=True):
+class LocatedSource(Struct, frozen=True, kw_only=True):
     environment: str
     server: str
     site: str
@@ -33,7 +33,7 @@ class Found(Struct, frozen=True, kw_only=True):
     deep_pull_failed: bool = False
 
 
-async def find(parts: Parts, target: Target, *, ask_server: bool = False) -> Found:
+async def find(parts: PushContext, target: Target, *, ask_server: bool = False) -> LocatedSource:
     """Looks among what the pulls found first, as listing a whole site takes many requests."""
     gateway = parts.gateway(target.environment)
     matches = [] if ask_server else _narrowed(await _pulled(parts, gateway, target), target)
@@ -79,7 +79,7 @@ def _unquoted(name: str) -> str:
     return name[1:-1].replace(name[-1] * 2, name[-1])
 
 
-def targets_of(parts: Parts, found: Found, like: Target) -> dict[str, Target]:
+def targets_of(parts: PushContext, found: LocatedSource, like: Target) -> dict[str, Target]:
     """The saved targets that may mean the same table as `like`, which led to `found`."""
 
     def agree(one: str | None, other: str | None) -> bool:
@@ -94,7 +94,7 @@ def targets_of(parts: Parts, found: Found, like: Target) -> dict[str, Target]:
     }
 
 
-def _is_on_server(parts: Parts, target: Target, found: Found) -> bool:
+def _is_on_server(parts: PushContext, target: Target, found: LocatedSource) -> bool:
     if target.environment == found.environment:
         return True
     environment = parts.config.settings.environments.get(target.environment)
@@ -104,7 +104,7 @@ def _is_on_server(parts: Parts, target: Target, found: Found) -> bool:
         return False
 
 
-def _fits(found: Found, target: Target) -> bool:
+def _fits(found: LocatedSource, target: Target) -> bool:
     typed = target.datasource.strip().casefold()
     if typed == found.id:
         return True
@@ -120,18 +120,18 @@ def _fits(found: Found, target: Target) -> bool:
     )
 
 
-def _narrowed(matches: list[Found], target: Target) -> list[Found]:
+def _narrowed(matches: list[LocatedSource], target: Target) -> list[LocatedSource]:
     fitting = [each for each in matches if _fits(each, target)]
     return [each for each in fitting if each.name == target.datasource] or fitting
 
 
-async def _pulled(parts: Parts, gateway: Gateway, target: Target) -> list[Found]:
+async def _pulled(parts: PushContext, gateway: Gateway, target: Target) -> list[LocatedSource]:
     async with parts.store.read() as db:
         pulled = await assets.find_datasources(
             db, target.environment, target.datasource, target.site
         )
     return [
-        Found(
+        LocatedSource(
             environment=target.environment,
             server=gateway.server,
             site=asset.site,
@@ -145,7 +145,7 @@ async def _pulled(parts: Parts, gateway: Gateway, target: Target) -> list[Found]
     ]
 
 
-async def _listed(gateway: Gateway, target: Target) -> list[Found]:
+async def _listed(gateway: Gateway, target: Target) -> list[LocatedSource]:
     typed, matches = target.datasource.strip(), []
     for site in await gateway.sites():
         if target.site is not None and target.site.casefold() != site.content_url.casefold():
@@ -163,7 +163,7 @@ async def _listed(gateway: Gateway, target: Target) -> list[Found]:
                 if is_named(typed, each.id, each.name)
             ]
         matches += [
-            Found(
+            LocatedSource(
                 environment=target.environment,
                 server=gateway.server,
                 site=site.content_url,

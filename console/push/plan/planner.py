@@ -10,17 +10,17 @@ from tableauhyperapi import Connection
 from console.client.holds import Hold
 from console.client.pushes import Downstream, Guard
 from console.errors import InputError, TabopsError
-from console.push.context import Parts, Reporter
+from console.push.context import PushContext, WriteProgress
 from console.push.plan import batch, guards
-from console.push.plan.baseline import Survey, Surveyor
+from console.push.plan.baseline import BaselineReader, TableBaseline
 from console.push.plan.draft import Draft, Plan
 from console.push.plan.load import Loader, key_columns
-from console.push.plan.locate import Found, split_table, targets_of
+from console.push.plan.locate import LocatedSource, split_table, targets_of
 from console.push.plan.preview import outline
-from console.push.plan.site_users import Sites
+from console.push.plan.site_users import SiteUsers
 from console.push.publish.publication import Publication
-from console.push.request import Order
-from console.push.sources import Column, Loaded, SchemaMismatchError
+from console.push.request import CheckedRequest
+from console.push.sources import HyperColumn, Loaded, SchemaMismatchError
 from console.push.table import actions, changes, readback, rows, versions
 from console.push.table.conditions import column_named
 from console.push.table.layout import Model, describe
@@ -39,13 +39,15 @@ class HiddenUserError(InputError):
 
 
 class Planner:
-    def __init__(self, parts: Parts) -> None:
+    def __init__(self, parts: PushContext) -> None:
         self._parts = parts
-        self.sites = Sites(parts.scratch)
+        self.sites = SiteUsers(parts.scratch)
         # The data sources whose rows could be read at their last push.
         self._small: set[tuple[str, str]] = set()
 
-    async def plan(self, order: Order, found: Found, report: Reporter) -> Plan:
+    async def plan(
+        self, order: CheckedRequest, found: LocatedSource, report: WriteProgress
+    ) -> Plan:
         """Call it with the data source's lock held."""
         report("reading")
         space = self._parts.workspace()
@@ -53,7 +55,7 @@ class Planner:
         try:
             draft = await self._read(order, found, space, report)
             report("comparing")
-            has_seen = await self._glimpse(draft)
+            has_seen = await self._read_visible_users(draft)
             if not draft.mismatch:
                 await space.run(batch.draft_batch, draft, has_seen=has_seen)
             return await self._finish(draft, site_users)
@@ -62,23 +64,25 @@ class Planner:
             await space.close()
             raise
 
-    async def survey(self, order: Order, found: Found) -> Survey:
+    async def survey(self, order: CheckedRequest, found: LocatedSource) -> TableBaseline:
         """Check a target against the server without pushing to it."""
         async with self._parts.workspace().closing() as space:
-            surveyor = Surveyor(self._parts, self.sites, space, order, found)
+            surveyor = BaselineReader(self._parts, self.sites, space, order, found)
             await surveyor.recall()
             await surveyor.fetch(was_small=False)
             return await surveyor.conclude()
 
-    async def holds_on(self, order: Order, survey: Survey) -> list[Hold]:
+    async def holds_on(self, order: CheckedRequest, survey: TableBaseline) -> list[Hold]:
         place = replace(order.target, schema=survey.layout.schema, table=survey.layout.name)
         names = {order.name or "", *targets_of(self._parts, survey.found, place)}
         async with self._parts.store.read() as db:
             saved = await pushed_tables.find(db, survey.table)
             return await holds.covering(db, saved.id if saved else None, names)
 
-    async def _read(self, order: Order, found: Found, space: Workspace, report: Reporter) -> Draft:
-        surveyor = Surveyor(self._parts, self.sites, space, order, found)
+    async def _read(
+        self, order: CheckedRequest, found: LocatedSource, space: Workspace, report: WriteProgress
+    ) -> Draft:
+        surveyor = BaselineReader(self._parts, self.sites, space, order, found)
         loader = Loader(space, order, report)
         guess = await surveyor.recall()
         if order.publication:
@@ -127,7 +131,7 @@ class Planner:
                 "fails on a type, set it in the target's columns."
             )
         elif not layout.columns:
-            named = [Column(name, kind) for name, kind in order.target.columns.items()]
+            named = [HyperColumn(name, kind) for name, kind in order.target.columns.items()]
             if not named:
                 raise InputError("The table's columns cannot be read. Set the target's columns.")
             draft.survey.layout = replace(layout, columns=named)
@@ -149,10 +153,10 @@ class Planner:
 
     async def _read_publication(
         self,
-        order: Order,
+        order: CheckedRequest,
         publication: Publication,
         space: Workspace,
-        surveyor: Surveyor,
+        surveyor: BaselineReader,
         loader: Loader,
     ) -> Draft:
         loaded, columns = await loader.load_as_found()
@@ -170,7 +174,7 @@ class Planner:
         _note_load(draft, loaded)
         return draft
 
-    async def _glimpse(self, draft: Draft) -> bool:
+    async def _read_visible_users(self, draft: Draft) -> bool:
         """A revocation that cannot download still looks for spellings among the visible rows."""
         layout, found = draft.layout, draft.survey.found
         if not (draft.order.user and draft.survey.unread and layout.captions):
@@ -185,7 +189,7 @@ class Planner:
             return True
         return False
 
-    async def _site_users(self, order: Order, found: Found) -> Path | None:
+    async def _site_users(self, order: CheckedRequest, found: LocatedSource) -> Path | None:
         if order.mode == "delete":
             return None
         with suppress(TableauError):
@@ -225,7 +229,7 @@ def _require_users(connection: Connection, draft: Draft, user: str) -> None:
         )
     if not layout.columns:
         kind_of = draft.order.target.columns.get(layout.user_column, "TEXT")
-        draft.survey.layout = replace(layout, columns=[Column(layout.user_column, kind_of)])
+        draft.survey.layout = replace(layout, columns=[HyperColumn(layout.user_column, kind_of)])
 
 
 def _note_load(draft: Draft, loaded: Loaded) -> None:

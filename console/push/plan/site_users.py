@@ -13,7 +13,7 @@ from console.tableau.records import User
 _FRESH_SECONDS = 300
 
 
-class Sites:
+class SiteUsers:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._accounts: dict[tuple[Gateway, str], tuple[float, User]] = {}

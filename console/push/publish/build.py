@@ -14,8 +14,8 @@ from console.errors import InputError, RefusedError, TabopsError
 from console.files import replacing
 from console.hyper import hyper_process
 from console.push import sources
-from console.push.publish.model import ENTITLEMENT, FACT, Model, entitlement_table, read_model
-from console.push.sources import Column, Source
+from console.push.publish.model import ENTITLEMENT, FACT, ModelFile, entitlement_table, read_model
+from console.push.sources import HyperColumn, Source
 from console.push.sources.matching import listed
 from console.push.sources.typed import attached, dotted, named
 
@@ -53,7 +53,7 @@ class _Step:
     table: TableName
     input: Input
     # None: the source's own.
-    columns: list[Column] | None = None
+    columns: list[HyperColumn] | None = None
 
 
 def build(
@@ -113,7 +113,11 @@ def _workshop(out: Path) -> Iterator[tuple[Connection, Path]]:
 
 
 def _steps_from(
-    model: Model, connection: Connection, data: Path, inputs: tuple[Input, Input], report: Report
+    model: ModelFile,
+    connection: Connection,
+    data: Path,
+    inputs: tuple[Input, Input],
+    report: Report,
 ) -> list[_Step]:
     """Take the two tables' names and types from the model's data, and keep its other tables."""
     old = data.with_name("old.hyper")
@@ -136,7 +140,7 @@ def _steps_from(
     return sorted(steps, key=lambda step: step.input is inputs[1])
 
 
-def _fact_and_entitlement(model: Model, tables: list[TableName]) -> tuple[TableName, TableName]:
+def _fact_and_entitlement(model: ModelFile, tables: list[TableName]) -> tuple[TableName, TableName]:
     entitlement = entitlement_table(tables, model)
     others = [table for table in tables if table != entitlement]
     facts = named(others, FACT) or others
@@ -176,7 +180,7 @@ def _load(
     return BuiltTable(dotted(step.table), loaded.rows, types, loaded.sha256)
 
 
-def _save(data: Path, model: Model | None, out: Path, report: Report) -> None:
+def _save(data: Path, model: ModelFile | None, out: Path, report: Report) -> None:
     out = out.resolve()
     with replacing(out) as scratch:
         if model:

@@ -8,11 +8,11 @@ from tableauhyperapi import Connection, TableName
 
 from console.config.target import Target
 from console.errors import InputError, RefusedError
-from console.push.context import Parts
+from console.push.context import PushContext
 from console.push.plan.locate import split_table, targets_of
-from console.push.publish.file import Parcel
+from console.push.publish.file import PublishFile
 from console.push.publish.model import entitlement_table
-from console.push.publish.place import Place
+from console.push.publish.place import PublishPlace
 from console.push.sources import table_columns
 from console.push.sources.matching import fold
 from console.push.sources.typed import attached, dotted, named
@@ -26,7 +26,7 @@ def table_of(target: Target) -> str:
     return ".".join(filter(None, split_table(target)))
 
 
-def require_entitlements(parcel: Parcel, table: TableName) -> None:
+def require_entitlements(parcel: PublishFile, table: TableName) -> None:
     """Previewing another table, such as that of a target for facts, would skip every guard."""
     entitlements = entitlement_table(parcel.tables, parcel.model)
     if entitlements and entitlements != table and dotted(table) not in _filtered_by(parcel):
@@ -37,7 +37,7 @@ def require_entitlements(parcel: Parcel, table: TableName) -> None:
 
 
 async def require_holds_elsewhere(
-    parts: Parts, parcel: Parcel, place: Place, table: TableName
+    parts: PushContext, parcel: PublishFile, place: PublishPlace, table: TableName
 ) -> None:
     """Held users are taken out of `table` alone, so no other table of users may have them."""
     found = place.found
@@ -62,7 +62,9 @@ async def require_holds_elsewhere(
             )
 
 
-async def warnings_about(parts: Parts, parcel: Parcel, place: Place, table: TableName) -> list[str]:
+async def warnings_about(
+    parts: PushContext, parcel: PublishFile, place: PublishPlace, table: TableName
+) -> list[str]:
     found, warnings = place.found, []
     if not (parcel.model and parcel.model.shape.security_enforced):
         warnings.append(
@@ -89,18 +91,18 @@ async def warnings_about(parts: Parts, parcel: Parcel, place: Place, table: Tabl
     return warnings
 
 
-def _filtered_by(parcel: Parcel) -> dict[str, str]:
+def _filtered_by(parcel: PublishFile) -> dict[str, str]:
     """The column that the model compares with USERNAME(), by its table."""
     compared = parcel.model.shape.user_columns if parcel.model else []
     return {f"{each.schema}.{each.table}": each.column for each in compared}
 
 
-def _is(parcel: Parcel, typed: str, table: str) -> bool:
+def _is(parcel: PublishFile, typed: str, table: str) -> bool:
     return table in map(dotted, named(parcel.tables, typed))
 
 
 def _count(
-    parcel: Parcel, table: str, column: str, users: Sequence[str], connection: Connection
+    parcel: PublishFile, table: str, column: str, users: Sequence[str], connection: Connection
 ) -> int:
     with attached(connection, parcel.data, parcel.name) as tables:
         return sum(

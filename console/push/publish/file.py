@@ -6,7 +6,7 @@ from pathlib import Path
 from tableauhyperapi import Connection, TableName, escape_name
 
 from console.errors import InputError
-from console.push.publish.model import Model, entitlement_table, read_model
+from console.push.publish.model import ModelFile, entitlement_table, read_model
 from console.push.sources import table_columns
 from console.push.sources.matching import listed, shown
 from console.push.sources.typed import attached, dotted, is_hyper, named
@@ -14,11 +14,11 @@ from console.push.table.rows import attached as attached_for_writing
 
 
 @dataclass(frozen=True)
-class Parcel:
+class PublishFile:
     path: Path
     name: str
     # None for a bare .hyper file.
-    model: Model | None
+    model: ModelFile | None
     data: Path
     tables: list[TableName]
 
@@ -63,7 +63,7 @@ class Parcel:
         return repacked
 
 
-def open_parcel(connection: Connection, path: Path, name: str) -> Parcel:
+def open_parcel(connection: Connection, path: Path, name: str) -> PublishFile:
     """`path` is alone in a folder, which also takes what is unpacked from it."""
     with path.open("rb") as file:
         start = file.read(8)
@@ -76,4 +76,4 @@ def open_parcel(connection: Connection, path: Path, name: str) -> Parcel:
         model, data = read_model(path, name), path.with_name("data.hyper")
         model.unpack_data(data)
     with attached(connection, data, name) as tables:
-        return Parcel(path, name, model, data, tables)
+        return PublishFile(path, name, model, data, tables)

@@ -32,7 +32,7 @@ _SAVE_IT = (
 
 
 @dataclass(frozen=True)
-class Model:
+class ModelFile:
     path: Path
     # For messages.
     name: str
@@ -70,7 +70,7 @@ class Model:
             raise InputError(f"{self.name} is damaged ({error}). Save or copy it again.") from None
 
 
-def read_model(path: Path, name: str) -> Model:
+def read_model(path: Path, name: str) -> ModelFile:
     try:
         document = inspect_file(path)
         found = shape(document)
@@ -90,10 +90,10 @@ def read_model(path: Path, name: str) -> Model:
         members = [member for member in archive.namelist() if _portable(member) in wanted]
     if not members:
         raise InputError(f"{name} does not hold the .hyper file that it reads. {_SAVE_IT}")
-    return Model(path, name, document, found, members[0])
+    return ModelFile(path, name, document, found, members[0])
 
 
-def entitlement_table(tables: Sequence[TableName], model: Model | None) -> TableName | None:
+def entitlement_table(tables: Sequence[TableName], model: ModelFile | None) -> TableName | None:
     """The table named Entitlement, else the one whose column is compared with USERNAME()."""
     candidates = named(tables, ENTITLEMENT)
     if not candidates and model:

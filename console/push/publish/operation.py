@@ -16,16 +16,16 @@ from console.client.publishing import PreviewPublish
 from console.config.file import require_name
 from console.config.target import Target
 from console.errors import InputError, RefusedError, TabopsError
-from console.push.context import Parts
+from console.push.context import PushContext
 from console.push.plan.locate import NoSuchDataSourceError, find, targets_of
 from console.push.publish import checks as checks
-from console.push.publish.file import Parcel, open_parcel
-from console.push.publish.place import Place, find_place
+from console.push.publish.file import PublishFile, open_parcel
+from console.push.publish.place import PublishPlace, find_place
 from console.push.publish.publication import Publication
 from console.push.sources import FileSource, ReadOptions
 from console.push.sources.typed import dotted
 from console.tableau.errors import OutcomeUnknownError
-from console.tableau.records import Asset
+from console.tableau.records import ServerAsset
 
 _LONGEST_TARGET_NAME = 64
 
@@ -34,7 +34,7 @@ _LONGEST_TARGET_NAME = 64
 class Publisher:
     """Prepares one publish."""
 
-    parts: Parts
+    parts: PushContext
     caller: Caller
     call: PreviewPublish
     # Starts a pull of an environment, so that the console shows what was published.
@@ -76,7 +76,7 @@ class Publisher:
             raise InputError(f"There is no saved target to say where to publish. {advice}.")
         return names[0]
 
-    async def _place(self, environment: str, saved: Target | None) -> Place:
+    async def _place(self, environment: str, saved: Target | None) -> PublishPlace:
         call = self.call
         site, project, datasource = None, None, Path(call.upload_name).stem
         if saved:
@@ -93,7 +93,9 @@ class Publisher:
             call.datasource or datasource,
         )
 
-    def _target(self, place: Place, table: TableName, *, is_saved: bool) -> tuple[str, Target]:
+    def _target(
+        self, place: PublishPlace, table: TableName, *, is_saved: bool
+    ) -> tuple[str, Target]:
         """The target whose guards apply: a saved one on this table, else the one to be saved."""
         call, found = self.call, place.found
         new = _pinned(Target(environment=found.environment, datasource=found.name), place, table)
@@ -138,15 +140,15 @@ class Publisher:
 
     async def _deliver(
         self,
-        parcel: Parcel,
+        parcel: PublishFile,
         table: TableName,
-        place: Place,
+        place: PublishPlace,
         name: str,
         target: Target,
         rows: Path,
         held_rows: int,
         sent: Callable[[int, int], None],
-    ) -> Asset:
+    ) -> ServerAsset:
         found, path = place.found, parcel.path
         if held_rows:
             path = await self.parts.hyper.run(lambda c: parcel.with_rows(c, table, rows))
@@ -179,7 +181,7 @@ class Publisher:
             raise
 
 
-def _pinned(target: Target, place: Place, table: TableName) -> Target:
+def _pinned(target: Target, place: PublishPlace, table: TableName) -> Target:
     """`target`, with nothing about its place left to be worked out."""
     assert table.schema_name
     return replace(

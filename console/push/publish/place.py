@@ -5,24 +5,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from console.errors import InputError
-from console.push.plan.locate import Found
+from console.push.plan.locate import LocatedSource
 from console.push.sources.matching import fold, listed, shown
 from console.tableau.gateway import Gateway
-from console.tableau.records import Asset, Project
+from console.tableau.records import Project, ServerAsset
 
 
 @dataclass(frozen=True)
-class Place:
+class PublishPlace:
     # Its `id` is empty until it has been published.
-    found: Found
+    found: LocatedSource
     project_id: str
     # The data source that will be replaced.
-    existing: Asset | None
+    existing: ServerAsset | None
 
 
 async def find_place(
     gateway: Gateway, environment: str, site: str | None, project: str | None, datasource: str
-) -> Place:
+) -> PublishPlace:
     """`datasource` is a name or a LUID. Without `project`, it must be on the server already."""
     sites = {each.content_url: each for each in await gateway.sites()}
     site = gateway.default_site if site is None else site
@@ -51,7 +51,7 @@ async def find_place(
             f"There is no data source {shown(datasource)} to replace. To publish a new one, say "
             "where with --project."
         )
-    found = Found(
+    found = LocatedSource(
         environment=environment,
         server=gateway.server,
         site=site,
@@ -59,7 +59,7 @@ async def find_place(
         name=existing.name if existing else datasource.strip(),
         project=paths[project_id],
     )
-    return Place(found, project_id, existing)
+    return PublishPlace(found, project_id, existing)
 
 
 def _paths(projects: Sequence[Project]) -> dict[str, str]:

@@ -11,11 +11,11 @@ from tableauhyperapi import Connection
 from console.client.audit import PushRecord
 from console.client.pushes import PushResult, SendOptions
 from console.config.secrets import mask
-from console.push.context import Parts
+from console.push.context import PushContext
 from console.push.plan.draft import Draft
-from console.push.request import Order
+from console.push.request import CheckedRequest
 from console.push.send.outcome import Outcome
-from console.push.send.state import AFTER_FILE, CHANGES_FILE, Delivery
+from console.push.send.state import AFTER_FILE, CHANGES_FILE, PushState
 from console.push.table import rows, versions
 from console.push.table.actions import PAYLOAD
 from console.store import pushed_tables, pushes
@@ -24,7 +24,9 @@ from console.store.pushed_tables import NewVersion
 from console.units import timestamp
 
 
-def new_record(order: Order, options: SendOptions, draft: Draft | None = None) -> PushRecord:
+def new_record(
+    order: CheckedRequest, options: SendOptions, draft: Draft | None = None
+) -> PushRecord:
     target = order.target
     record = PushRecord(
         started_at=order.at,
@@ -87,7 +89,7 @@ def result_of(record: PushRecord) -> PushResult:
     )
 
 
-async def record_unsent(parts: Parts, record: PushRecord, draft: Draft | None) -> PushRecord:
+async def record_unsent(parts: PushContext, record: PushRecord, draft: Draft | None) -> PushRecord:
     """Put on record a push that ended without a request: refused, unchanged or failed early."""
     changes = found = table = None
     if draft and record.state == "unchanged":
@@ -107,7 +109,7 @@ async def record_unsent(parts: Parts, record: PushRecord, draft: Draft | None) -
     return record
 
 
-async def open_push(parts: Parts, record: PushRecord, delivery: Delivery) -> PushRecord:
+async def open_push(parts: PushContext, record: PushRecord, delivery: PushState) -> PushRecord:
     async with parts.store.write(durable=True) as db:
         await _save_table(db, delivery)
         record = await pushes.add(db, record, delivery.table.id or None)
@@ -116,7 +118,7 @@ async def open_push(parts: Parts, record: PushRecord, delivery: Delivery) -> Pus
     return record
 
 
-async def keep_evidence(parts: Parts, push: int, draft: Draft, delivery: Delivery) -> None:
+async def save_snapshots(parts: PushContext, push: int, draft: Draft, delivery: PushState) -> None:
     """Before anything is sent: keep the table as it was found, and the one that is expected."""
     await draft.space.run(_save_expected, draft)
     if not draft.has_baseline:
@@ -131,13 +133,15 @@ async def keep_evidence(parts: Parts, push: int, draft: Draft, delivery: Deliver
             await pushed_tables.add_version(db, delivery.table.id, found)
 
 
-async def note_progress(parts: Parts, record: PushRecord, delivery: Delivery) -> None:
+async def note_progress(parts: PushContext, record: PushRecord, delivery: PushState) -> None:
     async with parts.store.write(durable=True) as db:
         await pushes.update(db, record, delivery.table.id or None)
         await pushes.keep_open(db, record.id, delivery)
 
 
-async def close_push(parts: Parts, record: PushRecord, delivery: Delivery, at: str) -> PushRecord:
+async def close_push(
+    parts: PushContext, record: PushRecord, delivery: PushState, at: str
+) -> PushRecord:
     """Write the outcome and, if the table changed at `at`, its new version."""
     version = None
     if record.applied == "yes" and delivery.rows_after is not None:
@@ -155,7 +159,7 @@ async def close_push(parts: Parts, record: PushRecord, delivery: Delivery, at: s
     return record
 
 
-def announce(parts: Parts, record: PushRecord) -> None:
+def announce(parts: PushContext, record: PushRecord) -> None:
     """Viewers read the log, so it gets counts and never a message, which may name users."""
     counts = "" if record.added is None else f" (+{record.added:,} -{record.removed or 0:,} rows)"
     parts.activity.log(
@@ -173,17 +177,17 @@ def announce(parts: Parts, record: PushRecord) -> None:
 _ALL_CHANGES = f"SELECT * FROM {rows.CHANGES}"
 
 
-async def _save_table(db: StoreConnection, delivery: Delivery) -> None:
+async def _save_table(db: StoreConnection, delivery: PushState) -> None:
     # A data source that is published for the first time has no LUID until it is there.
     if delivery.table.datasource_id:
         delivery.table = await pushed_tables.save(db, delivery.table)
 
 
-async def _found_version(parts: Parts, draft: Draft) -> NewVersion | None:
+async def _found_version(parts: PushContext, draft: Draft) -> NewVersion | None:
     survey = draft.survey
     if survey.baseline.kind != "server":
         return None
-    if survey.version and parts.sightings.get(survey.table.id) == (
+    if survey.version and parts.verified_digests.get(survey.table.id) == (
         survey.digest,
         survey.version.id,
     ):
@@ -210,7 +214,7 @@ def _save_expected(connection: Connection, draft: Draft) -> None:
 
 
 def _pushed_version(
-    folder: Path, record: PushRecord, delivery: Delivery, at: str
+    folder: Path, record: PushRecord, delivery: PushState, at: str
 ) -> NewVersion | None:
     try:
         return NewVersion(

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from console.client.pushes import Applied, State
-from console.push.send.verify import Sight
+from console.push.send.verify import TableCheck
 from console.tableau.records import Job
 
 
@@ -14,7 +14,7 @@ class Outcome(Struct, frozen=True):
     exit_code: int = 1
 
 
-def judge(job: Job | None, sight: Sight, *, require_verified: bool) -> Outcome:
+def judge(job: Job | None, sight: TableCheck, *, require_verified: bool) -> Outcome:
     """`job` is None when the server has not said what became of the request."""
     if job and job.state in ("failed", "cancelled"):
         return _after_failure(job, sight)
@@ -38,7 +38,7 @@ def judge(job: Job | None, sight: Sight, *, require_verified: bool) -> Outcome:
     return Outcome("failed", "no" if sight.table == "old" else "unknown", message)
 
 
-def _after_failure(job: Job, sight: Sight) -> Outcome:
+def _after_failure(job: Job, sight: TableCheck) -> Outcome:
     what = "Tableau's job was cancelled" if job.state == "cancelled" else "Tableau's job failed"
     what += f": {job.notes.rstrip('.')}." if job.notes else ", and gave no reason."
     if sight.table == "new":

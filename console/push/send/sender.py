@@ -13,18 +13,18 @@ from tableauhyperapi import Connection
 from console.client.audit import PushRecord
 from console.client.pushes import Guard, PushResult, SendOptions
 from console.errors import RefusedError, TabopsError
-from console.push.context import Parts, Reporter
+from console.push.context import PushContext, WriteProgress
 from console.push.plan import batch, guards
 from console.push.plan.draft import Draft, Plan
 from console.push.plan.links import dashboard_links
 from console.push.plan.planner import Planner
 from console.push.plan.preview import describe
-from console.push.request import Order
+from console.push.request import CheckedRequest
 from console.push.send import ledger
 from console.push.send.outcome import Outcome
-from console.push.send.state import Delivery
-from console.push.send.submit import Courier, StaleError
-from console.push.send.verify import Tables, look
+from console.push.send.state import PushState
+from console.push.send.submit import StaleError, UpdateSubmitter
+from console.push.send.verify import Tables, check_table
 from console.push.table import actions, readback, rows, versions
 from console.store import pushed_tables, pushes
 from console.store.database import StoreError
@@ -43,20 +43,20 @@ _CACHE_NOTE = (
 class Sender:
     """Every method needs the data source's lock to be held."""
 
-    def __init__(self, parts: Parts, planner: Planner) -> None:
+    def __init__(self, parts: PushContext, planner: Planner) -> None:
         self._parts, self._planner = parts, planner
 
-    async def open_pushes(self) -> list[tuple[PushRecord, Delivery]]:
+    async def open_pushes(self) -> list[tuple[PushRecord, PushState]]:
         async with self._parts.store.read() as db:
             found = await pushes.open_ones(db)
-        return [(record, msgspec.json.decode(text, type=Delivery)) for record, text in found]
+        return [(record, msgspec.json.decode(text, type=PushState)) for record, text in found]
 
-    async def settle(self, server: str, datasource_id: str, report: Reporter) -> None:
+    async def settle(self, server: str, datasource_id: str, report: WriteProgress) -> None:
         for record, delivery in await self.open_pushes():
             if (delivery.table.server, delivery.table.datasource_id) != (server, datasource_id):
                 continue
             space = self._parts.workspace(delivery.folder)
-            courier = Courier(self._parts, space, record, delivery, report)
+            courier = UpdateSubmitter(self._parts, space, record, delivery, report)
             try:
                 await courier.resume()
             finally:
@@ -68,7 +68,7 @@ class Sender:
                 )
 
     async def send(
-        self, plan: Plan, options: SendOptions, report: Reporter, *, has_waited: bool
+        self, plan: Plan, options: SendOptions, report: WriteProgress, *, has_waited: bool
     ) -> PushResult:
         """Ends the plan, unless a guard refuses it. `has_waited`: the lock was let go since."""
         draft, stops = plan.draft, plan.preview.stops(options)
@@ -94,7 +94,11 @@ class Sender:
         return await self._deliver(plan, options, report)
 
     async def stopped(
-        self, order: Order, options: SendOptions, error: TabopsError, draft: Draft | None = None
+        self,
+        order: CheckedRequest,
+        options: SendOptions,
+        error: TabopsError,
+        draft: Draft | None = None,
     ) -> PushResult:
         """Record a push that an error ended before anything was sent."""
         is_refusal = isinstance(error, RefusedError)
@@ -141,7 +145,7 @@ class Sender:
             raise StaleError(f"A user was put on hold after the preview. {again}")
         if survey.baseline.kind == "server":
             delivery = self._delivery(draft, SendOptions())
-            sight = await look(gateway, draft.space, delivery, Tables(survey.before))
+            sight = await check_table(gateway, draft.space, delivery, Tables(survey.before))
             if sight.table != "new":
                 raise StaleError(f"The server's table is no longer the preview's baseline. {again}")
 
@@ -173,12 +177,12 @@ class Sender:
         )
 
     @staticmethod
-    def _delivery(draft: Draft, options: SendOptions) -> Delivery:
+    def _delivery(draft: Draft, options: SendOptions) -> PushState:
         survey, layout, target = draft.survey, draft.layout, draft.order.target
         is_in_order = survey.version is not None and rows.same_order(
             versions.columns_of(survey.version), layout.columns
         )
-        return Delivery(
+        return PushState(
             table=replace(survey.table, user_column=layout.user_column),
             layout=layout,
             route=survey.route,
@@ -197,7 +201,7 @@ class Sender:
             require_verified=options.require_verified or target.require_verified,
         )
 
-    async def _deliver(self, plan: Plan, options: SendOptions, report: Reporter) -> PushResult:
+    async def _deliver(self, plan: Plan, options: SendOptions, report: WriteProgress) -> PushResult:
         parts, draft, publication = self._parts, plan.draft, plan.draft.order.publication
         delivery = self._delivery(draft, options)
         record = replace(
@@ -213,8 +217,8 @@ class Sender:
                 await draft.space.run(actions.write_table, rows.SOURCE, path, "rows")
             record = await ledger.open_push(parts, record, delivery)
             tables = Tables(draft.after or rows.AFTER, draft.before if draft.has_baseline else None)
-            courier = Courier(parts, draft.space, record, delivery, report, tables)
-            evidence = asyncio.create_task(ledger.keep_evidence(parts, record.id, draft, delivery))
+            courier = UpdateSubmitter(parts, draft.space, record, delivery, report, tables)
+            evidence = asyncio.create_task(ledger.save_snapshots(parts, record.id, draft, delivery))
             describing = aside.enter_context(_running(_describe_after(evidence, plan)))
             record = await (
                 courier.publish(publication, evidence) if publication else courier.send(evidence)

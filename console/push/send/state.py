@@ -12,7 +12,7 @@ AFTER_FILE = "after.parquet"
 CHANGES_FILE = "changes.parquet"
 
 
-class Delivery(Struct, kw_only=True):
+class PushState(Struct, kw_only=True):
     # `uploading`: nothing that changes the table has been sent. `submitted`: it may have been.
     stage: Literal["uploading", "submitted", "running"] = "uploading"
     # When the request id was first sent.

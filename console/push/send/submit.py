@@ -9,12 +9,12 @@ from msgspec.structs import replace
 
 from console.client.audit import PushRecord
 from console.errors import RefusedError, TabopsError
-from console.push.context import Parts, Reporter
+from console.push.context import PushContext, WriteProgress
 from console.push.publish.publication import Publication
 from console.push.send import ledger, verify
 from console.push.send.outcome import Outcome, judge
-from console.push.send.state import AFTER_FILE, Delivery
-from console.push.send.verify import Sight, Tables
+from console.push.send.state import AFTER_FILE, PushState
+from console.push.send.verify import TableCheck, Tables
 from console.push.table import readback, rows, versions
 from console.push.table.actions import PAYLOAD
 from console.push.table.workspace import Workspace
@@ -59,14 +59,14 @@ def _pauses(longest: float) -> Iterator[float]:
         pause = min(pause * 2, longest)
 
 
-class Courier:
+class UpdateSubmitter:
     def __init__(
         self,
-        parts: Parts,
+        parts: PushContext,
         space: Workspace,
         record: PushRecord,
-        delivery: Delivery,
-        report: Reporter,
+        delivery: PushState,
+        report: WriteProgress,
         tables: Tables | None = None,
     ) -> None:
         self._tables = tables or Tables(rows.AFTER)
@@ -114,7 +114,10 @@ class Courier:
             self._parts, record, self._delivery, at or timestamp()
         )
         if self._digest and self.record.version:
-            self._parts.sightings[self._delivery.table.id] = self._digest, self.record.version
+            self._parts.verified_digests[self._delivery.table.id] = (
+                self._digest,
+                self.record.version,
+            )
         return self.record
 
     async def _leave_open(self, error: TabopsError) -> PushRecord:
@@ -289,11 +292,13 @@ class Courier:
         except TableauError:
             return False
 
-    async def _look(self, *, patiently: bool) -> Sight:
+    async def _look(self, *, patiently: bool) -> TableCheck:
         deadline = monotonic() + min(_PATIENCE_SECONDS, self._delivery.job_timeout) * patiently
         pauses = _pauses(20)
         while True:
-            sight = await verify.look(self._gateway, self._space, self._delivery, self._tables)
+            sight = await verify.check_table(
+                self._gateway, self._space, self._delivery, self._tables
+            )
             if not sight.may_change or monotonic() >= deadline:
                 break
             await asyncio.sleep(min(next(pauses), deadline - monotonic()))
@@ -306,7 +311,7 @@ class Courier:
             and patiently
             and not (self.record.added or self.record.removed)
         ):
-            return Sight("unseen", "the new table cannot be told from the old one")
+            return TableCheck("unseen", "the new table cannot be told from the old one")
         return sight
 
     async def _publish(self, publication: Publication, evidence: Awaitable[None]) -> Outcome:

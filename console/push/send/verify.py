@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from tableauhyperapi import Connection, TableName
 
 from console.errors import TabopsError
-from console.push.send.state import Delivery
+from console.push.send.state import PushState
 from console.push.sources import table_columns
 from console.push.table import readback, rows
 from console.push.table.readback import Package, UnreadableError
@@ -21,7 +21,7 @@ from console.text import counted
 _MOST_QUERIED_ROWS = 1_000_000
 
 
-class Sight(Struct, frozen=True):
+class TableCheck(Struct, frozen=True):
     """`new`, `old` and `other` each mean that the whole table was seen."""
 
     table: Literal["new", "old", "other", "unseen"]
@@ -42,9 +42,11 @@ class Tables(Struct, frozen=True):
     before: TableName | None = None
 
 
-async def look(gateway: Gateway, space: Workspace, delivery: Delivery, tables: Tables) -> Sight:
+async def check_table(
+    gateway: Gateway, space: Workspace, delivery: PushState, tables: Tables
+) -> TableCheck:
     if delivery.rows_after is None:
-        return Sight("unseen", f"{delivery.unread}, and no copy of the whole table is kept")
+        return TableCheck("unseen", f"{delivery.unread}, and no copy of the whole table is kept")
     table, unread = delivery.table, delivery.unread
     try:
         if not unread:
@@ -59,15 +61,17 @@ async def look(gateway: Gateway, space: Workspace, delivery: Delivery, tables: T
     except TabopsError as error:
         problem = error.problem if isinstance(error, TableauError | HyperError) else str(error)
         detail = f"the table could not be read ({problem.rstrip('.')})"
-        sight = Sight("unseen", detail, is_passing=isinstance(error, PassingError | SetupError))
+        sight = TableCheck(
+            "unseen", detail, is_passing=isinstance(error, PassingError | SetupError)
+        )
     if sight.table == "unseen" and unread:
         return replace(sight, detail=f"{unread}, and {sight.detail}")
     return sight
 
 
 def _compare_download(
-    connection: Connection, package: Package, delivery: Delivery, tables: Tables
-) -> Sight:
+    connection: Connection, package: Package, delivery: PushState, tables: Tables
+) -> TableCheck:
     layout = delivery.layout
     matches = [
         table
@@ -79,44 +83,46 @@ def _compare_download(
         raise UnreadableError("the download does not hold the table's data")
     served = matches[0].attached
     if not rows.same_columns(table_columns(connection, served), layout.columns):
-        return Sight("other", "its columns have changed")
+        return TableCheck("other", "its columns have changed")
     extra, missing = rows.compare(connection, tables.expected, served, layout.columns)
     if not (extra or missing):
-        return Sight("new", "a download of the data source", digest=package.digest)
+        return TableCheck("new", "a download of the data source", digest=package.digest)
     if tables.before and not any(rows.compare(connection, tables.before, served, layout.columns)):
-        return Sight("old", "it is as it was before", may_change=True)
+        return TableCheck("old", "it is as it was before", may_change=True)
     detail = f"it has {counted(extra, 'row')} too many and lacks {missing:,}"
-    return Sight("other", detail, may_change=True)
+    return TableCheck("other", detail, may_change=True)
 
 
-async def _query(gateway: Gateway, space: Workspace, delivery: Delivery, tables: Tables) -> Sight:
+async def _query(
+    gateway: Gateway, space: Workspace, delivery: PushState, tables: Tables
+) -> TableCheck:
     layout, table = delivery.layout, delivery.table
     if not (layout.captions and table.datasource_id):
-        return Sight("unseen", "VizQL Data Service cannot show this table by itself")
+        return TableCheck("unseen", "VizQL Data Service cannot show this table by itself")
     if (delivery.rows_after or 0) > _MOST_QUERIED_ROWS:
-        return Sight("unseen", "the table has too many rows for VizQL Data Service")
+        return TableCheck("unseen", "the table has too many rows for VizQL Data Service")
     seen = await gateway.query(table.site, table.datasource_id, layout.captions)
     await space.run(readback.load_seen, seen, layout.columns, space.folder)
     return await space.run(_compare_seen, delivery, tables)
 
 
-def _compare_seen(connection: Connection, delivery: Delivery, tables: Tables) -> Sight:
+def _compare_seen(connection: Connection, delivery: PushState, tables: Tables) -> TableCheck:
     extra, missing = rows.compare(connection, tables.expected, SEEN, delivery.layout.columns)
     if extra:
         detail = (
             f"VizQL Data Service still shows {counted(extra, 'row')} that should be gone; its "
             "cache may lag, so check again"
         )
-        return Sight("unseen", detail, may_change=True)
+        return TableCheck("unseen", detail, may_change=True)
     if doubt := _why_rows_may_be_hidden(connection, delivery):
-        return Sight("unseen", doubt)
+        return TableCheck("unseen", doubt)
     if missing:
         detail = f"VizQL Data Service does not show {counted(missing, 'row')} of the table"
-        return Sight("unseen", detail, may_change=True)
-    return Sight("new", "VizQL Data Service")
+        return TableCheck("unseen", detail, may_change=True)
+    return TableCheck("new", "VizQL Data Service")
 
 
-def _why_rows_may_be_hidden(connection: Connection, delivery: Delivery) -> str | None:
+def _why_rows_may_be_hidden(connection: Connection, delivery: PushState) -> str | None:
     """Only a filter that shows each user their own rows can be seen to have hidden nothing.
 
     Any other, such as one for groups or managers, may show other users' rows and still hide some.
@@ -129,7 +135,7 @@ def _why_rows_may_be_hidden(connection: Connection, delivery: Delivery) -> str |
     return None
 
 
-def _shows_others(connection: Connection, delivery: Delivery) -> bool:
+def _shows_others(connection: Connection, delivery: PushState) -> bool:
     if not (column := delivery.layout.plain_user_column):
         return False
     name = rows.core(rows.as_text(column))

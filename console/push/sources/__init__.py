@@ -1,7 +1,7 @@
 """Reads a file or a query into a Hyper table: the right value, or an error that says where."""
 
 from console.push.sources.columns import (
-    Column,
+    HyperColumn,
     create_table,
     from_tableau_type,
     parse_type,
@@ -19,8 +19,8 @@ from console.push.sources.records import (
 )
 
 __all__ = [
-    "Column",
     "FileSource",
+    "HyperColumn",
     "Loaded",
     "Progress",
     "QuerySource",

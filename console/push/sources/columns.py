@@ -36,7 +36,7 @@ _BY_ALIAS = {alias: name for name, more in _NAMES.items() for alias in (name.low
 _SIZED = re.compile(r"(numeric|decimal|varchar|char) ?\( ?([0-9]{1,9}) ?(?:, ?([0-9]{1,2}) ?)?\)")
 
 
-class Column(Struct, frozen=True):
+class HyperColumn(Struct, frozen=True):
     """`type` is Hyper's SQL name as `parse_type` spells it: `TEXT`, `NUMERIC(18,2)`."""
 
     name: str
@@ -90,10 +90,10 @@ def type_name(sql_type: SqlType) -> str:
     return "REAL" if sql_type.tag is TypeTag.FLOAT else parse_type(str(sql_type))
 
 
-def table_columns(connection: Connection, table: TableName) -> list[Column]:
+def table_columns(connection: Connection, table: TableName) -> list[HyperColumn]:
     """The columns of an existing Hyper table."""
     return [
-        Column(
+        HyperColumn(
             column.name.unescaped,
             type_name(column.type),
             column.nullability is Nullability.NULLABLE,
@@ -103,7 +103,7 @@ def table_columns(connection: Connection, table: TableName) -> list[Column]:
     ]
 
 
-def create_table(connection: Connection, table: TableName, columns: Sequence[Column]) -> None:
+def create_table(connection: Connection, table: TableName, columns: Sequence[HyperColumn]) -> None:
     """Create an empty table with exactly these columns."""
     definitions = ", ".join(
         f"{escape_name(column.name)} {parse_type(column.type)}"

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from tableauhyperapi import Connection, TableName
 
 from console.errors import InputError
-from console.push.sources.columns import TEXT, Column
+from console.push.sources.columns import TEXT, HyperColumn
 from console.push.sources.dates import DATE_KINDS, DateSpelling
 from console.push.sources.matching import shown
 from console.push.sources.numbers import NUMBER_KINDS, NumberSpelling
@@ -18,7 +18,7 @@ from console.push.sources.spelling import (
     TextSpelling,
     matches,
 )
-from console.push.sources.stage import Reader, Spool, Stage, open_spool
+from console.push.sources.stage import OpenSource, Spool, Stage, open_spool
 
 # Enough bad values to name the first bad row of any file that is mostly right.
 _MOST_MISFITS = 10_000
@@ -36,8 +36,8 @@ class Converter:
         self,
         connection: Connection,
         table: TableName,
-        reader: Reader,
-        targets: Mapping[int, Column],
+        reader: OpenSource,
+        targets: Mapping[int, HyperColumn],
         options: ReadOptions,
     ) -> None:
         self._connection = connection
@@ -83,7 +83,7 @@ class Converter:
     def _new_spelling(self, stage: Stage, position: int) -> Spelling:
         column = self._targets[position]
         if column.kind in NUMBER_KINDS:
-            is_text = Column("", stage.type_at(position)).is_text
+            is_text = HyperColumn("", stage.type_at(position)).is_text
             mark = self._options.decimal_mark if is_text else "."
             return NumberSpelling(column, mark, trusts_point=self._reader.trusts_point)
         if column.kind in DATE_KINDS:

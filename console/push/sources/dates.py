@@ -3,7 +3,7 @@
 import re
 from datetime import date, time
 
-from console.push.sources.columns import Column
+from console.push.sources.columns import HyperColumn
 from console.push.sources.spelling import MisfitError, Spelling, matches
 
 DATE_KINDS = ("DATE", "TIME", "TIMESTAMP", "TIMESTAMPTZ")
@@ -52,7 +52,7 @@ _MONTH_NUMBERS = {
 class DateSpelling(Spelling):
     proofs = _PROOFS
 
-    def __init__(self, column: Column, order: str | None) -> None:
+    def __init__(self, column: HyperColumn, order: str | None) -> None:
         super().__init__(column)
         self.way = order
 

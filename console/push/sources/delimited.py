@@ -9,11 +9,11 @@ from typing import TextIO
 
 from console.errors import InputError
 from console.push.sources.clean_lines import CleanLines
-from console.push.sources.columns import Column
+from console.push.sources.columns import HyperColumn
 from console.push.sources.encoding import text_encoding
-from console.push.sources.grid import HEAD_ROWS, Cells, Grid, Header, find_header, trimmed
+from console.push.sources.grid import HEAD_ROWS, Cells, HeaderRow, SheetRows, find_header, trimmed
 from console.push.sources.records import FileSource
-from console.push.sources.stage import Reader, Spool, Stages, open_spool
+from console.push.sources.stage import OpenSource, Spool, Stages, open_spool
 from console.text import counted
 
 # Small enough that no step over a block keeps other threads waiting.
@@ -29,7 +29,7 @@ def _records(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
-class DelimitedReader(Reader):
+class DelimitedReader(OpenSource):
     def __init__(self, source: FileSource, wanted: Sequence[str]) -> None:
         super().__init__(source.name)
         self._path = source.path
@@ -43,7 +43,7 @@ class DelimitedReader(Reader):
             lines[0] = "\n"
         if best := self._choose(lines, declared[1] if declared else _SEPARATORS, wanted):
             header, self._separator, head = best
-            self._grid = Grid(self.label, head, header.position, first_row=1)
+            self._grid = SheetRows(self.label, head, header.position, first_row=1)
             self.names = self._grid.names
             self.trusts_point = self._separator == ","
             records = csv.reader(lines, delimiter=self._separator, skipinitialspace=True)
@@ -55,9 +55,9 @@ class DelimitedReader(Reader):
 
     def _choose(
         self, lines: Sequence[str], separators: str, wanted: Sequence[str]
-    ) -> tuple[Header, str, list[Cells]] | None:
+    ) -> tuple[HeaderRow, str, list[Cells]] | None:
         """The separator under which a row looks most like the header."""
-        choices: list[tuple[Header, str, list[Cells]]] = []
+        choices: list[tuple[HeaderRow, str, list[Cells]]] = []
         for separator in separators:
             try:
                 head: list[Cells] = [_cells(cells) for cells in _records(lines, separator)]
@@ -80,7 +80,7 @@ class DelimitedReader(Reader):
         # A value after the last name may have been pushed there by a bare separator.
         self._grid.skip_unnamed(before=max(p for p, name in enumerate(self.names) if name))
 
-    def stages(self, targets: Mapping[int, Column]) -> Stages:
+    def stages(self, targets: Mapping[int, HyperColumn]) -> Stages:
         with self._open() as file, open_spool(len(self.names), self._separator) as spool:
             for _ in range(self._header_lines):
                 file.readline()
@@ -104,7 +104,9 @@ def _without_formulas(cells: Cells) -> list[str]:
 class _Body:
     """Moves the rows under the header into the spool."""
 
-    def __init__(self, label: str, file: TextIO, separator: str, grid: Grid, spool: Spool) -> None:
+    def __init__(
+        self, label: str, file: TextIO, separator: str, grid: SheetRows, spool: Spool
+    ) -> None:
         self._label = label
         self._file = file
         self._separator = separator

@@ -34,7 +34,7 @@ _ROW_COUNT = re.compile(r"\(\d+ rows?( affected)?\)")
 _ROW_NUMBER = re.compile(r"[0-9]+(\.0)?")
 
 
-class Header(NamedTuple):
+class HeaderRow(NamedTuple):
     """A row that may be the header. The greater of two is the likelier."""
 
     matches: int
@@ -54,13 +54,13 @@ def _filled(cells: Cells) -> int:
     return sum(map(bool, cells))
 
 
-def find_header(head: Sequence[Cells], wanted: Sequence[str]) -> Header | None:
+def find_header(head: Sequence[Cells], wanted: Sequence[str]) -> HeaderRow | None:
     """The first row with the most `wanted` names, else the first as full as the usual row."""
     names = set(map(fold, wanted))
-    best = Header(0, False, 0)
+    best = HeaderRow(0, False, 0)
     for position, cells in enumerate(head if names else ()):
         if (matches := len(names.intersection(map(fold, cells)))) > best.matches:
-            best = Header(matches, _filled(cells) > 1, -position)
+            best = HeaderRow(matches, _filled(cells) > 1, -position)
             if matches == len(names):
                 break
     if best.matches:
@@ -72,7 +72,7 @@ def find_header(head: Sequence[Cells], wanted: Sequence[str]) -> Header | None:
     position = next(p for p, cells in enumerate(head) if _filled(cells) >= usual)
     if position and _heads_numbered_rows(head[position - 1], head[position]):
         position -= 1
-    return Header(0, _filled(head[position]) > 1, -position)
+    return HeaderRow(0, _filled(head[position]) > 1, -position)
 
 
 def _heads_numbered_rows(above: Cells, cells: Cells) -> bool:
@@ -80,7 +80,7 @@ def _heads_numbered_rows(above: Cells, cells: Cells) -> bool:
     return is_header and bool(_ROW_NUMBER.fullmatch(cells[0]))
 
 
-class Grid:
+class SheetRows:
     """Tidies the rows under a header, and refuses those that are not data."""
 
     def __init__(self, label: str, head: Sequence[Cells], header: int, first_row: int) -> None:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from tableauhyperapi import Connection, HyperException, TableName
 
 from console.errors import InputError, TabopsError
-from console.push.sources.columns import Column, create_table, parse_type
+from console.push.sources.columns import HyperColumn, create_table, parse_type
 from console.push.sources.convert import Converter
 from console.push.sources.delimited import DelimitedReader
 from console.push.sources.matching import fold, listed, match_columns, repeated_name
@@ -22,7 +22,7 @@ from console.push.sources.records import (
     SchemaMismatchError,
     Source,
 )
-from console.push.sources.stage import Reader
+from console.push.sources.stage import OpenSource
 from console.push.sources.typed import is_hyper, is_parquet, open_hyper, open_parquet
 
 _OTHER_FORMATS = {
@@ -40,7 +40,7 @@ _START_BYTES = 64
 def load(
     connection: Connection,
     table: TableName,
-    columns: Sequence[Column],
+    columns: Sequence[HyperColumn],
     source: Source,
     progress: Progress | None = None,
     *,
@@ -78,7 +78,7 @@ def load_as_found(
 def check(
     connection: Connection,
     source: Source,
-    columns: Sequence[Column] | None,
+    columns: Sequence[HyperColumn] | None,
     types: Mapping[str, str],
 ) -> None:
     """Raise what `load`, or without `columns` `load_as_found`, would raise before its first row."""
@@ -90,7 +90,9 @@ def check(
             match_columns(source.name, reader.names, wanted, ignore_extra=False)
 
 
-def _own_columns(label: str, reader: Reader, types: Mapping[str, str]) -> dict[int, Column]:
+def _own_columns(
+    label: str, reader: OpenSource, types: Mapping[str, str]
+) -> dict[int, HyperColumn]:
     _require_names(label, reader.names)
     try:
         positions = match_columns(label, reader.names, list(types), ignore_extra=True)
@@ -103,7 +105,7 @@ def _own_columns(label: str, reader: Reader, types: Mapping[str, str]) -> dict[i
         ) from None
     given = dict(zip(positions, map(parse_type, types.values()), strict=True))
     return {
-        position: Column(name, given.get(position) or reader.own_type(position))
+        position: HyperColumn(name, given.get(position) or reader.own_type(position))
         for position, name in enumerate(reader.names)
         if name
     }
@@ -128,7 +130,7 @@ def _qualified(connection: Connection, table: TableName) -> TableName:
 
 
 @contextmanager
-def _open(connection: Connection, source: Source, wanted: Sequence[str]) -> Iterator[Reader]:
+def _open(connection: Connection, source: Source, wanted: Sequence[str]) -> Iterator[OpenSource]:
     try:
         with _opener(connection, source, wanted) as reader:
             yield reader
@@ -145,7 +147,7 @@ def _open(connection: Connection, source: Source, wanted: Sequence[str]) -> Iter
 
 def _opener(
     connection: Connection, source: Source, wanted: Sequence[str]
-) -> AbstractContextManager[Reader]:
+) -> AbstractContextManager[OpenSource]:
     if isinstance(source, QuerySource):
         from console.push.sources.query import open_query
 
@@ -172,8 +174,8 @@ def _opener(
 def _fill(
     connection: Connection,
     table: TableName,
-    reader: Reader,
-    targets: Mapping[int, Column],
+    reader: OpenSource,
+    targets: Mapping[int, HyperColumn],
     source: Source,
     progress: Progress | None,
 ) -> Loaded:

@@ -4,7 +4,7 @@ import math
 import re
 from decimal import Decimal
 
-from console.push.sources.columns import DOUBLE, Column
+from console.push.sources.columns import DOUBLE, HyperColumn
 from console.push.sources.spelling import MisfitError, Spelling, matches
 
 _INTEGER_BITS = {"SMALLINT": 16, "INTEGER": 32, "BIGINT": 64}
@@ -58,7 +58,7 @@ _PROOFS = {".": _proof(".", ","), ",": _proof(",", ".")}
 class NumberSpelling(Spelling):
     proofs = _PROOFS
 
-    def __init__(self, column: Column, mark: str | None, *, trusts_point: bool) -> None:
+    def __init__(self, column: HyperColumn, mark: str | None, *, trusts_point: bool) -> None:
         super().__init__(column)
         self.way = mark
         self._trusts_point = trusts_point

@@ -12,9 +12,9 @@ from sqlalchemy.exc import DBAPIError, NoSuchModuleError, SQLAlchemyError
 
 from console.config.secrets import Secret, mask
 from console.errors import InputError, TabopsError
-from console.push.sources.columns import BIGINT, DOUBLE, TEXT, Column
+from console.push.sources.columns import BIGINT, DOUBLE, TEXT, HyperColumn
 from console.push.sources.records import QuerySource
-from console.push.sources.stage import Reader, Stages, open_spool, quoted
+from console.push.sources.stage import OpenSource, Stages, open_spool, quoted
 from console.push.sources.values import spelled, storable_numeric, type_of
 
 _FETCH_ROWS = 5000
@@ -52,7 +52,7 @@ _POSTGRES_TYPES = {
 _POSTGRES_NUMERIC = 1700
 
 
-class QueryReader(Reader):
+class QueryReader(OpenSource):
     def __init__(self, label: str, result: CursorResult[Any]) -> None:
         super().__init__(label)
         self.names = list(result.keys())
@@ -74,8 +74,8 @@ class QueryReader(Reader):
             return DOUBLE if seen == TEXT else seen
         return seen
 
-    def stages(self, targets: Mapping[int, Column]) -> Stages:
-        columns = [targets.get(position, Column("")) for position in range(len(self.names))]
+    def stages(self, targets: Mapping[int, HyperColumn]) -> Stages:
+        columns = [targets.get(position, HyperColumn("")) for position in range(len(self.names))]
         row = 1
         with open_spool(len(columns)) as spool:
             for batch in filter(None, chain([self._first], self._batches)):
@@ -89,7 +89,7 @@ class QueryReader(Reader):
             yield from spool.drain()
 
 
-def _spool_cells(values: Sequence[object], column: Column) -> list[str]:
+def _spool_cells(values: Sequence[object], column: HyperColumn) -> list[str]:
     if all(type(value) is int for value in values):
         return list(map(str, values))
     return [quoted(v if isinstance(v, str) else spelled(v, column)) for v in values]

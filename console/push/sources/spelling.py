@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from tableauhyperapi import escape_string_literal
 
-from console.push.sources.columns import Column
+from console.push.sources.columns import HyperColumn
 
 _BOOLEANS = {
     **dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), "true"),
@@ -30,7 +30,7 @@ class Spelling:
     # For types that the world writes in two ways: a pattern for the values that prove each way.
     proofs: Mapping[str, str] = {}
 
-    def __init__(self, column: Column) -> None:
+    def __init__(self, column: HyperColumn) -> None:
         self.column = column
         # The way that an option or the column's own values have settled on, and the proof.
         self.way: str | None = None

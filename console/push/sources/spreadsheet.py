@@ -19,14 +19,14 @@ from python_calamine import (
 )
 
 from console.errors import InputError
-from console.push.sources.columns import TEXT, Column
+from console.push.sources.columns import TEXT, HyperColumn
 from console.push.sources.convert import misfit_error
-from console.push.sources.grid import HEAD_ROWS, Cells, Grid, Header, find_header, trimmed
+from console.push.sources.grid import HEAD_ROWS, Cells, HeaderRow, SheetRows, find_header, trimmed
 from console.push.sources.matching import fold, listed, shown
 from console.push.sources.records import FileSource
 from console.push.sources.sheet_details import Place, SheetDetails
 from console.push.sources.spelling import MisfitError
-from console.push.sources.stage import Reader, Stages, open_spool
+from console.push.sources.stage import OpenSource, Stages, open_spool
 from console.push.sources.values import spelled, type_of
 from console.text import counted
 
@@ -44,7 +44,7 @@ class _Sheet(NamedTuple):
     cells: CalamineSheet
     details: SheetDetails
     head: list[Cells]
-    header: Header
+    header: HeaderRow
 
 
 def _rows(cells: CalamineSheet) -> Iterator[list[object]]:
@@ -55,7 +55,7 @@ def _rows(cells: CalamineSheet) -> Iterator[list[object]]:
             yield [*margin, *row]
 
 
-class SheetReader(Reader):
+class SheetReader(OpenSource):
     # Numbers are typed here. A number kept as text may be from any region.
     trusts_point = False
 
@@ -63,7 +63,7 @@ class SheetReader(Reader):
         super().__init__(f"{label}, sheet {shown(sheet.name)}" if sheet else label)
         if sheet:
             self._sheet = sheet
-            self._grid = Grid(self.label, sheet.head, sheet.header.position, first_row=1)
+            self._grid = SheetRows(self.label, sheet.head, sheet.header.position, first_row=1)
             self.names = self._grid.names
 
     def own_type(self, position: int) -> str:
@@ -80,7 +80,7 @@ class SheetReader(Reader):
     def skip_unnamed(self) -> None:
         self._grid.skip_unnamed(before=len(self.names))
 
-    def stages(self, targets: Mapping[int, Column]) -> Stages:
+    def stages(self, targets: Mapping[int, HyperColumn]) -> Stages:
         for (index, position), problem in self._sheet.details.problems.items():
             if index >= self._grid.header_row and position in targets:
                 raise self._misfit((index, position), problem)
@@ -117,7 +117,7 @@ class SheetReader(Reader):
                     row[position] = value
             yield index, row
 
-    def _text(self, value: object, place: Place, column: Column | None) -> str:
+    def _text(self, value: object, place: Place, column: HyperColumn | None) -> str:
         if column is None:
             return str(value)
         try:
@@ -140,7 +140,7 @@ def _kept_digits(number: float) -> float:
     return float(f"{number:.{_DIGITS}g}")
 
 
-def _as_typed(value: object, column: Column) -> str:
+def _as_typed(value: object, column: HyperColumn) -> str:
     if isinstance(value, float) and column.kind != "DOUBLE PRECISION":
         value = _kept_digits(value)
     return spelled(value, column) or ""
@@ -221,7 +221,7 @@ def _open_sheet(
         )
     cells = book.get_sheet_by_name(name)
     head: list[Cells] = [
-        trimmed([spelled(value, Column("")) or "" for value in row])
+        trimmed([spelled(value, HyperColumn("")) or "" for value in row])
         for row in islice(_rows(cells), HEAD_ROWS)
     ]
     header = find_header(head, wanted)

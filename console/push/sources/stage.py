@@ -12,7 +12,7 @@ from typing import Protocol
 
 from tableauhyperapi import escape_string_literal
 
-from console.push.sources.columns import TEXT, Column
+from console.push.sources.columns import TEXT, HyperColumn
 
 # A batch's size bounds the disk space that a load needs, and the wait between progress reports.
 BATCH_CHARACTERS = 32_000_000
@@ -38,7 +38,7 @@ class Stage(Protocol):
 Stages = Generator[Stage, None, None]
 
 
-class Reader(ABC):
+class OpenSource(ABC):
     """An open source whose header has been read."""
 
     # One for each column, "" for a column without a name. None at all in an empty file.
@@ -60,7 +60,7 @@ class Reader(ABC):
         """Pass over columns that have values and no name, instead of refusing them."""
 
     @abstractmethod
-    def stages(self, targets: Mapping[int, Column]) -> Stages:
+    def stages(self, targets: Mapping[int, HyperColumn]) -> Stages:
         """The rows. `targets` says which column each position goes into; others may be left out."""
 
 

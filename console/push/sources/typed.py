@@ -15,16 +15,16 @@ from tableauhyperapi import (
 )
 
 from console.errors import InputError
-from console.push.sources.columns import DOUBLE, TEXT, Column, type_name
+from console.push.sources.columns import DOUBLE, TEXT, HyperColumn, type_name
 from console.push.sources.matching import fold, listed, shown
 from console.push.sources.records import FileSource
-from console.push.sources.stage import Reader, Stages
+from console.push.sources.stage import OpenSource, Stages
 from console.push.sources.values import storable_numeric
 
 _CELLS_SHOWN = 4
 
 
-class TypedReader(Reader):
+class TypedReader(OpenSource):
     """Both the reader and its only stage."""
 
     def __init__(self, connection: Connection, label: str, relation: str) -> None:
@@ -41,12 +41,12 @@ class TypedReader(Reader):
         return self._types[position]
 
     def own_type(self, position: int) -> str:
-        column = Column("", self._types[position])
+        column = HyperColumn("", self._types[position])
         if column.kind == "NUMERIC":
             return storable_numeric(*column.size)
         return DOUBLE if column.kind == "REAL" else column.type
 
-    def stages(self, targets: Mapping[int, Column]) -> Stages:
+    def stages(self, targets: Mapping[int, HyperColumn]) -> Stages:
         for position, column in targets.items():
             if self._types[position] == "BYTEA" != column.type:
                 raise InputError(

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import MAXYEAR, MINYEAR, UTC, date, datetime, time, timedelta
 from decimal import Decimal
 
-from console.push.sources.columns import BIGINT, DOUBLE, MAX_DIGITS, TEXT, Column
+from console.push.sources.columns import BIGINT, DOUBLE, MAX_DIGITS, TEXT, HyperColumn
 from console.push.sources.numbers import NUMBER_KINDS, exact_number
 
 # Where a source does not say how many decimals it has, later rows get this much room.
@@ -53,7 +53,7 @@ def type_of(values: Iterable[object]) -> str:
     return DOUBLE if scale > _WIDEST_SCALE else storable_numeric(MAX_DIGITS, scale)
 
 
-def spelled(value: object, column: Column) -> str | None:
+def spelled(value: object, column: HyperColumn) -> str | None:
     """A typed value as text that loses nothing of it."""
     if value is None or isinstance(value, str):
         return value

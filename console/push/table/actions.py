@@ -7,21 +7,21 @@ from typing import Any, Literal
 from msgspec import Struct
 from tableauhyperapi import Connection, TableName, escape_name
 
-from console.push.sources import Column, table_columns
+from console.push.sources import HyperColumn, table_columns
 from console.push.table import rows
 from console.push.table.conditions import Condition
 
 PAYLOAD = "payload.hyper"
 
 
-class Action(Struct, frozen=True):
+class UpdateAction(Struct, frozen=True):
     verb: Literal["replace", "insert", "update", "upsert", "delete"]
     # A temporary table. The payload holds it under the same name.
     source: TableName | None = None
     condition: Condition | None = None
 
 
-def for_tableau(actions: Sequence[Action], schema: str, table: str) -> list[dict[str, Any]]:
+def for_tableau(actions: Sequence[UpdateAction], schema: str, table: str) -> list[dict[str, Any]]:
     batch = []
     for action in actions:
         entry: dict[str, Any] = {"action": action.verb, "target-schema": schema}
@@ -35,7 +35,7 @@ def for_tableau(actions: Sequence[Action], schema: str, table: str) -> list[dict
 
 
 def apply(
-    connection: Connection, action: Action, table: TableName, columns: Sequence[Column]
+    connection: Connection, action: UpdateAction, table: TableName, columns: Sequence[HyperColumn]
 ) -> int:
     """Do to a local table what Tableau will do. Returns the number of rows deleted."""
     condition = action.condition.sql if action.condition else "true"
@@ -57,7 +57,7 @@ def apply(
     return 0
 
 
-def write_payload(connection: Connection, actions: Sequence[Action], folder: Path) -> int:
+def write_payload(connection: Connection, actions: Sequence[UpdateAction], folder: Path) -> int:
     """Write the file that the batch needs, if it needs one, and return its size."""
     path = folder / PAYLOAD
     path.unlink(missing_ok=True)

@@ -28,7 +28,7 @@ _FILTERS = {
 }
 
 
-class Header(Struct, frozen=True):
+class ChangeColumns(Struct, frozen=True):
     """What the columns of the CHANGES table stand for."""
 
     columns: list[str]
@@ -53,7 +53,7 @@ class UserTotals(Struct, frozen=True):
 
 
 def tally_users(
-    connection: Connection, header: Header, table: TableName | None, site_users: Path | None
+    connection: Connection, header: ChangeColumns, table: TableName | None, site_users: Path | None
 ) -> UserTotals:
     """Make USERS from CHANGES, and from the rows that `table` gives each user."""
     parts = [
@@ -85,13 +85,15 @@ def tally_users(
     return UserTotals(*rows.select(connection, f"SELECT {counts} FROM {USERS}")[0])
 
 
-def no_changes(connection: Connection, header: Header) -> None:
+def no_changes(connection: Connection, header: ChangeColumns) -> None:
     """Make CHANGES, empty."""
     cells = "".join(f"'' AS c{position}, " for position in range(header.width))
     rows.make(connection, CHANGES, f"SELECT {cells} 0 AS delta WHERE false")
 
 
-def page_users(connection: Connection, header: Header, call: ListUserChanges) -> UserChangePage:
+def page_users(
+    connection: Connection, header: ChangeColumns, call: ListUserChanges
+) -> UserChangePage:
     condition = _FILTERS[call.only]
     if search := call.search.strip():
         needle = f"lower({literal(search)})"
@@ -132,7 +134,7 @@ def page_users(connection: Connection, header: Header, call: ListUserChanges) ->
     )
 
 
-def page_rows(connection: Connection, header: Header, call: ListRowChanges) -> RowChangePage:
+def page_rows(connection: Connection, header: ChangeColumns, call: ListRowChanges) -> RowChangePage:
     condition = "true" if call.user is None else f"{header.user} = {literal(call.user)}"
     cells = rows.slots(header.width)
     found = rows.select(

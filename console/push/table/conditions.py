@@ -12,7 +12,7 @@ from tableauhyperapi import escape_name
 
 from console.config.target import parse_window
 from console.errors import InputError
-from console.push.sources import Column, parse_type
+from console.push.sources import HyperColumn, parse_type
 from console.push.table.rows import literal
 
 _SQL = {
@@ -42,7 +42,7 @@ class Condition(Struct, frozen=True):
     sql: str
 
 
-def column_named(columns: Sequence[Column], name: str) -> Column:
+def column_named(columns: Sequence[HyperColumn], name: str) -> HyperColumn:
     matches = [column for column in columns if column.name == name] or [
         column for column in columns if column.name.strip().casefold() == name.strip().casefold()
     ]
@@ -62,7 +62,7 @@ def combine(operator: str, conditions: Iterable[Condition]) -> Condition:
     )
 
 
-def paired(operator: str, column: Column) -> Condition:
+def paired(operator: str, column: HyperColumn) -> Condition:
     """Compares a column of the target with the same column of the source."""
     name = escape_name(column.name)
     return Condition(
@@ -71,12 +71,12 @@ def paired(operator: str, column: Column) -> Condition:
     )
 
 
-def matching(key: Sequence[Column]) -> Condition:
+def matching(key: Sequence[HyperColumn]) -> Condition:
     # Under `eq` a NULL key matches nothing: its row could never be deleted or replaced.
     return combine("and", (paired("is", column) for column in key))
 
 
-def constant(operator: str, column: Column, text: str | None) -> Condition:
+def constant(operator: str, column: HyperColumn, text: str | None) -> Condition:
     """Compares a column of the target with a value as a person typed it."""
     kind, value, sql = _typed(column, text)
     name = f"t.{escape_name(column.name)}"
@@ -86,7 +86,9 @@ def constant(operator: str, column: Column, text: str | None) -> Condition:
     )
 
 
-def parse_where(text: str, columns: Sequence[Column]) -> tuple[Condition, Column, str | None]:
+def parse_where(
+    text: str, columns: Sequence[HyperColumn]
+) -> tuple[Condition, HyperColumn, str | None]:
     """The condition in `region = EMEA`, with its column and its value."""
     if not (match := _WHERE.fullmatch(text)):
         raise InputError(
@@ -116,13 +118,13 @@ def window_start(window: str, today: date) -> date:
     return date(year, month + 1, day) - timedelta(days=days)
 
 
-def older_than(column: Column, start: date) -> Condition:
+def older_than(column: HyperColumn, start: date) -> Condition:
     if column.kind not in _MOMENTS:
         raise InputError(f"{column.name} is {column.type}, not a date. Name another date column.")
     return constant("lt", column, start.isoformat())
 
 
-def _typed(column: Column, text: str | None) -> tuple[str, object, str]:
+def _typed(column: HyperColumn, text: str | None) -> tuple[str, object, str]:
     """A constant's type and value for Tableau, and its SQL."""
     kind = _constant_type(column)
     if text is None:
@@ -149,7 +151,7 @@ def _typed(column: Column, text: str | None) -> tuple[str, object, str]:
     raise InputError(f"{text!r} does not fit {column.name}, which is {column.type}. {advice}")
 
 
-def _constant_type(column: Column) -> str:
+def _constant_type(column: HyperColumn) -> str:
     if column.is_text:
         return "string"
     if column.kind in _INTEGERS:

@@ -12,7 +12,7 @@ from console.documents.model import Document
 from console.documents.shape import SourceShape, TableShape, shape
 from console.errors import InputError
 from console.push.plan.locate import split_table
-from console.push.sources import Column, from_tableau_type, parse_type
+from console.push.sources import HyperColumn, from_tableau_type, parse_type
 from console.push.table.conditions import column_named
 
 _FAMILIES = {
@@ -74,7 +74,7 @@ class Layout(Struct, frozen=True, kw_only=True):
     schema: str
     name: str
     # Empty when only the source can tell.
-    columns: list[Column]
+    columns: list[HyperColumn]
     user_column: str | None = None
     # Further columns that are compared with USERNAME(), such as a manager's name.
     other_user_columns: list[str] = []
@@ -125,7 +125,7 @@ def tables_named(tables: Sequence[N], target: Target) -> list[N]:
     return []
 
 
-def modelled_columns(table: TableShape, remembered: Sequence[Column]) -> list[Column]:
+def modelled_columns(table: TableShape, remembered: Sequence[HyperColumn]) -> list[HyperColumn]:
     """A .tds gives only families of types, so the exact ones of the last push come first."""
     # One that was saved without its column records leaves out types, and whole columns too.
     if not all(each.datatype for each in table.columns):
@@ -136,11 +136,11 @@ def modelled_columns(table: TableShape, remembered: Sequence[Column]) -> list[Co
         usual = from_tableau_type(each.datatype, each.bits)
         known = exact.get(each.name)
         is_current = known and known.kind in _FAMILIES.get(each.datatype, (usual,))
-        columns.append(known if known and is_current else Column(each.name, usual))
+        columns.append(known if known and is_current else HyperColumn(each.name, usual))
     return columns
 
 
-def with_types(columns: Sequence[Column], target: Target) -> list[Column]:
+def with_types(columns: Sequence[HyperColumn], target: Target) -> list[HyperColumn]:
     types = {column_named(columns, name).name: kind for name, kind in target.columns.items()}
     return [replace(c, type=parse_type(types[c.name])) if c.name in types else c for c in columns]
 
@@ -148,7 +148,7 @@ def with_types(columns: Sequence[Column], target: Target) -> list[Column]:
 def describe(
     schema: str,
     name: str,
-    columns: list[Column],
+    columns: list[HyperColumn],
     model: Model | None,
     user_columns: Sequence[str | None],
 ) -> Layout:
@@ -174,7 +174,7 @@ def describe(
     )
 
 
-def _captions(model: Model | None, schema: str, name: str, columns: list[Column]) -> list[str]:
+def _captions(model: Model | None, schema: str, name: str, columns: list[HyperColumn]) -> list[str]:
     if not model or model.has_joins:
         return []
     tables = [t for t in model.shape.tables if (t.schema, t.name) == (schema, name)]

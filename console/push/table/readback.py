@@ -15,11 +15,11 @@ from tableauhyperapi import Connection, TableName
 
 from console.documents.container import read_xml
 from console.errors import TabopsError
-from console.push.sources import Column, parse_type
+from console.push.sources import HyperColumn, parse_type
 from console.push.table import rows
 from console.tableau.errors import CorruptFileError, ForbiddenError, TooLargeError
 from console.tableau.gateway import Gateway
-from console.tableau.records import Asset
+from console.tableau.records import ServerAsset
 from console.units import format_bytes
 
 MEGABYTE = 1_000_000
@@ -57,7 +57,7 @@ def too_large(limit: int) -> str:
     return f"the data source is larger than {format_bytes(limit)} (read_back_mb)"
 
 
-def size_problem(asset: Asset, limit: int) -> str | None:
+def size_problem(asset: ServerAsset, limit: int) -> str | None:
     """Why not even to try. REST rounds a size, and never gives less than 1 MB."""
     is_large = (asset.size_mb or 0) > max(limit / MEGABYTE, 1)
     return too_large(limit) if is_large or not limit else None
@@ -120,7 +120,7 @@ def served_tables(connection: Connection, package: Package) -> list[ServedTable]
 
 
 def load_seen(
-    connection: Connection, seen: list[list[Any]], columns: Sequence[Column], folder: Path
+    connection: Connection, seen: list[list[Any]], columns: Sequence[HyperColumn], folder: Path
 ) -> int:
     """Put the rows that VizQL Data Service gave into SEEN, with the table's own types."""
     path = folder / "seen.csv"

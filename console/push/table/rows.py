@@ -13,7 +13,7 @@ from typing import Any
 from tableauhyperapi import Connection, TableName, escape_name, escape_string_literal
 
 from console.errors import InputError
-from console.push.sources import Column, create_table, parse_type
+from console.push.sources import HyperColumn, create_table, parse_type
 
 SOURCE, BEFORE, AFTER, CHANGES, USERS, SEEN = (
     TableName("pg_temp", name) for name in ("source", "before", "after", "changes", "users", "seen")
@@ -56,16 +56,16 @@ def slots(count: int) -> str:
     return ", ".join(f"c{position}" for position in range(count))
 
 
-def names_of(columns: Sequence[Column]) -> str:
+def names_of(columns: Sequence[HyperColumn]) -> str:
     return ", ".join(escape_name(column.name) for column in columns)
 
 
-def text_rows(table: TableName, columns: Sequence[Column]) -> str:
+def text_rows(table: TableName, columns: Sequence[HyperColumn]) -> str:
     cells = (f"{_cell(column)} AS c{position}" for position, column in enumerate(columns))
     return f"SELECT {', '.join(cells)} FROM {table}"
 
 
-def _cell(column: Column) -> str:
+def _cell(column: HyperColumn) -> str:
     is_plain = column.type == "TEXT" and not column.collation
     return str(escape_name(column.name)) if is_plain else as_text(column.name)
 
@@ -98,7 +98,7 @@ def count(connection: Connection, table: TableName, condition: str = "true") -> 
 
 
 def compare(
-    connection: Connection, old: TableName, new: TableName, columns: Sequence[Column]
+    connection: Connection, old: TableName, new: TableName, columns: Sequence[HyperColumn]
 ) -> tuple[int, int]:
     """How many rows only `new` has, and how many only `old` has."""
     changes = difference(text_rows(old, columns), text_rows(new, columns), len(columns))
@@ -119,10 +119,14 @@ def make(connection: Connection, table: TableName, query: str) -> int:
     return count(connection, table)
 
 
-def fill(connection: Connection, table: TableName, columns: Sequence[Column], query: str) -> int:
+def fill(
+    connection: Connection, table: TableName, columns: Sequence[HyperColumn], query: str
+) -> int:
     """Like `make`, with exactly these types. NULL is allowed everywhere."""
     drop(connection, table)
-    create_table(connection, table, [Column(c.name, c.type, True, c.collation) for c in columns])
+    create_table(
+        connection, table, [HyperColumn(c.name, c.type, True, c.collation) for c in columns]
+    )
     return int(connection.execute_command(f"INSERT INTO {table} {query}") or 0)
 
 
@@ -145,9 +149,9 @@ def packed(connection: Connection, query: str, folder: Path) -> tuple[int, bytes
 def restore(
     connection: Connection,
     table: TableName,
-    columns: Sequence[Column],
+    columns: Sequence[HyperColumn],
     path: Path,
-    saved: Sequence[Column] | None = None,
+    saved: Sequence[HyperColumn] | None = None,
 ) -> int:
     """Fill `table` from a file whose columns were `saved`: the same ones, in any order."""
     order = [column.name for column in saved or columns]
@@ -156,11 +160,11 @@ def restore(
     return fill(connection, table, columns, query)
 
 
-def same_columns(one: Sequence[Column], other: Sequence[Column]) -> bool:
+def same_columns(one: Sequence[HyperColumn], other: Sequence[HyperColumn]) -> bool:
     return {(c.name, c.type) for c in one} == {(c.name, c.type) for c in other}
 
 
-def same_order(one: Sequence[Column], other: Sequence[Column]) -> bool:
+def same_order(one: Sequence[HyperColumn], other: Sequence[HyperColumn]) -> bool:
     return [(c.name, c.type) for c in one] == [(c.name, c.type) for c in other]
 
 

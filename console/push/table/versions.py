@@ -14,8 +14,8 @@ from tableauhyperapi import TableName
 from console.client.audit import Access
 from console.client.pushes import Row
 from console.errors import InputError
-from console.push.context import Parts
-from console.push.sources import Column
+from console.push.context import PushContext
+from console.push.sources import HyperColumn
 from console.push.table import rows
 from console.push.table.workspace import Workspace
 from console.store import pushed_tables, pushes
@@ -23,12 +23,12 @@ from console.store.pushed_tables import NewVersion, PushedTable, StoredVersion
 from console.units import timestamp
 
 
-def columns_of(version: StoredVersion) -> list[Column]:
-    return msgspec.json.decode(version.columns, type=list[Column])
+def columns_of(version: StoredVersion) -> list[HyperColumn]:
+    return msgspec.json.decode(version.columns, type=list[HyperColumn])
 
 
 async def unpack(
-    parts: Parts, space: Workspace, version: StoredVersion, part: Literal["rows", "changes"]
+    parts: PushContext, space: Workspace, version: StoredVersion, part: Literal["rows", "changes"]
 ) -> Path:
     path = space.folder / f"{version.id}.{part}.parquet"
     if not path.exists():
@@ -39,22 +39,22 @@ async def unpack(
 
 
 async def restore(
-    parts: Parts,
+    parts: PushContext,
     space: Workspace,
     version: StoredVersion,
     table: TableName,
-    columns: Sequence[Column],
+    columns: Sequence[HyperColumn],
 ) -> int:
     path = await unpack(parts, space, version, "rows")
     return await space.run(rows.restore, table, columns, path, columns_of(version))
 
 
 async def next_version(
-    parts: Parts,
+    parts: PushContext,
     space: Workspace,
     latest: StoredVersion | None,
     table: TableName,
-    columns: list[Column],
+    columns: list[HyperColumn],
 ) -> NewVersion | None:
     """The rows found on the server as a version, unless `latest` holds just those."""
     changes = None
@@ -111,7 +111,7 @@ def parse_span(text: str | None) -> tuple[str, str]:
 
 
 async def access(
-    parts: Parts, space: Workspace, table: PushedTable, user: str, span: tuple[str, str]
+    parts: PushContext, space: Workspace, table: PushedTable, user: str, span: tuple[str, str]
 ) -> list[Access]:
     """The user's rows at any time in `span`: one answer, unless the columns changed within it."""
     start, end = span
@@ -164,7 +164,7 @@ def _caveat(versions: list[StoredVersion], start: str, unknown: list[int]) -> st
 
 
 async def _rows_of(
-    parts: Parts, space: Workspace, versions: list[StoredVersion], column: str, user: str
+    parts: PushContext, space: Workspace, versions: list[StoredVersion], column: str, user: str
 ) -> list[Row]:
     """One user's rows in the last of `versions`: the nearest whole table, and the changes since."""
     base = max(n for n, version in enumerate(versions) if version.has_rows)

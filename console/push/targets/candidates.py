@@ -9,8 +9,8 @@ from console.client.estate import Asset, AssetFilter
 from console.client.targets import Candidate, CandidateTable, ListCandidates
 from console.documents.examination import unpack_document
 from console.errors import InputError, TabopsError
-from console.push.context import Parts
-from console.push.plan.site_users import Sites
+from console.push.context import PushContext
+from console.push.plan.site_users import SiteUsers
 from console.push.table.layout import Model
 from console.store import assets, inspections
 
@@ -18,7 +18,7 @@ _PATIENCE_SECONDS = 3
 _BATCH = 500
 
 
-async def candidates(parts: Parts, sites: Sites, call: ListCandidates) -> list[Candidate]:
+async def candidates(parts: PushContext, sites: SiteUsers, call: ListCandidates) -> list[Candidate]:
     wanted, search = AssetFilter(environment=call.environment, kind="datasource"), call.search
     async with parts.store.read() as db:
         found = await assets.get_many(db, await assets.keys(db, wanted))
@@ -54,7 +54,7 @@ def _model(packed: bytes | None) -> Model | None:
 
 
 async def _accounts(
-    parts: Parts, sites: Sites, places: set[tuple[str, str]]
+    parts: PushContext, sites: SiteUsers, places: set[tuple[str, str]]
 ) -> dict[tuple[str, str], str | None]:
     """Who tabops is on each site. Saving a target checks again, so a slow server is left out."""
 

@@ -5,9 +5,9 @@ from msgspec.structs import replace
 from console.client.audit import PushRecord
 from console.client.targets import TargetState
 from console.config.target import Target
-from console.push.context import Parts
+from console.push.context import PushContext
 from console.store import holds, pushes
-from console.store.pushes import Standing
+from console.store.pushes import TargetStanding
 from console.text import counted
 from console.units import format_duration, parse_duration, seconds_since
 
@@ -45,7 +45,7 @@ def overdue(target: Target, last_good: PushRecord | None) -> str | None:
     return f"its last good push was {format_duration(age)} ago; max_age is {target.max_age}."
 
 
-def problem(target: Target, standing: Standing, *, is_file_missing: bool) -> str | None:
+def problem(target: Target, standing: TargetStanding, *, is_file_missing: bool) -> str | None:
     were_sent = standing.were_revocations_sent
     troubles = [trouble(each, were_revocations_sent=were_sent) for each in standing.troubles[:1]]
     if is_file_missing:
@@ -53,7 +53,7 @@ def problem(target: Target, standing: Standing, *, is_file_missing: bool) -> str
     return " Also, ".join(filter(None, [*troubles, overdue(target, standing.last_good)])) or None
 
 
-async def target_state(parts: Parts, name: str, target: Target) -> TargetState:
+async def target_state(parts: PushContext, name: str, target: Target) -> TargetState:
     async with parts.store.read() as db:
         standing = await pushes.standing(db, name, target.effective_mode)
         table = next(iter(await pushes.tables_of(db, name)), None)

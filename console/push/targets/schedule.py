@@ -7,8 +7,8 @@ from time import monotonic
 from console.client.audit import PushRecord
 from console.client.pushes import SendOptions, Trigger
 from console.config.target import Target
-from console.push.context import Parts
-from console.push.request import Order
+from console.push.context import PushContext
+from console.push.request import CheckedRequest
 from console.push.runner import Runner
 from console.push.sources import file_hash
 from console.push.targets import health, watching, webhook
@@ -21,10 +21,10 @@ _CHASE_SECONDS = 5
 _BY = "tabops"
 
 
-class Minder:
+class TargetSchedule:
     """Looks after one target, for as long as it is in the settings."""
 
-    def __init__(self, parts: Parts, runner: Runner, name: str) -> None:
+    def __init__(self, parts: PushContext, runner: Runner, name: str) -> None:
         self._parts, self._runner, self._name = parts, runner, name
         self._signature: watching.Signature | None = None
         self._changed_at = monotonic()
@@ -51,7 +51,7 @@ class Minder:
                 await self._push(target, trigger)
 
     async def _push(self, target: Target, trigger: Trigger) -> None:
-        order = Order(
+        order = CheckedRequest(
             kind="push", by=_BY, name=self._name, target=target, trigger=trigger,
             file_hash=self._hash,
         )  # fmt: skip
@@ -139,7 +139,7 @@ class Minder:
             return
         # One that the last engine left behind does not wait.
         if last.started_at < self._since or seconds_since(last.started_at) >= _RETRY_SECONDS:
-            order = Order(
+            order = CheckedRequest(
                 kind="revoke", by=_BY, name=self._name, target=target, trigger="retry",
                 user=last.user,
             )  # fmt: skip

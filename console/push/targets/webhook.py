@@ -5,7 +5,7 @@ from typing import Literal
 
 from console.config.target import Target
 from console.errors import TabopsError
-from console.push.context import Parts
+from console.push.context import PushContext
 from console.units import timestamp
 
 _TIMEOUT_SECONDS = 10
@@ -13,7 +13,7 @@ _PAUSES = (0, 2, 10)
 
 
 async def notify(
-    parts: Parts,
+    parts: PushContext,
     name: str,
     target: Target,
     event: Literal["refused", "failed", "overdue"],

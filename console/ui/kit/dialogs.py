@@ -6,7 +6,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
-from console.ui.kit.fields import Field, TextField
+from console.ui.kit.fields import FormField, TextField
 from console.ui.kit.keys import Key
 from console.ui.kit.reader import Content, Label, Reader
 from console.ui.kit.screen import BaseScreen, Result
@@ -71,7 +71,7 @@ class ConfirmByName(Dialog[bool]):
     def body(self) -> ComposeResult:
         yield _paragraph(self._message)
         yield _paragraph(joined("Type", line(self._expected, STRONG), "to go ahead.", by=" "))
-        yield Field("Name", self._typed)
+        yield FormField("Name", self._typed)
 
     def action_agree(self) -> None:
         if self._typed.value.strip() == self._expected:
@@ -92,7 +92,7 @@ class Prompt(Dialog[str]):
     def body(self) -> ComposeResult:
         if self._hint:
             yield _paragraph(block(self._hint, MUTED))
-        yield Field(self._label, self._typed)
+        yield FormField(self._label, self._typed)
 
     def action_accept(self) -> None:
         if value := self._typed.value.strip():

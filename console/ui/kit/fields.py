@@ -143,7 +143,7 @@ class FieldLabel(Canvas):
         return strips([label], width)
 
 
-class Field(Horizontal):
+class FormField(Horizontal):
     """A label beside a control."""
 
     KEYS: ClassVar[list[Key]] = [

@@ -17,7 +17,16 @@ from console.ui.kit.canvas import Pane, as_strip, fit, strips, wrap
 from console.ui.kit.keys import Key
 from console.ui.kit.live import Follower
 from console.ui.kit.motion import MOTION_KEYS
-from console.ui.kit.rows import GAP, Column, ListSource, Row, Source, View, Window, share_width
+from console.ui.kit.rows import (
+    GAP,
+    ListSource,
+    Row,
+    RowSource,
+    TableColumn,
+    View,
+    Window,
+    share_width,
+)
 from console.ui.kit.text import ACCENT, BAD, MUTED, block, line
 
 # Rows held above and below those in sight, so that moving rarely waits for the engine.
@@ -44,11 +53,11 @@ class Grid(Pane, Generic[Row]):
     def __init__(
         self,
         title: str,
-        columns: Sequence[Column[Row]],
+        columns: Sequence[TableColumn[Row]],
         row_id: Callable[[Row], Hashable],
         *,
         load: Callable[[], Awaitable[Sequence[Row]]] | None = None,
-        source: Source[Row] | None = None,
+        source: RowSource[Row] | None = None,
         topics: Sequence[Topic] = (),
         empty: str = "Nothing here.",
         on_move: Callable[[Row | None], None] = lambda row: None,
@@ -83,7 +92,7 @@ class Grid(Pane, Generic[Row]):
         self._is_fresh.set()
         self._is_free = asyncio.Event()
         self._is_free.set()
-        self._widths: tuple[int, list[tuple[Column[Row], int]]] = (0, [])
+        self._widths: tuple[int, list[tuple[TableColumn[Row], int]]] = (0, [])
         self._titles: tuple[View, Strip] | None = None
         self._drawn: dict[Hashable, tuple[Row, object, Strip]] = {}
 
@@ -223,7 +232,7 @@ class Grid(Pane, Generic[Row]):
         return strips([""] * (height > len(rows) + 1) + list[object](rows), width)
 
     def _draw_titles(self, width: int) -> Strip:
-        def title(column: Column[Row]) -> Text:
+        def title(column: TableColumn[Row]) -> Text:
             if column is not self.view.sort:
                 return line(column.title.upper(), MUTED)
             return line(f"{column.title.upper()}{'↓' if self.view.descending else '↑'}", "bold")
@@ -234,7 +243,7 @@ class Grid(Pane, Generic[Row]):
         strip = self._join(mark, lambda column: column.cell(row), width)
         return Strip([Segment(strip.text, _CURSOR)], width) if has_cursor else strip
 
-    def _join(self, mark: str, cell: Callable[[Column[Row]], object], width: int) -> Strip:
+    def _join(self, mark: str, cell: Callable[[TableColumn[Row]], object], width: int) -> Strip:
         segments = fit(line(mark, f"bold {ACCENT}") if mark != " " else mark, 1)
         for column, cells in self._widths[1]:
             segments += [*fit(cell(column), cells, right=column.right), _SPACE]

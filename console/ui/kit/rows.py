@@ -10,7 +10,7 @@ GAP = 2
 
 
 @dataclass(frozen=True)
-class Column(Generic[Row]):
+class TableColumn(Generic[Row]):
     title: str
     # Gives a Text made by `console.ui.kit.text`, or any other value, which is made safe.
     cell: Callable[[Row], object]
@@ -26,7 +26,9 @@ class Column(Generic[Row]):
     sort: Callable[[Row], Any] | str | None = None
 
 
-def share_width(columns: Sequence[Column[Row]], width: int) -> list[tuple[Column[Row], int]]:
+def share_width(
+    columns: Sequence[TableColumn[Row]], width: int
+) -> list[tuple[TableColumn[Row], int]]:
     kept = [column for column in columns if column.width]
 
     def spare(widths: list[int]) -> int:
@@ -48,7 +50,7 @@ class View(NamedTuple):
     """The operator's filter and sort."""
 
     text: str = ""
-    sort: Column[Any] | None = None
+    sort: TableColumn[Any] | None = None
     descending: bool = False
 
 
@@ -67,7 +69,7 @@ class Window(Generic[Row]):
         return self.rows[place] if 0 <= place < len(self.rows) else None
 
 
-class Source(Protocol[Row]):
+class RowSource(Protocol[Row]):
     async def window(self, view: View, offset: int, limit: int, locate: Any) -> Window[Row]:
         """At least the rows asked for. `locate` is a row's id, or None."""
 
@@ -81,7 +83,9 @@ class Source(Protocol[Row]):
 class ListSource(Generic[Row]):
     """Rows that fit in memory. It filters on the text of the cells, and sorts by itself."""
 
-    def __init__(self, columns: Sequence[Column[Row]], row_id: Callable[[Row], Hashable]) -> None:
+    def __init__(
+        self, columns: Sequence[TableColumn[Row]], row_id: Callable[[Row], Hashable]
+    ) -> None:
         self.rows: Sequence[Row] = ()
         self._columns = columns
         self._row_id = row_id

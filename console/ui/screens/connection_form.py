@@ -11,7 +11,7 @@ from textual.app import ComposeResult
 from console.client.admin import Check, SaveEnvironment
 from console.config.environment import Environment
 from console.errors import InputError, TabopsError
-from console.ui.kit.fields import Choice, Field, TextField, Toggle
+from console.ui.kit.fields import Choice, FormField, TextField, Toggle
 from console.ui.kit.keys import Key
 from console.ui.kit.reader import Fact, Paragraph, Reader
 from console.ui.kit.screen import Page
@@ -85,25 +85,27 @@ class ConnectionForm(Page):
         self._production = Toggle("a push asks for its name", bool(old and old.production))
         self._read_only = Toggle("refuse every push", bool(old and old.read_only))
         self._result = Reader("Test", line(_INTRODUCTION, MUTED))
-        self._identity = {key: Field(label, self._texts[key]) for key, label in _IDENTITY.items()}
-        self._secret_row = Field("Secret", self._secret)
-        self._reference_row = Field("", self._reference)
+        self._identity = {
+            key: FormField(label, self._texts[key]) for key, label in _IDENTITY.items()
+        }
+        self._secret_row = FormField("Secret", self._secret)
+        self._reference_row = FormField("", self._reference)
         self._adapt()
 
     def body(self) -> ComposeResult:
         if not self._old:
-            yield Field("Name", self._name_field)
-        yield Field("URL", self._texts["url"])
-        yield Field("Sites", self._texts["sites"])
-        yield Field("Sign in with", self._sign_in)
+            yield FormField("Name", self._name_field)
+        yield FormField("URL", self._texts["url"])
+        yield FormField("Sites", self._texts["sites"])
+        yield FormField("Sign in with", self._sign_in)
         yield from self._identity.values()
-        yield Field("Secret from", self._place)
+        yield FormField("Secret from", self._place)
         yield self._secret_row
         yield self._reference_row
-        yield Field("CA file", self._texts["ca_file"])
-        yield Field("Pull every", self._texts["pull_period"])
-        yield Field("Production", self._production)
-        yield Field("Read-only", self._read_only, id="last-field")
+        yield FormField("CA file", self._texts["ca_file"])
+        yield FormField("Pull every", self._texts["pull_period"])
+        yield FormField("Production", self._production)
+        yield FormField("Read-only", self._read_only, id="last-field")
         yield self._result
 
     def why_not(self, action: str) -> str | None:

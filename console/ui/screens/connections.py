@@ -12,7 +12,7 @@ from console.text import counted
 from console.ui.kit.keys import Key
 from console.ui.kit.live import StatusRead
 from console.ui.kit.reader import Fact, Paragraph, Reader
-from console.ui.kit.rows import Column
+from console.ui.kit.rows import TableColumn
 from console.ui.kit.table import Table
 from console.ui.kit.text import MUTED, PRODUCTION, WARNING, joined, line, number
 from console.ui.kit.times import clock
@@ -38,14 +38,14 @@ def _marks(state: EnvironmentState) -> Text:
     )
 
 
-_COLUMNS: list[Column[EnvironmentState]] = [
-    Column("Name", lambda state: state.name, 12, grow=1, most=28),
-    Column("Marked", _marks, 14),
-    Column("Health", health, 7),
-    Column("Pull", activity, 15),
-    Column("Assets", lambda state: number(state.counts.assets), 7, right=True),
-    Column("Failed", lambda state: number(state.counts.failed, "red"), 6, right=True),
-    Column("URL", lambda state: state.url, 30, grow=2, drop=1),
+_COLUMNS: list[TableColumn[EnvironmentState]] = [
+    TableColumn("Name", lambda state: state.name, 12, grow=1, most=28),
+    TableColumn("Marked", _marks, 14),
+    TableColumn("Health", health, 7),
+    TableColumn("Pull", activity, 15),
+    TableColumn("Assets", lambda state: number(state.counts.assets), 7, right=True),
+    TableColumn("Failed", lambda state: number(state.counts.failed, "red"), 6, right=True),
+    TableColumn("URL", lambda state: state.url, 30, grow=2, drop=1),
 ]
 
 

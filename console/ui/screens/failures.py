@@ -7,14 +7,14 @@ from textual.app import ComposeResult
 from console.client.estate import AssetFilter, FailureGroup, ListFailures
 from console.ui.kit.keys import Key
 from console.ui.kit.reader import Reader
-from console.ui.kit.rows import Column
+from console.ui.kit.rows import TableColumn
 from console.ui.kit.screen import Page
 from console.ui.kit.table import Table
 from console.ui.widgets.assets import AssetTable, ask_and_reprocess, reprocess
 
-_COLUMNS: list[Column[FailureGroup]] = [
-    Column("Assets", lambda g: f"{g.assets:,}", 7, right=True, sort=lambda g: g.assets),
-    Column("Cause", lambda g: g.cause, 30, grow=1, most=76, sort=lambda g: g.cause.casefold()),
+_COLUMNS: list[TableColumn[FailureGroup]] = [
+    TableColumn("Assets", lambda g: f"{g.assets:,}", 7, right=True, sort=lambda g: g.assets),
+    TableColumn("Cause", lambda g: g.cause, 30, grow=1, most=76, sort=lambda g: g.cause.casefold()),
 ]
 _NOTHING = AssetFilter(keys=[])
 

@@ -7,32 +7,32 @@ from textual.app import ComposeResult
 
 from console.ui.kit.canvas import Pane
 from console.ui.kit.keys import BoundKey, Key, keys_of
-from console.ui.kit.rows import Column
+from console.ui.kit.rows import TableColumn
 from console.ui.kit.screen import BaseScreen, Page
 from console.ui.kit.table import Table
 from console.ui.kit.text import ACCENT, MUTED, joined, line
 
 
-class Entry(NamedTuple):
+class HelpLine(NamedTuple):
     where: str
     keys: str
     does: str
     why_not: str | None
 
 
-def _entries(screen: BaseScreen[Any]) -> list[Entry]:
+def _entries(screen: BaseScreen[Any]) -> list[HelpLine]:
     focus = screen.focused or screen
     near = [node for node in focus.ancestors_with_self if node not in screen.ancestors_with_self]
     others = [pane for pane in screen.query(Pane) if pane is not focus and pane.display]
-    entries: dict[Key, Entry] = {}
-    moves: dict[Key, Entry] = {}
-    words: dict[str, Entry] = {}
+    entries: dict[Key, HelpLine] = {}
+    moves: dict[Key, HelpLine] = {}
+    words: dict[str, HelpLine] = {}
 
     def add(bound: BoundKey, where: str) -> None:
         key = bound.key
         group, where = (moves, "Moving") if key.movement else (entries, where)
         if key.keys:
-            group.setdefault(key, Entry(where, " ".join(key.names), key.help, bound.why_not()))
+            group.setdefault(key, HelpLine(where, " ".join(key.names), key.help, bound.why_not()))
 
     for node in (*near, screen, screen.app, *others):
         where = getattr(node, "topic", "This pane" if node in near else "Other panes")
@@ -43,11 +43,11 @@ def _entries(screen: BaseScreen[Any]) -> list[Entry]:
             if own.setdefault(bound.key.keys, bound) is bound:
                 add(bound, where)
         for example, meaning in getattr(node, "FILTER_WORDS", ()):
-            words[example] = Entry("Filter", example, meaning, None)
+            words[example] = HelpLine("Filter", example, meaning, None)
     return [*entries.values(), *words.values(), *moves.values()]
 
 
-def _does(entry: Entry) -> Text:
+def _does(entry: HelpLine) -> Text:
     if entry.why_not:
         return joined(line(entry.does, MUTED), line(f"({entry.why_not})", MUTED), by=" ")
     return line(entry.does)
@@ -63,10 +63,10 @@ class HelpScreen(Page):
         self._entries = _entries(about)
 
     def body(self) -> ComposeResult:
-        columns: list[Column[Entry]] = [
-            Column("Where", lambda entry: line(entry.where, MUTED), 11),
-            Column("Key", lambda entry: line(entry.keys, f"bold {ACCENT}"), 14),
-            Column("Does", _does, 30, grow=1),
+        columns: list[TableColumn[HelpLine]] = [
+            TableColumn("Where", lambda entry: line(entry.where, MUTED), 11),
+            TableColumn("Key", lambda entry: line(entry.keys, f"bold {ACCENT}"), 14),
+            TableColumn("Does", _does, 30, grow=1),
         ]
         table = Table("Keys", columns, lambda entry: entry)
         table.set_rows(self._entries)

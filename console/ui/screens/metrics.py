@@ -14,7 +14,7 @@ from console.ui.kit.canvas import Pane, fit
 from console.ui.kit.keys import Key
 from console.ui.kit.live import StatusRead
 from console.ui.kit.reader import Fact, Label
-from console.ui.kit.rows import Column
+from console.ui.kit.rows import TableColumn
 from console.ui.kit.table import Table
 from console.ui.kit.text import MUTED, STRONG, WARNING, joined, line, number, sparkline, state
 from console.ui.kit.times import clock
@@ -26,31 +26,35 @@ _RECENT = 200
 _MOST_RUNNING_LINES = 4
 
 
-def _count(title: str, field: str, width: int, drop: int, style: str = "") -> Column[Pull]:
+def _count(title: str, field: str, width: int, drop: int, style: str = "") -> TableColumn[Pull]:
     def value(pull: Pull) -> int:
         return int(getattr(pull, field))
 
-    return Column(
+    return TableColumn(
         title, lambda p: number(value(p), style), width, drop=drop, right=True, sort=value
     )
 
 
-_COLUMNS: list[Column[Pull]] = [
-    Column("Started", lambda p: clock.minute(p.started_at)[5:], 11, sort=lambda p: p.id),
-    Column("Env", lambda p: p.environment, 7, grow=1, most=12, sort=lambda p: p.environment),
-    Column("Kind", lambda p: p.kind, 7, sort=lambda p: p.kind),
-    Column("Trigger", lambda p: p.trigger, 9, drop=1, sort=lambda p: p.trigger),
-    Column("State", lambda p: state(p.state), 11, sort=lambda p: p.state),
-    Column("Took", lambda p: format_duration(p.duration), 6, right=True, sort=lambda p: p.duration),
+_COLUMNS: list[TableColumn[Pull]] = [
+    TableColumn("Started", lambda p: clock.minute(p.started_at)[5:], 11, sort=lambda p: p.id),
+    TableColumn("Env", lambda p: p.environment, 7, grow=1, most=12, sort=lambda p: p.environment),
+    TableColumn("Kind", lambda p: p.kind, 7, sort=lambda p: p.kind),
+    TableColumn("Trigger", lambda p: p.trigger, 9, drop=1, sort=lambda p: p.trigger),
+    TableColumn("State", lambda p: state(p.state), 11, sort=lambda p: p.state),
+    TableColumn(
+        "Took", lambda p: format_duration(p.duration), 6, right=True, sort=lambda p: p.duration
+    ),
     _count("Seen", "seen", 7, 2),
     _count("New", "new", 7, 4),
     _count("Changed", "changed", 8, 3),
     _count("Deleted", "deleted", 8, 5),
     _count("Failed", "failed", 7, 3, "red"),
     _count("Requests", "requests", 9, 6),
-    Column("Bytes", lambda p: format_bytes(p.bytes), 8, drop=7, right=True, sort=lambda p: p.bytes),
-    Column("Source", lambda p: p.source, 10, drop=8),
-    Column("By", lambda p: p.by, 8, grow=1, most=16, drop=9),
+    TableColumn(
+        "Bytes", lambda p: format_bytes(p.bytes), 8, drop=7, right=True, sort=lambda p: p.bytes
+    ),
+    TableColumn("Source", lambda p: p.source, 10, drop=8),
+    TableColumn("By", lambda p: p.by, 8, grow=1, most=16, drop=9),
 ]
 
 

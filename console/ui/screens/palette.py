@@ -9,7 +9,7 @@ from console.ui.kit.dialogs import Dialog
 from console.ui.kit.grid import Grid
 from console.ui.kit.keyboard import run_key
 from console.ui.kit.keys import BoundKey, Key
-from console.ui.kit.rows import Column, matches
+from console.ui.kit.rows import TableColumn, matches
 from console.ui.kit.text import ACCENT, MUTED, line
 
 
@@ -25,9 +25,11 @@ class Commands(Grid[BoundKey]):
     is_typing = True
 
     def __init__(self, keys: list[BoundKey]) -> None:
-        columns: list[Column[BoundKey]] = [
-            Column("Does", lambda b: line(b.key.help, MUTED if b.why_not() else ""), 20, grow=1),
-            Column("Key", lambda b: line("".join(b.key.names[:1]), ACCENT), 5, right=True),
+        columns: list[TableColumn[BoundKey]] = [
+            TableColumn(
+                "Does", lambda b: line(b.key.help, MUTED if b.why_not() else ""), 20, grow=1
+            ),
+            TableColumn("Key", lambda b: line("".join(b.key.names[:1]), ACCENT), 5, right=True),
         ]
         super().__init__("", columns, lambda bound: bound.key, empty="No command matches.")
         self._keys = keys

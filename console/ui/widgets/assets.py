@@ -11,7 +11,7 @@ from console.client.pulls import Reprocess
 from console.text import counted
 from console.ui.kit.grid import Grid
 from console.ui.kit.keys import Key
-from console.ui.kit.rows import Column, View, Window
+from console.ui.kit.rows import TableColumn, View, Window
 from console.ui.kit.table import Table
 from console.ui.kit.text import ACCENT, MUTED, WARNING, joined, line, state
 from console.ui.kit.times import clock
@@ -48,15 +48,17 @@ def _note(asset: Asset) -> Text:
     )
 
 
-COLUMNS: list[Column[Asset]] = [
-    Column("Name", _name, 22, grow=3, most=60, sort="name"),
-    Column("Status", _status, 17, sort="status"),
-    Column("Kind", lambda a: "book" if a.kind == "workbook" else "data", 5, drop=1, sort="kind"),
-    Column("Project", lambda a: a.project, 16, grow=2, most=40, drop=2, sort="project"),
-    Column("Owner", lambda a: a.owner, 12, grow=1, most=18, drop=4, sort="owner"),
-    Column("Updated", lambda a: clock.minute(a.updated_at), 16, drop=5, sort="updated"),
-    Column("Env", lambda a: a.environment, 7, grow=1, most=10, drop=3),
-    Column("Note", _note, 20, grow=2, drop=6),
+COLUMNS: list[TableColumn[Asset]] = [
+    TableColumn("Name", _name, 22, grow=3, most=60, sort="name"),
+    TableColumn("Status", _status, 17, sort="status"),
+    TableColumn(
+        "Kind", lambda a: "book" if a.kind == "workbook" else "data", 5, drop=1, sort="kind"
+    ),
+    TableColumn("Project", lambda a: a.project, 16, grow=2, most=40, drop=2, sort="project"),
+    TableColumn("Owner", lambda a: a.owner, 12, grow=1, most=18, drop=4, sort="owner"),
+    TableColumn("Updated", lambda a: clock.minute(a.updated_at), 16, drop=5, sort="updated"),
+    TableColumn("Env", lambda a: a.environment, 7, grow=1, most=10, drop=3),
+    TableColumn("Note", _note, 20, grow=2, drop=6),
 ]
 
 

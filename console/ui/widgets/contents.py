@@ -8,7 +8,7 @@ from textual.containers import Vertical
 
 from console.client import contents
 from console.ui.kit.reader import Fact, Paragraph, Reader
-from console.ui.kit.rows import Column, Row
+from console.ui.kit.rows import Row, TableColumn
 from console.ui.kit.table import Table
 from console.ui.kit.text import WARNING, block, line, state
 
@@ -22,7 +22,7 @@ class Listing(Vertical, Generic[Row]):
         self,
         title: str,
         kind: Any,
-        columns: Sequence[Column[Row]],
+        columns: Sequence[TableColumn[Row]],
         describe: Callable[[Row], list[Paragraph]],
     ) -> None:
         super().__init__(classes=title.lower())
@@ -53,8 +53,10 @@ def listings() -> dict[str, Listing[Any]]:
     }
 
 
-def _column(title: str, cell: Callable[[Any], object], width: int, **options: int) -> Column[Any]:
-    return Column(
+def _column(
+    title: str, cell: Callable[[Any], object], width: int, **options: int
+) -> TableColumn[Any]:
+    return TableColumn(
         title,
         cell,
         width,

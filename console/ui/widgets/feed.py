@@ -23,7 +23,7 @@ from console.text import counted, plain_line
 from console.ui.kit.detail import Detail
 from console.ui.kit.keys import Key
 from console.ui.kit.reader import Paragraph
-from console.ui.kit.rows import Column, View, Window
+from console.ui.kit.rows import TableColumn, View, Window
 from console.ui.kit.text import BAD, GOOD, MUTED, STRONG, WARNING, joined, line
 from console.ui.kit.times import clock
 from console.ui.widgets import placed
@@ -55,10 +55,10 @@ def _what(revision: Revision) -> Text:
     )
 
 
-_WHEN = Column[Revision]("When", lambda row: clock.minute(row.at), 16)
-_ASSET = Column[Revision]("Asset", lambda row: row.name, 16, grow=2, most=44)
-_BY = Column[Revision]("Published by", lambda row: row.publisher, 12, grow=1, most=24)
-_WHAT = Column[Revision]("Change", _what, 25, grow=4)
+_WHEN = TableColumn[Revision]("When", lambda row: clock.minute(row.at), 16)
+_ASSET = TableColumn[Revision]("Asset", lambda row: row.name, 16, grow=2, most=44)
+_BY = TableColumn[Revision]("Published by", lambda row: row.publisher, 12, grow=1, most=24)
+_WHAT = TableColumn[Revision]("Change", _what, 25, grow=4)
 
 
 class Feed(Vertical):

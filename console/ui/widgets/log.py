@@ -12,7 +12,7 @@ from console.ui.kit.canvas import strips
 from console.ui.kit.keys import Key
 from console.ui.kit.live import Follower, StatusRead
 from console.ui.kit.reader import Fact
-from console.ui.kit.rows import Column
+from console.ui.kit.rows import TableColumn
 from console.ui.kit.table import Table
 from console.ui.kit.text import MUTED, STRONG, WARNING, joined, line, state
 from console.ui.kit.times import clock
@@ -23,12 +23,12 @@ _KEPT_LINES = 2000
 # A busy log costs the terminal a repaint of the pane each time it is shown anew.
 _FLUSH_SECONDS = 0.5
 
-_COLUMNS: list[Column[LogLine]] = [
-    Column("Time", lambda entry: line(clock.time_of_day(entry.at), MUTED), 8),
-    Column("Level", lambda e: line("info", MUTED) if e.level == "info" else state(e.level), 7),
-    Column("Env", lambda entry: entry.environment, 7, grow=1, most=10, drop=1),
-    Column("Asset", lambda entry: entry.asset, 0),
-    Column("Message", lambda e: joined(line(e.asset, STRONG), e.message), 50, grow=3),
+_COLUMNS: list[TableColumn[LogLine]] = [
+    TableColumn("Time", lambda entry: line(clock.time_of_day(entry.at), MUTED), 8),
+    TableColumn("Level", lambda e: line("info", MUTED) if e.level == "info" else state(e.level), 7),
+    TableColumn("Env", lambda entry: entry.environment, 7, grow=1, most=10, drop=1),
+    TableColumn("Asset", lambda entry: entry.asset, 0),
+    TableColumn("Message", lambda e: joined(line(e.asset, STRONG), e.message), 50, grow=3),
 ]
 
 

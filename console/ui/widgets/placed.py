@@ -9,7 +9,7 @@ from console.client.pulls import Reprocess
 from console.client.reports import Row
 from console.text import counted
 from console.ui.kit.keys import Key
-from console.ui.kit.rows import Column
+from console.ui.kit.rows import TableColumn
 from console.ui.kit.table import Table
 
 Item = TypeVar("Item", bound=Placed)
@@ -17,11 +17,13 @@ Item = TypeVar("Item", bound=Placed)
 # As many rows as the engine is asked for at once, when all are wanted.
 PAGE = 250
 
-NAME: Column[Any] = Column("Name", lambda row: row.name, 20, grow=3, most=60)
-KIND: Column[Any] = Column("Kind", lambda row: row.kind, 10, drop=1)
-OWNER: Column[Any] = Column("Owner", lambda row: row.owner, 12, grow=1, most=28)
-PROJECT: Column[Any] = Column("Project", lambda row: row.project, 12, grow=2, most=40, drop=2)
-ENVIRONMENT: Column[Any] = Column("Env", lambda row: row.environment, 12, drop=4)
+NAME: TableColumn[Any] = TableColumn("Name", lambda row: row.name, 20, grow=3, most=60)
+KIND: TableColumn[Any] = TableColumn("Kind", lambda row: row.kind, 10, drop=1)
+OWNER: TableColumn[Any] = TableColumn("Owner", lambda row: row.owner, 12, grow=1, most=28)
+PROJECT: TableColumn[Any] = TableColumn(
+    "Project", lambda row: row.project, 12, grow=2, most=40, drop=2
+)
+ENVIRONMENT: TableColumn[Any] = TableColumn("Env", lambda row: row.environment, 12, drop=4)
 
 
 class PlacedTable(Table[Item]):

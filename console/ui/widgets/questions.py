@@ -22,10 +22,10 @@ from console.client.insight import (
 from console.client.reports import HIT_COLUMNS, STEP, USE_COLUMNS, Row, hit_rows, use_rows
 from console.text import counted
 from console.ui.kit.detail import Detail
-from console.ui.kit.fields import Field, TextField
+from console.ui.kit.fields import FormField, TextField
 from console.ui.kit.keys import Key
 from console.ui.kit.reader import Fact, Label, Paragraph
-from console.ui.kit.rows import Column, View, Window
+from console.ui.kit.rows import TableColumn, View, Window
 from console.ui.kit.text import ACCENT, MUTED, STRONG, WARNING, joined, line, state
 from console.ui.widgets import placed
 from console.ui.widgets.placed import PlacedTable
@@ -70,7 +70,7 @@ class Question(Vertical):
         self.summary = Label(classes="summary")
 
     def compose(self) -> ComposeResult:
-        yield Field(self._label, self._field)
+        yield FormField(self._label, self._field)
         yield self.summary
         yield self.table
         yield self.detail
@@ -125,9 +125,9 @@ class UsesPane(Question):
         self._names_servers = False
         self.detail = Detail[Dependent]("From the column to each sheet", self._chains, _key)
         columns = (
-            Column("Use", _certainty, 7),
+            TableColumn("Use", _certainty, 7),
             *_PLACE,
-            Column("Last pull", _status, 14, drop=3),
+            TableColumn("Last pull", _status, 14, drop=3),
         )
         self.table = AnswerTable(
             "Depends on it",

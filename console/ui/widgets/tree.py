@@ -12,7 +12,7 @@ from console.client.pulls import ListEnvironments
 from console.ui.kit.grid import Grid
 from console.ui.kit.keys import Key
 from console.ui.kit.live import StatusRead
-from console.ui.kit.rows import Column, Window
+from console.ui.kit.rows import TableColumn, Window
 from console.ui.kit.text import BAD, MUTED, PRODUCTION, STRONG, WARNING, joined, line
 from console.ui.widgets.assets import ask_and_reprocess
 from console.ui.widgets.pulls import activity, health
@@ -57,7 +57,7 @@ class EstateTree(Grid[Node]):
     def __init__(self, on_move: Callable[[Node | None], None]) -> None:
         super().__init__(
             "1 Environments",
-            [Column("Name", self._cell, 10, grow=1)],
+            [TableColumn("Name", self._cell, 10, grow=1)],
             lambda node: (node.place, node.is_note),
             load=self._read,
             topics=["environments", "projects", "assets", "changes"],

@@ -6,7 +6,7 @@ from console.client.insight import Idle, ListUnused
 from console.client.reports import IDLE_COLUMNS, Row, without_key
 from console.ui.kit.detail import Detail
 from console.ui.kit.reader import Fact, Paragraph
-from console.ui.kit.rows import Column, View, Window
+from console.ui.kit.rows import TableColumn, View, Window
 from console.ui.kit.text import MUTED, WARNING, line
 from console.ui.widgets import placed
 from console.ui.widgets.questions import AnswerTable, Question
@@ -14,11 +14,11 @@ from console.ui.widgets.questions import AnswerTable, Question
 # Listing fields opens each asset's document, so the screen stops here and the export does not.
 _ASSETS_SHOWN = {True: 200, False: 5000}
 
-_USAGE = Column[Idle](
+_USAGE = TableColumn[Idle](
     "Usage", lambda row: line(row.usage, WARNING if row.usage == "unused" else MUTED), 7
 )
-_FIELD = Column[Idle]("Field", lambda row: row.field, 20, grow=3, most=50)
-_ASSET = Column[Idle]("Asset", lambda row: row.name, 20, grow=3, most=50)
+_FIELD = TableColumn[Idle]("Field", lambda row: row.field, 20, grow=3, most=50)
+_ASSET = TableColumn[Idle]("Asset", lambda row: row.name, 20, grow=3, most=50)
 
 
 class UnusedPane(Question):

@@ -7,10 +7,10 @@ from textual.app import ComposeResult
 from console.client.audit import Access, GetAccess
 from console.errors import InputError
 from console.text import counted
-from console.ui.kit.fields import Field, TextField
+from console.ui.kit.fields import FormField, TextField
 from console.ui.kit.keys import Key
 from console.ui.kit.reader import Paragraph
-from console.ui.kit.rows import Column
+from console.ui.kit.rows import TableColumn
 from console.ui.kit.table import Table
 from console.ui.kit.text import MUTED, STRONG, WARNING, block, joined, line
 from console.ui.kit.times import clock
@@ -29,11 +29,11 @@ class Grant(NamedTuple):
     values: str
 
 
-_COLUMNS: list[Column[Grant]] = [
-    Column("Row", lambda grant: grant.values, 30, grow=3),
-    Column("Data source", lambda grant: grant.access.datasource, 16, grow=1, most=40),
-    Column("Table", lambda grant: grant.access.table, 20, grow=1, most=32, drop=2),
-    Column("Env", lambda grant: grant.access.environment, 10, drop=1),
+_COLUMNS: list[TableColumn[Grant]] = [
+    TableColumn("Row", lambda grant: grant.values, 30, grow=3),
+    TableColumn("Data source", lambda grant: grant.access.datasource, 16, grow=1, most=40),
+    TableColumn("Table", lambda grant: grant.access.table, 20, grow=1, most=32, drop=2),
+    TableColumn("Env", lambda grant: grant.access.environment, 10, drop=1),
 ]
 
 
@@ -55,8 +55,8 @@ class AccessScreen(PushingPage):
         self._grants.set_rows([])
 
     def body(self) -> ComposeResult:
-        yield Field("User", self._user)
-        yield Field("Date", self._date)
+        yield FormField("User", self._user)
+        yield FormField("Date", self._date)
         yield self._summary
         yield self._grants
 

@@ -9,7 +9,7 @@ from textual.app import ComposeResult
 from console.client.targets import Candidate, ListCandidates
 from console.ui.kit.keys import Key
 from console.ui.kit.reader import Fact, Reader
-from console.ui.kit.rows import Column, View, Window
+from console.ui.kit.rows import TableColumn, View, Window
 from console.ui.kit.table import Table
 from console.ui.kit.text import BAD, GOOD, MUTED, block, line
 from console.ui.screens.push.changes import Unmarked
@@ -24,17 +24,17 @@ def _verdict(candidate: Candidate) -> Text:
     return line("refused", MUTED) if candidate.refusal else line("can push", GOOD)
 
 
-_COLUMNS: list[Column[Candidate]] = [
-    Column("Data source", lambda candidate: candidate.name, 22, grow=3, most=60),
-    Column("Pushes", _verdict, 8),
-    Column("Env", lambda candidate: candidate.environment, 10, grow=1, most=16),
-    Column("Site", lambda candidate: candidate.site or "(default)", 10, most=20, drop=2),
-    Column("Project", lambda candidate: candidate.project, 16, grow=2, most=48),
-    Column("Owner", lambda candidate: candidate.owner, 14, grow=1, most=28, drop=3),
+_COLUMNS: list[TableColumn[Candidate]] = [
+    TableColumn("Data source", lambda candidate: candidate.name, 22, grow=3, most=60),
+    TableColumn("Pushes", _verdict, 8),
+    TableColumn("Env", lambda candidate: candidate.environment, 10, grow=1, most=16),
+    TableColumn("Site", lambda candidate: candidate.site or "(default)", 10, most=20, drop=2),
+    TableColumn("Project", lambda candidate: candidate.project, 16, grow=2, most=48),
+    TableColumn("Owner", lambda candidate: candidate.owner, 14, grow=1, most=28, drop=3),
 ]
 
 
-class Search(Unmarked):
+class CandidateSearch(Unmarked):
     def __init__(self, find: Callable[[ListCandidates], Awaitable[list[Candidate]]]) -> None:
         self._find = find
 
@@ -43,7 +43,7 @@ class Search(Unmarked):
         return Window(found, 0, len(found))
 
 
-class CandidateTable(Table[Candidate]):
+class CandidateList(Table[Candidate]):
     def top_note(self) -> Text:
         is_cut = self.total == _MOST
         return line(f"the first {_MOST}; / searches all", MUTED) if is_cut else super().top_note()
@@ -59,11 +59,11 @@ class CandidatesScreen(PushingPage):
         super().__init__()
         self._on_saved = on_saved
         self._details = Reader("Details", classes="brief")
-        self._candidates = CandidateTable(
+        self._candidates = CandidateList(
             "Data sources that the pulls found",
             _COLUMNS,
             lambda candidate: (candidate.environment, candidate.id),
-            source=Search(self.call),
+            source=CandidateSearch(self.call),
             topics=["pulls"],
             empty="No pull has found a data source yet. Press C to see the environments.",
             on_move=self._describe,

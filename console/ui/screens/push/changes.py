@@ -16,14 +16,14 @@ from console.client.pushes import (
     UserFilter,
 )
 from console.ui.kit.keys import Key
-from console.ui.kit.rows import Column, View, Window
+from console.ui.kit.rows import TableColumn, View, Window
 from console.ui.kit.table import Table
 from console.ui.kit.text import GOOD, MUTED, WARNING, joined, line
 from console.ui.screens.push.parts import PushingPage
 from console.ui.screens.push.words import LOSS, cell, gained, lost, values_of
 
 
-class Origin(NamedTuple):
+class ChangesOf(NamedTuple):
     """Whose changes: a preview's or a past push's."""
 
     client: AsyncClient
@@ -42,7 +42,7 @@ class Unmarked:
 
 
 class Users(Unmarked):
-    def __init__(self, origin: Origin, only: UserFilter) -> None:
+    def __init__(self, origin: ChangesOf, only: UserFilter) -> None:
         self._origin = origin
         self._only = only
         self.columns: list[str] = []
@@ -63,8 +63,8 @@ class Users(Unmarked):
         return Window(page.users, page.offset, page.total)
 
 
-class Rows(Unmarked):
-    def __init__(self, origin: Origin, user: str | None) -> None:
+class ChangedRows(Unmarked):
+    def __init__(self, origin: ChangesOf, user: str | None) -> None:
         self._origin = origin
         self._user = user
 
@@ -89,17 +89,17 @@ class UserTable(Table[UserChange]):
     ]
     topic = "Users"
 
-    def __init__(self, title: str, origin: Origin, only: UserFilter, empty: str) -> None:
+    def __init__(self, title: str, origin: ChangesOf, only: UserFilter, empty: str) -> None:
         self._origin = origin
         self._users = Users(origin, only)
-        columns: list[Column[UserChange]] = [
-            Column("User", _user, 24, grow=2, most=48),
-            Column("Loses", lambda user: lost(user.lost), 6, right=True),
-            Column("Gains", lambda user: gained(user.gained), 6, right=True),
-            Column("What", self._what, 14, grow=3),
+        columns: list[TableColumn[UserChange]] = [
+            TableColumn("User", _user, 24, grow=2, most=48),
+            TableColumn("Loses", lambda user: lost(user.lost), 6, right=True),
+            TableColumn("Gains", lambda user: gained(user.gained), 6, right=True),
+            TableColumn("What", self._what, 14, grow=3),
         ]
         if origin.preview:
-            columns.append(Column("Note", _note, 15))
+            columns.append(TableColumn("Note", _note, 15))
         super().__init__(title, columns, lambda user: (user.user,), source=self._users, empty=empty)
         self.with_export("changes", UserChange.__struct_fields__)
 
@@ -141,18 +141,18 @@ def _note(change: UserChange) -> Text:
 
 class RowTable(Table[RowChange]):
     def __init__(
-        self, title: str, origin: Origin, names: list[str], empty: str, user: str | None = None
+        self, title: str, origin: ChangesOf, names: list[str], empty: str, user: str | None = None
     ) -> None:
-        def column(place: int) -> Column[RowChange]:
-            return Column(
+        def column(place: int) -> TableColumn[RowChange]:
+            return TableColumn(
                 names[place], lambda row: cell(row.values[place]), 12, grow=1, most=48, drop=place
             )
 
-        count: Column[RowChange] = Column(
+        count: TableColumn[RowChange] = TableColumn(
             "Change", lambda row: gained(row.count) if row.count > 0 else lost(-row.count), 6
         )
         columns = [count, *map(column, range(len(names)))]
-        source = Rows(origin, user)
+        source = ChangedRows(origin, user)
         super().__init__(title, columns, lambda row: tuple(row.values), source=source, empty=empty)
 
     def offers(self, action: str) -> bool:
@@ -162,7 +162,7 @@ class RowTable(Table[RowChange]):
 class RowsScreen(PushingPage):
     TITLE = "Rows gained and lost"
 
-    def __init__(self, origin: Origin, columns: list[str], user: str | None) -> None:
+    def __init__(self, origin: ChangesOf, columns: list[str], user: str | None) -> None:
         super().__init__()
         title = "Everyone" if user is None else user
         self._rows = RowTable(title, origin, columns, "No row changes.", user)

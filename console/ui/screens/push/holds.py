@@ -8,22 +8,24 @@ from console.client.holds import Hold, ListHolds, Release
 from console.text import counted
 from console.ui.kit.keys import Key
 from console.ui.kit.reader import Fact, Reader
-from console.ui.kit.rows import Column
+from console.ui.kit.rows import TableColumn
 from console.ui.kit.table import Table
 from console.ui.kit.text import MUTED, WARNING, line
 from console.ui.kit.times import clock
 from console.ui.screens.push.parts import PushingPage, ReasonPrompt
 from console.ui.screens.push.words import facts, quoted
 
-_COLUMNS: list[Column[Hold]] = [
-    Column("User", lambda hold: hold.user, 16, grow=2, most=48, sort=lambda hold: hold.user),
-    Column("Target", lambda hold: hold.target or "every target", 12, grow=1, most=28),
-    Column(
+_COLUMNS: list[TableColumn[Hold]] = [
+    TableColumn("User", lambda hold: hold.user, 16, grow=2, most=48, sort=lambda hold: hold.user),
+    TableColumn("Target", lambda hold: hold.target or "every target", 12, grow=1, most=28),
+    TableColumn(
         "State", lambda h: line("released", MUTED) if h.released_at else line("held", WARNING), 8
     ),
-    Column("Placed", lambda hold: clock.minute(hold.placed_at), 16, sort=lambda h: h.placed_at),
-    Column("By", lambda hold: hold.placed_by, 10, grow=1, most=20, drop=1),
-    Column("Reason", lambda hold: hold.reason, 24, grow=3, drop=2),
+    TableColumn(
+        "Placed", lambda hold: clock.minute(hold.placed_at), 16, sort=lambda h: h.placed_at
+    ),
+    TableColumn("By", lambda hold: hold.placed_by, 10, grow=1, most=20, drop=1),
+    TableColumn("Reason", lambda hold: hold.reason, 24, grow=3, drop=2),
 ]
 
 

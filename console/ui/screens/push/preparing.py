@@ -16,7 +16,7 @@ from console.ui.kit.dialogs import Dialog
 from console.ui.kit.reader import Label
 from console.ui.kit.screen import BaseScreen
 from console.ui.kit.text import MUTED, line
-from console.ui.screens.push.progress import PREVIEW_STAGES, Progress
+from console.ui.screens.push.progress import PREVIEW_STAGES, StageProgress
 
 if TYPE_CHECKING:
     from console.ui.app import ConsoleApp
@@ -25,7 +25,7 @@ Made = TypeVar("Made")
 
 
 @dataclass(frozen=True)
-class Order:
+class PreviewRequest:
     """All that it takes to make a preview, and to make it again."""
 
     request: PushRequest
@@ -39,7 +39,7 @@ class Preparing(Dialog[Made | TabopsError]):
         super().__init__("Making the preview")
         self._make = make
         self._on_abandoned = on_abandoned
-        self._progress = Progress(PREVIEW_STAGES)
+        self._progress = StageProgress(PREVIEW_STAGES)
         self._stages = Label(self._progress.lines(), classes="paragraph")
 
     def body(self) -> ComposeResult:
@@ -79,7 +79,7 @@ async def prepare(
     return answer
 
 
-async def make_preview(screen: BaseScreen[Any], order: Order) -> Preview | None:
+async def make_preview(screen: BaseScreen[Any], order: PreviewRequest) -> Preview | None:
     app = screen.app
 
     async def make(ticket: str) -> Preview:

@@ -11,12 +11,12 @@ from console.client.pushes import Downstream, Preview, SendOptions, SendPush
 from console.text import counted
 from console.ui.kit.keys import Key
 from console.ui.kit.reader import Fact, Paragraph
-from console.ui.kit.rows import Column
+from console.ui.kit.rows import TableColumn
 from console.ui.kit.screen import BaseScreen
 from console.ui.kit.table import Table
 from console.ui.kit.tabs import Tabs
 from console.ui.kit.text import BAD, STRONG, WARNING, block, joined, line
-from console.ui.screens.push.changes import Origin, RowTable, UserTable
+from console.ui.screens.push.changes import ChangesOf, RowTable, UserTable
 from console.ui.screens.push.parts import (
     PushingPage,
     ReasonPrompt,
@@ -24,20 +24,20 @@ from console.ui.screens.push.parts import (
     agrees,
     read_only_reason,
 )
-from console.ui.screens.push.preparing import Order, discard, make_preview
-from console.ui.screens.push.progress import SEND_STAGES, Progress
+from console.ui.screens.push.preparing import PreviewRequest, discard, make_preview
+from console.ui.screens.push.progress import SEND_STAGES, StageProgress
 from console.ui.screens.push.result import STALE, send
-from console.ui.screens.push.runs import Run
+from console.ui.screens.push.runs import SentPush
 from console.ui.screens.push.words import LOSS, facts, in_console_terms, row_counts
 
-_WORKBOOKS: list[Column[Downstream]] = [
-    Column("Workbook", lambda book: book.name, 24, grow=2, most=60),
-    Column("Project", lambda book: book.project, 14, grow=1, most=48),
-    Column("Note", lambda book: line("own extract" if book.has_extract else "", WARNING), 11),
+_WORKBOOKS: list[TableColumn[Downstream]] = [
+    TableColumn("Workbook", lambda book: book.name, 24, grow=2, most=60),
+    TableColumn("Project", lambda book: book.project, 14, grow=1, most=48),
+    TableColumn("Note", lambda book: line("own extract" if book.has_extract else "", WARNING), 11),
 ]
 
 
-async def open_preview(screen: BaseScreen[Any], order: Order, notice: str = "") -> None:
+async def open_preview(screen: BaseScreen[Any], order: PreviewRequest, notice: str = "") -> None:
     if preview := await make_preview(screen, order):
         screen.app.push_screen(PreviewScreen(screen.app.client, order, preview, notice))
 
@@ -53,7 +53,9 @@ class PreviewScreen(PushingPage):
         Key("r", "again", "Make the preview again", role="pusher"),
     ]
 
-    def __init__(self, client: AsyncClient, order: Order, preview: Preview, notice: str) -> None:
+    def __init__(
+        self, client: AsyncClient, order: PreviewRequest, preview: Preview, notice: str
+    ) -> None:
         super().__init__()
         self.subject, self.environment = preview.target or "", preview.environment
         self._order = order
@@ -61,7 +63,7 @@ class PreviewScreen(PushingPage):
         self._is_sent = self._is_refused = False
         title = "Refused by a guard: nothing is sent" if preview.guards else "Nothing is sent yet"
         self._summary = Summary(title, _describe(preview, notice))
-        self._tabs = _tabs(preview, Origin(client, preview=preview.id))
+        self._tabs = _tabs(preview, ChangesOf(client, preview=preview.id))
 
     def body(self) -> ComposeResult:
         yield self._summary
@@ -132,12 +134,14 @@ class PreviewScreen(PushingPage):
         if not await agrees(self, title, _question(preview, options), "send", production):
             return
         self._is_sent = True
-        run = Run(title, [self.subject], preview.environment, Progress(SEND_STAGES), self._order)
+        run = SentPush(
+            title, [self.subject], preview.environment, StageProgress(SEND_STAGES), self._order
+        )
         call = SendPush(preview=preview.id, options=options, ticket=run.progress.ticket)
         send(self.app, run, lambda: client.call(call))
 
 
-def _tabs(preview: Preview, origin: Origin) -> Tabs:
+def _tabs(preview: Preview, origin: ChangesOf) -> Tabs:
     is_blind = preview.baseline.kind == "none"
     unknown = "Without a baseline, gains and losses are not known."
 

@@ -17,7 +17,7 @@ SEND_STAGES: tuple[Stage, ...] = ("uploading", "running", "verifying")
 _BAR_WIDTH = 20
 
 
-class Progress:
+class StageProgress:
     def __init__(self, stages: Sequence[Stage]) -> None:
         self.ticket = secrets.token_hex(8)
         self._stages = stages

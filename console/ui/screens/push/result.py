@@ -11,19 +11,19 @@ from console.client.wire import EngineUnreachableError
 from console.errors import TabopsError
 from console.ui.kit.keys import Key
 from console.ui.kit.reader import Fact, Label, Paragraph
-from console.ui.kit.rows import Column
+from console.ui.kit.rows import TableColumn
 from console.ui.kit.table import Table
 from console.ui.kit.text import BAD, MUTED, STRONG, WARNING, block, joined, line
 from console.ui.screens.push.parts import PushingPage, Summary
-from console.ui.screens.push.runs import Ending, Run, runs_of
+from console.ui.screens.push.runs import Ending, SentPush, runs_of
 from console.ui.screens.push.words import APPLIED, facts, outcome, row_counts
 
 if TYPE_CHECKING:
     from console.ui.app import ConsoleApp
 
-_LINKS: list[Column[Link]] = [
-    Column("Dashboard", lambda link: link.name, 40, grow=1),
-    Column("Address", lambda link: link.url, 60, grow=3, drop=1),
+_LINKS: list[TableColumn[Link]] = [
+    TableColumn("Dashboard", lambda link: link.name, 40, grow=1),
+    TableColumn("Address", lambda link: link.url, 60, grow=3, drop=1),
 ]
 STALE = "The last preview went stale, so nothing was sent. This one is new."
 _CARRIES_ON = "Leaving this screen, or quitting, does not stop it."
@@ -34,7 +34,7 @@ _LOST = (
 
 
 def send(
-    app: "ConsoleApp", run: Run, call: Callable[[], Awaitable[PushResult | Revocation]]
+    app: "ConsoleApp", run: SentPush, call: Callable[[], Awaitable[PushResult | Revocation]]
 ) -> None:
     """The screens that led here are closed, so that Escape cannot lead back to sending twice."""
     app.action_visit("push")
@@ -51,7 +51,7 @@ class RunScreen(PushingPage):
         Key("tab", "next_pane", "Next pane", "dashboards", movement=True),
     ]
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: SentPush) -> None:
         super().__init__()
         self._run = run
         self.subject, self.environment = ", ".join(run.targets), run.environment

@@ -11,18 +11,18 @@ from console.client.targets import TargetState
 from console.errors import InputError
 from console.text import counted
 from console.ui.kit.dialogs import Dialog
-from console.ui.kit.fields import Choice, Field, TextField
+from console.ui.kit.fields import Choice, FormField, TextField
 from console.ui.kit.keys import Key
 from console.ui.kit.reader import Fact, Label, Paragraph
-from console.ui.kit.rows import Column
+from console.ui.kit.rows import TableColumn
 from console.ui.kit.screen import BaseScreen
 from console.ui.kit.table import Table
 from console.ui.kit.text import BAD, MUTED, STRONG, WARNING, block, joined, line
 from console.ui.screens.push.parts import PushingPage, Summary, agrees, read_only_reason
 from console.ui.screens.push.preparing import prepare
-from console.ui.screens.push.progress import PREVIEW_STAGES, SEND_STAGES, Progress
+from console.ui.screens.push.progress import PREVIEW_STAGES, SEND_STAGES, StageProgress
 from console.ui.screens.push.result import send
-from console.ui.screens.push.runs import Run
+from console.ui.screens.push.runs import SentPush
 from console.ui.screens.push.words import LOSS, facts, outcome, quoted, values_of
 
 _EVERYWHERE = "every target"
@@ -48,9 +48,9 @@ class RevokeForm(Dialog[Revoke]):
 
     def body(self) -> ComposeResult:
         yield Label(line(_INTRODUCTION, MUTED), classes="paragraph")
-        yield Field("User", self._user)
-        yield Field("From", self._scope)
-        yield Field("Reason", self._reason)
+        yield FormField("User", self._user)
+        yield FormField("From", self._scope)
+        yield FormField("Reason", self._reason)
 
     def action_accept(self) -> None:
         if not (user := self._user.value.strip()):
@@ -100,7 +100,7 @@ class RevokeScreen(PushingPage):
         self.subject = call.user
         self.environment = environments.pop() if len(environments) == 1 else None
         self._summary = Summary("Nothing is sent yet", _describe(call, trial, self._is_refused))
-        name: Column[str] = Column("Name", lambda name: quoted([name]), 20, grow=1)
+        name: TableColumn[str] = TableColumn("Name", lambda name: quoted([name]), 20, grow=1)
         self._matches = Table("Near matches", [name], str)
         self._matches.set_rows(trial.near_matches)
         self._matches.display = self._is_refused and bool(trial.near_matches)
@@ -140,7 +140,9 @@ class RevokeScreen(PushingPage):
         asked = line(question.format(quoted([call.user]), _scope(call)))
         if await agrees(self, title, asked, "revoke", self._production):
             names = [target.name for target in self._targets]
-            run = Run(title, names, self.environment, Progress(PREVIEW_STAGES + SEND_STAGES))
+            run = SentPush(
+                title, names, self.environment, StageProgress(PREVIEW_STAGES + SEND_STAGES)
+            )
             send(self.app, run, lambda: client.call(replace(call, ticket=run.progress.ticket)))
 
 

@@ -10,8 +10,8 @@ from console.client.protocol import Event
 from console.client.pushes import PushResult
 from console.errors import TabopsError
 from console.ui.kit.text import GOOD, WARNING
-from console.ui.screens.push.preparing import Order
-from console.ui.screens.push.progress import Progress
+from console.ui.screens.push.preparing import PreviewRequest
+from console.ui.screens.push.progress import StageProgress
 
 if TYPE_CHECKING:
     from console.ui.app import ConsoleApp
@@ -20,14 +20,14 @@ Ending = PushResult | Revocation | TabopsError
 
 
 @dataclass
-class Run:
+class SentPush:
     # Such as "Push to sales".
     title: str
     targets: list[str]
     environment: str | None
-    progress: Progress
+    progress: StageProgress
     # What to preview again if it does not go through.
-    order: Order | None = None
+    order: PreviewRequest | None = None
     ending: Ending | None = None
     # Set by the screen that shows it, and true if the operator saw the news.
     on_news: Callable[[], bool] = lambda: False
@@ -36,13 +36,13 @@ class Run:
 class Runs:
     def __init__(self, app: "ConsoleApp") -> None:
         self._app = app
-        self._latest: dict[str, Run] = {}
+        self._latest: dict[str, SentPush] = {}
         app.subscribe(app, self._on_engine_event)
 
-    def latest(self, target: str) -> Run | None:
+    def latest(self, target: str) -> SentPush | None:
         return self._latest.get(target)
 
-    def start(self, run: Run, send: Callable[[], Awaitable[PushResult | Revocation]]) -> None:
+    def start(self, run: SentPush, send: Callable[[], Awaitable[PushResult | Revocation]]) -> None:
         async def follow() -> None:
             try:
                 run.ending = await send()

@@ -8,13 +8,13 @@ from console.client.pushes import PushRequest
 from console.client.targets import TargetState
 from console.config.target import Mode
 from console.errors import InputError, TabopsError
-from console.ui.kit.fields import Choice, Field, TextField, Toggle
+from console.ui.kit.fields import Choice, FormField, TextField, Toggle
 from console.ui.kit.keys import Key
 from console.ui.kit.reader import Fact, Paragraph, Reader
 from console.ui.kit.text import BAD, MUTED, block, line
 from console.ui.screens.push import paths
 from console.ui.screens.push.parts import PushingPage
-from console.ui.screens.push.preparing import Order
+from console.ui.screens.push.preparing import PreviewRequest
 from console.ui.screens.push.preview import open_preview
 from console.ui.screens.push.words import facts, in_console_terms
 
@@ -65,21 +65,24 @@ class SourceForm(PushingPage):
         self._decimals = Choice(list(_DECIMAL_MARKS))
         self._extra = Toggle("leave out columns that the table lacks")
         self._empty = Toggle("allow a source with no rows")
-        self._key_row, self._where_row = Field("Key", self._key), Field("Where", self._where)
+        self._key_row, self._where_row = (
+            FormField("Key", self._key),
+            FormField("Where", self._where),
+        )
         self._advice = Reader("")
         self._advised_on: tuple[str, str] | None = None
         self._advise()
 
     def body(self) -> ComposeResult:
-        yield Field("File", self._file)
-        yield Field("Mode", self._mode)
+        yield FormField("File", self._file)
+        yield FormField("Mode", self._mode)
         yield self._key_row
         yield self._where_row
-        yield Field("Sheet or table", self._sheet)
-        yield Field("Date order", self._dates)
-        yield Field("Decimal mark", self._decimals)
-        yield Field("Extra columns", self._extra)
-        yield Field("Empty source", self._empty)
+        yield FormField("Sheet or table", self._sheet)
+        yield FormField("Date order", self._dates)
+        yield FormField("Decimal mark", self._decimals)
+        yield FormField("Extra columns", self._extra)
+        yield FormField("Empty source", self._empty)
         yield self._advice
 
     async def action_preview(self) -> None:
@@ -112,7 +115,7 @@ class SourceForm(PushingPage):
         ]
         self._advice.show(content, title=self._target.datasource, rewind=True)
 
-    def _order(self) -> Order:
+    def _order(self) -> PreviewRequest:
         typed, mode = self._file.value.strip(), self._mode.value
         where = self._where.value.strip() if self._where_row.display else ""
         if not (typed or self._target.source or (where and mode == "delete")):
@@ -134,7 +137,7 @@ class SourceForm(PushingPage):
             settings={name: value for name, value in settings.items() if value},
             where=[where] if where else [],
         )
-        return Order(request, file)
+        return PreviewRequest(request, file)
 
 
 def _listing(typed: str) -> list[Paragraph]:

@@ -10,7 +10,7 @@ from textual.app import ComposeResult
 from console.client.targets import Candidate, CandidateTable, SaveTarget
 from console.config.target import Guards
 from console.errors import InputError, TabopsError
-from console.ui.kit.fields import Choice, Field, TextField, Toggle
+from console.ui.kit.fields import Choice, FormField, TextField, Toggle
 from console.ui.kit.keys import Key
 from console.ui.kit.reader import Fact, Reader
 from console.ui.kit.text import BAD, MUTED, block, line
@@ -70,13 +70,13 @@ class TargetForm(PushingPage):
         self._watch = Toggle("push when the file has changed", bool(old.get("watch")))
         self._texts = _text_fields(old, _URL_KEYS[place])
         self._rows = {
-            Field("Source", self._kind): (_NO_SOURCE, _FILE, _QUERY),
-            Field("File", self._texts["source"]): (_FILE,),
-            Field("Watch", self._watch): (_FILE,),
-            Field("Query", self._texts["query"]): (_QUERY,),
-            Field("Its URL from", self._url_place): (_QUERY,),
-            Field("Which is", self._texts["url"]): (_QUERY,),
-            Field("Push every", self._texts["period"]): (_FILE, _QUERY),
+            FormField("Source", self._kind): (_NO_SOURCE, _FILE, _QUERY),
+            FormField("File", self._texts["source"]): (_FILE,),
+            FormField("Watch", self._watch): (_FILE,),
+            FormField("Query", self._texts["query"]): (_QUERY,),
+            FormField("Its URL from", self._url_place): (_QUERY,),
+            FormField("Which is", self._texts["url"]): (_QUERY,),
+            FormField("Push every", self._texts["period"]): (_FILE, _QUERY),
         }
         self._result = Reader("")
         self._adapt()
@@ -89,15 +89,15 @@ class TargetForm(PushingPage):
 
     def body(self) -> ComposeResult:
         if self._candidate:
-            yield Field("Name", self._name_field)
-            yield Field("Table", self._table)
-        yield Field("User column", self._texts["user_column"])
-        yield Field("Key", self._texts["key"])
-        yield Field("Mode", self._mode)
+            yield FormField("Name", self._name_field)
+            yield FormField("Table", self._table)
+        yield FormField("User column", self._texts["user_column"])
+        yield FormField("Key", self._texts["key"])
+        yield FormField("Mode", self._mode)
         yield from self._rows
-        yield Field("Overdue after", self._texts["max_age"])
+        yield FormField("Overdue after", self._texts["max_age"])
         for key, label in _LIMITS.items():
-            yield Field(label, self._texts[key])
+            yield FormField(label, self._texts[key])
         yield self._result
 
     def why_not(self, action: str) -> str | None:

@@ -11,7 +11,7 @@ from console.client.targets import GetTarget, ListTargets, RemoveTarget, TargetS
 from console.text import counted
 from console.ui.kit.keys import Key
 from console.ui.kit.reader import Fact
-from console.ui.kit.rows import Column
+from console.ui.kit.rows import TableColumn
 from console.ui.kit.table import Table
 from console.ui.kit.text import (
     ACCENT,
@@ -70,15 +70,17 @@ def _last_push(target: TargetState) -> Text:
     return joined(outcome(push.state), clock.age(push.started_at), by=" ")
 
 
-_COLUMNS: list[Column[TargetState]] = [
-    Column("Target", lambda target: target.name, 14, grow=2, most=32, sort=lambda t: t.name),
-    Column("Env", _environment, 15, grow=1, most=26, sort=lambda target: target.environment),
-    Column("Health", _health, 9, sort=lambda target: not target.problem),
-    Column("Last push", _last_push, 14),
-    Column("Schedule", lambda target: target.schedule or line("manual", MUTED), 9, grow=1, most=20),
-    Column("Holds", lambda target: number(target.holds, WARNING), 5, right=True),
-    Column("Data source", lambda target: target.datasource, 20, grow=2, drop=1),
-    Column("Table", lambda target: target.table, 20, grow=1, drop=2),
+_COLUMNS: list[TableColumn[TargetState]] = [
+    TableColumn("Target", lambda target: target.name, 14, grow=2, most=32, sort=lambda t: t.name),
+    TableColumn("Env", _environment, 15, grow=1, most=26, sort=lambda target: target.environment),
+    TableColumn("Health", _health, 9, sort=lambda target: not target.problem),
+    TableColumn("Last push", _last_push, 14),
+    TableColumn(
+        "Schedule", lambda target: target.schedule or line("manual", MUTED), 9, grow=1, most=20
+    ),
+    TableColumn("Holds", lambda target: number(target.holds, WARNING), 5, right=True),
+    TableColumn("Data source", lambda target: target.datasource, 20, grow=2, drop=1),
+    TableColumn("Table", lambda target: target.table, 20, grow=1, drop=2),
 ]
 
 

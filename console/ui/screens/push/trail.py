@@ -9,11 +9,11 @@ from textual.app import ComposeResult
 from console.client.asynchronous import AsyncClient
 from console.client.audit import ListPushes, PushPage, PushRecord
 from console.client.pushes import PushResult
-from console.ui.kit.rows import Column, ListSource, View, Window
+from console.ui.kit.rows import ListSource, TableColumn, View, Window
 from console.ui.kit.screen import BaseScreen
 from console.ui.kit.text import MUTED, WARNING, joined, line
 from console.ui.kit.times import clock
-from console.ui.screens.push.changes import Origin, Unmarked, UserTable
+from console.ui.screens.push.changes import ChangesOf, Unmarked, UserTable
 from console.ui.screens.push.parts import PushingPage, Summary
 from console.ui.screens.push.words import action_of, describe_record, gained, lost, outcome
 
@@ -36,19 +36,19 @@ def _remarks(record: PushRecord) -> Text:
     )
 
 
-TARGET: Column[PushRecord] = Column(
+TARGET: TableColumn[PushRecord] = TableColumn(
     "Target", lambda record: record.target or record.datasource, 12, grow=2, most=28
 )
-COLUMNS: list[Column[PushRecord]] = [
-    Column("No", lambda record: record.id, 5, right=True, drop=2),
-    Column("Started", lambda record: clock.minute(record.started_at), 16),
+COLUMNS: list[TableColumn[PushRecord]] = [
+    TableColumn("No", lambda record: record.id, 5, right=True, drop=2),
+    TableColumn("Started", lambda record: clock.minute(record.started_at), 16),
     TARGET,
-    Column("Env", lambda record: record.environment, 10, grow=1, most=16, drop=3),
-    Column("What", action_of, 8),
-    Column("State", lambda record: outcome(record.state), 10),
-    Column("Rows", _counts, 12, grow=2, most=22),
-    Column("By", lambda record: record.by, 8, grow=1, most=16, drop=1),
-    Column("Remarks", _remarks, 24, grow=6, drop=4),
+    TableColumn("Env", lambda record: record.environment, 10, grow=1, most=16, drop=3),
+    TableColumn("What", action_of, 8),
+    TableColumn("State", lambda record: outcome(record.state), 10),
+    TableColumn("Rows", _counts, 12, grow=2, most=22),
+    TableColumn("By", lambda record: record.by, 8, grow=1, most=16, drop=1),
+    TableColumn("Remarks", _remarks, 24, grow=6, drop=4),
 ]
 
 
@@ -98,7 +98,7 @@ class RecordScreen(PushingPage):
         self._summary = Summary(f"Number {record.id}", describe_record(record))
         title = "Gains and losses" if record.applied == "yes" else "What it would have changed"
         empty = "No gain or loss is recorded."
-        self._users = UserTable(title, Origin(client, push=record.id), "changed", empty)
+        self._users = UserTable(title, ChangesOf(client, push=record.id), "changed", empty)
 
     def body(self) -> ComposeResult:
         yield self._summary

@@ -8,11 +8,11 @@ from console.client.audit import ListPushes, ListVersions, PushRecord, Version
 from console.client.pushes import PushRequest
 from console.client.targets import TargetState
 from console.ui.kit.keys import Key
-from console.ui.kit.rows import Column
+from console.ui.kit.rows import TableColumn
 from console.ui.kit.table import Table
 from console.ui.kit.times import clock
 from console.ui.screens.push.parts import PushingPage
-from console.ui.screens.push.preparing import Order
+from console.ui.screens.push.preparing import PreviewRequest
 from console.ui.screens.push.preview import open_preview
 from console.ui.screens.push.words import action_of
 
@@ -33,11 +33,11 @@ def _origin(kept: Kept) -> str:
     return f"after push {push.id} ({action_of(push)}) by {push.by}{said}"
 
 
-_COLUMNS: list[Column[Kept]] = [
-    Column("Version", lambda kept: kept.version.id, 7, right=True),
-    Column("Time", lambda kept: clock.minute(kept.version.at), 16),
-    Column("Rows", lambda kept: f"{kept.version.rows:,}", 9, right=True),
-    Column("The table", _origin, 24, grow=1),
+_COLUMNS: list[TableColumn[Kept]] = [
+    TableColumn("Version", lambda kept: kept.version.id, 7, right=True),
+    TableColumn("Time", lambda kept: clock.minute(kept.version.at), 16),
+    TableColumn("Rows", lambda kept: f"{kept.version.rows:,}", 9, right=True),
+    TableColumn("The table", _origin, 24, grow=1),
 ]
 
 
@@ -69,7 +69,7 @@ class VersionsScreen(PushingPage):
     async def action_preview(self) -> None:
         if kept := self._versions.current:
             request = PushRequest(target=self.subject, rollback=True, version=kept.version.id)
-            await open_preview(self, Order(request))
+            await open_preview(self, PreviewRequest(request))
 
     async def _read(self) -> list[Kept]:
         versions = await self.call(ListVersions(target=self.subject))
