@@ -8,14 +8,10 @@ _UNSAFE = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud8
 _UNSAFE_IN_BLOCK = re.compile(f"[{_UNSAFE}]")
 _UNSAFE_IN_LINE = re.compile(f"[\t\n{_UNSAFE}]")
 
-# UTF-32 LE starts with the mark of UTF-16 LE, so it is tried first.
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+# Detection takes three times this much memory, so it sees no more of a larger file.
+DETECTED_BYTES = 64_000_000
+# Without "ascii" in the list, a file with a plain start is taken for Windows-1252.
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 
 
 def _spell_out(match: re.Match[str]) -> str:
@@ -32,19 +28,32 @@ def plain_block(text: str) -> str:
     return _UNSAFE_IN_BLOCK.sub(_spell_out, text.replace("\r\n", "\n"))
 
 
-def marked_encoding(start: bytes) -> str | None:
-    """The encoding that a byte order mark at the start of a file declares."""
-    return next((name for mark, name in _BYTE_ORDER_MARKS if start.startswith(mark)), None)
+def detect_encoding(data: bytes) -> str:
+    """The encoding of a file that starts with `data`. Raises UnicodeError if it is not text."""
+    import chardet
+
+    found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=DETECTED_BYTES)["encoding"]
+    if found is None:
+        raise UnicodeError("the encoding is unknown")
+    return "utf-8" if found == "ascii" else found
 
 
 def decode(data: bytes) -> str:
-    """Decode by byte order mark, then as UTF-8, then as Windows-1252."""
-    if encoding := marked_encoding(data):
-        return data.decode(encoding)
+    """A whole file as text. Raises UnicodeError."""
+    return data.decode(detect_encoding(data))
+
+
+def encoding_name(encoding: str) -> str:
+    """The usual name of an encoding, as in `Windows-1250` for `cp1250`. Raises ValueError."""
     try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return data.decode("cp1252")
+        # Unlike a look-up, this also refuses codecs that are not for text, such as `zip`.
+        "".encode(encoding)
+    except (LookupError, ValueError):
+        raise ValueError(
+            f"{encoding!r} is not an encoding. Give --encoding (encoding in a target) a name "
+            "such as utf-8, windows-1250 or shift-jis"
+        ) from None
+    return codecs.lookup(encoding).name.removesuffix("-sig").upper().replace("CP125", "Windows-125")
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:

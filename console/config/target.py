@@ -7,6 +7,7 @@ from msgspec import Meta
 
 from console.config.environment import Duration, Positive, Section
 from console.config.secrets import SecretRef
+from console.text import encoding_name
 
 Mode = Literal["replace", "append", "upsert", "update", "delete"]
 Count = Annotated[int, Meta(ge=0)]
@@ -62,6 +63,8 @@ class Target(Section, frozen=True, kw_only=True):
     source_url_command: str | None = None
     sheet: str | None = None
     source_table: str | None = None
+    # Of a CSV. Unset: it is detected.
+    encoding: str | None = None
     date_order: Literal["dmy", "mdy"] | None = None
     decimal_mark: Literal[".", ","] | None = None
 
@@ -108,6 +111,8 @@ class Target(Section, frozen=True, kw_only=True):
             raise ValueError("window and date_column go together, so set both")
         if self.window:
             parse_window(self.window)
+        if self.encoding is not None:
+            encoding_name(self.encoding)
         self.require_durations("job_timeout", "period", "quiet_time", "max_age")
 
     @property

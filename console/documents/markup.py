@@ -1,5 +1,6 @@
 """Parses a document's XML safely, and gives feature-flag twins their plain names."""
 
+import codecs
 import re
 from collections.abc import Iterator
 from typing import TypeAlias, cast
@@ -8,7 +9,6 @@ from lxml import etree
 
 from console.documents.container import check_size
 from console.documents.model import DocumentError
-from console.text import marked_encoding
 
 Element: TypeAlias = etree._Element
 
@@ -18,9 +18,13 @@ MAX_TAGS = 6_000_000
 MAX_DEPTH = 256
 
 _DOCTYPE = re.compile(rb"(?:\s++|<\?.*?\?>|<!--.*?-->)*+<!DOCTYPE\s*(\w*)", re.S | re.I)
-_DECLARED_ENCODING = re.compile(rb"""<\?xml[^>]*encoding=["']([\w-]+)""")
+_BLANKS_AND_MARKS = b" \t\r\n\xef\xbb\xbf\xfe\xff"
 _TWIN_NAME = re.compile(rb"_\.fcp\.[\w.-]+")
 _TAG_NAME = re.compile(rb"<([\w.-]+)")
+_HAS_DOCTYPE = (
+    "The XML has a DOCTYPE, which Tableau never writes and whose entities can expand "
+    "without bound or read other files. Save the file again from Tableau."
+)
 _WEB_PAGE = (
     "This is a web page, not a Tableau file. A proxy or a sign-in page may have answered "
     "in its place; download it again."
@@ -28,11 +32,15 @@ _WEB_PAGE = (
 
 
 def parse(xml: bytes) -> Element:
-    """The root element, which is `workbook` or `datasource`."""
+    """The root element, `workbook` or `datasource`. lxml reads the declared encoding."""
     check_size(len(xml))
-    xml = _as_utf8(xml).lstrip()
-    _check_before_parsing(xml)
+    xml = xml.removeprefix(codecs.BOM_UTF8).lstrip()
+    # Without its zero bytes, the markup of UTF-16 is ASCII too.
+    _check_before_parsing(xml.replace(b"\0", b"").lstrip(_BLANKS_AND_MARKS))
     root = _parse(xml)
+    # An unusual declared encoding can hide a DOCTYPE from the check of the bytes.
+    if root.getroottree().docinfo.internalDTD is not None:
+        raise DocumentError(_HAS_DOCTYPE)
     if etree.QName(root).localname.lower() == "html":
         raise DocumentError(_WEB_PAGE)
     if root.tag not in ("workbook", "datasource"):
@@ -40,7 +48,7 @@ def parse(xml: bytes) -> Element:
             f"This XML is not a Tableau workbook or data source: its root is <{root.tag}>. "
             "Give a .twb, .twbx, .tds or .tdsx file."
         )
-    _settle_twins(root, xml)
+    _settle_twins(root, etree.tostring(root) if b"\0" in xml else xml)
     return root
 
 
@@ -72,31 +80,6 @@ def settings(element: Element, *, without: tuple[str, ...] = ()) -> str:
     )
 
 
-def _as_utf8(xml: bytes) -> bytes:
-    encoding = marked_encoding(xml) or {b"<\0": "utf-16-le", b"\0<": "utf-16-be"}.get(xml[:2])
-    if encoding is None:
-        if xml.isascii() or _is_utf8(xml):
-            return xml
-        declared = _DECLARED_ENCODING.match(xml)
-        named = declared[1].decode().lower() if declared else "utf"
-        encoding = "cp1252" if named.startswith("utf") else named
-    try:
-        return xml.decode(encoding).encode()
-    except (UnicodeError, LookupError):
-        raise DocumentError(
-            "This is not a Tableau file, or it is damaged: it is neither a zip nor readable text. "
-            "Download or save it again."
-        ) from None
-
-
-def _is_utf8(data: bytes) -> bool:
-    try:
-        data.decode()
-    except UnicodeDecodeError:
-        return False
-    return True
-
-
 def _check_before_parsing(xml: bytes) -> None:
     if not xml:
         raise DocumentError("The file is empty. Download or save it again.")
@@ -109,10 +92,7 @@ def _check_before_parsing(xml: bytes) -> None:
     if xml[:5].lower() == b"<html" or (doctype and doctype[1].lower() == b"html"):
         raise DocumentError(_WEB_PAGE)
     if doctype:
-        raise DocumentError(
-            "The XML has a DOCTYPE, which Tableau never writes and whose entities can expand "
-            "without bound or read other files. Save the file again from Tableau."
-        )
+        raise DocumentError(_HAS_DOCTYPE)
     if len(xml) > MAX_TAGS and xml.count(b"<") > MAX_TAGS:
         raise DocumentError(
             f"The XML has more than the limit of {MAX_TAGS:,} tags. "
@@ -122,7 +102,6 @@ def _check_before_parsing(xml: bytes) -> None:
 
 def _parse(xml: bytes, *, long_text: bool = False) -> Element:
     parser = etree.XMLParser(
-        encoding="utf-8",
         resolve_entities=False,
         remove_blank_text=True,
         remove_comments=True,

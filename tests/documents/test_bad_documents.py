@@ -42,6 +42,11 @@ BAD = {
         "<?xml version='1.0'?><!-- --><!DOCTYPE w><workbook/>".encode("utf-16"),
         "DOCTYPE",
     ),
+    "entities in UTF-7": (
+        b"<?xml version='1.0' encoding='utf-7'?>+ADw-!DOCTYPE w><workbook/>",
+        "DOCTYPE",
+    ),
+    "not in its declared encoding": (GOOD.decode().encode("cp1252"), "encoding"),
     "deep": (b"<workbook>" + b"<a>" * 5000 + b"</a>" * 5000 + b"</workbook>", "256 levels"),
     "tags": (b"<workbook>" + b"<a/>" * 6_000_001, "6,000,000 tags"),
     "circle": (circular("[c1]", "[c2] + [id]", "[c1]"), r"circular: \[c1\] -> \[c2\] -> \[c1\]"),
@@ -87,7 +92,7 @@ SAVED = {
     "byte order mark": GOOD.decode().encode("utf-8-sig"),
     "UTF-16": GOOD.decode().encode("utf-16"),
     "UTF-16 without a mark": GOOD.decode().encode("utf-16-be"),
-    "Windows-1252": GOOD.decode().encode("cp1252"),
+    "Windows-1252": GOOD.decode().replace("utf-8", "windows-1252").encode("cp1252"),
     "CRLF and a blank first line": b"\r\n" + GOOD.replace(b"\n", b"\r\n"),
     "geocoding first": m.packaged(
         {"Local Data/g.tds": GEOCODING, "g.tds": GEOCODING, "A.TWB": GOOD}

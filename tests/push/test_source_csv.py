@@ -144,10 +144,10 @@ REFUSED = {
     "footer": ("user,region\nann,EU\nExported by HR,\n,\n", "row 3: .* looks like a footer"),
     "footer set apart": ("user,region\nann,EU\n\nDo not share,\n", "row 4: .* a footer"),
     "header sorted down": ("ann,EU\nuser,region\nzed,EU\n", "row 1 looks like data"),
-    "two encodings": ("user,region\nSøren,EU\n".encode() + b"Jos\xe9,EU\n", "but line 3 is not"),
-    "cut utf-16": ("user,region\nann,EU".encode("utf-16")[:-1], "starts as UTF-16, but line 2"),
-    "unknown encoding": (b"user,region\n\x81\x8d,EU\n", "line 2 is neither"),
-    "zero-filled end": (b"user,region\nann,EU\n\0\0\0", "line 3 holds a zero byte"),
+    "cut utf-16": ("user,region\nann,EU".encode("utf-16")[:-1], "line 2 is not UTF-16.*--encoding"),
+    "unknown encoding": (b"user,region\n\x81\x8d,EU\n", "line 2 is not Windows-1252.*--encoding"),
+    "zero-filled end": (b"user,region\nann,EU\n\0\0\0", "or it is damaged.*--encoding"),
+    "one zero": (b"user,region\n" + b"ann,EU\n" * 20_000 + b"\0", "line 20002 holds a zero byte"),
     "gzip": (b"\x1f\x8b\x08\x00", "compressed"),
     "xls": (b"\xd0\xcf\x11\xe0\xa1\xb1", "old .xls"),
     "a sign-in page": ("<!DOCTYPE html><html>", "web page"),
@@ -208,7 +208,7 @@ def test_a_large_file_streams_in_batches_and_counts_rows_through_them(loader, mo
     lines = [f"user{number}@example.com,{number}\n" for number in range(150_000)]
     lines[70_000] = "\n"
     columns, seen = [HyperColumn("user"), HyperColumn("n", "INTEGER")], []
-    source = loader.source("user,n\n" + "".join(lines))
+    source = loader.source("user,n\n" + "".join(lines), encoding="utf-8")
     tracemalloc.start()
     loaded = load(loader.connection, TableName("large"), columns, source, seen.append)
     peak = tracemalloc.get_traced_memory()[1]
@@ -242,3 +242,42 @@ def test_hyper_and_python_read_a_file_alike(loader, rows, separator, quoting, bl
         patch.setattr(CleanLines, "fits", lambda self, lines: False)
         assert fast == loader.rows(out.getvalue(), PAIR)
     assert len(fast) == 2 + sum(bool((a + b).strip()) for a, b in rows)
+
+
+@pytest.mark.parametrize(
+    ("user", "saved_as", "named", "notes"),
+    [
+        (
+            "«\xa0Santé\xa0»",
+            "cp1252",
+            None,
+            ["people is not UTF-8, so it was read as Windows-1252."],
+        ),
+        ("Łukasz", "utf-16", None, ["people is not UTF-8, so it was read as UTF-16."]),
+        ("Łukasz", "utf-8-sig", None, []),
+        ("Łukasz", "utf-8-sig", "UTF8", []),
+        ("Łukasz", "cp1250", "cp1250", ["people was read as Windows-1250."]),
+        ("山田", "shift-jis", "Shift-JIS", ["people was read as SHIFT_JIS."]),
+    ],
+)
+def test_letters_arrive_exactly_and_the_encoding_is_named(loader, user, saved_as, named, notes):
+    content = f'"user",region\n{user},EU\n'.encode(saved_as)
+    assert loader.rows(content, PAIR, encoding=named) == [(user, "EU")]
+    assert [note for note in loader.loaded.notes if "read as" in note] == notes
+
+
+@pytest.mark.parametrize(
+    ("named", "problem"),
+    [("klingon", "not an encoding"), ("zip", "not an encoding"), ("utf-8", "line 2 is not UTF-8")],
+)
+def test_a_wrong_encoding_names_the_setting(loader, named, problem):
+    message = loader.error(b"user,region\nJos\xe9,EU\n", PAIR, encoding=named)
+    assert problem in message
+    assert "--encoding (encoding in a target)" in message
+
+
+def test_letters_after_the_detected_part_are_utf8_or_refused(loader, monkeypatch):
+    monkeypatch.setattr("console.push.sources.delimited.DETECTED_BYTES", 12)
+    content = "user,region\nann,EU\nJosé,EU\n"
+    assert ("José", "EU") in loader.rows(content, PAIR)
+    assert "line 3 is not UTF-8" in loader.error(content.encode("cp1252"), PAIR)

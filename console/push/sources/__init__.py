@@ -16,6 +16,7 @@ from console.push.sources.records import (
     ReadOptions,
     SchemaMismatchError,
     Source,
+    StillWrittenError,
 )
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "ReadOptions",
     "SchemaMismatchError",
     "Source",
+    "StillWrittenError",
     "check",
     "create_table",
     "file_hash",

@@ -1,5 +1,6 @@
 """CSV and its kin. Clean blocks go to Hyper as they are; only untidy ones are parsed here."""
 
+import codecs
 import csv
 import io
 import re
@@ -10,11 +11,10 @@ from typing import TextIO
 from console.errors import InputError
 from console.push.sources.clean_lines import CleanLines
 from console.push.sources.columns import HyperColumn
-from console.push.sources.encoding import text_encoding
 from console.push.sources.grid import HEAD_ROWS, Cells, HeaderRow, SheetRows, find_header, trimmed
 from console.push.sources.records import FileSource
 from console.push.sources.stage import OpenSource, Spool, Stages, open_spool
-from console.text import counted
+from console.text import DETECTED_BYTES, counted, detect_encoding, encoding_name
 
 # Small enough that no step over a block keeps other threads waiting.
 BLOCK_CHARACTERS = 64 * 1024
@@ -23,19 +23,57 @@ _SEPARATORS = ",;\t|"
 _SEPARATOR_LINE = re.compile(r'\s*"?sep=([^"\r\n\w])"?[,;\s]*', re.IGNORECASE | re.ASCII)
 # How exporters stop Excel from dropping leading zeros.
 _TEXT_FORMULA = re.compile(r'="([^"]*)"')
+_NAME_ENCODING = "Name its encoding with --encoding (encoding in a target), or export it again."
 
 
 def _records(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
+def _detected_encoding(source: FileSource) -> str:
+    with source.path.open("rb") as file:
+        # The extra bytes show that the file goes on, so a letter cut in two is not held against it.
+        start = file.read(DETECTED_BYTES + 4)
+    try:
+        return detect_encoding(start)
+    except UnicodeError:
+        raise InputError(
+            f"{source.name} is not xlsx, Parquet, Hyper or text in a usual encoding, or it is "
+            f"damaged. {_NAME_ENCODING}"
+        ) from None
+
+
+def _require_text(source: FileSource, encoding: str) -> None:
+    """Decode the whole file before any row is read, to name the first line that is not text."""
+    decoder, line = codecs.getincrementaldecoder(encoding)(), 1
+    with source.path.open("rb") as file:
+        for block in chain(iter(lambda: file.read(BLOCK_CHARACTERS), b""), [b""]):
+            try:
+                text, zero, _ = decoder.decode(block, final=not block).partition("\0")
+            except UnicodeError as error:
+                if isinstance(error, UnicodeDecodeError):
+                    line += error.object[: error.start].decode(encoding, "replace").count("\n")
+                raise InputError(
+                    f"{source.name}: line {line} is not {encoding_name(encoding)}. {_NAME_ENCODING}"
+                ) from None
+            line += text.count("\n")
+            if zero:
+                raise InputError(f"{source.name}: line {line} holds a zero byte. {_NAME_ENCODING}")
+
+
 class DelimitedReader(OpenSource):
     def __init__(self, source: FileSource, wanted: Sequence[str]) -> None:
         super().__init__(source.name)
         self._path = source.path
-        self._encoding = text_encoding(source.path, source.name)
-        if self._encoding == "cp1252":
-            self.notes.append(f"{source.name} is not UTF-8, so it was read as Windows-1252.")
+        self._encoding = source.options.encoding or _detected_encoding(source)
+        try:
+            name = encoding_name(self._encoding)
+        except ValueError as error:
+            raise InputError(f"{error}.") from None
+        _require_text(source, self._encoding)
+        if name != "UTF-8":
+            why = "" if source.options.encoding else " is not UTF-8, so it"
+            self.notes.append(f"{source.name}{why} was read as {name}.")
         with self._open() as file:
             lines = list(islice(file, HEAD_ROWS))
         declared = _SEPARATOR_LINE.fullmatch(lines[0]) if lines else None
@@ -51,7 +89,11 @@ class DelimitedReader(OpenSource):
             self._header_lines = records.line_num
 
     def _open(self) -> TextIO:
-        return self._path.open(encoding=self._encoding, newline="")
+        file = self._path.open(encoding=self._encoding, newline="")
+        # An encoding named as `utf-8` leaves the byte order mark in the text.
+        if file.read(1) != "\ufeff":
+            file.seek(0)
+        return file
 
     def _choose(
         self, lines: Sequence[str], separators: str, wanted: Sequence[str]

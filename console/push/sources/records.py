@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from console.config.secrets import Secret
-from console.errors import InputError
+from console.errors import InputError, TabopsError
 
 DateOrder = Literal["dmy", "mdy"]
 DecimalMark = Literal[".", ","]
@@ -21,6 +21,7 @@ class ReadOptions(Struct, frozen=True, kw_only=True):
     sheet: str | None = None
     # `TABLE` or `SCHEMA.TABLE`, for a .hyper file that holds several.
     table: str | None = None
+    encoding: str | None = None
     date_order: DateOrder | None = None
     decimal_mark: DecimalMark | None = None
 
@@ -51,6 +52,11 @@ class Loaded(Struct, frozen=True):
     sha256: str
     # What was skipped or tidied, as sentences for the user.
     notes: tuple[str, ...] = ()
+
+
+class StillWrittenError(TabopsError):
+    def __init__(self, source: str) -> None:
+        super().__init__(f"{source} is still being written. Try again once it is complete.")
 
 
 class SchemaMismatchError(InputError):
