@@ -5,6 +5,7 @@ from contextlib import suppress
 import msgspec
 
 from console.client.estate import Asset, AssetFilter, AssetPage, AssetSort, FailureGroup
+from console.names import asset_spellings, fold, fold_path, is_named, resolve
 from console.store import environments, projects
 from console.store.database import Connection
 from console.store.selection import first_keys, ordered_keys, select
@@ -55,29 +56,40 @@ async def get_many(db: Connection, keys: list[int]) -> list[Asset]:
     return [found[key] for key in keys if key in found]
 
 
+async def find(db: Connection, typed: str, environment: str | None) -> list[Asset]:
+    """Every asset that a LUID, a name or `project/name` may mean, live ones if there are any."""
+    live = await _named(db, typed, environment, "IS NULL")
+    return live or await _named(db, typed, environment, "IS NOT NULL")
+
+
 async def find_datasources(
-    db: Connection, environment: str, name_or_id: str, site: str | None = None
+    db: Connection, environment: str, typed: str, site: str | None = None
 ) -> list[Asset]:
-    """Live data sources by LUID, name or `project/name`. Exact spellings shut out the others."""
-    typed = name_or_id.strip()
-    folded = typed.casefold()
+    """The live data sources that are spelled most like `typed`."""
+    found = [
+        asset
+        for asset in await _named(db, typed, environment, "IS NULL")
+        if asset.kind == "datasource" and (site is None or fold(site) == fold(asset.site))
+    ]
+    found.sort(key=lambda asset: (asset.site, asset.project))
+    return resolve(typed, found, lambda a: asset_spellings(a.id, a.name, a.project))
+
+
+async def _named(db: Connection, typed: str, environment: str | None, deleted: str) -> list[Asset]:
     # A name may hold a slash itself, so each one could be where the project's path ends.
-    names = [folded, *(folded[at + 1 :] for at, letter in enumerate(folded) if letter == "/")]
+    paths = [
+        text.split("/") for text in (typed.casefold(), typed.strip().casefold(), fold_path(typed))
+    ]
+    endings = {"/".join(parts[start:]) for parts in paths for start in range(len(parts))}
     found = await _where(
         db,
         f"""key IN (
-            SELECT key FROM assets WHERE folded_name IN {EACH} AND deleted_at IS NULL
-            UNION SELECT key FROM assets WHERE id = ?2 AND deleted_at IS NULL
-        ) AND +kind = 'datasource' AND environment = ?3
-        AND (?4 IS NULL OR site = ?4 COLLATE NOCASE) ORDER BY site, project, key""",
-        *(array([*names, name_or_id.casefold()]), folded, environment, site),
+            SELECT key FROM assets WHERE folded_name IN {EACH} AND deleted_at {deleted}
+            UNION SELECT key FROM assets WHERE id = ?2 AND deleted_at {deleted}
+        ) AND environment = ifnull(?3, environment) ORDER BY key""",
+        *(array(endings), fold(typed), environment),
     )
-    spellings = [
-        (asset, (asset.id, asset.name, f"{asset.project}/{asset.name}")) for asset in found
-    ]
-    return [asset for asset, known in spellings if name_or_id in known] or [
-        asset for asset, known in spellings if folded in map(str.casefold, known)
-    ]
+    return [asset for asset in found if is_named(typed, asset.id, asset.name, asset.project)]
 
 
 async def failures(db: Connection, wanted: AssetFilter) -> list[FailureGroup]:

@@ -50,6 +50,7 @@ class Store:
                 for number in range(1 + _READERS):
                     connection = await aiosqlite.connect(path, isolation_level=None)
                     connections.append(connection)
+                    await connection.create_function("casefold", 1, str.casefold)
                     await connection.executescript(_SETUP + (_READER_SETUP if number else ""))
             yield cls(path, connections[0], connections[1:])
         finally:

@@ -1,15 +1,14 @@
-"""The filter language, such as `status:failure owner:ana sales`, as a condition on `assets`."""
+"""Turns a typed filter into SQL, and says what each term means for `assets`."""
 
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 from console.errors import InputError
+from console.filters import Filter, parse_filter
 from console.store.environments import StoredSite
-from console.store.sql import EACH, array
+from console.store.sql import EACH, array, folded
 
-# An unclosed quote runs to the end, as the text is read while it is being typed.
-_TERM = re.compile(r'(?P<no>-(?=\S))?(?:(?P<field>[a-z]+):)?(?:"(?P<phrase>[^"]*)"?|(?P<word>\S*))')
-_CURLY_QUOTES = str.maketrans("“”„", '"""')
 _LUID_START = re.compile(r"[0-9a-f]{8}[0-9a-f-]*")
 _MOST_VALUES = 100
 _MOST_LETTERS = 4000
@@ -36,11 +35,9 @@ _WORDS = {
     "project": "*\x1f*{}*\x1f*",
     "owner": "*\x1f*\x1f*{}*",
 }
-_TEXTS = {
-    "error": "lower(error)",
-    "cause": "lower(cause)",
-}
+_TEXTS = ("error", "cause")
 _PLACES = ("site", "env")
+_FIELDS = {*_CHOICES, *filter(None, _WORDS), *_TEXTS, *_PLACES, "id"}
 
 
 class SqlFilter(NamedTuple):
@@ -58,34 +55,22 @@ def all_of(conditions: list[SqlFilter]) -> SqlFilter:
     return _joined("AND", conditions) if conditions else SqlFilter("1")
 
 
-def parse(text: str, sites: Sites) -> SqlFilter | None:
-    """None if the text selects everything."""
-    text = text.translate(_CURLY_QUOTES).replace("\0", " ").casefold().strip()
-    terms = [term for match in _TERM.finditer(text.removeprefix("!")) if (term := _term(match))]
-    if not terms:
-        return None
-    if sum(len(term.options) for term in terms) > _MOST_VALUES or len(text) > _MOST_LETTERS:
+def as_sql(typed: Filter, match: Callable[[str | None, str], SqlFilter]) -> SqlFilter:
+    """`match` gives the condition for one value, in a field or in none."""
+    values = [option for term in typed.terms for option in term.options]
+    if len(values) > _MOST_VALUES or sum(map(len, values)) > _MOST_LETTERS:
         raise InputError("The filter is too long. Shorten it.")
     conditions = []
-    for is_negated, field, options in terms:
-        either = _joined("OR", [_match(field, option, sites) for option in options])
+    for field, options, is_negated in typed.terms:
+        either = _joined("OR", [match(field, option) for option in options])
         conditions.append(_negated(either) if is_negated else either)
-    return _negated(all_of(conditions)) if text.startswith("!") else all_of(conditions)
+    return _negated(all_of(conditions)) if typed.is_inverted else all_of(conditions)
 
 
-class _Term(NamedTuple):
-    is_negated: bool
-    field: str | None
-    options: list[str]
-
-
-def _term(match: re.Match[str]) -> _Term | None:
-    field, value = match["field"], match["phrase"] or match["word"] or ""
-    if field and field not in (*_CHOICES, *_WORDS, *_TEXTS, *_PLACES, "id"):
-        # Names hold colons too.
-        field, value = None, f"{field}:{value}"
-    options = list(filter(None, value.split(",") if field and match["word"] else [value]))
-    return _Term(bool(match["no"]), field, options) if options else None
+def on_assets(text: str, sites: Sites) -> SqlFilter | None:
+    """None if the text selects everything."""
+    typed = parse_filter(text, _FIELDS)
+    return as_sql(typed, lambda field, value: _match(field, value, sites)) if typed.terms else None
 
 
 def _match(field: str | None, value: str, sites: Sites) -> SqlFilter:
@@ -98,7 +83,7 @@ def _match(field: str | None, value: str, sites: Sites) -> SqlFilter:
             "+key IN (SELECT key FROM assets WHERE id BETWEEN ? AND ?)", (value, f"{value}~")
         )
     if field in _TEXTS:
-        sql = f"last_result IS 'FAILURE' AND instr({_TEXTS[field]}, ?)"
+        sql = f"last_result IS 'FAILURE' AND instr({folded(field)}, ?)"
         return SqlFilter(sql, (value,), follows_results=True)
     if field in _PLACES:
         keys = (

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from console.client.estate import NO_PROJECT, Counts, TreeNode
+from console.names import ProjectPlace, resolve
 from console.store.database import Connection
 from console.store.sql import EACH, array, rows
 
@@ -12,30 +13,23 @@ _SUMS = "total(assets), total(queued), total(failed), total(findings)"
 _IS_SHOWN = "(projects.name IS NOT NULL OR projects.assets > 0)"
 
 
-class StoredProject(NamedTuple):
-    name: str
-    parent_id: str | None
-    under: str | None
-    path: str
-
-
 class Member(NamedTuple):
     site_key: int
     id: str
     assets: int
 
 
-async def of_site(db: Connection, site_key: int) -> dict[str, StoredProject]:
+async def of_site(db: Connection, site_key: int) -> dict[str, ProjectPlace]:
     found = await rows(
         db,
         """SELECT id, name, parent_id, under, path FROM projects
         WHERE site_key = ? AND name IS NOT NULL""",
         site_key,
     )
-    return {row[0]: StoredProject(*row[1:]) for row in found}
+    return {row[0]: ProjectPlace(*row[1:]) for row in found}
 
 
-async def save(db: Connection, site_key: int, projects: Mapping[str, StoredProject]) -> None:
+async def save(db: Connection, site_key: int, projects: Mapping[str, ProjectPlace]) -> None:
     await db.executemany(
         """INSERT INTO projects (site_key, id, name, parent_id, under, path)
         VALUES (?, ?, ?, ?, ?, ?)
@@ -71,12 +65,10 @@ async def counts(db: Connection, environment: str | None = None) -> Counts:
 
 
 async def within(db: Connection, site_keys: list[int], project: str) -> list[Member]:
-    """The projects with this LUID or path, and all below them.
-
-    Letter case counts only where it tells two paths apart.
-    """
+    """The projects with this LUID or path, and all below them."""
     if project == NO_PROJECT:
         project = ""
+    # The console asks by LUID many times a second, so SQLite tries the exact spelling first.
     roots = await rows(
         db,
         f"""SELECT site_key, id FROM projects
@@ -89,8 +81,7 @@ async def within(db: Connection, site_keys: list[int], project: str) -> list[Mem
             f"SELECT site_key, id, path FROM projects WHERE site_key IN {EACH} AND name NOT NULL",
             array(site_keys),
         )
-        wanted = _loosely(project)
-        roots = [row[:2] for row in named if wanted in (row[1], _loosely(row[2]))]
+        roots = [row[:2] for row in resolve(project, named, lambda row: row[1:])]
     found = await rows(
         db,
         """WITH RECURSIVE below (site_key, id) AS (
@@ -162,7 +153,3 @@ async def project_nodes(
 def _counts(sums: Iterable[float]) -> Counts:
     assets, queued, failed, findings = map(int, sums)
     return Counts(assets=assets, queued=queued, failed=failed, findings=findings)
-
-
-def _loosely(path: str) -> str:
-    return "/".join(part.strip() for part in path.casefold().strip().strip("/").split("/"))

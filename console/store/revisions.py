@@ -1,36 +1,37 @@
 """The feed of changes. A deleted asset keeps its place in it."""
 
 from console.client.insight import Finding, ListRevisions, Revision, RevisionPage
+from console.filters import parse_filter
 from console.store.database import Connection
+from console.store.filter_text import SqlFilter, all_of, as_sql
 from console.store.findings import IS_OPEN, findings_of_revisions
 from console.store.scope import PLACED, PLACED_WIDTH, place
-from console.store.sql import among, array
+from console.store.sql import EACH, array, folded, rows
 
 _FROM = "FROM revisions r CROSS JOIN placed_assets a ON a.key = r.asset"
-_TEXT = """a.folded_name || ' ' || a.folded_project || ' ' || a.folded_owner || ' '
-           || lower(ifnull(r.publisher, '') || ' ' || r.summary)"""
-_MOST_WORDS = 20
+_TEXTS = ("a.folded_words", folded("ifnull(r.publisher, '')"), folded("r.summary"))
 
 
 async def list_revisions(db: Connection, call: ListRevisions) -> RevisionPage:
     """Without their changes, which `packed_changes` has."""
-    test, values = _selection(call)
-    ((total, newer, is_there),) = await db.execute_fetchall(
-        f"""SELECT count(*), sum(r.number > :locate), max(r.number = :locate)
-            {_FROM} WHERE {test}""",
-        {**values, "locate": call.locate},
+    where = _selection(call)
+    ((total, newer, is_there),) = await rows(
+        db,
+        f"SELECT count(*), sum(r.number > ?1), max(r.number = ?1) {_FROM} WHERE {where.sql}",
+        *(call.locate, *where.values),
     )
-    rows = await db.execute_fetchall(
+    page = await rows(
+        db,
         f"""SELECT {PLACED}, r.number, r.at, r.publisher, r.summary, r.approximate,
                    a.deleted_at, r.change_count
-            {_FROM} WHERE {test} ORDER BY r.number DESC LIMIT :limit OFFSET :offset""",
-        {**values, "limit": call.limit, "offset": call.offset},
+            {_FROM} WHERE {where.sql} ORDER BY r.number DESC LIMIT ? OFFSET ?""",
+        *(*where.values, call.limit, call.offset),
     )
     findings: dict[int | None, list[Finding]] = {}
-    for finding in await findings_of_revisions(db, [row[PLACED_WIDTH] for row in rows]):
+    for finding in await findings_of_revisions(db, [row[PLACED_WIDTH] for row in page]):
         findings.setdefault(finding.revision, []).insert(0, finding)
     revisions = []
-    for row in rows:
+    for row in page:
         number, at, publisher, summary, approximate, deleted_at, count = row[PLACED_WIDTH:]
         revisions.append(
             Revision(
@@ -49,34 +50,23 @@ async def list_revisions(db: Connection, call: ListRevisions) -> RevisionPage:
 
 
 async def packed_changes(db: Connection, revisions: list[int]) -> dict[int, bytes]:
-    rows = await db.execute_fetchall(
-        f"SELECT number, changes FROM revisions WHERE number IN {among('numbers')}",
-        {"numbers": array(revisions)},
-    )
-    return {row[0]: row[1] for row in rows}
+    sql = f"SELECT number, changes FROM revisions WHERE number IN {EACH}"
+    return dict(await rows(db, sql, array(revisions)))
 
 
-def _selection(call: ListRevisions) -> tuple[str, dict[str, object]]:
-    values: dict[str, object] = {
-        "keys": None if call.keys is None else array(call.keys),
-        "environment": call.environment,
-        "since": call.since,
-        "before": call.before,
-    }
+def _selection(call: ListRevisions) -> SqlFilter:
     by_value = {
-        "keys": f"r.asset IN {among('keys')}",
-        "environment": "a.environment = :environment",
-        "since": "r.at >= :since",
-        "before": "r.number < :before",
+        f"r.asset IN {EACH}": None if call.keys is None else array(call.keys),
+        "a.environment = ?": call.environment,
+        "r.at >= ?": call.since,
+        "r.number < ?": call.before,
     }
-    tests = [test for name, test in by_value.items() if values[name] is not None]
+    tests = [SqlFilter(sql, (value,)) for sql, value in by_value.items() if value is not None]
     if call.open_findings:
-        tests.append(f"r.number IN (SELECT revision FROM findings f WHERE {IS_OPEN})")
-        tests.append("a.deleted_at IS NULL")
-    text = call.text.strip()
-    words = text.removeprefix("!").casefold().split()[:_MOST_WORDS]
-    if words:
-        values |= {f"word{number}": word for number, word in enumerate(words)}
-        found = " AND ".join(f"instr({_TEXT}, :word{number})" for number in range(len(words)))
-        tests.append(f"NOT ({found})" if text.startswith("!") else found)
-    return " AND ".join(tests) or "1", values
+        tests.append(SqlFilter(f"r.number IN (SELECT revision FROM findings f WHERE {IS_OPEN})"))
+        tests.append(SqlFilter("a.deleted_at IS NULL"))
+    return all_of([*tests, as_sql(parse_filter(call.text), _holds)])
+
+
+def _holds(field: str | None, word: str) -> SqlFilter:
+    return SqlFilter(" OR ".join(f"instr({text}, ?)" for text in _TEXTS), (word,) * len(_TEXTS))

@@ -133,24 +133,5 @@ async def inspected_after(
     return list(map(as_listed, rows))
 
 
-async def find_assets(db: Connection, name: str, environment: str | None) -> list[Placed]:
-    """By LUID or by name, live ones if there are any."""
-    name = name.strip()
-    for test, value in (
-        ("a.id = ?1", name.lower()),
-        ("?1 IN (a.folded_name, a.folded_project || '/' || a.folded_name)", name.casefold()),
-    ):
-        rows = list(
-            await db.execute_fetchall(
-                f"""SELECT {PLACED}, a.deleted_at FROM placed_assets a
-                    WHERE {test} AND a.environment = ifnull(?2, a.environment) ORDER BY a.key""",
-                (value, environment),
-            )
-        )
-        if rows:
-            return [Placed(**place(row)) for row in [r for r in rows if not r[-1]] or rows]
-    return []
-
-
 def as_listed(row: Sequence[Any]) -> NamedAsset:
     return NamedAsset(row[0], place(row), bool(row[-3]), row[-2], bool(row[-1]))

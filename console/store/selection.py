@@ -39,7 +39,7 @@ class Selection(NamedTuple):
 
     @property
     def place(self) -> str:
-        sql = f"deleted_at IS {'NOT ' * self.deleted}NULL"
+        sql = f"deleted_at IS {'NOT NULL' if self.deleted else 'NULL'}"
         if self.has_every_site:
             return sql
         # No site has key 0. With an empty list, SQLite refuses the index that it is told to use.
@@ -69,7 +69,7 @@ async def select(db: Connection, wanted: AssetFilter) -> Selection:
         inside = await projects.within(db, chosen, wanted.project)
         is_small = sum(member.assets for member in inside) <= _FEW
         (by_key if is_small else others).append(_in_projects(inside, by_key=is_small))
-    if typed := filter_text.parse(wanted.text, sites):
+    if typed := filter_text.on_assets(wanted.text, sites):
         others.append(typed)
     source = "assets NOT INDEXED" if by_key else "assets INDEXED BY assets_to_filter"
     return Selection(
@@ -177,4 +177,5 @@ def _index_scan(selection: Selection, sort: AssetSort, descending: bool) -> str:
 
 
 def _order(sort: AssetSort, descending: bool = False) -> str:
-    return "ORDER BY " + ", ".join(f"{term}{' DESC' * descending}" for term in _ORDERS[sort])
+    direction = " DESC" if descending else ""
+    return "ORDER BY " + ", ".join(term + direction for term in _ORDERS[sort])

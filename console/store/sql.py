@@ -19,6 +19,11 @@ def among(parameter: str) -> str:
     return EACH.replace("?", f":{parameter}")
 
 
+def folded(text: str) -> str:
+    """SQL that case-folds `text`. SQLite's own `lower` is quicker, but knows only ASCII."""
+    return f"iif(length({text}) < length(CAST({text} AS BLOB)), casefold({text}), lower({text}))"
+
+
 def array(values: Iterable[object]) -> str:
     return msgspec.json.encode(list(values)).decode()
 

@@ -6,12 +6,21 @@ from functools import partial
 from msgspec.structs import replace
 
 from console.config.environment import Repository
+from console.names import asset_spellings, fold, resolve
 from console.tableau import lookups, replies, signin
 from console.tableau.address import parse_address, site_page
 from console.tableau.errors import ForbiddenError, NotFoundError, TableauError, TlsError
 from console.tableau.link import Channel, ServerLink, retrying
 from console.tableau.listing import Pages
-from console.tableau.records import DoctorCheck, Kind, Meter, Priority, ServerAsset, Site
+from console.tableau.records import (
+    DoctorCheck,
+    Kind,
+    Meter,
+    Priority,
+    ServerAsset,
+    Site,
+    project_places,
+)
 from console.tableau.sites import find_sites
 from console.tableau.wire import HttpAttempt, ServerRoute
 from console.tableau.writes import require_updates
@@ -37,7 +46,7 @@ class Doctor:
         # A server administrator is the same on every site, and there may be hundreds.
         self._has_every_right = False
 
-    async def examine(self, datasources: Sequence[tuple[str, str]]) -> list[DoctorCheck]:
+    async def examine(self, datasources: Sequence[tuple[str | None, str]]) -> list[DoctorCheck]:
         """Checks that rest on one that failed are left out."""
         if await self._reach() and await self._try("sign-in", self._sign_in):
             self._session()
@@ -147,16 +156,29 @@ class Doctor:
                 return DoctorCheck(name, "ok", f"May download {tried.name!r}.")
         return DoctorCheck(name, "ok", "The site holds nothing to try it on.")
 
-    async def _target(self, site: str, datasource: str, name: str) -> DoctorCheck:
-        channel = self._channel(site)
-        listed = (await Pages(channel).assets("datasource", self._server)).items
-        matches = [a for a in listed if datasource in (a.id, a.name)]
+    async def _datasources(
+        self, site: str | None
+    ) -> list[tuple[Channel, ServerAsset, tuple[str, ...]]]:
+        """The data sources of one site or of all, each with the ways to name it."""
+        found = []
+        for each in self._sites:
+            if site is None or fold(site) == fold(each.content_url):
+                pages = Pages(channel := self._channel(each.content_url))
+                places = project_places((await pages.all("project", replies.project)).items)
+                for asset in (await pages.assets("datasource", self._server)).items:
+                    place = places.get(asset.project_id or "")
+                    path = place.path if place else ""
+                    found.append((channel, asset, asset_spellings(asset.id, asset.name, path)))
+        return found
+
+    async def _target(self, site: str | None, datasource: str, name: str) -> DoctorCheck:
+        matches = resolve(datasource, await self._datasources(site), lambda row: row[2])
         if len(matches) != 1:
             detail = f"The site has {len(matches) or 'no'} data sources of that name or id."
             return DoctorCheck(
                 name, "failed", detail, "Set the target's data source to the right id."
             )
-        [found] = matches
+        [(channel, found, _)] = matches
         if found.owner_id != await channel.call(lambda call: call.login.user_id):
             detail = f"{found.name!r} belongs to another account, and only its owner may push."
             return DoctorCheck(name, "failed", detail, "In Tableau, make this account its owner.")

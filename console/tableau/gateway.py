@@ -59,9 +59,9 @@ class Gateway:
         return session.health(named_sites(self.environment)) if session else Health()
 
     async def check(
-        self, datasources: Sequence[tuple[str, str]] = (), *, meter: Meter | None = None
+        self, datasources: Sequence[tuple[str | None, str]] = (), *, meter: Meter | None = None
     ) -> list[DoctorCheck]:
-        """The doctor. `datasources` are the push targets, as (site, id or name)."""
+        """The doctor. `datasources` are the push targets, as (site if known, name or LUID)."""
         return await Doctor(self._link, meter or Meter()).examine(datasources)
 
     # The shallow pull.

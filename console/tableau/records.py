@@ -1,9 +1,12 @@
 """What the gateway returns. Times are UTC text, as in `2026-01-31T08:00:00Z`."""
 
+from collections.abc import Iterable
 from enum import IntEnum
 from typing import Generic, Literal, TypeVar
 
 from msgspec import Struct
+
+from console.names import ProjectPlace, place_projects
 
 Kind = Literal["workbook", "datasource"]
 T = TypeVar("T")
@@ -36,6 +39,10 @@ class Project(Struct, frozen=True, gc=False):
     name: str
     # May name a project that the account cannot see.
     parent_id: str | None
+
+
+def project_places(projects: Iterable[Project]) -> dict[str, ProjectPlace]:
+    return place_projects({each.id: (each.name, each.parent_id) for each in projects})
 
 
 class ServerAsset(Struct, frozen=True, gc=False):

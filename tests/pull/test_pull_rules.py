@@ -2,16 +2,15 @@ from datetime import datetime
 
 import pytest
 
-from console.pull.paths import arrange
+from console.names import place_projects
 from console.pull.shallow.compare import ServerClock
-from console.tableau.records import Project
 
 NOON = "2026-01-31T12:00:00Z"
 UNIX_NOON = datetime.fromisoformat(NOON).timestamp()
 
 
 def paths(*projects):
-    placed = arrange({name: Project(name, name, parent) for name, parent in projects})
+    placed = place_projects({name: (name, parent) for name, parent in projects})
     return sorted(project.path for project in placed.values())
 
 

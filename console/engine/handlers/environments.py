@@ -17,12 +17,15 @@ from console.config.environment import Environment
 from console.config.file import require_name
 from console.config.secrets import Secret, hand_over
 from console.config.settings import read_section
+from console.config.target import Target
 from console.engine.core import Engine
 from console.engine.environments import merged, require_rights
 from console.engine.handlers import handler
 from console.engine.roles import require_owner
 from console.errors import InputError
 from console.files import write_private
+from console.names import LUID, fold_path
+from console.store import assets
 
 # Nothing works without these. Any other failure is reported, and the settings are saved.
 _ESSENTIAL_CHECKS = ("address", "TLS", "version", "sign-in", "site")
@@ -96,11 +99,27 @@ def _existing(engine: Engine, call: SaveEnvironment) -> Environment | None:
 
 
 async def _examine(engine: Engine, name: str, environment: Environment) -> list[Check]:
-    datasources = await engine.pushes.datasources_of(name)
+    targets = [each for each in engine.config.settings.targets.values() if each.environment == name]
+    datasources = list(dict.fromkeys([await _datasource_of(engine, each) for each in targets]))
     return [
         Check(name=check.name, outcome=check.state, detail=check.detail, fix=check.fix or None)
         for check in await engine.gateways.get(environment).check(datasources=datasources)
     ]
+
+
+async def _datasource_of(engine: Engine, target: Target) -> tuple[str | None, str]:
+    """The site and the LUID if a pull has found them, or else what the target says."""
+    typed = target.datasource
+    is_bare_name = not LUID.fullmatch(typed.strip())
+    if (
+        target.project
+        and is_bare_name
+        and not fold_path(typed).startswith(f"{fold_path(target.project)}/")
+    ):
+        typed = f"{target.project}/{typed}"
+    async with engine.store.read() as db:
+        found = await assets.find_datasources(db, target.environment, typed, target.site)
+    return (found[0].site, found[0].id) if len(found) == 1 else (target.site, typed)
 
 
 def _discard_pasted_secret(engine: Engine, old: Environment | None) -> None:

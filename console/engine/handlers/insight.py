@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
 
+import msgspec
+
 from console.client.contents import (
     AssetColumns,
     ColumnPage,
@@ -43,6 +45,7 @@ from console.engine.insight.tracing import Tracer
 from console.engine.insight.usage import gather_evidence, idle_fields, site_gaps
 from console.errors import InputError
 from console.store import scope
+from console.store.assets import find
 from console.store.database import Connection
 from console.store.dependencies import unread_sources
 from console.store.inspections import packed_documents
@@ -168,8 +171,8 @@ async def find_assets(engine: Engine, caller: Caller, call: FindAssets) -> list[
     if call.environment is not None:
         engine.config.settings.environment(call.environment)
     async with engine.store.read() as db:
-        if found := await scope.find_assets(db, call.name, call.environment):
-            return found
+        if found := await find(db, call.name, call.environment):
+            return msgspec.convert(found, list[Placed], from_attributes=True)
     raise InputError(f"No asset has the ID or name {call.name!r}. `tabops assets` lists them.")
 
 

@@ -5,7 +5,6 @@ import random
 from collections.abc import Callable, Sequence
 
 from console.pull.context import PullContext
-from console.pull.paths import arrange
 from console.pull.runs import PullRun
 from console.pull.shallow.compare import Difference, ServerClock, difference, may_be_stale
 from console.store import listings, projects, queue
@@ -13,7 +12,7 @@ from console.store.listings import Known, ListingEntry
 from console.store.queue import QueuePriority
 from console.tableau.errors import ForbiddenError, TableauError
 from console.tableau.gateway import Gateway
-from console.tableau.records import Inventory, Kind, Project, ServerAsset
+from console.tableau.records import Inventory, Kind, Project, ServerAsset, project_places
 from console.text import counted
 from console.units import timestamp
 
@@ -83,7 +82,7 @@ class Reconciler:
             self.is_overruled = True
             kept = stored[project_id]
             present[project_id] = Project(project_id, kept.name, kept.parent_id)
-        placed = arrange(present)
+        placed = project_places(present.values())
         self._paths = {project_id: project.path for project_id, project in placed.items()}
         changed = {key: project for key, project in placed.items() if stored.get(key) != project}
         if not changed and not gone:
