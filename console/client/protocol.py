@@ -52,6 +52,7 @@ class Failure(Record, frozen=True, kw_only=True):
 
     error: str
     exit_code: int
+    remedy: list[str] = []
 
 
 class Upload(Record, frozen=True, kw_only=True):

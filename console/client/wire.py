@@ -83,7 +83,7 @@ def read_reply(reply: bytes, reply_type: Any) -> Any:
         ) from None
     except msgspec.DecodeError:
         raise engine_lost() from None
-    raise _ERRORS.get(failure.exit_code, TabopsError)(failure.error)
+    raise _ERRORS.get(failure.exit_code, TabopsError)(failure.error, remedy=failure.remedy)
 
 
 def read_event(line: bytes) -> Event | None:
