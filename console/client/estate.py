@@ -17,7 +17,7 @@ class Asset(Record, frozen=True, kw_only=True):
     # The store's own number. Two environments can hold the same `id`.
     key: int
     id: str
-    kind: Kind
+    kind: str
     name: str
     environment: str
     # The content URL, which is empty for the default site.
@@ -49,7 +49,7 @@ class AssetFilter(Record, frozen=True, kw_only=True):
     project: str | None = None
     # As typed after `/`, such as `status:failure owner:ana sales`. A leading `!` inverts.
     text: str = ""
-    kind: Kind | None = None
+    kind: str | None = None
     failed: bool = False
     cause: str | None = None
     ids: list[str] | None = None

@@ -2,7 +2,7 @@
 
 from typing import ClassVar, Literal
 
-from console.client.estate import Kind, Result
+from console.client.estate import Result
 from console.client.protocol import Call, Record, Role
 from console.text import counted
 
@@ -28,7 +28,7 @@ class Placed(Record, frozen=True, kw_only=True):
 
     key: int
     id: str
-    kind: Kind
+    kind: str
     name: str
     environment: str
     site: str

@@ -1,6 +1,7 @@
 """Opens the store, migrates it, and lends out its connections."""
 
 import asyncio
+import runpy
 import sqlite3
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, closing, contextmanager
@@ -86,7 +87,7 @@ class Store:
 
 def migrate(path: Path, migrations: Path = _MIGRATIONS) -> None:
     """Bring the store up to date. Each script commits together with its number."""
-    scripts = {int(file.name.split("_")[0]): file for file in sorted(migrations.glob("*.sql"))}
+    scripts = {int(file.name.split("_")[0]): file for file in sorted(migrations.glob("[0-9]*"))}
     newest = max(scripts, default=0)
     with closing(sqlite3.connect(path, isolation_level=None)) as db:
         (version,) = db.execute("PRAGMA user_version").fetchone()
@@ -101,13 +102,22 @@ def migrate(path: Path, migrations: Path = _MIGRATIONS) -> None:
         if 0 < version < newest:
             copy_store(path, path.with_name(f"{path.name}.format-{version}.bak"))
         db.execute("PRAGMA journal_mode = WAL")
+        # Or a table that is made again would take the rows that refer to it along.
+        db.execute("PRAGMA foreign_keys = OFF")
         for number, script in scripts.items():
             if number > version:
                 db.executescript(
-                    f"BEGIN IMMEDIATE;\n{script.read_text(encoding='utf-8')}\n;"
+                    f"BEGIN IMMEDIATE;\n{_sql_of(script, db)}\n;"
                     f"PRAGMA application_id = {_APPLICATION_ID};"
                     f"PRAGMA user_version = {number}; COMMIT;"
                 )
+
+
+def _sql_of(script: Path, db: sqlite3.Connection) -> str:
+    """A migration is SQL, or Python whose `script` writes the SQL from the store as it stands."""
+    if script.suffix == ".py":
+        return str(runpy.run_path(str(script))["script"](db))
+    return script.read_text(encoding="utf-8")
 
 
 def copy_store(path: Path, destination: Path) -> None:

@@ -20,7 +20,7 @@ from console.store.sql import EACH, among, array, gathered
 
 _decode_detail = msgspec.msgpack.Decoder(IndexDetail).decode
 _IS_LIVE = f"+d.site IN {among('sites')} AND d.asset NOT IN {DELETED}"
-_READS_SOURCE = "d.published = 1 AND d.name = lower(a.content_url) AND d.site = a.site_key"
+_READS_SOURCE = "d.published = 1 AND d.name = a.folded_url AND d.site = a.site_key"
 _MOST_NAMES = 20_000
 _SAMPLE = 300
 
@@ -141,7 +141,7 @@ async def published_sources(
     rows = await db.execute_fetchall(
         f"""SELECT {PLACED}, d.asset, d.name
             FROM dependencies d INDEXED BY dependencies_by_asset CROSS JOIN placed_assets a
-              ON a.content_url = d.name COLLATE NOCASE AND a.site_key = d.site
+              ON a.folded_url = d.name AND a.site_key = d.site
             WHERE d.asset IN {among("assets")} AND d.published AND a.key <> d.asset
               AND a.kind = 'datasource' AND a.deleted_at IS NULL""",
         {"assets": array(assets)},

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from console.errors import InputError
 from console.filters import Filter, parse_filter
+from console.kinds import KINDS
 from console.store.environments import StoredSite
 from console.store.sql import EACH, array, folded
 
@@ -25,7 +26,7 @@ _STATUSES = {
 }
 _CHOICES = {
     "status": _STATUSES,
-    "kind": {"workbook": "kind = 'workbook'", "datasource": "kind = 'datasource'"},
+    "kind": {kind: f"kind = '{kind}'" for kind in KINDS},
     "has": {"findings": "findings > 0"},
 }
 # Patterns for `folded_words`, which holds a name, a project and an owner in that order.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
-from console.client.estate import Kind
+from console.documents.index import fold
 from console.store.database import Connection
 from console.store.sql import EACH, array, column, gathered, rows
 
@@ -15,7 +15,7 @@ class Listed(Struct, frozen=True, array_like=True, gc=False):
     """The part of an asset that comes from a listing."""
 
     id: str
-    kind: Kind
+    kind: str
     name: str
     project_id: str
     owner_id: str | None
@@ -42,10 +42,10 @@ class ListingEntry(NamedTuple):
 
 
 _COLUMNS = Listed.__struct_fields__
-_WRITTEN = (*_COLUMNS, "project", "folded_name", "folded_project", "folded_owner")
+_WRITTEN = (*_COLUMNS, "project", "folded_name", "folded_project", "folded_owner", "folded_url")
 
 
-async def known(db: Connection, site_key: int, kind: Kind, ids: Iterable[str]) -> dict[str, Known]:
+async def known(db: Connection, site_key: int, kind: str, ids: Iterable[str]) -> dict[str, Known]:
     """The stored assets among `ids`, deleted ones included."""
     found = await gathered(
         db,
@@ -61,7 +61,7 @@ async def known(db: Connection, site_key: int, kind: Kind, ids: Iterable[str]) -
     return {row.listed.id: row for row in found}
 
 
-async def live_ids(db: Connection, site_key: int, kind: Kind) -> list[str]:
+async def live_ids(db: Connection, site_key: int, kind: str) -> list[str]:
     return await column(
         db,
         """SELECT id AS value FROM assets INDEXED BY assets_by_place
@@ -82,6 +82,7 @@ async def save(db: Connection, site_key: int, entries: Sequence[ListingEntry]) -
             *msgspec.structs.astuple(listed),
             project,
             *(text.casefold() for text in (listed.name, project, listed.owner or "")),
+            fold(listed.content_url),
             is_owed,
         )
         for listed, project, is_owed in entries

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
-from console.client.estate import Kind
 from console.store.database import Connection
 from console.store.sql import EACH, array, column, rows
 
@@ -43,7 +42,7 @@ class QueuedPull(Struct, frozen=True, array_like=True):
     attempts: int
     site_key: int
     site: str
-    kind: Kind
+    kind: str
     id: str
     name: str
     project_id: str

@@ -82,7 +82,7 @@ async def _count_unresolved(db: Connection, sites: list[int]) -> int:
                 ) AS d
                 WHERE NOT EXISTS (
                     SELECT 1 FROM assets INDEXED BY assets_by_url_name
-                    WHERE content_url = d.name COLLATE NOCASE AND site_key = d.site
+                    WHERE folded_url = d.name AND site_key = d.site
                       AND kind = 'datasource' AND deleted_at IS NULL
                 )
             )

@@ -6,6 +6,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from console.config.environment import Repository
+from console.kinds import KINDS
 from console.names import asset_spellings, fold, resolve
 from console.tableau import lookups, replies, signin
 from console.tableau.address import parse_address, site_page
@@ -14,7 +15,6 @@ from console.tableau.link import Channel, ServerLink, retrying
 from console.tableau.listing import Pages
 from console.tableau.records import (
     DoctorCheck,
-    Kind,
     Meter,
     Priority,
     ServerAsset,
@@ -28,7 +28,6 @@ from console.tableau.writes import require_updates
 # Somebody is waiting for the answer.
 _ATTEMPTS = 4
 _LOOPBACK = ("http://127.", "http://localhost", "http://[::1]")
-_KINDS: tuple[Kind, ...] = ("workbook", "datasource")
 
 
 def _failed(name: str, error: TableauError) -> DoctorCheck:
@@ -151,7 +150,7 @@ class Doctor:
         return DoctorCheck(name, "warning", detail, fix)
 
     async def _download(self, site: Channel, name: str) -> DoctorCheck:
-        for kind in _KINDS:
+        for kind in KINDS:
             if tried := await site.call(partial(_try_download, kind)):
                 return DoctorCheck(name, "ok", f"May download {tried.name!r}.")
         return DoctorCheck(name, "ok", "The site holds nothing to try it on.")
@@ -201,13 +200,13 @@ class Doctor:
         return DoctorCheck(name, "ok", f"{settings.user} may read {settings.host}:{settings.port}.")
 
 
-def _try_download(kind: Kind, call: HttpAttempt) -> ServerAsset | None:
+def _try_download(kind: str, call: HttpAttempt) -> ServerAsset | None:
     """Start a few downloads and drop them. One that is refused may be an exception."""
-    listed = call.send("GET", call.on_site(f"{kind}s"), params={"pageSize": 3}).content
+    listed = call.send("GET", call.on_site(KINDS[kind].rest_path), params={"pageSize": 3}).content
     read = replies.asset_reader(kind, site_page(call.route.server, call.login.site))
     refusal = None
     for asset in replies.each(listed, kind, read):
-        url = call.on_site(f"{kind}s", asset.id, "content")
+        url = call.on_site(KINDS[kind].rest_path, asset.id, "content")
         try:
             call.send("GET", url, params={"includeExtract": False}, stream=True).close()
         except NotFoundError:

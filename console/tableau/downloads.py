@@ -16,11 +16,12 @@ import requests
 from lxml import etree
 
 from console.documents.container import MAX_DOCUMENT_BYTES, is_document_member
+from console.kinds import KINDS
 from console.tableau import faults
 from console.tableau.errors import CorruptFileError, CutShortError, TableauError, TooLargeError
 from console.tableau.link import Channel
 from console.tableau.ranges import NoRangesError, RemoteFile
-from console.tableau.records import Download, Kind
+from console.tableau.records import Download
 from console.tableau.wire import HttpAttempt
 from console.units import format_bytes
 
@@ -92,7 +93,7 @@ class _UnfinishedError(Exception):
         self.size = body.received
 
 
-async def document(channel: Channel, kind: Kind, asset_id: str, cap: int) -> Download:
+async def document(channel: Channel, kind: str, asset_id: str, cap: int) -> Download:
     """The asset's XML, reading at most `cap` bytes of data in front of it."""
     unfinished: Counter[int] = Counter()
 
@@ -108,8 +109,8 @@ async def document(channel: Channel, kind: Kind, asset_id: str, cap: int) -> Dow
     return await channel.call(attempt)
 
 
-def _document(call: HttpAttempt, kind: Kind, asset_id: str, cap: int) -> Download:
-    url = call.on_site(f"{kind}s", asset_id, "content") + "?includeExtract=False"
+def _document(call: HttpAttempt, kind: str, asset_id: str, cap: int) -> Download:
+    url = call.on_site(KINDS[kind].rest_path, asset_id, "content") + "?includeExtract=False"
     with closing(_DownloadBody(call, url)) as body:
         is_small = body.size is not None and body.size <= min(_SMALL, cap)
         start = body.start(_SMALL + 1 if is_small else len(_ZIP))
@@ -151,11 +152,11 @@ def _bounded(chunks: Iterable[bytes]) -> bytes:
     return b"".join(parts)
 
 
-def _from_index(file: IO[bytes], kind: Kind) -> bytes:
+def _from_index(file: IO[bytes], kind: str) -> bytes:
     try:
         with zipfile.ZipFile(file) as archive:
             for member in archive.infolist():
-                if is_document_member(member.filename, kind):
+                if is_document_member(member.filename, kind):  # type: ignore[arg-type]
                     with archive.open(member) as content:
                         return _bounded(iter(lambda: content.read(_SMALL), b""))
     except _BAD_ZIP:
@@ -168,14 +169,14 @@ class _NotStreamableError(Exception):
 
 
 def _from_stream(
-    call: HttpAttempt, url: str, body: _DownloadBody, start: bytes, kind: Kind, cap: int
+    call: HttpAttempt, url: str, body: _DownloadBody, start: bytes, kind: str, cap: int
 ) -> bytes:
     import stream_unzip
 
     ranges_tried = False
     try:
         for name, size, content in stream_unzip.stream_unzip(chain([start], body.chunks)):
-            if is_document_member(name.decode(errors="replace"), kind):
+            if is_document_member(name.decode(errors="replace"), kind):  # type: ignore[arg-type]
                 return _bounded(content)
             inflated = 0
             for chunk in content:
@@ -197,7 +198,7 @@ def _from_stream(
     raise _no_document(kind)
 
 
-def _from_ranges(call: HttpAttempt, url: str, kind: Kind) -> bytes | None:
+def _from_ranges(call: HttpAttempt, url: str, kind: str) -> bytes | None:
     """None if ranges are not served, or do not fit together: a zip may be made anew each time."""
     try:
         return _from_index(cast(IO[bytes], RemoteFile(call, url)), kind)
@@ -205,7 +206,7 @@ def _from_ranges(call: HttpAttempt, url: str, kind: Kind) -> bytes | None:
         return None
 
 
-def _from_copy(call: HttpAttempt, url: str, kind: Kind, cap: int) -> bytes:
+def _from_copy(call: HttpAttempt, url: str, kind: str, cap: int) -> bytes:
     if (found := _from_ranges(call, url, kind)) is not None:
         return found
     with _room_in(tempfile.gettempdir()), tempfile.TemporaryFile() as copy:
@@ -256,8 +257,8 @@ def _corrupt(what: str) -> CorruptFileError:
     return CorruptFileError(f"The file on the server {what}.", "Publish it again from Tableau.")
 
 
-def _no_document(kind: Kind) -> CorruptFileError:
-    return _corrupt(f"is a zip with no {'.twb' if kind == 'workbook' else '.tds'} in it")
+def _no_document(kind: str) -> CorruptFileError:
+    return _corrupt(f"is a zip with no {' or '.join(KINDS[kind].extensions)} in it")
 
 
 def _past_cap(cap: int) -> TooLargeError:

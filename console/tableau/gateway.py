@@ -21,7 +21,6 @@ from console.tableau.records import (
     Health,
     Inventory,
     Job,
-    Kind,
     Meter,
     Priority,
     ServerAsset,
@@ -94,7 +93,7 @@ class Gateway:
     async def asset(
         self,
         site: str,
-        kind: Kind,
+        kind: str,
         asset_id: str,
         *,
         priority: Priority = Priority.SHALLOW,
@@ -119,7 +118,7 @@ class Gateway:
     async def document(
         self,
         site: str,
-        kind: Kind,
+        kind: str,
         asset_id: str,
         *,
         priority: Priority = Priority.DEEP,
@@ -130,7 +129,7 @@ class Gateway:
         return await downloads.document(self._channel(site, meter, priority), kind, asset_id, cap)
 
     async def latest_revision(
-        self, site: str, kind: Kind, asset_id: str, *, meter: Meter | None = None
+        self, site: str, kind: str, asset_id: str, *, meter: Meter | None = None
     ) -> ServerRevision | None:
         """Who published last. None where history is off or the account may not see it."""
         channel = self._channel(site, meter, Priority.DEEP)

@@ -6,13 +6,13 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
+from console.kinds import KINDS
 from console.tableau import replies
 from console.tableau.address import site_page
 from console.tableau.errors import ForbiddenError, PassingError, SetupError, TableauError
 from console.tableau.link import Channel
 from console.tableau.records import (
     Inventory,
-    Kind,
     ServerAsset,
     ServerListing,
     ServerRevision,
@@ -41,12 +41,14 @@ class Pages:
         self.server_time = ""
 
     async def all(
-        self, tag: str, read: Reader[T | None], *parent: str, key: str = "id", **query: str
+        self, tag: str, read: Reader[T | None], *path: str, key: str = "id", **query: str
     ) -> ServerListing[T]:
-        """Every `tag` of the site, or of `parent`. Raises only if the first page fails."""
+        """Every `tag` of the site, or at `path` in it. Raises only if the first page fails."""
+
+        path = path or (f"{tag}s",)
 
         def fetch(number: int, call: HttpAttempt) -> ListingPage[T]:
-            url = call.api("sites") if tag == "site" else call.on_site(*parent, f"{tag}s")
+            url = call.api("sites") if tag == "site" else call.on_site(*path)
             paging = {"pageSize": PAGE_SIZE, "pageNumber": number}
             body = call.send("GET", url, params=query | paging).content
             self.server_time = self.server_time or call.server_time
@@ -71,19 +73,20 @@ class Pages:
         items = [item for item in found.values() if item is not None]
         return ServerListing(items, reason or _doubt(tag, len(found), totals))
 
-    async def assets(self, kind: Kind, server: str) -> ServerListing[ServerAsset]:
+    async def assets(self, kind: str, server: str) -> ServerListing[ServerAsset]:
         read = replies.asset_reader(kind, site_page(server, self._channel.site))
-        if kind == "datasource":
-            # Some servers also list the sources embedded in workbooks; others lack this filter.
+        path, only = KINDS[kind].rest_path, KINDS[kind].list_filter
+        if only:
+            # Some servers refuse the filter.
             try:
-                return await self.all(kind, read, filter="isPublished:eq:true")
+                return await self.all(kind, read, path, filter=only)
             except TableauError as error:
                 if error.code != _BAD_FILTER:
                     raise
-        return await self.all(kind, read)
+        return await self.all(kind, read, path)
 
     def _report(self, tag: str, done: int, total: int) -> None:
-        if self._progress and tag in ("workbook", "datasource"):
+        if self._progress and tag in KINDS:
             self._counts[tag] = done, max(done, total)
             self._progress(*map(sum, zip(*self._counts.values(), strict=True)))
 
@@ -100,14 +103,13 @@ async def inventory(
     channel: Channel, server: str, site: Site, progress: Progress | None
 ) -> Inventory:
     pages = Pages(channel, progress)
-    workbooks = await pages.assets("workbook", server)
-    datasources = await pages.assets("datasource", server)
+    assets = {kind: await pages.assets(kind, server) for kind in KINDS}
     # After the assets, so that the project of a brand-new one is there.
     projects = await pages.all("project", replies.project)
-    if any(a.owner_id and not a.owner for part in (workbooks, datasources) for a in part.items):
+    if any(a.owner_id and not a.owner for listed in assets.values() for a in listed.items):
         names = await _user_names(pages)
-        workbooks, datasources = _named(workbooks, names), _named(datasources, names)
-    return Inventory(site, projects, workbooks, datasources, pages.server_time)
+        assets = {kind: _named(listed, names) for kind, listed in assets.items()}
+    return Inventory(site, projects, assets, pages.server_time)
 
 
 async def _user_names(pages: Pages) -> dict[str, str]:
@@ -123,10 +125,15 @@ def _named(assets: ServerListing[ServerAsset], names: dict[str, str]) -> ServerL
     return ServerListing(items, assets.reason)
 
 
-async def latest_revision(channel: Channel, kind: Kind, asset_id: str) -> ServerRevision | None:
+async def latest_revision(channel: Channel, kind: str, asset_id: str) -> ServerRevision | None:
     try:
         revisions: ServerListing[ServerRevision] = await Pages(channel).all(
-            "revision", replies.revision, f"{kind}s", asset_id, key="revisionNumber"
+            "revision",
+            replies.revision,
+            KINDS[kind].rest_path,
+            asset_id,
+            "revisions",
+            key="revisionNumber",
         )
     except (PassingError, SetupError):
         raise

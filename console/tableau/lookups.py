@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from console.kinds import KINDS
 from console.tableau import replies
 from console.tableau.address import site_page
 from console.tableau.errors import (
@@ -13,15 +14,15 @@ from console.tableau.errors import (
     SetupError,
     TableauError,
 )
-from console.tableau.records import Kind, ServerAsset, ServerConnection, ServerView, User
+from console.tableau.records import ServerAsset, ServerConnection, ServerView, User
 from console.tableau.wire import HttpAttempt
 
 
-def asset(call: HttpAttempt, site: str, kind: Kind, asset_id: str) -> ServerAsset | None:
+def asset(call: HttpAttempt, site: str, kind: str, asset_id: str) -> ServerAsset | None:
     try:
-        body = call.get(f"{kind}s", asset_id)
+        body = call.get(KINDS[kind].rest_path, asset_id)
     except NotFoundError as error:
-        if error.code == ("404006" if kind == "workbook" else "404004"):
+        if error.code == KINDS[kind].gone_code:
             return None
         raise
     return replies.one(body, kind, replies.asset_reader(kind, site_page(call.route.server, site)))

@@ -8,7 +8,6 @@ from msgspec import Struct
 
 from console.names import ProjectPlace, place_projects
 
-Kind = Literal["workbook", "datasource"]
 T = TypeVar("T")
 
 
@@ -46,10 +45,10 @@ def project_places(projects: Iterable[Project]) -> dict[str, ProjectPlace]:
 
 
 class ServerAsset(Struct, frozen=True, gc=False):
-    """A workbook or a published data source, the same from REST and from the Repository."""
+    """An asset of any kind, the same from REST and from the Repository."""
 
     id: str
-    kind: Kind
+    kind: str
     name: str
     # What a workbook's `sqlproxy` connection calls a published data source.
     content_url: str
@@ -96,10 +95,14 @@ class Inventory(Struct, frozen=True):
 
     site: Site
     projects: ServerListing[Project]
-    workbooks: ServerListing[ServerAsset]
-    datasources: ServerListing[ServerAsset]
+    # By kind, in the order of `KINDS`.
+    assets: dict[str, ServerListing[ServerAsset]]
     # The server's clock when the reading began.
     server_time: str
+
+    @property
+    def datasources(self) -> ServerListing[ServerAsset]:
+        return self.assets["datasource"]
 
 
 class Snapshot(Struct, frozen=True):
@@ -112,7 +115,7 @@ class Snapshot(Struct, frozen=True):
 
 
 class Download(Struct, frozen=True):
-    """The XML of a workbook or data source, taken out of its zip if it came in one."""
+    """An asset's document, taken out of its zip if it came in one."""
 
     content: bytes
     # The server's clock as it answered. An edit in that same second may be missing from `content`.

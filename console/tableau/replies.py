@@ -13,9 +13,9 @@ from typing import Generic, TypeVar
 from lxml import etree
 from msgspec import DecodeError, Struct
 
+from console.kinds import KINDS
 from console.tableau.errors import GarbledReplyError
 from console.tableau.records import (
-    Kind,
     Project,
     ServerAsset,
     ServerConnection,
@@ -32,7 +32,6 @@ Reader = Callable[[Element], T]
 
 NS = "{http://tableau.com/api}"
 _PROJECT, _OWNER = f"{NS}project", f"{NS}owner"
-_PAGE_NUMBER = re.compile(r"/(?:workbooks|datasources)/\d+")
 _TRIPS = (SyntaxError, DecodeError, AttributeError, LookupError, TypeError, ValueError)
 
 
@@ -137,7 +136,9 @@ def project(element: Element) -> Project:
     return Project(_required(element, "id"), element.get("name", ""), parent)
 
 
-def asset_reader(kind: Kind, site_page: str) -> Reader[ServerAsset]:
+def asset_reader(kind: str, site_page: str) -> Reader[ServerAsset]:
+    page_path = re.compile(rf"/{KINDS[kind].rest_path}/\d+")
+
     def read(element: Element) -> ServerAsset:
         project_id = owner_id = owner = None
         for child in element:
@@ -148,7 +149,7 @@ def asset_reader(kind: Kind, site_page: str) -> Reader[ServerAsset]:
         get = element.get
         size = get("size", "")
         # `webpageUrl` often has the server's internal name: only its end is of use.
-        page_number = _PAGE_NUMBER.search(get("webpageUrl", ""))
+        page_number = page_path.search(get("webpageUrl", ""))
         return ServerAsset(
             _required(element, "id"),
             kind,

@@ -10,11 +10,11 @@ import psycopg
 
 from console.config.environment import Environment, Repository
 from console.errors import InputError
+from console.kinds import KINDS
 from console.tableau.address import parse_address, site_page
 from console.tableau.errors import RepositoryError
 from console.tableau.records import (
     Inventory,
-    Kind,
     Project,
     ServerAsset,
     ServerListing,
@@ -39,8 +39,7 @@ _COLUMNS = {
     "projects_contents": "site_id, project_id, content_id, content_type",
     "users": "id, luid, system_user_id",
     "system_users": "id, name",
-    "workbooks": _ASSET,
-    "datasources": _ASSET,
+    **{kind.repository_table: _ASSET for kind in KINDS.values()},
 }
 _SOURCE_TESTS = "parent_workbook_id, connectable, state, project_id"
 # The table also holds embedded sources. How a binned one looks is not documented: it may be gone,
@@ -132,7 +131,8 @@ def _live_rows(database: Database) -> dict[str, str]:
             f"The Repository shows no column {'.'.join(missing)}.",
             "Connect as `readonly` to `workgroup`, or remove the Repository from the settings.",
         )
-    live = {"workbooks": "true", "datasources": _LIVE_SOURCE}
+    live = {kind.repository_table: "true" for kind in KINDS.values()}
+    live["datasources"] = _LIVE_SOURCE
     return {
         table: f"{test} AND a.is_deleted IS NOT TRUE" if (table, "is_deleted") in present else test
         for table, test in live.items()
@@ -170,16 +170,9 @@ def _inventories(
 ) -> list[Inventory]:
     [(now,)] = database.execute(f"SELECT to_char(now() AT TIME ZONE 'UTC', {_UTC_TEXT})")
     projects = _projects(database, sites)
-    workbooks = _assets(database, "workbook", server, sites, live)
-    datasources = _assets(database, "datasource", server, sites, live)
+    assets = {kind: _assets(database, kind, server, sites, live) for kind in KINDS}
     return [
-        Inventory(
-            site,
-            ServerListing(projects[n]),
-            ServerListing(workbooks[n]),
-            ServerListing(datasources[n]),
-            now,
-        )
+        Inventory(site, ServerListing(projects[n]), {kind: assets[kind][n] for kind in KINDS}, now)
         for n, site in sites.items()
     ]
 
@@ -197,29 +190,30 @@ def _projects(database: Database, sites: dict[int, Site]) -> dict[int, list[Proj
 
 
 def _assets(
-    database: Database, kind: Kind, server: str, sites: dict[int, Site], live: dict[str, str]
-) -> dict[int, list[ServerAsset]]:
+    database: Database, kind: str, server: str, sites: dict[int, Site], live: dict[str, str]
+) -> dict[int, ServerListing[ServerAsset]]:
+    table, path = KINDS[kind].repository_table, KINDS[kind].rest_path
     rows = database.execute(
         f"""
         SELECT a.site_id, a.id, a.luid::text, a.name, a.repository_url, p.luid::text,
                u.luid::text, person.name, to_char(a.updated_at, {_UTC_TEXT}),
                greatest(ceil(a.size / 1048576.0), 1)::bigint,
                concat(a.content_version, '@', to_char(a.last_published_at, {_UTC_TEXT}))
-        FROM {kind}s a
+        FROM {table} a
         LEFT JOIN projects_contents c
                ON c.content_id = a.id AND c.site_id = a.site_id AND c.content_type = '{kind}'
         LEFT JOIN projects p ON p.id = c.project_id AND {_LIVE_PROJECT}
         LEFT JOIN users u ON u.id = a.owner_id
         LEFT JOIN system_users person ON person.id = u.system_user_id
-        WHERE a.site_id = ANY(%s) AND {live[f"{kind}s"]}
+        WHERE a.site_id = ANY(%s) AND {live[table]}
         """,
         [list(sites)],
     ).fetchall()
-    pages = {n: f"{site_page(server, site.content_url)}/{kind}s/" for n, site in sites.items()}
+    pages = {n: f"{site_page(server, site.content_url)}/{path}/" for n, site in sites.items()}
     found: dict[int, dict[str, ServerAsset]] = {site: {} for site in sites}
     for site, number, luid, name, slug, project, owner_id, owner, updated, size, version in rows:
         url, known = f"{pages[site]}{number}", None if version == "@" else version
         found[site][luid] = ServerAsset(
             luid, kind, name, slug, project, owner_id, owner, updated, size, url, known
         )
-    return {site: list(assets.values()) for site, assets in found.items()}
+    return {site: ServerListing(list(assets.values())) for site, assets in found.items()}

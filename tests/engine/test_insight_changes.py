@@ -79,6 +79,27 @@ def test_an_edit_is_one_revision_with_its_publisher_and_saving_again_is_none(est
     assert tabops.call(ListRevisions(since="2999-01-01T00:00:00Z")).total == 0
 
 
+def test_the_feed_is_filtered_in_any_letter_case_of_any_script(estate):
+    tabops, sandbox = estate
+    sandbox.estate.add_user("Émile")
+    book = add(sandbox, "workbook", "Accents")
+    tabops.pull()
+    edit(sandbox, book, by="Émile", calculations={"Rate": "[amount] / 3"})
+    tabops.pull()
+    expected = {"Émile": 1, "éMILE accents": 1, "accents -émile": 0, '"émile accents"': 0}
+    assert {text: tabops.call(ListRevisions(text=text)).total for text in expected} == expected
+
+
+def test_a_source_is_linked_by_a_url_name_in_any_script(estate):
+    tabops, sandbox = estate
+    design = replace(ECONOMICS, sql=ECONOMICS.sql.replace("orders", "summer"))
+    source = add(sandbox, "datasource", "Summer", design)
+    source.content_url = "ÉTÉ"
+    add(sandbox, "workbook", "Holiday", replace(REVIEW, published="ÉTÉ"))
+    tabops.pull()
+    assert users_of(tabops, "summer") == ["Summer", "Holiday"]
+
+
 def test_a_removed_filter_stays_open_through_other_edits_until_it_is_restored(estate):
     tabops, sandbox = estate
     book = add(sandbox, "workbook", "Secured", Design(security="source"), project="Vault")

@@ -77,6 +77,14 @@ async def test_targets_that_cannot_take_a_push(sandbox, gateway):
         assert words in check.detail
 
 
+async def test_a_target_is_found_as_a_push_finds_it(make_sandbox, connect):
+    server = make_sandbox(sites=["", "hr"])
+    server.add_live_source("Été", fact_rows=1, site="hr", project="Pay/EMEA")
+    gateway = connect(server, sites=("", "hr"))
+    checks = await gateway.check([("HR", "éTÉ "), (None, "pay/emea/ÉTÉ"), ("", "Été")])
+    assert [check.state for check in checks[-3:]] == ["ok", "ok", "failed"]
+
+
 async def test_another_servers_repository(make_sandbox, connect, tmp_path):
     gateway = connect(make_sandbox(), repository=repository_for(make_sandbox(seed=1), tmp_path))
     assert states(await gateway.check())["Repository"] == "failed"

@@ -28,12 +28,14 @@ async def test_a_site_costs_one_request_per_thousand_records(large, connect):
     found = await inventory(connect(large), meter=meter, progress=lambda *s: steps.append(s))
     assert {
         (a.id, a.kind, a.name, a.project_id, a.owner)
-        for a in found.workbooks.items + found.datasources.items
+        for a in found.assets["workbook"].items + found.datasources.items
     } == {(a.id, a.kind, a.name, a.project.id, a.owner.name) for a in large.estate.assets()}
     assert {(p.id, p.parent_id) for p in found.projects.items} == {
         (p.id, p.parent and p.parent.id) for p in large.estate.projects.values()
     }
-    assert found.workbooks.complete and found.datasources.complete and found.projects.complete
+    assert (
+        found.assets["workbook"].complete and found.datasources.complete and found.projects.complete
+    )
     assert meter.requests <= 5
     assert steps == [(1000, 1120), (1120, 1120), (1400, 1400)]
 
@@ -43,8 +45,8 @@ async def test_a_failed_page_is_never_the_end_of_the_list(large, connect, failur
     monkeypatch.setenv("TABOPS_BACKOFF_SCALE", "0")
     large.faults.inject("workbooks", failure, page=2, times=None)
     found = await inventory(connect(large))
-    assert len(found.workbooks.items) == 1000
-    assert found.workbooks.reason.startswith("page 2 of the workbooks failed")
+    assert len(found.assets["workbook"].items) == 1000
+    assert found.assets["workbook"].reason.startswith("page 2 of the workbooks failed")
     assert found.datasources.complete
 
 
@@ -56,7 +58,7 @@ async def test_a_failed_first_page_is_an_error(large, connect):
 
 async def test_a_total_that_the_pages_do_not_hold(large, connect):
     large.faults.extra_total = 1500
-    workbooks = (await inventory(connect(large))).workbooks
+    workbooks = (await inventory(connect(large))).assets["workbook"]
     assert workbooks.reason == "the server counts 2,620 workbooks but listed 1,120"
 
 
@@ -64,21 +66,21 @@ async def test_pages_that_shift_are_incomplete_and_hold_no_repeats(large, connec
     first = large.estate.assets("workbook")[0]
     large.estate.delete(first)
     large.faults.before("workbooks", lambda: large.estate.restore(first), page=2)
-    workbooks = (await inventory(connect(large))).workbooks
+    workbooks = (await inventory(connect(large))).assets["workbook"]
     assert workbooks.reason == "the workbooks changed while they were listed"
     assert len({a.id for a in workbooks.items}) == len(workbooks.items)
 
 
 async def test_an_empty_site(gateway):
     found = await inventory(gateway)
-    assert (found.workbooks.items, found.workbooks.complete) == ([], True)
+    assert (found.assets["workbook"].items, found.assets["workbook"].complete) == ([], True)
 
 
 async def test_odd_names_and_personal_spaces_read_the_same_every_way(sandbox, gateway):
     names = ["a, b & c", "A/B [draft] <x>", "📈 Søren", "twin", "twin"]
     for name in names:
         sandbox.estate.add("workbook", name, project=None)
-    listed = (await inventory(gateway)).workbooks.items
+    listed = (await inventory(gateway)).assets["workbook"].items
     assert sorted(asset.name for asset in listed) == sorted(names)
     assert {asset.project_id for asset in listed} == {None}
     assert [await gateway.asset("", "workbook", asset.id) for asset in listed] == listed
@@ -95,7 +97,7 @@ async def test_a_non_administrator_can_list(sandbox, connect, tmp_path):
     token = sandbox.accounts.add_token("erin", "erin")
     file = secret_file(tmp_path / "erin", token.secret)
     gateway = connect(sandbox, token_name="erin", token_file=file)
-    assert [asset.name for asset in (await inventory(gateway)).workbooks.items] == ["Mine"]
+    assert [asset.name for asset in (await inventory(gateway)).assets["workbook"].items] == ["Mine"]
     with pytest.raises(ForbiddenError):
         await gateway.users("")
 

@@ -16,14 +16,14 @@ def gateway(server, connect, tmp_path):
 
 
 def records(inventory):
-    assets = inventory.workbooks.items + inventory.datasources.items
+    assets = inventory.assets["workbook"].items + inventory.datasources.items
     unversioned = {replace(asset, content_version=None) for asset in assets}
     return inventory.site, set(inventory.projects.items), unversioned
 
 
 async def versions(gateway):
     sites = (await gateway.snapshot()).sites
-    return {a.id: a.content_version for site in sites for a in site.workbooks.items}
+    return {a.id: a.content_version for site in sites for a in site.assets["workbook"].items}
 
 
 @pytest.mark.parametrize(

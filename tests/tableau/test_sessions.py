@@ -37,7 +37,7 @@ async def test_each_sign_in_walks_the_sites_and_leaves_no_session(
         (site.id, site.name) for site in server.estate.sites.values()
     ]
     for site in sites:
-        assert len((await gateway.inventory(site)).workbooks.items) == 2
+        assert len((await gateway.inventory(site)).assets["workbook"].items) == 2
     assert len(server.accounts.sessions) == 1
     await gateways.close()
     assert not server.accounts.sessions

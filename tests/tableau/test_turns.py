@@ -29,7 +29,7 @@ async def test_the_ceiling_holds_but_a_listing_and_a_push_get_past(make_sandbox,
         downloads = start(gateway, server.estate.assets())
         await gate.reached(4)
         [site] = await gateway.sites()
-        assert (await gateway.inventory(site)).workbooks.complete
+        assert (await gateway.inventory(site)).assets["workbook"].complete
         assert await gateway.me("")
         assert gate.arrivals == 4
     assert len(await downloads) == 12

@@ -192,4 +192,4 @@ class ShallowPull:
 
 
 def _size(inventory: Inventory) -> int:
-    return len(inventory.workbooks.items) + len(inventory.datasources.items)
+    return sum(len(listing.items) for listing in inventory.assets.values())

@@ -12,7 +12,7 @@ from console.store.listings import Known, ListingEntry
 from console.store.queue import QueuePriority
 from console.tableau.errors import ForbiddenError, TableauError
 from console.tableau.gateway import Gateway
-from console.tableau.records import Inventory, Kind, Project, ServerAsset, project_places
+from console.tableau.records import Inventory, Project, ServerAsset, project_places
 from console.text import counted
 from console.units import timestamp
 
@@ -59,18 +59,16 @@ class Reconciler:
         self._is_first = is_first
         inventory = self._inventory
         await self._projects()
-        parts: dict[Kind, Sequence[ServerAsset]] = {
-            "datasource": inventory.datasources.items,
-            "workbook": inventory.workbooks.items,
-        }
-        for kind, assets in parts.items():
+        # In reverse, so that what an asset reads is queued before it.
+        listed = {kind: listing.items for kind, listing in reversed(inventory.assets.items())}
+        for kind, assets in listed.items():
             for start in range(0, len(assets), _BATCH):
                 await self._listed(kind, assets[start : start + _BATCH])
-        for kind, assets in parts.items():
+        for kind, assets in listed.items():
             await self._absent(kind, assets)
-        for listing in (inventory.projects, inventory.workbooks, inventory.datasources):
-            if listing.reason:
-                self._doubt(listing.reason)
+        reasons = [inventory.projects.reason, *(each.reason for each in inventory.assets.values())]
+        for reason in filter(None, reasons):
+            self._doubt(reason)
 
     async def _projects(self) -> None:
         async with self._store.read() as db:
@@ -113,7 +111,7 @@ class Reconciler:
                 break
         return gone
 
-    async def _listed(self, kind: Kind, assets: Sequence[ServerAsset]) -> None:
+    async def _listed(self, kind: str, assets: Sequence[ServerAsset]) -> None:
         async with self._store.read() as db:
             known = await listings.known(db, self._site_key, kind, (a.id for a in assets))
         trusted: list[ServerAsset] = []
@@ -134,7 +132,7 @@ class Reconciler:
         self._run.counts["seen"] += len(assets)
         self._on_batch(len(assets))
 
-    async def _absent(self, kind: Kind, listed: Sequence[ServerAsset]) -> None:
+    async def _absent(self, kind: str, listed: Sequence[ServerAsset]) -> None:
         """An absence proves nothing: pages shift, indexes lag and permissions change."""
         async with self._store.read() as db:
             live = set(await listings.live_ids(db, self._site_key, kind))
@@ -159,7 +157,7 @@ class Reconciler:
             fruitless += len(ids) - len(gone)
             self.is_overruled |= len(gone) < len(ids)
 
-    async def _look_up(self, kind: Kind, ids: list[str]) -> dict[str, ServerAsset | None]:
+    async def _look_up(self, kind: str, ids: list[str]) -> dict[str, ServerAsset | None]:
         """Ask by id. None is Tableau's word that it is gone; no entry is no answer."""
         answers: dict[str, ServerAsset | None] = {}
 
