@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import nullcontext
 from functools import partial
 from typing import Any
@@ -52,7 +52,7 @@ async def _explain_errors(
         _require_same_version(request)
         return await handler(request)
     except TabopsError as error:
-        return _failure(str(error), error.exit_code)
+        return _failure(str(error), error.exit_code, remedy=error.remedy)
     except web.HTTPException as error:
         return _failure(f"{request.method} {request.path}: {error.reason}.", 2, error.status)
     except ConnectionError:
@@ -75,8 +75,10 @@ def _require_same_version(request: web.Request) -> None:
         )
 
 
-def _failure(message: str, exit_code: int, status: int | None = None) -> web.Response:
-    failure = Failure(error=mask(message), exit_code=exit_code)
+def _failure(
+    message: str, exit_code: int, status: int | None = None, remedy: Sequence[str] = ()
+) -> web.Response:
+    failure = Failure(error=mask(message), exit_code=exit_code, remedy=list(remedy))
     return _reply(failure, status or _HTTP_STATUS[exit_code])
 
 

@@ -84,7 +84,7 @@ def test_the_feed_is_filtered_in_any_letter_case_of_any_script(estate):
     sandbox.estate.add_user("Émile")
     book = add(sandbox, "workbook", "Accents")
     tabops.pull()
-    edit(sandbox, book, by="Émile", calculations={"Rate": "[amount] / 3"})
+    edit(sandbox, book, by="Émile", calculations=Design().calculations | {"Rate": "[amount] / 3"})
     tabops.pull()
     expected = {"Émile": 1, "éMILE accents": 1, "accents -émile": 0, '"émile accents"': 0}
     assert {text: tabops.call(ListRevisions(text=text)).total for text in expected} == expected
