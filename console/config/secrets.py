@@ -107,7 +107,11 @@ class SecretRef(msgspec.Struct, frozen=True):
                 f"Cannot read the {self.key} file {path}: {error.strerror}. Check {self.key}_file."
             ) from None
         except UnicodeError:
-            raise InputError(f"The {self.key} file {path} is not text. Save it as UTF-8.") from None
+            # A secret that starts with letters such as BM or MZ is taken for a binary format.
+            raise InputError(
+                f"The {self.key} file {path} does not look like text. Save it as UTF-8, with an "
+                "empty line before the secret."
+            ) from None
 
     def _run_command(self, command: str) -> str:
         import subprocess

@@ -190,10 +190,6 @@ class Catalog:
         for word in found.words:
             self.add_name(inputs, (word,), source, owner)
         inputs.user_functions.update(found.user_functions)
-        if (
-            found.raw_sql
-            and source in self.sources
-            and (relations := self.sources[source].relations)
-        ):
-            for fragment in found.raw_sql:
+        for fragment in found.raw_sql:
+            if source in self.sources and (relations := self.sources[source].relations):
                 inputs.origins.update(dict.fromkeys(relations.raw_sql(fragment)))

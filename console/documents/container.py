@@ -24,15 +24,6 @@ def is_document_member(name: str, kind: Literal["workbook", "datasource"] | None
     return "/" not in name and name.lower().endswith(_EXTENSIONS[kind])
 
 
-def check_member_name(name: str) -> None:
-    """Refuse an archive that would write outside its folder if someone unpacked it."""
-    if _CLIMBS_OUT.search(name):
-        raise DocumentError(
-            f"The archive holds a path that climbs out of it ({name!r}). "
-            "Do not unpack it; save it again from Tableau."
-        )
-
-
 def read_xml(source: Path | bytes) -> bytes:
     """The XML of a .twb, .tds, .twbx or .tdsx, whatever it is called."""
     if isinstance(source, bytes):
@@ -98,7 +89,11 @@ def _read_archive(file: IO[bytes]) -> bytes:
 
 def _choose_member(members: list[zipfile.ZipInfo]) -> zipfile.ZipInfo:
     for member in members:
-        check_member_name(member.filename)
+        if _CLIMBS_OUT.search(member.filename):
+            raise DocumentError(
+                f"The archive holds a path that climbs out of it ({member.filename!r}). "
+                "Do not unpack it; save it again from Tableau."
+            )
     for kind in ("workbook", "datasource"):
         for member in members:
             if is_document_member(member.filename, kind):

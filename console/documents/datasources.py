@@ -23,8 +23,8 @@ class SourceReader:
         self._graph = child(element, "object-graph")
         name = element.get("name") or element.get("formatted-name", "")
         self._source = DataSource(name, element.get("caption"), read_connections(self._top))
-        self._ledger = OriginReader(self._source, catalog.parameter_name)
-        self._relations = Relations(self._source, self._ledger, warnings)
+        self._origins = OriginReader(self._source, catalog.parameter_name)
+        self._relations = Relations(self._source, self._origins, warnings)
         self._relations.read(self._top, self._graph)
         recorded = fields.recorded_fields(self._top)
         self._names = Names(recorded, relations=self._relations, mapped=bool(recorded))
@@ -82,7 +82,7 @@ class SourceReader:
             Hierarchy(path.get("name", ""), tuple(names.plain(each.text or "") for each in path))
             for path in children(self._element, "drill-paths", "drill-path")
         ]
-        self._ledger.close()
+        self._origins.close()
         source.uses = list(dict.fromkeys(source.uses))
         return source
 
@@ -151,10 +151,10 @@ class SourceReader:
         inputs = Inputs()
         self._catalog.add_formula(inputs, formula, self._source.name)
         self._source.uses += [Use(ref, way, place) for ref in inputs.fields]
-        self._ledger.note(inputs.origins, way, place)
+        self._origins.note(inputs.origins, way, place)
 
     def _use(self, ref: Ref, way: Way, place: str) -> None:
         if self._catalog.field(ref):
             self._source.uses.append(Use(ref, way, place))
         else:
-            self._ledger.note(self._catalog.placeholder(ref).origins, way, place)
+            self._origins.note(self._catalog.placeholder(ref).origins, way, place)

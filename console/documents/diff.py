@@ -13,12 +13,7 @@ from console.documents.model import (
     Join,
 )
 from console.documents.names import bracketed
-from console.documents.pairing import (
-    pair_connections,
-    pair_sources,
-    pair_up,
-    same_database,
-)
+from console.documents.pairing import pair_connections, pair_sources, pair_up, same_database
 
 
 def diff(old: Document, new: Document) -> list[DocumentChange]:
@@ -63,14 +58,7 @@ def _source_changes(old: DataSource, new: DataSource) -> Iterator[DocumentChange
     yield from compare(
         "field", *(_fields(each.fields, aliases) for each in (old, new)), within=within
     )
-    hierarchies = [
-        [
-            Item(each.name, each.name, {"levels": ", ".join(each.fields)})
-            for each in source.hierarchies
-        ]
-        for source in (old, new)
-    ]
-    yield from compare("hierarchy", *hierarchies, within=within)
+    yield from compare("hierarchy", _hierarchies(old), _hierarchies(new), within=within)
     filters = [
         filter_items(each.filters, {(each.name, field.name): field.label for field in each.fields})
         for each in (old, new)
@@ -79,20 +67,18 @@ def _source_changes(old: DataSource, new: DataSource) -> Iterator[DocumentChange
 
 
 def _address(connection: DocumentConnection) -> str:
-    return " ".join(
-        part for part in (connection.kind, connection.server, connection.database) if part
-    )
+    return " ".join(filter(None, (connection.kind, connection.server, connection.database)))
+
+
+def _connection_item(each: DocumentConnection | None) -> Item | None:
+    return Item(each.name, _address(each), {"connection": _address(each)}) if each else None
 
 
 def _connection_changes(
     old: DocumentConnection | None, new: DocumentConnection | None, within: str
 ) -> Iterator[DocumentChange]:
     if not (old and new):
-        items = [
-            Item(each.name, _address(each), {"connection": _address(each)}) if each else None
-            for each in (old, new)
-        ]
-        yield from changes_of("connection", items[0], items[1], within)
+        yield from changes_of("connection", _connection_item(old), _connection_item(new), within)
         return
     label = _address(new)
     before, after = (Item(new.name, label, _connection_aspects(each)) for each in (old, new))
@@ -145,6 +131,10 @@ def _relations(source: DataSource, kind: str) -> list[Item]:
             aspects["connection"] = relation.connection
         items.append(Item(relation.name, relation.name, aspects))
     return items
+
+
+def _hierarchies(source: DataSource) -> list[Item]:
+    return [Item(h.name, h.name, {"levels": ", ".join(h.fields)}) for h in source.hierarchies]
 
 
 def _joins(joins: list[Join]) -> list[Item]:

@@ -1,16 +1,10 @@
 """Compares things that have a name, a label and a few aspects given as text."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from console.documents.model import (
-    Document,
-    DocumentChange,
-    Filter,
-)
-from console.documents.pairing import (
-    pair_up,
-)
+from console.documents.model import ChangeKind, Document, DocumentChange, Filter
+from console.documents.pairing import pair_up
 
 # A file states these only once someone has customised the field, so silence is no value.
 _ONLY_IF_BOTH_SAY = frozenset({"role", "aggregation", "datatype", "connection"})
@@ -49,12 +43,9 @@ def changes_of(
             ((key, value) for key, value in item.aspects.items() if value), ("", None)
         )
         text = text and _lines(text)
-        if old:
-            yield DocumentChange(
-                "removed", kind, item.name, item.label, within, aspect, before=text
-            )
-        else:
-            yield DocumentChange("added", kind, item.name, item.label, within, aspect, after=text)
+        sides = (text, None) if old else (None, text)
+        change: ChangeKind = "removed" if old else "added"
+        yield DocumentChange(change, kind, item.name, item.label, within, aspect, *sides)
 
 
 def _differs(key: str, old: Item, new: Item) -> bool:
@@ -82,7 +73,7 @@ def field_labels(document: Document) -> dict[tuple[str, str], str]:
     }
 
 
-def filter_items(filters: list[Filter], labels: dict[tuple[str, str], str]) -> list[Item]:
+def filter_items(filters: list[Filter], labels: Mapping[tuple[str, str], str]) -> list[Item]:
     rules: dict[tuple[str, str], list[str]] = {}
     for each in filters:
         rule = f"on the extract: {each.rule}" if each.extract else each.rule

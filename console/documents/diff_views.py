@@ -1,22 +1,13 @@
 """What changed in a workbook's sheets, dashboards, stories and actions."""
 
 import re
+from collections import ChainMap
 from collections.abc import Callable, Iterator
 
 from console.documents.diff_items import Item, changes_of, compare, field_labels, filter_items
-from console.documents.model import (
-    Dashboard,
-    Document,
-    DocumentChange,
-    DocumentField,
-    Worksheet,
-)
+from console.documents.model import Dashboard, Document, DocumentChange, Worksheet
 from console.documents.names import bracketed
-from console.documents.pairing import (
-    pair_sheets,
-    pair_sources,
-    pair_up,
-)
+from console.documents.pairing import pair_sheets, pair_sources, pair_up
 
 
 def view_changes(old: Document, new: Document) -> Iterator[DocumentChange]:
@@ -67,33 +58,13 @@ def _sheet_changes(
 ) -> Iterator[DocumentChange]:
     if old == new:
         return
-    sheets = (old, new)
-    local = [
-        {
-            (source, field.name): field
-            for source, fields in each.local_fields.items()
-            for field in fields
-        }
-        for each in sheets
-    ]
-    # An ad hoc formula's caption is its text, so it has no name to change.
-    formulas = [
-        [
-            Item(f.name, f.name, {"formula": f.formula})
-            for f in each.values()
-            if f.formula and not f.echoed
-        ]
-        for each in local
-    ]
-    filters = [
-        filter_items(sheet.filters, _filter_labels(sheet, known, own))
-        for sheet, known, own in zip(sheets, labels, local, strict=True)
-    ]
+    formulas = [_shelf_formulas(old), _shelf_formulas(new)]
+    filters = [_filters(old, labels[0]), _filters(new, labels[1])]
     inner = [
         *compare("shelf_formula", *formulas, within=new.name),
         *compare("filter", *filters, within=new.name),
     ]
-    before, after = (Item(each.name, each.name, dict(each.shelves)) for each in sheets)
+    before, after = (Item(each.name, each.name, dict(each.shelves)) for each in (old, new))
     if not inner and old.shelves == new.shelves:
         # Titles, tooltips, sorts and reference lines.
         for item, sheet in ((before, old), (after, new)):
@@ -103,11 +74,15 @@ def _sheet_changes(
     yield from inner
 
 
-def _filter_labels(
-    sheet: Worksheet, known: dict[tuple[str, str], str], own: dict[tuple[str, str], DocumentField]
-) -> dict[tuple[str, str], str]:
-    keys = [(each.field.source, each.field.name) for each in sheet.filters]
-    return {key: own[key].label if key in own else known.get(key, key[1]) for key in keys}
+def _shelf_formulas(sheet: Worksheet) -> list[Item]:
+    # An ad hoc formula's caption is its text, so it has no name to change.
+    fields = (field for own in sheet.local_fields.values() for field in own if not field.echoed)
+    return [Item(f.name, f.name, {"formula": f.formula}) for f in fields if f.formula]
+
+
+def _filters(sheet: Worksheet, labels: dict[tuple[str, str], str]) -> list[Item]:
+    own = {(source, f.name): f.label for source, each in sheet.local_fields.items() for f in each}
+    return filter_items(sheet.filters, ChainMap(own, labels))
 
 
 def _dashboard_item(kind: str, dashboard: Dashboard | None, renames: dict[str, str]) -> Item | None:

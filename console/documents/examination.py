@@ -61,7 +61,7 @@ class Examination(Struct):
     summary: str = ""
     change_count: int = 0
     changes: bytes = b""
-    # New findings, each with its `Standing.earlier`, and the numbers of those now resolved.
+    # New findings, each with its `OpenFinding.earlier`, and the numbers of those now resolved.
     raised: list[tuple[DocumentFinding, bytes | None]] = []
     resolved: list[int] = []
 
@@ -98,9 +98,9 @@ def unpack_document(packed: bytes) -> Document | None:
 
 
 def unpack_changes(packed: bytes) -> list[DocumentChange]:
-    return (
-        msgspec.msgpack.decode(zlib.decompress(packed), type=list[DocumentChange]) if packed else []
-    )
+    if not packed:
+        return []
+    return msgspec.msgpack.decode(zlib.decompress(packed), type=list[DocumentChange])
 
 
 def content_digest(xml: bytes) -> str:

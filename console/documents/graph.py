@@ -1,7 +1,6 @@
 """A document's fields as a graph. Every walk is iterative, so depth is no limit."""
 
-from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from console.documents.model import PARAMETERS, Document, DocumentField, Origin, Ref
@@ -48,26 +47,11 @@ class FieldGraph:
 
     def upstream(self, starts: Iterable[Node]) -> list[Node]:
         """The fields given and all that they are made from."""
-        found = list(dict.fromkeys(starts))
-        seen = set(found)
-        for node in found:
-            for each in self.inputs(node):
-                if each not in seen:
-                    seen.add(each)
-                    found.append(each)
-        return [node for node in found if node in self.fields]
+        return [node for node in _walk(starts, self.inputs) if node in self.fields]
 
     def downstream(self, starts: Iterable[Node]) -> dict[Node, Node | None]:
         """The fields given and all made from them, nearest first, each with the one before."""
-        before: dict[Node, Node | None] = dict.fromkeys(starts)
-        pending = deque(before)
-        while pending:
-            node = pending.popleft()
-            for reader in self.readers(node):
-                if reader not in before:
-                    before[reader] = node
-                    pending.append(reader)
-        return before
+        return _walk(starts, self.readers)
 
     def cycle(self) -> list[Node]:
         """Calculations that need each other, the first one again at the end; empty if none do."""
@@ -86,3 +70,14 @@ class FieldGraph:
                 elif following in formulas and following not in finished:
                     path[following] = iter(self.inputs(following))
         return []
+
+
+def _walk(starts: Iterable[Node], onward: Callable[[Node], list[Node]]) -> dict[Node, Node | None]:
+    before: dict[Node, Node | None] = dict.fromkeys(starts)
+    reached = list(before)
+    for node in reached:
+        for following in onward(node):
+            if following not in before:
+                before[following] = node
+                reached.append(following)
+    return before

@@ -107,10 +107,6 @@ def dependencies(document: Document) -> tuple[list[Dependency], bool]:
     return list(index.entries.values()), index.unresolved
 
 
-def _published_table(url_name: str) -> PhysicalTable:
-    return PhysicalTable("", "", "", url_name)
-
-
 class _Index:
     def __init__(self, document: Document) -> None:
         self.entries: dict[tuple[bool, PhysicalTable], Dependency] = {}
@@ -122,7 +118,7 @@ class _Index:
         for table in source.tables:
             self._entry(False, table)
         for name in source.published:
-            detail = self._entry(True, _published_table(name)).detail
+            detail = self._published(name).detail
             detail.extract |= source.extract
             detail.dashboards.update(_dashboards_on(self._document, source))
         for query in source.custom_sql:
@@ -149,7 +145,7 @@ class _Index:
         if origin.kind == "unresolved" and leaf.ways:
             self.unresolved = True
             for name in leaf.source.published if origin.table is None else ():
-                self._entry(True, _published_table(name)).opaque = True
+                self._published(name).opaque = True
         if (entry := self._holder(leaf.source, origin)) is None:
             return
         name = fold(origin.name)
@@ -167,10 +163,13 @@ class _Index:
 
     def _holder(self, source: DataSource, origin: Origin) -> Dependency | None:
         if origin.published:
-            return self._entry(True, _published_table(origin.published))
+            return self._published(origin.published)
         if origin.table is None or origin.kind == "constant":
             return None
         return self._entry(False, source.tables[origin.table])
+
+    def _published(self, url_name: str) -> Dependency:
+        return self._entry(True, PhysicalTable("", "", "", url_name))
 
     def _entry(self, published: bool, table: PhysicalTable) -> Dependency:
         if (known := self._as_written.get((published, table))) is None:

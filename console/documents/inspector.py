@@ -22,8 +22,13 @@ def inspect_file(source: Path | bytes) -> Document:
 def inspect_xml(xml: bytes) -> Document:
     """The XML of a workbook or a data source. Raises DocumentError."""
     root = markup.parse(xml)
+    if root.tag not in _READERS:
+        raise DocumentError(
+            f"This XML is not a Tableau workbook or data source: its root is <{root.tag}>. "
+            "Give a .twb, .twbx, .tds or .tdsx file."
+        )
     try:
-        document = _read(root)
+        document = _READERS[root.tag](root)
     except RecursionError:
         raise markup.too_deep() from None
     graph = FieldGraph(document)
@@ -38,10 +43,24 @@ def inspect_xml(xml: bytes) -> Document:
     return document
 
 
-def _read(root: Element) -> Document:
-    is_workbook = root.tag == "workbook"
-    document = Document("workbook" if is_workbook else "datasource")
-    elements = list(children(root, "datasources", "datasource")) if is_workbook else [root]
+def _read_workbook(root: Element) -> Document:
+    document = Document("workbook")
+    catalog = _read_sources(document, list(children(root, "datasources", "datasource")))
+    WorkbookReader(root, catalog, document).read()
+    return document
+
+
+def _read_datasource(root: Element) -> Document:
+    document = Document("datasource")
+    _read_sources(document, [root])
+    return document
+
+
+# One reader for each kind of asset. A file's root element bears the name of its kind.
+_READERS = {"workbook": _read_workbook, "datasource": _read_datasource}
+
+
+def _read_sources(document: Document, elements: list[Element]) -> Catalog:
     parameters = _parameter_elements(elements)
     declared = {
         name: DocumentField(name, "generated", element.get("caption"), None)
@@ -55,9 +74,7 @@ def _read(root: Element) -> Document:
     ]
     document.datasources = [reader.link() for reader in readers]
     document.parameters = [read_parameter(element, catalog) for element in parameters.values()]
-    if is_workbook:
-        WorkbookReader(root, catalog, document).read()
-    return document
+    return catalog
 
 
 def _parameter_elements(sources: list[Element]) -> dict[str, Element]:

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from typing import get_args
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from console.documents.graph import FieldGraph, Node
 from console.documents.model import (
@@ -21,18 +23,8 @@ from console.documents.model import (
 
 Match = Callable[[DataSource, Origin], bool]
 
-
 # Where a sheet uses a column in several ways, its chain shows the first of these.
-_WAYS: tuple[Way, ...] = (
-    "security",
-    "shelf",
-    "filter",
-    "join",
-    "calculation",
-    "action",
-    "listed",
-    "offered",
-)
+_WAYS: tuple[Way, ...] = get_args(Way)
 _NO_SOURCE = DataSource(PARAMETERS, None)
 
 
@@ -157,18 +149,11 @@ class Lineage:
     def _source_chains(self, walk: "_Walk", match: Match) -> dict[str, list[LineagePath]]:
         found: dict[str, list[LineagePath]] = {}
         for source in self._document.datasources:
-            chains = [
-                LineagePath(
-                    source,
-                    read.origin,
-                    (),
-                    (origin_label(source, read.origin), read.place),
-                    None,
-                    read.way,
-                )
-                for read in source.reads
-                if match(source, read.origin)
-            ]
+            chains = []
+            for read in source.reads:
+                if match(source, read.origin):
+                    steps = (origin_label(source, read.origin), read.place)
+                    chains.append(LineagePath(source, read.origin, (), steps, None, read.way))
             for use in source.uses:
                 if (node := self._graph.node(use.field)) in walk.before:
                     chains.append(walk.chain(node, use.way, use.place))
@@ -190,15 +175,10 @@ class Lineage:
             ]
             if reached:
                 rank, _, node = min(reached)
-                chain = walk.chain(node, _WAYS[rank], sheet.name)
-                chain.sheet = sheet.name
-                yield chain
+                yield replace(walk.chain(node, _WAYS[rank], sheet.name), sheet=sheet.name)
             elif source := next((name for name in sheet.sources if name in needed), None):
                 first = needed[source][0]
-                steps = (*first.steps, sheet.name)
-                yield LineagePath(
-                    first.source, first.origin, first.fields, steps, sheet.name, first.way
-                )
+                yield replace(first, steps=(*first.steps, sheet.name), sheet=sheet.name)
 
     def _direct_uses(self) -> Iterator[tuple[Use, str]]:
         document = self._document

@@ -32,7 +32,7 @@ _WEB_PAGE = (
 
 
 def parse(xml: bytes) -> Element:
-    """The root element, `workbook` or `datasource`. lxml reads the declared encoding."""
+    """The root element. lxml reads the declared encoding."""
     check_size(len(xml))
     xml = xml.removeprefix(codecs.BOM_UTF8).lstrip()
     # Without its zero bytes, the markup of UTF-16 is ASCII too.
@@ -43,11 +43,6 @@ def parse(xml: bytes) -> Element:
         raise DocumentError(_HAS_DOCTYPE)
     if etree.QName(root).localname.lower() == "html":
         raise DocumentError(_WEB_PAGE)
-    if root.tag not in ("workbook", "datasource"):
-        raise DocumentError(
-            f"This XML is not a Tableau workbook or data source: its root is <{root.tag}>. "
-            "Give a .twb, .twbx, .tds or .tdsx file."
-        )
     _settle_twins(root, etree.tostring(root) if b"\0" in xml else xml)
     return root
 

@@ -20,9 +20,10 @@ ALL_MEMBERS = "all"
 # The cause of an unresolved origin that could be any field of its source.
 UNDECLARED_INSTANCE = "the sheet does not say which field it shows"
 
-# How something is used. `listed`: a sheet or a query names it, and nothing else shows how.
+# How something is used, the weightiest way first.
+# `listed`: a sheet or a query names it, and nothing else shows how.
 # `offered`: a lone data source hands it to workbooks that this file knows nothing about.
-Way = Literal["shelf", "filter", "join", "calculation", "security", "action", "listed", "offered"]
+Way = Literal["security", "shelf", "filter", "join", "calculation", "action", "listed", "offered"]
 Usage = Literal["used", "unused", "unknown"]
 FieldKind = Literal["column", "calculation", "bin", "group", "set", "generated"]
 OriginKind = Literal["column", "published", "constant", "parameter", "unresolved"]

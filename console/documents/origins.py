@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable
 
-from console.documents import sql
 from console.documents.connections import table_in
 from console.documents.model import DataSource, DocumentConnection, Origin, PhysicalTable, Read, Way
+from console.documents.sql.model import PARAMETER_TABLE, Analysis, SqlColumn
 
 Origins = tuple[Origin, ...]
 # From a relation's column to where that comes from.
@@ -41,7 +41,7 @@ class OriginReader:
         return Origin("parameter", self._parameter_name(name))
 
     def add_query(
-        self, place: str, connection: DocumentConnection, analysis: sql.Analysis
+        self, place: str, connection: DocumentConnection, analysis: Analysis
     ) -> tuple[Lookup, tuple[int, ...]]:
         """Note what a query needs. The result is the way to its outputs, and its tables."""
         tables = tuple(dict.fromkeys(self.index(connection, path) for path in analysis.tables))
@@ -50,7 +50,7 @@ class OriginReader:
         self.note(map(self.parameter, analysis.parameters), "filter", place)
         # A query fails without any column that it names, whether or not a sheet shows it.
         others = analysis.named - analysis.joined - analysis.filtered
-        columns = [each for each in others if each.table != sql.PARAMETER_TABLE]
+        columns = [each for each in others if each.table != PARAMETER_TABLE]
         self.note(self.origins(columns, connection, analysis), "listed", place)
         if analysis.failure:
             self.note(unresolved("", analysis.failure, tables), "listed", place)
@@ -61,14 +61,11 @@ class OriginReader:
         return lookup, tables
 
     def origins(
-        self,
-        sources: Iterable[sql.SqlColumn],
-        connection: DocumentConnection,
-        analysis: sql.Analysis,
+        self, sources: Iterable[SqlColumn], connection: DocumentConnection, analysis: Analysis
     ) -> Origins:
         found: list[Origin] = []
         for table, name, cause in sorted(sources):
-            if table == sql.PARAMETER_TABLE:
+            if table == PARAMETER_TABLE:
                 found += map(self.parameter, analysis.parameters[int(name) : int(name) + 1])
             else:
                 index = self.index(connection, table) if table else None

@@ -1,8 +1,10 @@
 """Reads a source's tree of tables, queries and joins, and maps `[alias].[column]` to origins."""
 
 import re
+from collections.abc import Iterable
+from functools import partial
 
-from console.documents import names, redact, sql
+from console.documents import names, redact
 from console.documents.conditions import condition, operands
 from console.documents.formulas import references
 from console.documents.markup import Element, child, children, settings
@@ -16,6 +18,7 @@ from console.documents.model import (
     Relation,
 )
 from console.documents.origins import CONSTANT, Lookup, OriginReader, Origins, unresolved
+from console.documents.sql.analysis import analyse, as_typed, dialect_of
 
 NO_CONNECTION = DocumentConnection("", "")
 
@@ -26,10 +29,10 @@ _RAW_SQL_ARGUMENT = re.compile(r"%\d+")
 class Relations:
     """Fills a source's relations, custom SQL and joins."""
 
-    def __init__(self, source: DataSource, ledger: OriginReader, warnings: list[str]) -> None:
+    def __init__(self, source: DataSource, origins: OriginReader, warnings: list[str]) -> None:
         self._source = source
         self._warnings = warnings
-        self._ledger = ledger
+        self._origins = origins
         self._connections = {connection.name: connection for connection in source.connections}
         self._lookups: dict[str, Lookup] = {}
         self._tables_of: dict[str, tuple[int, ...]] = {}
@@ -40,8 +43,8 @@ class Relations:
     def read(self, top: Element | None, graph: Element | None) -> None:
         for connection in self._source.connections:
             if connection.initial_sql:
-                analysis = sql.analyse(connection.initial_sql, sql.dialect_of(connection.kind))
-                self._ledger.add_query("initial SQL", connection, analysis)
+                analysis = analyse(connection.initial_sql, dialect_of(connection.kind))
+                self._origins.add_query("initial SQL", connection, analysis)
         root = _top_relation(top)
         if root is not None:
             self._add(root)
@@ -54,24 +57,30 @@ class Relations:
     def origins(self, alias: str, column: str) -> Origins:
         if lookup := self._lookups.get(alias):
             return lookup(column)
-        if published := self.published(column):
-            return published
-        return unresolved(column, "its table is not in the data source", ())
+        return self.published(column) or unresolved(
+            column, "its table is not in the data source", ()
+        )
 
     def published(self, name: str) -> Origins:
         """The field in the published source, if that is all this source reads."""
         connections = self._source.connections
         if len(connections) == 1 and connections[0].kind == "sqlproxy":
-            return (Origin("published", name, published=connections[0].database),)
+            return _published(connections[0], name)
         return ()
 
     def unmapped(self, name: str) -> Origins:
         """A field of a source that has no column records at all. It bears its column's name."""
-        holders = [alias for alias in self._lookups if name in (self._layouts[alias] or (name,))]
+        holders = self._may_hold(self._lookups, name)
         if len(holders) == 1:
             return self.origins(holders[0], name)
         tables = range(len(self._source.tables))
         return unresolved(name, "the file does not say which table holds it", tables)
+
+    def _may_hold(self, aliases: Iterable[str], column: str) -> list[str]:
+        """The relations that list the column, or that list no columns at all."""
+        return [
+            each for each in aliases if not self._layouts[each] or column in self._layouts[each]
+        ]
 
     def row_count(self, relation: Element | None) -> Origins:
         aliases = () if relation is None else (e.get("name", "") for e in relation.iter("relation"))
@@ -82,14 +91,14 @@ class Relations:
         """The columns that a RAWSQL function names in its own text."""
         connection = next(iter(self._source.connections), NO_CONNECTION)
         query = f"SELECT {_RAW_SQL_ARGUMENT.sub('NULL', fragment)}"
-        analysis = sql.analyse(query, sql.dialect_of(connection.kind))
+        analysis = analyse(query, dialect_of(connection.kind))
         tables = tuple(dict.fromkeys(i for own in self._tables_of.values() for i in own))
         if analysis.failure:
             return unresolved("", "its raw SQL could not be parsed", tables)
         found: list[Origin] = []
         for source in sorted(analysis.named):
             if source.table:
-                found += self._ledger.origins([source], connection, analysis)
+                found += self._origins.origins([source], connection, analysis)
             else:
                 found += unresolved(source.name, "raw SQL names it without a table", tables)
         return tuple(found)
@@ -107,8 +116,9 @@ class Relations:
             return members
         connection = self._connection_of(element)
         tables: tuple[int, ...] = ()
+        lookup: Lookup
         if connection.kind == "sqlproxy" and not members:
-            lookup = self._published(connection)
+            lookup = partial(_published, connection)
         else:
             lookup, tables = self._describe(element, kind, connection, members)
         self._lookups[alias], self._tables_of[alias] = lookup, tables
@@ -126,10 +136,6 @@ class Relations:
         connections = self._source.connections
         return connections[0] if len(connections) == 1 else NO_CONNECTION
 
-    @staticmethod
-    def _published(connection: DocumentConnection) -> Lookup:
-        return lambda column: (Origin("published", column, published=connection.database),)
-
     def _describe(
         self, element: Element, kind: str, connection: DocumentConnection, members: list[str]
     ) -> tuple[Lookup, tuple[int, ...]]:
@@ -144,10 +150,8 @@ class Relations:
             return self._pivot(element, members, tables), tables
         if kind == "stored-proc":
             name = element.get("stored-proc") or element.get("table") or element.get("name", "")
-            tables, cause = (
-                (self._ledger.index(connection, names.parts(name)),),
-                "a stored procedure returns it",
-            )
+            tables = (self._origins.index(connection, names.parts(name)),)
+            cause = "a stored procedure returns it"
         elif kind == "batch-union":
             cause = "a wildcard union finds its tables when it runs"
         else:
@@ -163,20 +167,20 @@ class Relations:
         path = names.parts(element.get("table") or element.get("name", ""))
         name = path[-1]
         if connection.initial_sql and re.fullmatch(r"#*\w+", name):
-            dialect = sql.dialect_of(connection.kind)
-            created = sql.analyse(connection.initial_sql, dialect).created
+            dialect = dialect_of(connection.kind)
+            created = analyse(connection.initial_sql, dialect).created
             if name.startswith("#") or (len(path) == 1 and name.lower() in created):
-                analysis = sql.analyse(f"SELECT * FROM {name}", dialect, connection.initial_sql)
-                return self._ledger.add_query(element.get("name", ""), connection, analysis)
-        index = self._ledger.index(connection, path)
+                analysis = analyse(f"SELECT * FROM {name}", dialect, connection.initial_sql)
+                return self._origins.add_query(element.get("name", ""), connection, analysis)
+        index = self._origins.index(connection, path)
         return lambda column: (Origin("column", column, index),), (index,)
 
     def _custom_sql(
         self, element: Element, connection: DocumentConnection
     ) -> tuple[Lookup, tuple[int, ...]]:
-        alias, text = element.get("name", ""), redact.sql(sql.as_typed(element.text or ""))
-        analysis = sql.analyse(text, sql.dialect_of(connection.kind), connection.initial_sql)
-        lookup, tables = self._ledger.add_query(alias, connection, analysis)
+        alias, text = element.get("name", ""), redact.sql(as_typed(element.text or ""))
+        analysis = analyse(text, dialect_of(connection.kind), connection.initial_sql)
+        lookup, tables = self._origins.add_query(alias, connection, analysis)
         self._source.custom_sql.append(
             CustomSql(alias, text, connection.name, tables, analysis.unresolved)
         )
@@ -186,7 +190,7 @@ class Relations:
         listed = [member for member in members if column in self._layouts[member]]
         if not listed and column in _UNION_COLUMNS:
             return CONSTANT
-        holders = [member for member in members if member in listed or not self._layouts[member]]
+        holders = self._may_hold(members, column)
         found = tuple(origin for member in holders for origin in self.origins(member, column))
         return found or unresolved(column, "no table of the union lists it", tables)
 
@@ -203,9 +207,7 @@ class Relations:
         def lookup(column: str) -> Origins:
             if column in invented:
                 return invented[column]
-            holders = [
-                member for member in members if column in (self._layouts[member] or [column])
-            ]
+            holders = self._may_hold(members, column)
             if len(holders) == 1:
                 return self.origins(holders[0], column)
             return unresolved(column, "the pivot does not say which table holds it", tables)
@@ -225,7 +227,7 @@ class Relations:
         lines = [settings(element, without=ignored), *map(_detail, details)]
         text = redact.text("; ".join(line for line in lines if line))
         used = [path[1] for path in names.qualified_names(text) if path[0] == PARAMETERS]
-        self._ledger.note(map(self._ledger.parameter, used), "filter", element.get("name", ""))
+        self._origins.note(map(self._origins.parameter, used), "filter", element.get("name", ""))
         return text
 
     def _add_join(self, element: Element, sides: list[list[str]]) -> None:
@@ -238,11 +240,15 @@ class Relations:
                 if len(path) == 1:
                     self.joined_fields.append((path[0], name))
                 elif path[0] == PARAMETERS and PARAMETERS not in self._lookups:
-                    self._ledger.note([self._ledger.parameter(path[1])], "join", name)
+                    self._origins.note([self._origins.parameter(path[1])], "join", name)
                 else:
-                    self._ledger.note(self.origins(path[-2], path[-1]), "join", name)
+                    self._origins.note(self.origins(path[-2], path[-1]), "join", name)
             for fragment in found.raw_sql:
-                self._ledger.note(self.raw_sql(fragment), "join", name)
+                self._origins.note(self.raw_sql(fragment), "join", name)
+
+
+def _published(connection: DocumentConnection, name: str) -> Origins:
+    return (Origin("published", name, published=connection.database),)
 
 
 def _detail(element: Element) -> str:
@@ -252,12 +258,8 @@ def _detail(element: Element) -> str:
 
 def _top_relation(top: Element | None) -> Element | None:
     """The connection's relation, or its false twin where that is all there is."""
-    if top is None:
-        return None
-    found = child(top, "relation")
-    if found is None:
-        found = next((each for each in top if each.tag.endswith("...relation")), None)
-    return found
+    twins = (each for each in children(top, "*") if each.tag.endswith("...relation"))
+    return next(children(top, "relation"), next(twins, None))
 
 
 def origin_relation(entity: Element) -> Element | None:

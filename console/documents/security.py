@@ -110,10 +110,8 @@ def mark_security(document: Document, graph: FieldGraph) -> None:
     for source in document.datasources:
         for gate in gates(source, graph):
             node = (source.name, gate.name, "")
-            places[node], functions[node] = (
-                {"": None} if gate.restricts else {},
-                set(gate.functions),
-            )
+            places[node] = {"": None} if gate.restricts else {}
+            functions[node] = set(gate.functions)
             for named in places.keys() & gate.nodes:
                 places[named].update(places[node])
     for node, sheets in places.items():

@@ -172,11 +172,8 @@ class _SheetReader:
         )
 
     def _describe_computing(self) -> dict[str, str]:
-        found: dict[str, set[str]] = {
-            "sorts": set(),
-            "analytics": set(),
-            "table calculations": set(),
-        }
+        keys = ("sorts", "analytics", "table calculations")
+        found: dict[str, set[str]] = {key: set() for key in keys}
         tags = (*_SORTS, *_ANALYTICS, "table-calc")
         for each in () if self._table is None else self._table.iter(*tags):
             if each.tag in _ANALYTICS:

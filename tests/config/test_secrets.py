@@ -38,3 +38,12 @@ def test_a_variable_can_be_handed_over_and_taken_back():
     undo()
     with pytest.raises(InputError, match="not set in the engine"):
         reference.read()
+
+
+def test_a_secret_that_starts_like_a_binary_format_needs_an_empty_line(tmp_path):
+    reference = SecretRef("token", file=str(tmp_path / "token"))
+    write_private(tmp_path / "token", b"BMs3cret==:x")
+    with pytest.raises(InputError, match="empty line"):
+        reference.read()
+    write_private(tmp_path / "token", b"\nBMs3cret==:x")
+    assert reference.read().reveal() == "BMs3cret==:x"

@@ -7,7 +7,7 @@ from lxml import etree
 
 from console.documents.lineage import Lineage
 from console.documents.model import Document, Ref
-from console.documents.sql import AMBIGUOUS
+from console.documents.sql.model import AMBIGUOUS
 from tests.support.documents import corpus_names, real, xml_of
 
 

@@ -1,9 +1,9 @@
 import pytest
 
-from console.documents import sql
 from console.documents.inspector import inspect_file
 from console.documents.lineage import Lineage
 from console.documents.model import PARAMETERS, PhysicalTable, Ref
+from console.documents.sql import model as sql
 from tests.support import markup as m
 from tests.support.documents import origins, used
 

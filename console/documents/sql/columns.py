@@ -7,64 +7,64 @@ Tableau file does not have.
 import logging
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect, NormalizationStrategy
 
-from console.documents.sql import (
+from console.documents.sql.model import (
     NO_TABLE,
     PARAMETER_MARK,
     PARAMETER_TABLE,
     STAR,
+    TOO_LONG,
+    UNPARSED,
     Analysis,
     SqlColumn,
     TablePath,
-    tables_by_keyword,
 )
 from console.documents.sql.scopes import Aliases, QueryResult, SelectScope
 from console.documents.sql.signs import hides_reads, is_whole_row, may_correlate
-from console.documents.sql.text import apparent_dialect, respelled
+from console.documents.sql.text import apparent_dialect, respelled, tables_by_keyword
 
 # sqlglot logs the SQL that it cannot parse, and SQL can hold a password.
 logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
 
 _FOLDS = {NormalizationStrategy.LOWERCASE: str.lower, NormalizationStrategy.UPPERCASE: str.upper}
-# In these a CTE can read itself without the word RECURSIVE.
+# In these dialects a CTE can read itself without the word RECURSIVE.
 _ALWAYS_RECURSIVE = frozenset({"tsql", "oracle", "snowflake", "sqlite"})
 _PSEUDO_COLUMNS = frozenset(
     {"rownum", "rowid", "sysdate", "systimestamp", "current_user", "session_user", "_table_suffix"}
 )
-# Reserved there, so never a column unless quoted.
+# A dialect reserves these words, so they name a column only in quotes.
 _DIALECT_PSEUDO_COLUMNS = {"teradata": ("date", "time", "user", "session")}
 _QUERIES = (exp.Select, exp.SetOperation, exp.Subquery)
 _HANDLED_CLAUSES = frozenset({"expressions", "from_", "joins", "laterals", "with_", "into"})
-# In these an output's alias comes before a table's column of the same name.
+# In these clauses an output's alias comes before a table's column of the same name.
 _OUTPUTS_FIRST = frozenset({"order", "distinct", "group"})
 # In these dialects WHERE and the other outputs cannot use an output's alias.
 _NO_LATERAL_ALIASES = frozenset(
     {"postgres", "tsql", "oracle", "mysql", "presto", "trino", "athena", "hive", "bigquery"}
 )
-
-
 _MARKED_PARAMETER = re.compile(rf"{PARAMETER_MARK}([0-9]{{1,6}})")
 
 
-def resolve(sql: str, dialect: str, initial_sql: str) -> Analysis | None:
-    """None if the SQL cannot be parsed."""
-    dialect = dialect or apparent_dialect(sql)
-    try:
-        setup = _Resolver(dialect, {})
-        setup.script(initial_sql)
-        temporary = setup.temporary
-    except Exception:
-        temporary = {}
-    try:
-        resolver = _Resolver(dialect, temporary)
-        return resolver.analysis(resolver.script(sql))
-    except Exception:
-        # Odd SQL makes sqlglot raise more than its own errors: RecursionError, IndexError ...
-        return None
+def resolve(sql: str, dialect: str, initial_sql: str, *, too_long: bool) -> Analysis:
+    """What `sql` reads. If it cannot be parsed, that is any column of the tables that it names."""
+    if not too_long:
+        dialect = dialect or apparent_dialect(sql)
+        temporary: dict[str, QueryResult] = {}
+        # Odd SQL makes sqlglot raise more than its own errors, such as RecursionError.
+        with suppress(Exception):
+            setup = _Resolver(dialect, {})
+            setup.script(initial_sql)
+            temporary = setup.temporary
+        with suppress(Exception):
+            resolver = _Resolver(dialect, temporary)
+            return resolver.analysis(resolver.script(sql))
+    tables = [path for path in tables_by_keyword(sql) if PARAMETER_MARK not in path[-1]]
+    return Analysis(open_tables=tables, tables=tables, failure=TOO_LONG if too_long else UNPARSED)
 
 
 class _Resolver:
@@ -94,10 +94,9 @@ class _Resolver:
                     scope = self._define(with_, scope)
                 self._create(statement.this, self._query(statement.expression, scope))
             elif isinstance(statement, exp.Create) and isinstance(statement.this, exp.Schema):
-                empty = [
-                    (each.name, set[SqlColumn]()) for each in statement.find_all(exp.ColumnDef)
-                ]
-                self._create(statement.this.this, QueryResult.listing(empty))
+                defined = statement.find_all(exp.ColumnDef)
+                empty = QueryResult.listing([(each.name, set()) for each in defined])
+                self._create(statement.this.this, empty)
             elif hides_reads(statement):
                 raise ValueError("a statement whose reads are not followed")
             elif statement:
@@ -143,27 +142,16 @@ class _Resolver:
         if isinstance(node, exp.Select):
             return self._select(node, SelectScope(outer, outer.ctes))
         if isinstance(node, exp.SetOperation):
-            first, *others = self._branches(node, outer)
-            rows = self._query(first[0], first[1])
-            for branch, scope, by_name in others:
-                rows = rows.united(self._query(branch, scope), by_name=by_name)
+            (first, _), *others = _branches(node)
+            rows = self._query(first, outer)
+            for branch, by_name in others:
+                rows = rows.united(self._query(branch, outer), by_name=by_name)
             return rows
         if isinstance(node, exp.Subquery):
             return self._query(node.this, outer)
         scope = SelectScope(outer, outer.ctes)
         self._add_source(node, scope)
         return scope.star()
-
-    def _branches(
-        self, node: exp.Expr, scope: SelectScope
-    ) -> list[tuple[exp.Expr, SelectScope, bool]]:
-        """A chain of UNIONs is as deep as it is long, so it is flattened without recursion."""
-        branches = []
-        while True:
-            branches.append((node.expression, scope, bool(node.args.get("by_name"))))
-            node = node.this
-            if not isinstance(node, exp.SetOperation) or node.args.get("with_"):
-                return [(node, scope, False), *reversed(branches)]
 
     def _define(self, with_: exp.Expr, outer: SelectScope) -> SelectScope:
         scope = SelectScope(outer, dict(outer.ctes))
@@ -180,7 +168,7 @@ class _Resolver:
     def _define_recursive(
         self, key: str, names: list[str], body: exp.Expr, scope: SelectScope
     ) -> None:
-        anchor = self._branches(body, scope)[0][0]
+        anchor = _branches(body)[0][0]
         rows = self._query(anchor, scope).renamed(names)
         # Each round carries sources one column further, until nothing is added.
         while scope.ctes.get(key) != rows:
@@ -236,11 +224,7 @@ class _Resolver:
 
     def _add_source(self, node: exp.Expr, scope: SelectScope) -> None:
         alias = node.args.get("alias")
-        names = (
-            [self._name(each) for each in alias.columns]
-            if isinstance(alias, exp.TableAlias)
-            else []
-        )
+        names = list(map(self._name, alias.columns)) if isinstance(alias, exp.TableAlias) else []
         inner = node.this
         if isinstance(node, exp.Table) and isinstance(inner, exp.Identifier | exp.Dot):
             rows = self._table(node, scope)
@@ -249,7 +233,7 @@ class _Resolver:
             and not alias
             and not isinstance(inner, exp.Select | exp.SetOperation)
         ):
-            # Brackets around joins hide no alias.
+            # These brackets only group joins, so the aliases inside them stay visible.
             self._add_source(inner, scope)
             self._add_joins(node, scope)
             return
@@ -285,10 +269,9 @@ class _Resolver:
         if node.args.get("catalog") and not node.db:
             path = (path[0], "", path[-1])
         if path[-1].startswith("#"):
-            # It is no physical table, even where the SQL that fills it cannot be followed.
-            return scope.ctes.get(path[-1].lower()) or QueryResult.of_function(
-                set(), [], known=False
-            )
+            # A #table is never a physical one, even if the SQL that fills it cannot be followed.
+            unknown = QueryResult.of_function(set(), [], known=False)
+            return scope.ctes.get(path[-1].lower(), unknown)
         if len(path) == 1 and path[0].lower() in scope.ctes:
             return scope.ctes[path[0].lower()]
         if len(path) == 1 and path[0].lower() == "dual":
@@ -329,7 +312,7 @@ class _Resolver:
             elif isinstance(node, _QUERIES):
                 found |= self._query(node, scope).whole()
             elif isinstance(node, exp.Star):
-                found |= set() if node.find_ancestor(exp.Count) else scope.star().whole()
+                found |= _star_reads(node, scope)
             elif isinstance(node, exp.Expr):
                 pending.extend(node.args.values())
             elif isinstance(node, list):
@@ -338,9 +321,7 @@ class _Resolver:
 
     def _column(self, node: exp.Column, scope: SelectScope) -> set[SqlColumn]:
         if isinstance(node.this, exp.Star):
-            return (
-                set() if node.find_ancestor(exp.Count) else scope.star(node.table.lower()).whole()
-            )
+            return _star_reads(node, scope)
         name = self._name(node.this)
         if is_whole_row(node, scope):
             return scope.star(name.lower()).whole()
@@ -355,3 +336,20 @@ class _Resolver:
         found = set(sources)
         self._found.named |= found
         return found
+
+
+def _star_reads(node: exp.Expr, scope: SelectScope) -> set[SqlColumn]:
+    """`*` or `alias.*` in an expression reads every column, except in COUNT."""
+    return (
+        set() if node.find_ancestor(exp.Count) else scope.star(node.text("table").lower()).whole()
+    )
+
+
+def _branches(node: exp.Expr) -> list[tuple[exp.Expr, bool]]:
+    """The queries of a UNION, each with whether it joins BY NAME. Recursion would go too deep."""
+    branches = []
+    while True:
+        branches.append((node.expression, bool(node.args.get("by_name"))))
+        node = node.this
+        if not isinstance(node, exp.SetOperation) or node.args.get("with_"):
+            return [(node, False), *reversed(branches)]

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
-from console.documents.sql import AMBIGUOUS, NO_TABLE, STAR, SqlColumn, TablePath
+from console.documents.sql.model import AMBIGUOUS, NO_TABLE, STAR, SqlColumn, TablePath
 
 Column = tuple[str, set[SqlColumn]]
 # Whether a bare name can mean one of the SELECT's own outputs.
@@ -20,6 +20,7 @@ class QueryResult:
     # For a table function: what any of its columns is made from.
     computed: set[SqlColumn] | None = None
     _by_name: dict[str, set[SqlColumn]] = field(default_factory=dict, compare=False)
+    _by_lower_name: dict[str, set[SqlColumn]] = field(default_factory=dict, compare=False)
 
     @classmethod
     def listing(
@@ -45,7 +46,7 @@ class QueryResult:
     def add(self, name: str, sources: set[SqlColumn]) -> None:
         self.columns.append((name, sources))
         self._by_name[name] = self._by_name.get(name, set()) | sources
-        self._by_name.setdefault(f"\0{name.lower()}", sources)
+        self._by_lower_name.setdefault(name.lower(), sources)
 
     def extend(self, other: "QueryResult", without: Collection[str] = ()) -> None:
         for name, sources in other.columns:
@@ -57,22 +58,20 @@ class QueryResult:
 
     def named(self, name: str) -> set[SqlColumn] | None:
         """A listed column, in this letter case if there is one."""
-        found = self._by_name.get(name)
-        return self._by_name.get(f"\0{name.lower()}") if found is None else found
+        return self._by_name.get(name, self._by_lower_name.get(name.lower()))
 
     def renamed(self, names: list[str]) -> "QueryResult":
         """Under a column list such as `AS t(a, b)`, which goes by position."""
         if not names:
             return self
         if self.open_tables:
-            return QueryResult.listing(
-                [(name, self._anything()) for name in names], self.open_tables
-            )
+            anything = self._anything()
+            return QueryResult.listing([(name, anything) for name in names], self.open_tables)
         columns = [(name, old[1]) for name, old in zip(names, self.columns, strict=False)]
         return QueryResult.listing([*columns, *self.columns[len(names) :]], computed=self.computed)
 
     def united(self, other: "QueryResult", *, by_name: bool = False) -> "QueryResult":
-        """A UNION. Its columns go by position, which `*` on a table hides."""
+        """A UNION pairs columns by position. After a `*`, any column may be the partner."""
         if by_name:
             names = dict.fromkeys(name for name, _ in (*self.columns, *other.columns))
             columns = [
@@ -105,7 +104,7 @@ class SelectScope:
         self.outer = outer
         self.ctes = ctes
         self.sources: list[tuple[str, QueryResult]] = []
-        # A second alias for one of the sources.
+        # A pivot's alias names one of the sources again, so `*` must not count it twice.
         self.hidden_sources: list[tuple[str, QueryResult]] = []
         self.outputs = QueryResult()
         self.aliases: Aliases = "never"
@@ -163,7 +162,7 @@ class SelectScope:
             return output
         found = _among(self.sources, name)
         if output is not None and not self._lists(name):
-            # An output's alias, unless a table happens to have a column of that name too.
+            # The name is an output's alias, unless a table has a column of that name too.
             if found and found & output:
                 return found
             return output | {source._replace(cause=AMBIGUOUS) for source in found or ()}

@@ -19,7 +19,7 @@ _READING_WORD = re.compile(r"\b(?:from|call|exec|execute)\b", re.I)
 
 
 def hides_reads(statement: exp.Expr | None) -> bool:
-    """Settings such as ALTER SESSION read nothing. A bare expression is misread syntax."""
+    """Whether a statement may read tables in a way that is not followed, or was misparsed."""
     if isinstance(statement, exp.Command):
         return _READING_WORD.search(f"{statement.name} {statement.text('expression')}") is not None
     return isinstance(statement, _NOT_FOLLOWED)
@@ -37,7 +37,7 @@ def may_correlate(node: exp.Select, scope: SelectScope) -> bool:
 
 
 def is_whole_row(node: exp.Column, scope: SelectScope) -> bool:
-    """As in `row_to_json(orders)`."""
+    """Whether a name stands for all of a table's columns, as in `row_to_json(orders)`."""
     call = node.parent
     if not isinstance(call, exp.Func) or node.table or scope.find(node.name.lower()) is None:
         return False

@@ -1,13 +1,15 @@
-"""Respells SQL that sqlglot would refuse or misread, without changing the columns that it names."""
+"""For SQL that sqlglot would refuse or misread: respells it, or finds its tables by keyword."""
 
 import re
 
 from sqlglot.dialects.dialect import Dialect
 
+from console.documents.sql.model import TablePath
+
 _FILLER = re.compile(
     r"""('[^']*'|"[^"]*"|`[^`]*`|\[[^\]]*\]?)|(?:\s\s|\s?--[^\r\n]*|\s?/\*.*?(?:\*/|\Z))\s*""", re.S
 )
-# Where these stand, dialects disagree about what is a string or a comment.
+# Dialects disagree on whether these start or end a string or a comment.
 _DIALECT_QUOTING = re.compile(
     r"""\\['"]|\$\w*\$|'''|\"\"\"|\bq'|/\*(?:[^*/]|\*(?!/)|/(?!\*))*+/\*""", re.I
 )
@@ -22,6 +24,10 @@ _BATCH_WORD = re.compile(r"\b(?:into|declare|drop|set)\b", re.I)
 _BATCH_TOKEN = re.compile(r"""'[^']*+'|"[^"]*+"|\[[^\]]*+\]?|--[^\n]*+|[\w@#.]++|[();]""")
 _STARTS_CTE = re.compile(r"\s++[\w\[\]]++\s*+(?:\([^()]*+\)\s*+)?as\s*+\(", re.I)
 _STATEMENTS = frozenset({"create", "declare", "drop", "insert", "select", "set", "with"})
+_NOT_CODE = re.compile(r"--[^\n]*|/\*.*?(?:\*/|\Z)|'[^']*'", re.S)
+_WORD = r"(?:\"[^\"]{1,256}\"|`[^`]{1,256}`|\[[^\]]{1,256}\]|[\w$#]++)"
+_LOOSE_TOKEN = re.compile(rf"{_WORD}(?:\.{_WORD})*+|[(),]")
+_ENDS_TABLE_LIST = frozenset({"select", "where", "group", "order", "having", "set", "window"})
 _RESPELLINGS = {
     # sqlglot takes all that stands before a method's dot for the name of a schema.
     "tsql": {
@@ -29,7 +35,7 @@ _RESPELLINGS = {
         rf"\.(?:{_METHODS})\s*+\(": " + method(",
         r"(\bapply\s++)([\w.\[\]]+)\.nodes\s*+\(": r"\1nodes(\2, ",
     },
-    # Also HANA and Db2.
+    # HANA and Db2 are parsed as Oracle, so their forms are here too.
     "oracle": {
         r"(\bselect\s++)top\s++\d++": r"\1",
         r"\(\s*+'?placeholder\b(?:[^()]|\([^()]*+\))*+\)": "",
@@ -65,7 +71,7 @@ def _separated(batch: str) -> str:
     def separate(match: re.Match[str]) -> str:
         nonlocal depth, awaits_query
         word = match[0].lower()
-        depth += (word == "(") - (word == ")")
+        depth += {"(": 1, ")": -1}.get(word, 0)
         if depth or (word == "with" and not _STARTS_CTE.match(batch, match.end())):
             return match[0]
         starts = word in _STATEMENTS and not awaits_query
@@ -85,3 +91,29 @@ def _compact(sql: str, dialect: str) -> str:
     if has_own_comments or _DIALECT_QUOTING.search(sql):
         return sql
     return _FILLER.sub(lambda match: match[1] or " ", sql)
+
+
+def tables_by_keyword(sql: str) -> list[TablePath]:
+    """The names in FROM lists, for SQL that the parser does not know."""
+    found: list[str] = _LOOSE_TOKEN.findall(_NOT_CODE.sub(" ", sql))
+    words = [token.lower() for token in found]
+    defined = {words[at] for at in range(len(words) - 2) if words[at + 1 : at + 3] == ["as", "("]}
+    tables: dict[TablePath, None] = {}
+    # Each open bracket has its own clause, so the FROM of EXTRACT(x FROM y) starts no table list.
+    clauses = ["select"]
+    for at, word in enumerate(words):
+        if word == "(":
+            clauses.append("")
+        elif word == ")":
+            clauses = clauses[:-1] or ["select"]
+        elif word in _ENDS_TABLE_LIST or word == "join" or (word == "from" and clauses[-1]):
+            clauses[-1] = "from" if word == "join" else word
+        elif (
+            clauses[-1] == "from"
+            and words[at - 1] in ("from", "join", ",")
+            and word not in defined
+            and word not in (",", "lateral")
+            and words[at + 1 : at + 2] != ["("]
+        ):
+            tables[tuple(part.strip('"`[]') for part in re.findall(_WORD, found[at]))] = None
+    return list(tables)

@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 
-from console.push.sources.matching import PADDING
+from console.names import PADDING
 
 _ASCII_PADDING = "".join(c for c in PADDING if c.isascii() and c != "\n").encode()
 _OTHER_PADDING = re.compile("[" + "".join(c for c in PADDING if not c.isascii()) + "]")
@@ -20,15 +20,16 @@ class CleanLines:
         self._separator = separator
         between = re.escape(separator)
         first_name = next(filter(None, names))
-        # `fold` makes other spellings of a name with spaces or accents equal to it.
+        # A repeated header may differ in spaces or accents, so only its plain start is sought.
         start = re.split("[^A-Za-z0-9_]", first_name)[0]
         end = rf'["{between}]' if start == first_name else r"[^0-9@]"
-        # A blank row, a rule of dashes, or what may be the header again.
+        # This finds a blank row, a rule of dashes, or what may be the header again.
         self._not_data = re.compile(rf'\n{between}*+"?(?:\n|--|(?i:{start}){end})')
 
         ends = f"{separator}\n".encode()
-        self._row_skeleton = (separator * (len(names) - 1) + "\n").encode()
-        self._flesh = bytes(set(range(256)) - set(ends + b'"\r'))
+        self._row_separators = (separator * (len(names) - 1) + "\n").encode()
+        self._value_bytes = bytes(set(range(256)) - set(ends + b'"\r'))
+        # This maps each byte to a comma, a space or x, so padding shows as a space by a comma.
         self._edges = bytes(
             ord("," if byte in ends else " " if byte in _ASCII_PADDING else "x")
             for byte in range(256)
@@ -45,8 +46,8 @@ class CleanLines:
         if not all(self._names) or (not lines.isascii() and _OTHER_PADDING.search(lines)):
             return False
         data = lines.encode()
-        skeleton = data.translate(None, self._flesh)
-        if skeleton != self._row_skeleton * (len(skeleton) // len(self._row_skeleton)):
+        separators = data.translate(None, self._value_bytes)
+        if separators != self._row_separators * (len(separators) // len(self._row_separators)):
             return False
         edges = data.translate(self._edges)
         return not (edges.startswith(b" ") or b" ," in edges or b", " in edges)

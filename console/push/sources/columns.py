@@ -19,7 +19,7 @@ _NAMES = {
     "BIGINT": ("big_int", "int8"),
     "INTEGER": ("int", "int4"),
     "SMALLINT": ("small_int", "int2"),
-    # Tableau's `real` is 64 bits wide, and format 2 has no narrower one.
+    # Tableau's `real` is 64 bits wide, and Hyper's file format 2 has no narrower float.
     "DOUBLE PRECISION": ("double", "float", "real", "float8"),
     "BOOLEAN": ("bool",),
     "DATE": (),
@@ -84,7 +84,7 @@ def from_tableau_type(datatype: str, bits: int = 0) -> str:
 
 
 def type_name(sql_type: SqlType) -> str:
-    """A type of the Hyper API, as `Column.type` spells it."""
+    """A type of the Hyper API, as `HyperColumn.type` spells it."""
     if sql_type.tag is TypeTag.UNSUPPORTED:
         return TEXT
     return "REAL" if sql_type.tag is TypeTag.FLOAT else parse_type(str(sql_type))

@@ -20,13 +20,15 @@ from console.push.sources.spelling import (
 )
 from console.push.sources.stage import OpenSource, Spool, Stage, open_spool
 
-# Enough bad values to name the first bad row of any file that is mostly right.
+# This many bad values are enough to find the first bad row of a file that is mostly right.
 _MOST_MISFITS = 10_000
 
 
-def misfit_error(source: str, where: str, column: str, problem: str) -> InputError:
-    advice = "" if ". " in problem.rpartition('"')[2] else " Correct it in the source."
-    return InputError(f"{source}, {where}, column {shown(column)}: {problem}.{advice}")
+def misfit_error(source: str, where: str, column: str, problem: MisfitError) -> InputError:
+    # A problem with a second sentence, after the quoted value, already gives its own advice.
+    advice = "" if ". " in str(problem).rpartition('"')[2] else " Correct it in the source."
+    message = f"{source}, {where}, column {shown(column)}: {problem}.{advice}"
+    return InputError(message, remedy=problem.remedy)
 
 
 class Converter:
@@ -49,7 +51,8 @@ class Converter:
 
     def insert(self, stage: Stage) -> int:
         """Add the stage's rows, or raise for a value that does not fit. Returns how many."""
-        odd = self._survey(stage)
+        self._spellings = self._spellings or {p: self._spelling(stage, p) for p in self._targets}
+        odd = self._scan(stage)
         values, joins = [], []
         with ExitStack() as stack:
             for position, column in self._targets.items():
@@ -76,11 +79,6 @@ class Converter:
         return stage.type_at(position) != self._targets[position].type
 
     def _spelling(self, stage: Stage, position: int) -> Spelling:
-        if position not in self._spellings:
-            self._spellings[position] = self._new_spelling(stage, position)
-        return self._spellings[position]
-
-    def _new_spelling(self, stage: Stage, position: int) -> Spelling:
         column = self._targets[position]
         if column.kind in NUMBER_KINDS:
             is_text = HyperColumn("", stage.type_at(position)).is_text
@@ -92,27 +90,28 @@ class Converter:
             return BooleanSpelling(column)
         return TextSpelling(column) if column.is_text else Spelling(column)
 
-    def _survey(self, stage: Stage) -> set[int]:
+    def _scan(self, stage: Stage) -> set[int]:
         """In one scan: refuse missing values, and find the columns that are not all plain."""
         required = [p for p, column in self._targets.items() if not column.nullable]
         cast = [p for p in self._targets if self._needs_cast(stage, p)]
-        tests = [f"s.c{p} IS NULL" for p in required] + [self._is_odd(stage, p) for p in cast]
+        tests = [f"s.c{p} IS NULL" for p in required] + [self._is_odd(p) for p in cast]
         if not tests:
             return set()
         anywhere = ", ".join(f"bool_or({test})" for test in tests)
         [found] = self._connection.execute_list_query(f"SELECT {anywhere} FROM {stage.relation} s")
         for position, has_null in zip(required, found, strict=False):
             if has_null:
-                raise self._misfit(stage, position, {None: "is empty, and the table needs a value"})
+                empty = MisfitError("is empty, and the table needs a value")
+                raise self._misfit(stage, position, {None: empty})
         return {p for p, is_odd in zip(cast, found[len(required) :], strict=True) if is_odd}
 
-    def _is_odd(self, stage: Stage, position: int) -> str:
-        plain = self._spelling(stage, position).plain(_as_text(position))
+    def _is_odd(self, position: int) -> str:
+        plain = self._spellings[position].plain(_as_text(position))
         return f"(s.c{position} IS NOT NULL AND NOT {plain})"
 
-    def _settle(self, stage: Stage, position: int) -> None:
-        """Let the column's own values say which way it is written, if most that can agree."""
-        spelling, value = self._spelling(stage, position), _as_text(position)
+    def _infer_way(self, stage: Stage, position: int) -> None:
+        """Take the date order or decimal mark that most of the column's values prove."""
+        spelling, value = self._spellings[position], _as_text(position)
         if spelling.way or not spelling.proofs:
             return
         tallies = []
@@ -129,18 +128,18 @@ class Converter:
 
     def _respell(self, stage: Stage, position: int, respelled: Spool) -> None:
         """Write each distinct odd value beside its plain form."""
-        self._settle(stage, position)
-        spelling = self._spelling(stage, position)
-        misfits: dict[str | None, str] = {}
+        self._infer_way(stage, position)
+        spelling = self._spellings[position]
+        misfits: dict[str | None, MisfitError] = {}
         with self._connection.execute_query(
             f"SELECT DISTINCT {_as_text(position)} FROM {stage.relation} s "
-            f"WHERE {self._is_odd(stage, position)}"
+            f"WHERE {self._is_odd(position)}"
         ) as result:
             for number, text in enumerate(str(row[0]) for row in result):
                 try:
                     respelled.add_row(number, (text, spelling.read(text)))
                 except MisfitError as problem:
-                    misfits[text] = str(problem)
+                    misfits[text] = problem.with_traceback(None)
                     if len(misfits) >= _MOST_MISFITS:
                         break
         if misfits:
@@ -148,7 +147,7 @@ class Converter:
         respelled.flush()
 
     def _misfit(
-        self, stage: Stage, position: int, problems: Mapping[str | None, str]
+        self, stage: Stage, position: int, problems: Mapping[str | None, MisfitError]
     ) -> InputError:
         where, value = stage.find(position, problems)
         column = self._targets[position]
@@ -156,10 +155,10 @@ class Converter:
             subject = "the cell"
         else:
             subject = shown(value.removesuffix("e0") if column.kind in NUMBER_KINDS else value)
-        name = self._reader.names[position]
-        return misfit_error(self._reader.label, where, name, f"{subject} {problems[value]}")
+        problem = MisfitError(f"{subject} {problems[value]}", remedy=problems[value].remedy)
+        return misfit_error(self._reader.label, where, self._reader.names[position], problem)
 
 
 def _as_text(position: int) -> str:
-    # The collation is for a source column that ignores letter case: each spelling counts here.
+    # A source column may ignore letter case, so the binary collation keeps its spellings apart.
     return f'(CAST(s.c{position} AS {TEXT}) COLLATE "binary")'

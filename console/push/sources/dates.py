@@ -104,7 +104,8 @@ class DateSpelling(Spelling):
         if self.way is None and first != second and max(first, second) <= 12:
             raise MisfitError(
                 "could be day first or month first. Say which with --date-order dmy or mdy "
-                "(date_order in a target)"
+                "(date_order in a target)",
+                remedy=["date_order"],
             )
         return (second, first) if self.way == "mdy" else (first, second)
 

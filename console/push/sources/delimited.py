@@ -16,18 +16,22 @@ from console.push.sources.records import FileSource
 from console.push.sources.stage import OpenSource, Spool, Stages, open_spool
 from console.text import DETECTED_BYTES, counted, detect_encoding, encoding_name
 
-# Small enough that no step over a block keeps other threads waiting.
+# Blocks are small, so that the work on one never keeps other threads waiting.
 BLOCK_CHARACTERS = 64 * 1024
 
 _SEPARATORS = ",;\t|"
 _SEPARATOR_LINE = re.compile(r'\s*"?sep=([^"\r\n\w])"?[,;\s]*', re.IGNORECASE | re.ASCII)
-# How exporters stop Excel from dropping leading zeros.
+# Exporters write ="007" to stop Excel from dropping leading zeros.
 _TEXT_FORMULA = re.compile(r'="([^"]*)"')
-_NAME_ENCODING = "Name its encoding with --encoding (encoding in a target), or export it again."
 
 
 def _records(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _not_text(problem: str) -> InputError:
+    advice = "Name its encoding with --encoding (encoding in a target), or export it again."
+    return InputError(f"{problem}. {advice}", remedy=["encoding"])
 
 
 def _detected_encoding(source: FileSource) -> str:
@@ -37,10 +41,8 @@ def _detected_encoding(source: FileSource) -> str:
     try:
         return detect_encoding(start)
     except UnicodeError:
-        raise InputError(
-            f"{source.name} is not xlsx, Parquet, Hyper or text in a usual encoding, or it is "
-            f"damaged. {_NAME_ENCODING}"
-        ) from None
+        kinds = "xlsx, Parquet, Hyper or text in a usual encoding"
+        raise _not_text(f"{source.name} is not {kinds}, or it is damaged") from None
 
 
 def _require_text(source: FileSource, encoding: str) -> None:
@@ -53,12 +55,11 @@ def _require_text(source: FileSource, encoding: str) -> None:
             except UnicodeError as error:
                 if isinstance(error, UnicodeDecodeError):
                     line += error.object[: error.start].decode(encoding, "replace").count("\n")
-                raise InputError(
-                    f"{source.name}: line {line} is not {encoding_name(encoding)}. {_NAME_ENCODING}"
-                ) from None
+                name = encoding_name(encoding)
+                raise _not_text(f"{source.name}: line {line} is not {name}") from None
             line += text.count("\n")
             if zero:
-                raise InputError(f"{source.name}: line {line} holds a zero byte. {_NAME_ENCODING}")
+                raise _not_text(f"{source.name}: line {line} holds a zero byte")
 
 
 class DelimitedReader(OpenSource):
@@ -69,7 +70,7 @@ class DelimitedReader(OpenSource):
         try:
             name = encoding_name(self._encoding)
         except ValueError as error:
-            raise InputError(f"{error}.") from None
+            raise InputError(f"{error}.", remedy=["encoding"]) from None
         _require_text(source, self._encoding)
         if name != "UTF-8":
             why = "" if source.options.encoding else " is not UTF-8, so it"
@@ -102,7 +103,9 @@ class DelimitedReader(OpenSource):
         choices: list[tuple[HeaderRow, str, list[Cells]]] = []
         for separator in separators:
             try:
-                head: list[Cells] = [_cells(cells) for cells in _records(lines, separator)]
+                head: list[Cells] = [
+                    trimmed(_without_formulas(c)) for c in _records(lines, separator)
+                ]
             except csv.Error:
                 raise InputError(f"{self.label} is not a table of text. Export it again.") from None
             if header := find_header(head, wanted):
@@ -135,10 +138,6 @@ class DelimitedReader(OpenSource):
             yield from spool.drain()
 
 
-def _cells(raw: Cells) -> list[str]:
-    return trimmed(_without_formulas(raw))
-
-
 def _without_formulas(cells: Cells) -> list[str]:
     return [text[1] if (text := _TEXT_FORMULA.fullmatch(cell)) else cell for cell in cells]
 
@@ -160,7 +159,7 @@ class _Body:
         cell = rf'(?> *"(?:[^"]++|"")*+"[^\S\r\n{between}]*|(?! *")[^\r\n{between}]*)'
         self._well_quoted = re.compile(rf"{cell}(?:{between}{cell})*+\r?\n?")
         self._fewest = max(position for position, name in enumerate(grid.names) if name) + 1
-        # Settled by the first row: some exports end every row but the header with a separator.
+        # Some exports end every row but the header with a separator, so the first row sets this.
         self._widths: range | None = None
 
     def add(self, block: str) -> None:
@@ -175,14 +174,12 @@ class _Body:
         self._widths = range(self._fewest, width + 1)
         count = lines.count("\n")
         self._spool.add_lines(self._row + 1, count, lines)
-        self._grid.look_through(self._row + 1, lines)
+        self._grid.note_look_alikes(self._row + 1, lines)
+        # Totals and footers are told by the first row and the last two, so only those are parsed.
         last_two = lines[:-1].rsplit("\n", 2)[-2:]
-        ends = {
-            1: lines[: lines.index("\n")],
-            **dict(enumerate(last_two, count - len(last_two) + 1)),
-        }
+        ends = {1: lines[: lines.index("\n")]} | dict(enumerate(last_two, max(count - 1, 1)))
         for number, line in ends.items():
-            self._grid.saw(self._row + number, next(_records([line], self._separator)))
+            self._grid.keep_ends(self._row + number, next(_records([line], self._separator)))
         self._row += count
 
     def _add_untidy(self, lines: list[str]) -> None:

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from console.errors import InputError
-from console.push.sources.matching import PADDING, fold, shown
+from console.names import PADDING, fold
+from console.push.sources.matching import shown
 from console.text import counted
 
 # How far down a header may be.
@@ -39,6 +40,7 @@ class HeaderRow(NamedTuple):
 
     matches: int
     has_columns: bool
+    # The position with a minus sign, so that the earlier of two like rows wins.
     earliness: int
 
     @property
@@ -108,15 +110,16 @@ class SheetRows:
         cells = trimmed(raw)
         if not any(cells) or self._is_frame(row, cells):
             return None
-        self._trimmed += cells != raw
+        if cells != raw:
+            self._trimmed += 1
         for position in self._unnamed:
             if position < len(cells) and cells[position]:
                 self._skip(row, position, cells[position])
                 cells[position] = ""
         if not any(cells):
             return None
-        self.saw(row, cells)
-        self.look_through(row, "".join(cells).replace("\n", ""))
+        self.keep_ends(row, cells)
+        self.note_look_alikes(row, "".join(cells).replace("\n", ""))
         return cells
 
     def _skip(self, row: int, position: int, value: str) -> None:
@@ -127,14 +130,14 @@ class SheetRows:
             )
         self._skipped.add(position)
 
-    def saw(self, row: int, cells: Cells) -> None:
+    def keep_ends(self, row: int, cells: Cells) -> None:
         """Keep the rows at both ends, where totals and footers are."""
         self._last_stands_apart = self._last is not None and row > self._last[0] + 1
         self._last = row, cells
         self._first = self._first or self._last
 
-    def look_through(self, first_row: int, lines: str) -> None:
-        """Such a character is kept, as text must be, but a user's name with it matches nobody."""
+    def note_look_alikes(self, first_row: int, lines: str) -> None:
+        """Note the first look-alike character, as a user's name that holds one matches nobody."""
         if not (self._look_alike or lines.isascii()) and (found := _LOOK_ALIKE.search(lines)):
             row = first_row + lines.count("\n", 0, found.start())
             self._look_alike = f"Row {row} has a {unicodedata.name(found[0]).lower()} in a value"
@@ -172,15 +175,15 @@ class SheetRows:
 
     def _is_frame(self, row: int, cells: Cells) -> bool:
         """A rule, a count of rows or the header again."""
-        if len(cells) == 1 < len(self.names) and _ROW_COUNT.fullmatch(cells[0]):
+        if len(cells) == 1 and len(self.names) > 1 and _ROW_COUNT.fullmatch(cells[0]):
             return True
         if row == self.header_row + 1 and all(map(_RULE.fullmatch, filter(None, cells))):
             return True
         # In a single column, a value may well be the column's name.
         if len(cells) < 2 or fold(cells[0]) != self._folded[0] or _filled(self.names) < 2:
             return False
-        is_repeat = list(map(fold, cells)) == self._folded
-        self._repeats += is_repeat
+        if is_repeat := list(map(fold, cells)) == self._folded:
+            self._repeats += 1
         return is_repeat
 
     def _is_footer(self, cells: Cells) -> bool:
@@ -191,7 +194,7 @@ class SheetRows:
         return bool(_FOOTER.fullmatch("".join(cells)))
 
     def _refuse_data_above(self, above: Cells, below: Sequence[Cells]) -> None:
-        """Sorting a sheet with its header moves the header down among the rows."""
+        """Refuse a sheet that was sorted with its header, which moves the header among the rows."""
         if _filled(above) < _filled(self.names) or any(cell.endswith(":") for cell in above):
             return
         for position, cell in enumerate(above):

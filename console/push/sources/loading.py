@@ -10,10 +10,11 @@ from msgspec.structs import replace
 from tableauhyperapi import Connection, HyperException, TableName
 
 from console.errors import InputError, TabopsError
+from console.names import fold
 from console.push.sources.columns import HyperColumn, create_table, parse_type
 from console.push.sources.convert import Converter
 from console.push.sources.delimited import DelimitedReader
-from console.push.sources.matching import fold, listed, match_columns, repeated_name
+from console.push.sources.matching import listed, match_columns, repeated_name
 from console.push.sources.records import (
     FileSource,
     Loaded,
@@ -23,7 +24,7 @@ from console.push.sources.records import (
     Source,
 )
 from console.push.sources.stage import OpenSource
-from console.push.sources.typed import is_hyper, is_parquet, open_hyper, open_parquet
+from console.push.sources.typed import is_hyper, open_hyper, open_parquet
 
 _OTHER_FORMATS = {
     rb"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password. Save it as plain xlsx",
@@ -161,7 +162,8 @@ def _opener(
         from console.push.sources.spreadsheet import open_spreadsheet
 
         return open_spreadsheet(source, wanted)
-    if is_parquet(start):
+    # A CSV's header may begin with PAR1 or Hyper too, but no control byte follows there.
+    if re.match(rb"PAR1[\x00-\x08\x10-\x1f]", start):
         return nullcontext(open_parquet(connection, source))
     if is_hyper(start):
         return open_hyper(connection, source, wanted)
@@ -189,13 +191,12 @@ def _fill(
                     rows += converter.insert(stage)
                     if progress:
                         progress(rows)
-        sha256 = (
-            file_hash(source.path) if isinstance(source, FileSource) else reader.digest.hexdigest()
-        )
+        if isinstance(source, FileSource):
+            return Loaded(rows, file_hash(source.path), tuple(reader.notes))
     except BaseException:
         connection.execute_command(f"DROP TABLE {table}")
         raise
-    return Loaded(rows, sha256, tuple(reader.notes))
+    return Loaded(rows, reader.digest.hexdigest(), tuple(reader.notes))
 
 
 def file_hash(path: Path) -> str:

@@ -1,24 +1,14 @@
 """Pairs a source's column names with a table's, in any order and letter case."""
 
 import difflib
-import unicodedata
 from collections.abc import Sequence
 
 from console.errors import InputError
+from console.names import fold as fold
 from console.push.sources.records import SchemaMismatchError
 
-# White space of every kind, and the invisible marks that pasting and joining files leave behind.
-PADDING = (
-    " \t\r\n\v\f\x1a\x85\xa0\u1680\u2028\u2029\u202f\u205f\u2060\u3000\ufeff\u200b\u200e\u200f"
-    + "".join(map(chr, range(0x2000, 0x200B)))
-)
 _MOST_LISTED = 12
 _LONGEST_SHOWN = 60
-
-
-def fold(name: str) -> str:
-    """A name without the differences that nobody means: letter case, spacing, Unicode form."""
-    return " ".join(unicodedata.normalize("NFC", name.strip(PADDING)).casefold().split())
 
 
 def shown(text: str) -> str:

@@ -10,11 +10,11 @@ from console.push.sources.spelling import MisfitError, Spelling, matches
 _INTEGER_BITS = {"SMALLINT": 16, "INTEGER": 32, "BIGINT": 64}
 NUMBER_KINDS = (*_INTEGER_BITS, "NUMERIC", DOUBLE)
 
-# How programs write numbers, whatever the language. `exact_number` writes this form.
+# Programs, and `exact_number`, write this form with a decimal point in every region.
 _MACHINE = re.compile(r"-?[0-9]+(\.[0-9]+)?e[+-]?[0-9]{1,4}")
 _EITHER_WAY = r"[1-9][0-9]{0,2}[.,][0-9]{3}"
 _CURRENCY = "$€£¥₹"
-_DRESSED = re.compile(
+_FORMATTED = re.compile(
     rf"(?P<before>[-+(]?) ?(?:[{_CURRENCY}] ?(?P<inner>[-(]?))?"
     r"(?P<digits>[0-9.,](?:[0-9., ']*[0-9.,])?)(?P<exponent>[eE][+-]?[0-9]{1,4})?"
     rf"(?: ?[{_CURRENCY}])?(?P<after>[-)]?)"
@@ -35,7 +35,7 @@ def exact_number(digits: str) -> str:
 
 def _form(mark: str) -> re.Pattern[str]:
     group = "[, ']" if mark == "." else "[. ']"
-    # Groups of two are India's lakhs and crores.
+    # India groups digits in twos, as in 12,34,567.
     whole = (
         rf"[0-9]*|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}}"
     )
@@ -86,7 +86,7 @@ class NumberSpelling(Spelling):
         return self._as_double(number) if self.column.kind == DOUBLE else self._as_exact(number)
 
     def _parse(self, text: str) -> Decimal:
-        parts = _DRESSED.fullmatch(text)
+        parts = _FORMATTED.fullmatch(text)
         sign = parts and _SIGNS.get(parts["before"] + (parts["inner"] or "") + parts["after"])
         if not parts or sign is None or not parts["digits"].strip("., '"):
             raise MisfitError("is not a number")
@@ -122,7 +122,8 @@ class NumberSpelling(Spelling):
             return "."
         raise MisfitError(
             f"could be {digits[:-4]}{digits[-3:]} or a decimal. Say which mark starts the "
-            "decimals with --decimal-mark (decimal_mark in a target)"
+            "decimals with --decimal-mark (decimal_mark in a target)",
+            remedy=["decimal_mark"],
         )
 
     def _as_double(self, number: Decimal) -> str:

@@ -9,8 +9,6 @@ from msgspec import Struct
 from console.config.secrets import Secret
 from console.errors import InputError, TabopsError
 
-DateOrder = Literal["dmy", "mdy"]
-DecimalMark = Literal[".", ","]
 # Told the number of rows read so far, from the loading thread. It may raise to stop the load.
 Progress = Callable[[int], None]
 
@@ -22,8 +20,8 @@ class ReadOptions(Struct, frozen=True, kw_only=True):
     # `TABLE` or `SCHEMA.TABLE`, for a .hyper file that holds several.
     table: str | None = None
     encoding: str | None = None
-    date_order: DateOrder | None = None
-    decimal_mark: DecimalMark | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+    decimal_mark: Literal[".", ","] | None = None
 
 
 class FileSource(Struct, frozen=True):

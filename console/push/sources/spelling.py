@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from tableauhyperapi import escape_string_literal
 
+from console.errors import InputError
 from console.push.sources.columns import HyperColumn
 
 _BOOLEANS = {
@@ -12,7 +13,7 @@ _BOOLEANS = {
 }
 
 
-class MisfitError(Exception):
+class MisfitError(InputError):
     """A value that its column cannot hold. The text goes on from the value: "is not a date"."""
 
 

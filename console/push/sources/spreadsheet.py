@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, time
 from itertools import islice
 from typing import NamedTuple
 from zipfile import BadZipFile, ZipFile
@@ -19,10 +19,11 @@ from python_calamine import (
 )
 
 from console.errors import InputError
+from console.names import fold
 from console.push.sources.columns import TEXT, HyperColumn
 from console.push.sources.convert import misfit_error
 from console.push.sources.grid import HEAD_ROWS, Cells, HeaderRow, SheetRows, find_header, trimmed
-from console.push.sources.matching import fold, listed, shown
+from console.push.sources.matching import listed, shown
 from console.push.sources.records import FileSource
 from console.push.sources.sheet_details import Place, SheetDetails
 from console.push.sources.spelling import MisfitError
@@ -56,7 +57,7 @@ def _rows(cells: CalamineSheet) -> Iterator[list[object]]:
 
 
 class SheetReader(OpenSource):
-    # Numbers are typed here. A number kept as text may be from any region.
+    # A number that a sheet keeps as text may be written in the way of any region.
     trusts_point = False
 
     def __init__(self, label: str, sheet: _Sheet | None) -> None:
@@ -83,7 +84,7 @@ class SheetReader(OpenSource):
     def stages(self, targets: Mapping[int, HyperColumn]) -> Stages:
         for (index, position), problem in self._sheet.details.problems.items():
             if index >= self._grid.header_row and position in targets:
-                raise self._misfit((index, position), problem)
+                raise self._misfit((index, position), MisfitError(problem))
         hidden, hidden_rows = 0, self._sheet.details.hidden_rows
         with open_spool(len(self.names)) as spool:
             for index, row in self._body():
@@ -95,7 +96,8 @@ class SheetReader(OpenSource):
                 ]
                 if cells := self._grid.tidy(index + 1, texts):
                     spool.add_row(index + 1, [cell or None for cell in cells])
-                    hidden += index in hidden_rows
+                    if index in hidden_rows:
+                        hidden += 1
             self.notes += self._grid.finish()
             if hidden:
                 self.notes.append(f"Also read {counted(hidden, 'row')} that the sheet hides.")
@@ -125,9 +127,9 @@ class SheetReader(OpenSource):
                 return _as_shown(value, self._sheet.details.number_format(place))
             return _as_typed(value, column)
         except MisfitError as problem:
-            raise self._misfit(place, str(problem)) from None
+            raise self._misfit(place, problem) from None
 
-    def _misfit(self, place: Place, problem: str) -> InputError:
+    def _misfit(self, place: Place, problem: MisfitError) -> InputError:
         return misfit_error(self.label, f"row {place[0] + 1}", self.names[place[1]], problem)
 
 
@@ -155,14 +157,15 @@ def _as_shown(value: object, number_format: str) -> str:
             raise MisfitError(f"the table needs text, but the cell is the date {value}. {_RETYPE}")
         has_time = isinstance(value, datetime) and value.time() != time()
         return str(value) if has_time else value.strftime(pattern)
-    if isinstance(value, time | timedelta) or not isinstance(value, int | float):
+    if not isinstance(value, int | float):
         raise MisfitError(f"the table needs text, but the cell is the time {value}. {_RETYPE}")
     number = _kept_digits(value)
     bare = repr(number).removesuffix(".0")
     if number_format == "General" and "e" not in bare:
         return bare
     if fixed := _FIXED_FORMAT.fullmatch(number_format):
-        text = f"{number:0{len(number_format) + (number < 0)}.{len(fixed[2] or '')}f}"
+        width = len(number_format) + (1 if number < 0 else 0)
+        text = f"{number:0{width}.{len(fixed[2] or '')}f}"
         if float(text) == number:
             return text
     raise MisfitError(
@@ -235,6 +238,7 @@ def _choose(label: str, sheets: Sequence[_Sheet], wanted: Sequence[str]) -> _She
     if len(best) > 1 and most == len(set(map(fold, wanted))):
         raise InputError(
             f"{label} has several sheets that could be meant: {listed([s.name for s in best])}. "
-            "Name one with --sheet (sheet in a target)."
+            "Name one with --sheet (sheet in a target).",
+            remedy=["sheet"],
         )
     return best[0] if best else None

@@ -8,7 +8,7 @@ from collections.abc import Collection, Generator, Iterable, Iterator, Mapping, 
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import Protocol
+from typing import IO, Protocol
 
 from tableauhyperapi import escape_string_literal
 
@@ -18,7 +18,7 @@ from console.push.sources.columns import TEXT, HyperColumn
 BATCH_CHARACTERS = 32_000_000
 LONGEST_VALUE = 16_000_000
 
-# The limit is the csv module's own, for the whole process, and only 128 kB to begin with.
+# The csv module refuses values over 128 kB unless its process-wide limit is raised.
 csv.field_size_limit(LONGEST_VALUE)
 
 
@@ -41,15 +41,15 @@ Stages = Generator[Stage, None, None]
 class OpenSource(ABC):
     """An open source whose header has been read."""
 
-    # One for each column, "" for a column without a name. None at all in an empty file.
+    # A column without a name has "" here, and an empty file has no columns.
     names: Sequence[str] = ()
-    # Whether `1.234` needs no further evidence to be a decimal. It does where commas may be.
+    # Whether `1.234` is surely a decimal. It is not in sources that may use a decimal comma.
     trusts_point = True
 
     def __init__(self, label: str) -> None:
         self.label = label
         self.notes: list[str] = []
-        # Of the rows, for a source that has no bytes of its own.
+        # A query has no file to hash, so its rows are hashed instead.
         self.digest = hashlib.sha256()
 
     def own_type(self, position: int) -> str:
@@ -67,11 +67,11 @@ class OpenSource(ABC):
 class Spool:
     """A batch in a temporary file, as CSV that Hyper and Python cannot read differently."""
 
-    def __init__(self, path: Path, width: int, separator: str) -> None:
-        self._path = path
+    def __init__(self, file: IO[str], width: int, separator: str) -> None:
+        self._file = file
+        self._path = Path(file.name)
         self._width = width
         self._separator = separator
-        self._file = path.open("w", encoding="utf-8", newline="")
         self._size = 0
         # The source's row numbers, which skip its titles and blank rows.
         self._runs: list[range] = []
@@ -102,9 +102,6 @@ class Spool:
         self._file.seek(0)
         self._file.truncate()
         self._size, self._runs = 0, []
-
-    def close(self) -> None:
-        self._file.close()
 
     @property
     def relation(self) -> str:
@@ -137,9 +134,7 @@ def quoted(cell: str | None) -> str:
 
 @contextmanager
 def open_spool(width: int, separator: str = ",") -> Iterator[Spool]:
-    with tempfile.TemporaryDirectory(prefix="tabops-rows-") as folder:
-        spool = Spool(Path(folder, "rows.csv"), width, separator)
-        try:
-            yield spool
-        finally:
-            spool.close()
+    with tempfile.NamedTemporaryFile(
+        "w", encoding="utf-8", newline="", prefix="tabops-rows-"
+    ) as file:
+        yield Spool(file, width, separator)

@@ -15,8 +15,9 @@ from tableauhyperapi import (
 )
 
 from console.errors import InputError
+from console.names import fold
 from console.push.sources.columns import DOUBLE, TEXT, HyperColumn, type_name
-from console.push.sources.matching import fold, listed, shown
+from console.push.sources.matching import listed, shown
 from console.push.sources.records import FileSource
 from console.push.sources.stage import OpenSource, Stages
 from console.push.sources.values import storable_numeric
@@ -25,7 +26,7 @@ _CELLS_SHOWN = 4
 
 
 class TypedReader(OpenSource):
-    """Both the reader and its only stage."""
+    """Hyper reads these files in place, so the reader is also its only Stage."""
 
     def __init__(self, connection: Connection, label: str, relation: str) -> None:
         super().__init__(label)
@@ -48,7 +49,7 @@ class TypedReader(OpenSource):
 
     def stages(self, targets: Mapping[int, HyperColumn]) -> Stages:
         for position, column in targets.items():
-            if self._types[position] == "BYTEA" != column.type:
+            if self._types[position] == "BYTEA" and column.type != "BYTEA":
                 raise InputError(
                     f"{self.label}: column {shown(self.names[position])} holds bytes, but the "
                     f"table needs {column.type}. Write the file with that type."
@@ -75,10 +76,6 @@ class TypedReader(OpenSource):
 def is_hyper(start: bytes) -> bool:
     # A CSV's header may begin with these letters too, but no control byte follows them there.
     return bool(re.match(rb"Hyper[\x00-\x08]", start))
-
-
-def is_parquet(start: bytes) -> bool:
-    return bool(re.match(rb"PAR1[\x00-\x08\x10-\x1f]", start))
 
 
 def _unreadable(label: str, kind: str, error: HyperException) -> InputError:
@@ -141,6 +138,7 @@ def open_hyper(
         if len(readers) != 1:
             raise InputError(
                 f"{source.name} holds {listed(sorted(map(dotted, tables))) or 'no table'}. "
-                "Name the one to read with --source-table (source_table in a target)."
+                "Name the one to read with --source-table (source_table in a target).",
+                remedy=["source_table"],
             )
         yield readers[0]

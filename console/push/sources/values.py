@@ -49,7 +49,7 @@ def type_of(values: Iterable[object]) -> str:
     found = types.pop() if len(types) == 1 else _WIDER.get(frozenset(types), TEXT)
     if found != "NUMERIC":
         return found
-    # So many decimals come from a division, which was never exact.
+    # More decimals than this come from a division, so the value was never exact.
     return DOUBLE if scale > _WIDEST_SCALE else storable_numeric(MAX_DIGITS, scale)
 
 
@@ -62,7 +62,7 @@ def spelled(value: object, column: HyperColumn) -> str | None:
     if isinstance(value, float | Decimal):
         digits = repr(value).removesuffix(".0") if isinstance(value, float) else f"{value:f}"
         return exact_number(digits) if "." in digits and column.kind in NUMBER_KINDS else digits
-    # A "for ever" in the last year that Python has may have no UTC form.
+    # A date in year 1 or 9999, as used for "no end", can overflow when it is moved to UTC.
     if isinstance(value, datetime) and value.tzinfo and MINYEAR < value.year < MAXYEAR:
         return str(value.astimezone(UTC))
     if isinstance(value, timedelta):

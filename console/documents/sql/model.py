@@ -1,0 +1,64 @@
+"""What SQL reads, as records, and the reasons why that may be unknown."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+MAX_SQL_CHARACTERS = 1_000_000
+
+STAR = "the query selects *"
+AMBIGUOUS = "the query does not say which table holds the column"
+NOT_AN_OUTPUT = "the query has no output of this name"
+NO_TABLE = "the query reads it from a function or an unknown alias"
+UNPARSED = "the SQL could not be parsed"
+TOO_LONG = f"the SQL is longer than {MAX_SQL_CHARACTERS:,} characters"
+
+# The parser does not know Tableau parameters, so each becomes a number that starts like this.
+PARAMETER_MARK = "73519046280"
+
+TablePath = tuple[str, ...]
+
+
+class SqlColumn(NamedTuple):
+    """A column that SQL reads. With a `cause` it is only a candidate, or unknown."""
+
+    table: TablePath
+    name: str
+    cause: str = ""
+
+
+# The `table` of a SqlColumn that is a parameter; its `name` is an index into Analysis.parameters.
+PARAMETER_TABLE: TablePath = ("",)
+
+
+@dataclass
+class Analysis:
+    """What a query yields and reads. It is shared through a cache, so never change one."""
+
+    outputs: dict[str, set[SqlColumn]] = field(default_factory=dict)
+    # Tables whose columns come out unnamed, through `*` or unparsed SQL.
+    open_tables: list[TablePath] = field(default_factory=list)
+    tables: list[TablePath] = field(default_factory=list)
+    joined: set[SqlColumn] = field(default_factory=set)
+    filtered: set[SqlColumn] = field(default_factory=set)
+    named: set[SqlColumn] = field(default_factory=set)
+    parameters: list[str] = field(default_factory=list)
+    # The temporary tables that it makes, in lower case.
+    created: set[str] = field(default_factory=set)
+    failure: str = ""
+
+    def sources_of(self, output: str) -> set[SqlColumn]:
+        found = self.outputs.get(output, self.outputs.get(output.lower()))
+        if found is not None:
+            return found
+        if self.failure or self.open_tables:
+            cause, name = (self.failure, "") if self.failure else (STAR, output)
+            return {SqlColumn(table, name, cause) for table in self.open_tables or [()]}
+        return {SqlColumn(table, "", NOT_AN_OUTPUT) for table in self.tables or [()]}
+
+    @property
+    def unresolved(self) -> str:
+        """Why its lineage is incomplete, if it is."""
+        if self.failure or self.open_tables:
+            return self.failure or STAR
+        sources = self.named.union(*self.outputs.values())
+        return "; ".join(sorted({source.cause for source in sources if source.cause}))
