@@ -5,23 +5,24 @@ import re
 import zipfile
 import zlib
 from pathlib import Path
-from typing import IO, Literal
+from typing import IO
 
 from console.documents.model import DocumentError
+from console.kinds import KINDS
 from console.units import format_bytes
 
 MAX_DOCUMENT_BYTES = 256_000_000
 
-_EXTENSIONS = {"workbook": (".twb",), "datasource": (".tds",), None: (".twb", ".tds")}
 _CLIMBS_OUT = re.compile(r"^[/\\]|^[A-Za-z]:[/\\]|(?:^|[/\\])\.\.(?:[/\\]|$)")
 _DATA_FILE_STARTS = {b"Hyper": "a Hyper data file", b"%PDF": "a PDF", b"\x1f\x8b": "a gzip file"}
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, OverflowError)
 
 
-def is_document_member(name: str, kind: Literal["workbook", "datasource"] | None = None) -> bool:
+def is_document_member(name: str, kind: str | None = None) -> bool:
     """Whether a zip member is the document. Custom geocoding keeps its .tds files in folders."""
     name = name.replace("\\", "/").removeprefix("./")
-    return "/" not in name and name.lower().endswith(_EXTENSIONS[kind])
+    kinds = [KINDS[kind]] if kind else KINDS.values()
+    return "/" not in name and any(name.lower().endswith(each.extensions) for each in kinds)
 
 
 def read_xml(source: Path | bytes) -> bytes:
@@ -94,7 +95,7 @@ def _choose_member(members: list[zipfile.ZipInfo]) -> zipfile.ZipInfo:
                 f"The archive holds a path that climbs out of it ({member.filename!r}). "
                 "Do not unpack it; save it again from Tableau."
             )
-    for kind in ("workbook", "datasource"):
+    for kind in KINDS:
         for member in members:
             if is_document_member(member.filename, kind):
                 return member

@@ -283,7 +283,7 @@ class SecurityRule(Struct, frozen=True):
 
 
 class Document(Struct):
-    kind: Literal["workbook", "datasource"]
+    kind: str
     datasources: list[DataSource] = []
     parameters: list[Parameter] = []
     worksheets: list[Worksheet] = []

@@ -156,7 +156,7 @@ def _from_index(file: IO[bytes], kind: str) -> bytes:
     try:
         with zipfile.ZipFile(file) as archive:
             for member in archive.infolist():
-                if is_document_member(member.filename, kind):  # type: ignore[arg-type]
+                if is_document_member(member.filename, kind):
                     with archive.open(member) as content:
                         return _bounded(iter(lambda: content.read(_SMALL), b""))
     except _BAD_ZIP:
@@ -176,7 +176,7 @@ def _from_stream(
     ranges_tried = False
     try:
         for name, size, content in stream_unzip.stream_unzip(chain([start], body.chunks)):
-            if is_document_member(name.decode(errors="replace"), kind):  # type: ignore[arg-type]
+            if is_document_member(name.decode(errors="replace"), kind):
                 return _bounded(content)
             inflated = 0
             for chunk in content:
