@@ -1,6 +1,6 @@
 """The kinds of asset that are pulled."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 
 class AssetKind(NamedTuple):
@@ -32,3 +32,9 @@ _KINDS = (
     ),
 )
 KINDS = {kind.name: kind for kind in _KINDS}
+
+# A call refuses any other word as its kind. A type checker cannot read a computed `Literal`.
+if TYPE_CHECKING:
+    Kind = str
+else:
+    Kind = Literal[tuple(KINDS)]

@@ -3,8 +3,8 @@
 from typing import ClassVar, Literal
 
 from console.client.protocol import Call, Record, Role
+from console.kinds import Kind as Kind
 
-Kind = Literal["workbook", "datasource"]
 DeepStatus = Literal["UNKNOWN", "PROCESSING", "REPROCESSING", "SUCCESS", "FAILURE"]
 Result = Literal["SUCCESS", "FAILURE"]
 AssetSort = Literal["name", "status", "kind", "project", "owner", "updated"]
@@ -17,7 +17,7 @@ class Asset(Record, frozen=True, kw_only=True):
     # The store's own number. Two environments can hold the same `id`.
     key: int
     id: str
-    kind: str
+    kind: Kind
     name: str
     environment: str
     # The content URL, which is empty for the default site.
@@ -49,7 +49,7 @@ class AssetFilter(Record, frozen=True, kw_only=True):
     project: str | None = None
     # As typed after `/`, such as `status:failure owner:ana sales`. A leading `!` inverts.
     text: str = ""
-    kind: str | None = None
+    kind: Kind | None = None
     failed: bool = False
     cause: str | None = None
     ids: list[str] | None = None

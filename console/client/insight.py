@@ -4,6 +4,7 @@ from typing import ClassVar, Literal
 
 from console.client.estate import Result
 from console.client.protocol import Call, Record, Role
+from console.kinds import Kind
 from console.text import counted
 
 Certainty = Literal["uses", "may use"]
@@ -28,7 +29,7 @@ class Placed(Record, frozen=True, kw_only=True):
 
     key: int
     id: str
-    kind: str
+    kind: Kind
     name: str
     environment: str
     site: str

@@ -5,8 +5,6 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple
 
 from console.client.estate import AssetFilter, AssetSort
-from console.errors import InputError
-from console.kinds import KINDS
 from console.store import environments, filter_text, projects
 from console.store.database import Connection
 from console.store.filter_text import SqlFilter, all_of
@@ -152,9 +150,7 @@ def _by_key(wanted: AssetFilter) -> list[SqlFilter]:
 
 def _by_value(wanted: AssetFilter) -> list[SqlFilter]:
     conditions = []
-    if wanted.kind is not None:
-        if wanted.kind not in KINDS:
-            raise InputError(f"There is no kind {wanted.kind!r}. Choose from: {', '.join(KINDS)}.")
+    if wanted.kind:
         conditions.append(SqlFilter("kind = ?", (wanted.kind,)))
     if wanted.failed or wanted.cause is not None:
         conditions.append(SqlFilter("last_result IS 'FAILURE'", follows_results=True))
