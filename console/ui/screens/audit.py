@@ -9,9 +9,9 @@ from console.ui.kit.keys import Key
 from console.ui.kit.reader import Reader
 from console.ui.kit.table import Table
 from console.ui.screens.push.access import AccessScreen
-from console.ui.screens.push.parts import PushingPage
+from console.ui.screens.push.formatting import describe_record
+from console.ui.screens.push.page import PushingPage
 from console.ui.screens.push.trail import COLUMNS, RecordScreen, Trail
-from console.ui.screens.push.words import describe_record
 
 
 class AuditScreen(PushingPage):

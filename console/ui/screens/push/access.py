@@ -14,8 +14,8 @@ from console.ui.kit.rows import TableColumn
 from console.ui.kit.table import Table
 from console.ui.kit.text import MUTED, STRONG, WARNING, block, joined, line
 from console.ui.kit.times import clock
-from console.ui.screens.push.parts import PushingPage, Summary
-from console.ui.screens.push.words import cell, quoted
+from console.ui.screens.push.formatting import cell, quoted
+from console.ui.screens.push.page import PushingPage, Summary
 
 _INTRODUCTION = (
     "The answer comes from the audit trail. A date alone gives every row held at any time that "

@@ -13,9 +13,9 @@ from console.ui.kit.rows import TableColumn, View, Window
 from console.ui.kit.table import Table
 from console.ui.kit.text import BAD, GOOD, MUTED, block, line
 from console.ui.screens.push.changes import Unmarked
-from console.ui.screens.push.parts import PushingPage
+from console.ui.screens.push.formatting import facts
+from console.ui.screens.push.page import PushingPage
 from console.ui.screens.push.target_form import TargetForm
-from console.ui.screens.push.words import facts
 
 _MOST = 200
 

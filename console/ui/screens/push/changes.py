@@ -19,8 +19,8 @@ from console.ui.kit.keys import Key
 from console.ui.kit.rows import TableColumn, View, Window
 from console.ui.kit.table import Table
 from console.ui.kit.text import GOOD, MUTED, WARNING, joined, line
-from console.ui.screens.push.parts import PushingPage
-from console.ui.screens.push.words import LOSS, cell, gained, lost, values_of
+from console.ui.screens.push.formatting import LOSS, cell, gained, lost, values_of
+from console.ui.screens.push.page import PushingPage
 
 
 class ChangesOf(NamedTuple):

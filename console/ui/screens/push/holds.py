@@ -12,8 +12,8 @@ from console.ui.kit.rows import TableColumn
 from console.ui.kit.table import Table
 from console.ui.kit.text import MUTED, WARNING, line
 from console.ui.kit.times import clock
-from console.ui.screens.push.parts import PushingPage, ReasonPrompt
-from console.ui.screens.push.words import facts, quoted
+from console.ui.screens.push.formatting import facts, quoted
+from console.ui.screens.push.page import PushingPage, ReasonPrompt
 
 _COLUMNS: list[TableColumn[Hold]] = [
     TableColumn("User", lambda hold: hold.user, 16, grow=2, most=48, sort=lambda hold: hold.user),

@@ -17,7 +17,8 @@ from console.ui.kit.table import Table
 from console.ui.kit.tabs import Tabs
 from console.ui.kit.text import BAD, STRONG, WARNING, block, joined, line
 from console.ui.screens.push.changes import ChangesOf, RowTable, UserTable
-from console.ui.screens.push.parts import (
+from console.ui.screens.push.formatting import LOSS, facts, in_console_terms, row_counts
+from console.ui.screens.push.page import (
     PushingPage,
     ReasonPrompt,
     Summary,
@@ -28,7 +29,6 @@ from console.ui.screens.push.preparing import PreviewRequest, discard, make_prev
 from console.ui.screens.push.progress import SEND_STAGES, StageProgress
 from console.ui.screens.push.result import STALE, send
 from console.ui.screens.push.runs import SentPush
-from console.ui.screens.push.words import LOSS, facts, in_console_terms, row_counts
 
 _WORKBOOKS: list[TableColumn[Downstream]] = [
     TableColumn("Workbook", lambda book: book.name, 24, grow=2, most=60),

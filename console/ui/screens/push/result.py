@@ -14,9 +14,9 @@ from console.ui.kit.reader import Fact, Label, Paragraph
 from console.ui.kit.rows import TableColumn
 from console.ui.kit.table import Table
 from console.ui.kit.text import BAD, MUTED, STRONG, WARNING, block, joined, line
-from console.ui.screens.push.parts import PushingPage, Summary
+from console.ui.screens.push.formatting import APPLIED, facts, outcome, row_counts
+from console.ui.screens.push.page import PushingPage, Summary
 from console.ui.screens.push.runs import Ending, SentPush, runs_of
-from console.ui.screens.push.words import APPLIED, facts, outcome, row_counts
 
 if TYPE_CHECKING:
     from console.ui.app import ConsoleApp

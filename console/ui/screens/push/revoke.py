@@ -18,12 +18,12 @@ from console.ui.kit.rows import TableColumn
 from console.ui.kit.screen import BaseScreen
 from console.ui.kit.table import Table
 from console.ui.kit.text import BAD, MUTED, STRONG, WARNING, block, joined, line
-from console.ui.screens.push.parts import PushingPage, Summary, agrees, read_only_reason
+from console.ui.screens.push.formatting import LOSS, facts, outcome, quoted, values_of
+from console.ui.screens.push.page import PushingPage, Summary, agrees, read_only_reason
 from console.ui.screens.push.preparing import prepare
 from console.ui.screens.push.progress import PREVIEW_STAGES, SEND_STAGES, StageProgress
 from console.ui.screens.push.result import send
 from console.ui.screens.push.runs import SentPush
-from console.ui.screens.push.words import LOSS, facts, outcome, quoted, values_of
 
 _EVERYWHERE = "every target"
 _NO_MATCH = "No known row has this user. Check the name, or press F to hold it out all the same."

@@ -13,10 +13,10 @@ from console.ui.kit.keys import Key
 from console.ui.kit.reader import Fact, Paragraph, Reader
 from console.ui.kit.text import BAD, MUTED, block, line
 from console.ui.screens.push import paths
-from console.ui.screens.push.parts import PushingPage
+from console.ui.screens.push.formatting import facts, in_console_terms
+from console.ui.screens.push.page import PushingPage
 from console.ui.screens.push.preparing import PreviewRequest
 from console.ui.screens.push.preview import open_preview
-from console.ui.screens.push.words import facts, in_console_terms
 
 MODES: dict[str, str] = dict(
     zip(

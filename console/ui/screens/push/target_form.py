@@ -14,10 +14,10 @@ from console.ui.kit.fields import Choice, FormField, TextField, Toggle
 from console.ui.kit.keys import Key
 from console.ui.kit.reader import Fact, Reader
 from console.ui.kit.text import BAD, MUTED, block, line
-from console.ui.screens.push.parts import PushingPage
+from console.ui.screens.push.formatting import facts
+from console.ui.screens.push.page import PushingPage
 from console.ui.screens.push.paths import PathField, typed_path
 from console.ui.screens.push.source_form import MODES, names_in
-from console.ui.screens.push.words import facts
 
 _NO_SOURCE, _FILE, _QUERY = "given at each push", "a file", "a query"
 # Where the query's URL is kept, since it holds a password.

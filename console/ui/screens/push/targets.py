@@ -27,8 +27,9 @@ from console.ui.kit.text import (
 )
 from console.ui.kit.times import clock
 from console.ui.screens.push.candidates import CandidatesScreen
+from console.ui.screens.push.formatting import facts, outcome, row_counts
 from console.ui.screens.push.holds import HoldsScreen
-from console.ui.screens.push.parts import PushingPage, Summary, read_only_reason
+from console.ui.screens.push.page import PushingPage, Summary, read_only_reason
 from console.ui.screens.push.result import RunScreen
 from console.ui.screens.push.revoke import RevokeForm, preview_revocation
 from console.ui.screens.push.runs import runs_of
@@ -36,7 +37,6 @@ from console.ui.screens.push.source_form import SourceForm
 from console.ui.screens.push.target_form import TargetForm
 from console.ui.screens.push.trail import COLUMNS, TARGET
 from console.ui.screens.push.versions import VersionsScreen
-from console.ui.screens.push.words import facts, outcome, row_counts
 
 _RECENT_PUSHES = 30
 # Below this many lines the recent pushes would crowd out the targets.

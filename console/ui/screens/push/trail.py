@@ -14,8 +14,8 @@ from console.ui.kit.screen import BaseScreen
 from console.ui.kit.text import MUTED, WARNING, joined, line
 from console.ui.kit.times import clock
 from console.ui.screens.push.changes import ChangesOf, Unmarked, UserTable
-from console.ui.screens.push.parts import PushingPage, Summary
-from console.ui.screens.push.words import action_of, describe_record, gained, lost, outcome
+from console.ui.screens.push.formatting import action_of, describe_record, gained, lost, outcome
+from console.ui.screens.push.page import PushingPage, Summary
 
 _PAGE = 1000
 

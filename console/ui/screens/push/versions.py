@@ -11,10 +11,10 @@ from console.ui.kit.keys import Key
 from console.ui.kit.rows import TableColumn
 from console.ui.kit.table import Table
 from console.ui.kit.times import clock
-from console.ui.screens.push.parts import PushingPage
+from console.ui.screens.push.formatting import action_of
+from console.ui.screens.push.page import PushingPage
 from console.ui.screens.push.preparing import PreviewRequest
 from console.ui.screens.push.preview import open_preview
-from console.ui.screens.push.words import action_of
 
 
 class Kept(NamedTuple):
