@@ -6,7 +6,6 @@ from typing import Any, ClassVar, cast
 
 from msgspec.structs import replace
 from textual import events
-from textual.app import App
 from textual.dom import DOMNode
 from textual.filter import LineFilter
 
@@ -29,13 +28,15 @@ from console.ui.kit.times import clock
 from console.ui.preferences import load_preferences, preferences_path, save_preferences
 from console.ui.registry import SCREENS
 from console.ui.screens.main import MainScreen
+from console.ui.screens.problems import problems_notice
+from console.ui.textual_private import AppWithoutLocals
 
 _CLOCK_SECONDS = 2
 _STATUS_SECONDS = 30
 _PROGRESS_SECONDS = 0.4
 
 
-class ConsoleApp(App[None], inherit_bindings=False):
+class ConsoleApp(AppWithoutLocals, inherit_bindings=False):
     TITLE = "tabops"
     CSS_PATH = look.stylesheet("console")
     ENABLE_COMMAND_PALETTE = False
@@ -62,7 +63,6 @@ class ConsoleApp(App[None], inherit_bindings=False):
         self.notice = notice
         self.caller: Caller | None = None
         self.status: Status | None = None
-        # Why the engine is out of reach, while it is.
         self.outage: str | None = None
         self.followers: set[Follower] = set()
         self._subscribers: list[tuple[DOMNode, Callable[[Event], None]]] = []
@@ -101,8 +101,9 @@ class ConsoleApp(App[None], inherit_bindings=False):
     def environment(self, name: str | None) -> EnvironmentState | None:
         return next((state for state in self.environments if state.name == name), None)
 
-    def subscribe(self, node: DOMNode, on_event: Callable[[Event], None]) -> None:
-        """Pass every event to `on_event` for as long as `node` is mounted."""
+    def subscribe(self, node: DOMNode | None, on_event: Callable[[Event], None]) -> None:
+        """Pass every event to `on_event` for as long as `node` is mounted. None is the app."""
+        node = node or self
         self._subscribers.append((node, on_event))
         if self.status:
             # The engine may have answered before `node` was mounted.
@@ -110,14 +111,14 @@ class ConsoleApp(App[None], inherit_bindings=False):
 
     def say(self, message: str, style: str = GOOD) -> None:
         """Show a message in the footer for a few seconds."""
-        self.top.show_message(message, style, lasting=False)
+        self.top.footer.show_message(message, style, lasting=False)
 
     def complain(self, message: str) -> None:
         """Show an error in the footer until the next key."""
-        self.top.show_message(message, BAD, lasting=True)
+        self.top.footer.show_message(message, BAD, lasting=True)
 
-    def attempt(self, node: DOMNode, work: Callable[[], Awaitable[object]]) -> None:
-        """Run `work` while `node` is mounted, and show its TabopsError, if any."""
+    def attempt(self, node: DOMNode | None, work: Callable[[], Awaitable[object]]) -> None:
+        """Run `work` while `node` is mounted, and show its TabopsError. None is the app."""
 
         async def guarded() -> None:
             try:
@@ -125,7 +126,7 @@ class ConsoleApp(App[None], inherit_bindings=False):
             except TabopsError as error:
                 self.complain(str(error))
 
-        node.run_worker(guarded, group="action")  # type: ignore[arg-type]
+        (node or self).run_worker(guarded, group="action")  # type: ignore[arg-type]
 
     def copy(self, text: str) -> None:
         self.copy_to_clipboard(text)
@@ -139,12 +140,13 @@ class ConsoleApp(App[None], inherit_bindings=False):
 
     def jump_to(self, asset: Asset | int) -> None:
         """Go back to the main screen, with the cursor on an asset or on the one with this key."""
-        main = self.go_home()
-        self.attempt(main, lambda: main.show_asset(asset))
-
-    def go_home(self) -> MainScreen:
         self._return_to(self.main)
-        return self.main
+        self.attempt(self.main, lambda: self.main.show_asset(asset))
+
+    def show_cause(self, cause: str) -> None:
+        """Go back to the main screen, narrowed to the failures with this cause."""
+        self._return_to(self.main)
+        self.main.show_all(cause=cause)
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
@@ -174,8 +176,6 @@ class ConsoleApp(App[None], inherit_bindings=False):
         self.push_screen(Palette(active_keys(self.top.focused or self.top)))
 
     def action_problems(self) -> None:
-        from console.ui.screens.problems import problems_notice
-
         self.push_screen(problems_notice(self.outage, self.status, self.notice))
 
     def action_leave(self) -> None:
@@ -204,12 +204,6 @@ class ConsoleApp(App[None], inherit_bindings=False):
         while self.screen is not screen:
             self.pop_screen()
 
-    def _fatal_error(self) -> None:
-        # Textual's own report lists every local variable, and one may be a pasted secret.
-        from rich.traceback import Traceback
-
-        self.panic(Traceback(show_locals=False))
-
     async def _listen(self) -> None:
         async for event in self.client.events():
             if isinstance(event, Attached):
@@ -217,7 +211,7 @@ class ConsoleApp(App[None], inherit_bindings=False):
                     self.caller = (await self.client.call(Hello())).caller
             if isinstance(event, Attached | Detached):
                 self.outage = event.reason if isinstance(event, Detached) else None
-                self.top.clear_message()
+                self.top.footer.clear_message()
                 self.top.redraw_frame()
                 for canvas in self.top.query(Canvas):
                     canvas.redraw()

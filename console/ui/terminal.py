@@ -8,23 +8,21 @@ import sys
 import threading
 from pathlib import Path
 
-from textual.drivers import linux_driver
-
 from console.client.asynchronous import AsyncClient
 from console.ui.app import ConsoleApp
-from console.ui.textual_private import EscapeKeepingParser
+from console.ui.textual_private import keep_escapes
 
 
 def run_console(socket_path: Path, notice: str) -> int:
     """The exit code."""
-    linux_driver.XTermParser = EscapeKeepingParser  # type: ignore[attr-defined]
+    keep_escapes()
     # Where a shell exports these, Textual would keep that size through every resize.
     for name in ("COLUMNS", "LINES"):
         os.environ.pop(name, None)
     app = ConsoleApp(AsyncClient(socket_path), notice)
     threading.Thread(target=_end_on_hang_up, daemon=True).start()
     signal.signal(signal.SIGTERM, lambda *_: app.call_later(app.exit))
-    # What was imported stays for good, and a collection that walked it would delay a key.
+    # Imported modules are never freed, and a garbage collection over them would delay a key.
     gc.freeze()
     gc.enable()
     app.run(mouse=False)
@@ -36,7 +34,7 @@ def _end_on_hang_up() -> None:
     terminal = select.poll()
     terminal.register(sys.stdin, select.POLLHUP)
     terminal.poll()
-    # A signal, so that `tabops demo` can tidy up; then no waiting for what cannot be drawn.
+    # `tabops demo` cleans up on SIGHUP, so a handler gets ten seconds before the exit.
     if callable(signal.getsignal(signal.SIGHUP)):
         os.kill(os.getpid(), signal.SIGHUP)
         threading.Event().wait(10)

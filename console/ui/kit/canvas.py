@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from rich.cells import cell_len, set_cell_size
 from rich.console import Console
@@ -15,10 +14,8 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from console.text import plain_line
+from console.ui.kit.host import Host
 from console.ui.kit.text import ACCENT, MUTED, line
-
-if TYPE_CHECKING:
-    from console.ui.app import ConsoleApp
 
 _CONSOLE = Console(color_system=None, width=1000)
 _PLAIN = Style()
@@ -81,7 +78,7 @@ def as_strip(segments: Iterable[Segment], width: int) -> Strip:
 class Canvas(Widget):
     """Implement `draw`, and call `redraw` when anything that it shows may have changed."""
 
-    app: "ConsoleApp"
+    app: Host  # type: ignore[assignment]
     _lines: list[Strip] | None = None
     _drawn_size = (0, 0)
 
@@ -105,6 +102,10 @@ class Canvas(Widget):
         ]
         if changed:
             self.refresh(*changed)
+
+    def watch_has_focus(self, _has_focus: bool) -> None:
+        # Textual would restyle and repaint the whole widget.
+        self.redraw()
 
     def render_lines(self, crop: Region) -> list[Strip]:
         if self.styles.padding.width or self.styles.padding.height:
@@ -157,8 +158,8 @@ class Pane(Canvas, can_focus=True):
     Textual's own border repaints the whole widget whenever its title changes.
     """
 
-    def __init__(self, title: str, *, id: str | None = None, classes: str | None = None) -> None:
-        super().__init__(id=id, classes=classes)
+    def __init__(self, title: str, *, classes: str | None = None) -> None:
+        super().__init__(classes=classes)
         self.heading = title
         self._boxed: dict[tuple[int, Segment, Segment], tuple[Strip, Strip]] = {}
 
@@ -192,10 +193,6 @@ class Pane(Canvas, can_focus=True):
             *self._box(body, side, [thumb if y in span else side for y in range(rows)]),
             _edge("└┘", _padded(left), _padded(right), width, edge),
         ]
-
-    def watch_has_focus(self, _has_focus: bool) -> None:
-        # Textual would restyle and repaint the whole widget.
-        self.redraw()
 
     def _box(self, body: list[Strip], left: Segment, rights: list[Segment]) -> list[Strip]:
         """A line that was there before stays the same object, which is quick to compare."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from rich.text import Text
 from textual.strip import Strip
@@ -14,9 +14,6 @@ from console.ui.kit.keys import BoundKey, active_keys
 from console.ui.kit.text import ACCENT, BAD, MUTED, PRODUCTION, STRONG, WARNING, block, joined, line
 from console.ui.kit.times import clock
 
-if TYPE_CHECKING:
-    from console.ui.kit.screen import Page
-
 _FIRST_KEYS = {"Esc": 0, "Enter": 1}
 _MESSAGE_SECONDS = 6
 _MOST_MESSAGE_LINES = 6
@@ -24,15 +21,16 @@ _MOST_BANNER_LINES = 3
 
 
 class Header(Canvas):
-    def __init__(self, page: "Page") -> None:
+    def __init__(self, about: Callable[[], tuple[str | None, str, str | None]]) -> None:
+        """`about` gives the screen's title, subject and environment."""
         super().__init__()
-        self._page = page
+        self._about = about
 
     def draw(self, width: int, height: int) -> list[Strip]:
-        page, caller = self._page, self.app.caller
-        state = self.app.environment(page.environment)
+        title, subject, environment = self._about()
+        state = self.app.environment(environment)
         marks = (state.production, state.read_only) if state else (False, False)
-        return [_title_line(page.TITLE, page.subject, *marks, caller, clock.face(), width)]
+        return [_title_line(title, subject, *marks, self.app.caller, clock.face(), width)]
 
 
 @lru_cache(8)
@@ -92,7 +90,10 @@ class Hint(NamedTuple):
 
 
 class Footer(Canvas):
-    """The keys that fit, or a message. Help always has its place."""
+    """The keys that fit, or a message. Help always has its place.
+
+    Textual's Footer lists only its own bindings, which the console does not use (see keys.py).
+    """
 
     _message: Text | None = None
     _timer: Timer | None = None
@@ -138,14 +139,14 @@ class Footer(Canvas):
         is_typing = getattr(focus, "is_typing", False)
 
         def is_offered(bound: BoundKey) -> bool:
-            if bound.node is self.app and screen is not self.app.main:
+            if bound.node is screen.app and screen is not screen.app.screen_stack[0]:
                 return False
             first = bound.key.keys.partition(" ")[0]
             is_typed = is_typing and (len(first) == 1 or first == "space")
             return bool(bound.key.label and first) and not is_typed
 
         keys = list(filter(is_offered, active_keys(focus)))
-        # The way back comes first, as it must never be the one that does not fit.
+        # Esc comes first, so that a narrow terminal never hides it.
         keys.sort(key=lambda b: (_FIRST_KEYS.get(b.key.names[0], 2), b.key.common))
         return tuple(Hint(b.key.names[0], b.key.label, not b.why_not()) for b in keys)
 

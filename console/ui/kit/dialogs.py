@@ -1,5 +1,6 @@
 """Questions, asked in a box over the screen."""
 
+import asyncio
 from typing import ClassVar
 
 from rich.text import Text
@@ -7,6 +8,7 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 
 from console.ui.kit.fields import FormField, TextField
+from console.ui.kit.host import Host
 from console.ui.kit.keys import Key
 from console.ui.kit.reader import Content, Label, Reader
 from console.ui.kit.screen import BaseScreen, Result
@@ -20,8 +22,11 @@ class Dialog(BaseScreen[Result]):
 
     def __init__(self, title: str) -> None:
         super().__init__()
-        self._modal = True
         self.title = title
+
+    @property
+    def is_modal(self) -> bool:
+        return True
 
     def body(self) -> ComposeResult:
         raise NotImplementedError
@@ -83,7 +88,7 @@ class ConfirmByName(Dialog[bool]):
 class Prompt(Dialog[str]):
     KEYS: ClassVar[list[Key]] = [Key("enter", "accept", "Accept", "accept")]
 
-    def __init__(self, title: str, label: str, value: str, hint: str) -> None:
+    def __init__(self, title: str, label: str, value: str = "", hint: str = "") -> None:
         super().__init__(title)
         self._label = label
         self._hint = hint
@@ -113,3 +118,19 @@ class Notice(Dialog[None]):
     def compose(self) -> ComposeResult:
         yield self._reader
         yield self.footer
+
+
+async def ask(app: Host, dialog: Dialog[Result]) -> Result | None:
+    """The dialog's answer, or None after Escape. For async actions."""
+    answer: asyncio.Future[Result | None] = asyncio.get_running_loop().create_future()
+    dialog.give_answer = lambda value: None if answer.done() else answer.set_result(value)
+    app.push_screen(dialog)
+    return await answer
+
+
+async def confirm(
+    app: Host, title: str, message: str | Text, *, verb: str = "yes", name: str | None = None
+) -> bool:
+    """Ask for `y`, or with `name`, for that name to be typed."""
+    dialog = ConfirmByName(title, message, name) if name else Confirm(title, message, verb)
+    return bool(await ask(app, dialog))

@@ -25,13 +25,7 @@ class TextField(Input):
     virtual_size = Reactive(Size(0, 0), layout=False)
 
     def __init__(
-        self,
-        value: str = "",
-        *,
-        placeholder: str = "",
-        secret: bool = False,
-        replace: bool = False,
-        id: str | None = None,
+        self, value: str = "", *, placeholder: str = "", secret: bool = False, replace: bool = False
     ) -> None:
         super().__init__(
             plain_line(value),
@@ -39,7 +33,6 @@ class TextField(Input):
             password=secret,
             select_on_focus=False,
             compact=True,
-            id=id,
         )
         self.cursor_blink = False
         self._replaces = replace
@@ -51,7 +44,7 @@ class TextField(Input):
 
     @property
     def takes_any_key(self) -> bool:
-        """Nothing but a secret starts with `?`, so in an empty field that key still opens help."""
+        """In an empty field `?` still opens help, unless the field is for a secret."""
         return bool(self.value) or self.password
 
     def type_text(self, text: str) -> bool:
@@ -76,25 +69,17 @@ class Choice(Canvas, can_focus=True):
         value: str | None = None,
         *,
         on_change: Callable[[], None] = lambda: None,
-        id: str | None = None,
     ) -> None:
-        super().__init__(id=id)
+        super().__init__()
         self._on_change = on_change
-        self.set_options(options, value)
-
-    def set_options(self, options: Sequence[str], value: str | None = None) -> None:
         self.options = list(options)
         self.value = value if value and value in options else next(iter(options), "")
-        self.redraw()
 
     def action_turn(self, step: int) -> None:
         if self.options:
             self.value = self.options[(self.options.index(self.value) + step) % len(self.options)]
             self.redraw()
             self._on_change()
-
-    def watch_has_focus(self, _has_focus: bool) -> None:
-        self.redraw()
 
     def draw(self, width: int, height: int) -> list[Strip]:
         chosen = f"bold reverse {ACCENT}" if self.screen.focused is self else STRONG
@@ -113,16 +98,13 @@ class Choice(Canvas, can_focus=True):
 class Toggle(Canvas, can_focus=True):
     KEYS: ClassVar[list[Key]] = [Key("space", "flip", "Switch on or off", "change")]
 
-    def __init__(self, meaning: str, value: bool = False, *, id: str | None = None) -> None:
-        super().__init__(id=id)
+    def __init__(self, meaning: str, value: bool = False) -> None:
+        super().__init__()
         self._meaning = meaning
         self.value = value
 
     def action_flip(self) -> None:
         self.value = not self.value
-        self.redraw()
-
-    def watch_has_focus(self, _has_focus: bool) -> None:
         self.redraw()
 
     def draw(self, width: int, height: int) -> list[Strip]:

@@ -14,9 +14,8 @@ from console.client.events import Topic
 from console.client.wire import EngineUnreachableError
 from console.errors import TabopsError
 from console.ui.kit.canvas import Pane, as_strip, fit, strips, wrap
-from console.ui.kit.keys import Key
+from console.ui.kit.keys import MOTION_KEYS, Key
 from console.ui.kit.live import Follower
-from console.ui.kit.motion import MOTION_KEYS
 from console.ui.kit.rows import (
     GAP,
     ListSource,
@@ -43,7 +42,10 @@ async def _wait_for(event: asyncio.Event) -> None:
 
 
 class Grid(Pane, Generic[Row]):
-    """The drawing, loading and cursor of a `Table`. The cursor follows its row's id."""
+    """The drawing, loading and cursor of a `Table`. The cursor follows its row's id.
+
+    Textual's DataTable takes 14 s to show 100,000 rows.
+    """
 
     KEYS: ClassVar[list[Key]] = MOTION_KEYS
     has_titles = True
@@ -61,18 +63,18 @@ class Grid(Pane, Generic[Row]):
         topics: Sequence[Topic] = (),
         empty: str = "Nothing here.",
         on_move: Callable[[Row | None], None] = lambda row: None,
-        id: str | None = None,
     ) -> None:
         """Rows come from `load`, from a paged `source`, or else from `set_rows`.
 
         `topics` reload them. `on_move` hears when the cursor's row changes in any way.
         """
-        super().__init__(title, id=id)
+        super().__init__(title)
         self.columns = columns
         self.row_id = row_id
         self._list = ListSource(columns, row_id)
         self._read_list = load
-        self.source = source or self._list
+        self.source = source or self._list.window
+        self._is_paged = source is not None
         self.empty = empty
         self.view = View()
         self.cursor = 0
@@ -135,7 +137,7 @@ class Grid(Pane, Generic[Row]):
 
     def set_view(self, view: View, *, rewind: bool) -> None:
         self.view = view
-        if self.source is not self._list:
+        if self._is_paged:
             self.reload(rewind=rewind)
         elif self.window and not self._error:
             self._rewinds = rewind
@@ -147,7 +149,7 @@ class Grid(Pane, Generic[Row]):
         self._is_touched = True
         await _wait_for(self._is_fresh)
 
-    async def let_go_of_keys(self) -> None:
+    async def wait_for_held_keys(self) -> None:
         await _wait_for(self._is_free)
 
     @contextmanager
@@ -199,7 +201,7 @@ class Grid(Pane, Generic[Row]):
         if self._widths[0] != width:
             self._widths = width, share_width(self.columns, width - 2)
             self.forget()
-        if self._height != (rows := max(height - self.has_titles, 1)):
+        if self._height != (rows := max(height - 1 if self.has_titles else height, 1)):
             self._height = rows
             self._scroll_to_cursor()
             self._fetch_ahead()
@@ -229,7 +231,7 @@ class Grid(Pane, Generic[Row]):
         else:
             notice = block(self.empty_message() if self.window else "Loading…", MUTED)
         rows = [line(" ") + row for row in wrap(notice, width - 2)]
-        return strips([""] * (height > len(rows) + 1) + list[object](rows), width)
+        return strips(["", *rows] if height > len(rows) + 1 else rows, width)
 
     def _draw_titles(self, width: int) -> Strip:
         def title(column: TableColumn[Row]) -> Text:
@@ -284,7 +286,7 @@ class Grid(Pane, Generic[Row]):
     async def _read_window(self) -> Window[Row]:
         async def read(top: int) -> Window[Row]:
             limit = self._height + 2 * _MARGIN
-            return await self.source.window(self.view, max(top - _MARGIN, 0), limit, anchor)
+            return await self.source(self.view, max(top - _MARGIN, 0), limit, anchor)
 
         anchor = self._anchor()
         window = await read(0 if self._rewinds else self._top)
@@ -297,7 +299,7 @@ class Grid(Pane, Generic[Row]):
         """The id of the row that the cursor must be on after a read."""
         if self._wanted is not None or self._rewinds or (row := self.current) is None:
             return self._wanted
-        # Until its first key, a table that is filling up shows its top.
+        # A table that is filling up stays at its top until the operator presses a key.
         return self.row_id(row) if self._is_touched or self.cursor else None
 
     def _accept(self, window: Window[Row]) -> None:

@@ -2,24 +2,21 @@
 
 import asyncio
 import inspect
-from typing import TYPE_CHECKING
 
 from textual.dom import DOMNode
 from textual.events import Key, Paste
 
 from console.errors import TabopsError
 from console.ui.kit.grid import Grid
+from console.ui.kit.host import Host
 from console.ui.kit.keys import BoundKey, active_keys
 
-if TYPE_CHECKING:
-    from console.ui.app import ConsoleApp
 
-
-async def take_input(app: "ConsoleApp", event: Key | Paste) -> None:
+async def take_input(app: Host, event: Key | Paste) -> None:
     if isinstance(grid := app.top.focused, Grid):
-        await grid.let_go_of_keys()
+        await grid.wait_for_held_keys()
     await app.top.ready()
-    app.top.clear_message()
+    app.top.footer.clear_message()
     focus = app.top.focused or app.top
     type_text = getattr(focus, "type_text", lambda text: False)
     if isinstance(event, Paste):
@@ -31,7 +28,7 @@ async def take_input(app: "ConsoleApp", event: Key | Paste) -> None:
     app.top.redraw_frame()
 
 
-def run_key(app: "ConsoleApp", bound: BoundKey) -> None:
+def run_key(app: Host, bound: BoundKey) -> None:
     if reason := bound.why_not():
         app.complain(reason)
         return
@@ -45,14 +42,14 @@ def run_key(app: "ConsoleApp", bound: BoundKey) -> None:
         app.complain(str(error))
 
 
-async def _press(app: "ConsoleApp", focus: DOMNode, event: Key) -> None:
+async def _press(app: Host, focus: DOMNode, event: Key) -> None:
     names = {event.key, event.character if event.is_printable else None}
     for bound in active_keys(focus):
         if names.intersection(bound.key.keys.split()):
             # Quitting must not wait for an engine that has stopped answering.
-            if isinstance(focus, Grid) and bound.node is not app:
+            if bound.node is not focus.app and isinstance(focus, Grid):
                 await focus.catch_up()
             run_key(app, bound)
             return
-    if stock := app.screen.active_bindings.get(event.key):
-        await app.run_action(stock.binding.action, stock.node)
+    if stock := app.top.active_bindings.get(event.key):
+        await focus.app.run_action(stock.binding.action, stock.node)

@@ -46,6 +46,17 @@ class Key:
         return [_NAMES.get(key, key.title() if len(key) > 1 else key) for key in self.keys.split()]
 
 
+# The keys that move through anything longer than its pane.
+MOTION_KEYS = [
+    Key("j down", "step", "Down", arguments=(1,), movement=True),
+    Key("k up", "step", "Up", arguments=(-1,), movement=True),
+    Key(". pagedown", "page", "Page down", arguments=(1,), movement=True),
+    Key(", pageup", "page", "Page up", arguments=(-1,), movement=True),
+    Key("g home", "edge", "Top", arguments=(-1,), movement=True),
+    Key("G end", "edge", "Bottom", arguments=(1,), movement=True),
+]
+
+
 class BoundKey(NamedTuple):
     node: DOMNode
     key: Key

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 from textual.dom import DOMNode
 from textual.widget import Widget
@@ -12,9 +12,7 @@ from console.client.events import Attached, Changed, Topic
 from console.client.protocol import Event
 from console.client.wire import EngineUnreachableError
 from console.errors import TabopsError
-
-if TYPE_CHECKING:
-    from console.ui.app import ConsoleApp
+from console.ui.kit.host import Host
 
 
 class StatusRead(Event, frozen=True, kw_only=True):
@@ -36,7 +34,7 @@ class Follower:
         pause: float = 0.5,
     ) -> None:
         self._node = node
-        self._app = cast("ConsoleApp", node.app)
+        self._app = cast(Host, node.app)
         self._load = load
         self._topics: Collection[Topic] = topics
         self._pause = pause

@@ -8,8 +8,7 @@ from textual.geometry import Size
 from textual.strip import Strip
 
 from console.ui.kit.canvas import Canvas, Pane, strips, wrap
-from console.ui.kit.keys import Key
-from console.ui.kit.motion import MOTION_KEYS
+from console.ui.kit.keys import MOTION_KEYS, Key
 from console.ui.kit.text import MUTED, block, line
 
 
@@ -23,6 +22,11 @@ class Fact(NamedTuple):
 # A string is made safe; a Text must have been made by `console.ui.kit.text`.
 Paragraph = str | Text | Fact
 Content = str | Text | Sequence[Paragraph]
+
+
+def facts(*candidates: Fact) -> list[Fact]:
+    """Those that have a value."""
+    return [fact for fact in candidates if fact.value]
 
 
 def lay_out(content: Content, width: int) -> list[Text]:
@@ -57,7 +61,7 @@ class Label(Canvas):
         self._content = content
         least = self.styles.min_height.value if self.styles.min_height else 0
         wanted = max(self.get_content_height(self.size, self.size, self.size.width), least)
-        # A new layout repaints the whole screen.
+        # A new layout repaints the whole screen, so it is asked for only at a new height.
         if self.styles.is_auto_height and wanted != self.size.height:
             self.refresh(layout=True)
         self.redraw()
@@ -72,15 +76,8 @@ class Label(Canvas):
 class Reader(Pane):
     KEYS: ClassVar[list[Key]] = [*MOTION_KEYS, Key("y", "copy", "Copy this text")]
 
-    def __init__(
-        self,
-        title: str,
-        content: Content = "",
-        *,
-        id: str | None = None,
-        classes: str | None = None,
-    ) -> None:
-        super().__init__(title, id=id, classes=classes)
+    def __init__(self, title: str, content: Content = "", *, classes: str | None = None) -> None:
+        super().__init__(title, classes=classes)
         self._content = content
         self._laid_out: tuple[int, list[Text]] | None = None
         self._top = 0

@@ -1,8 +1,8 @@
 """Where a table's rows come from, and how its columns share the width."""
 
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 Row = TypeVar("Row")
 
@@ -69,15 +69,8 @@ class Window(Generic[Row]):
         return self.rows[place] if 0 <= place < len(self.rows) else None
 
 
-class RowSource(Protocol[Row]):
-    async def window(self, view: View, offset: int, limit: int, locate: Any) -> Window[Row]:
-        """At least the rows asked for. `locate` is a row's id, or None."""
-
-    async def ids(self, view: View) -> Sequence[Hashable]:
-        """The id of every row in the view, in order. Only a table with marks asks."""
-
-    async def count_among(self, view: View, ids: Collection[Any]) -> int:
-        """How many of these rows are in the view. Only a table with marks asks."""
+# Gives at least `limit` rows of a view from `offset`. Its last argument is a row's id to locate.
+RowSource = Callable[[View, int, int, Any], Awaitable[Window[Row]]]
 
 
 class ListSource(Generic[Row]):
@@ -104,14 +97,8 @@ class ListSource(Generic[Row]):
         rows = self.select(view)
         return Window(rows, 0, len(rows))
 
-    async def ids(self, view: View) -> Sequence[Hashable]:
-        return [self._row_id(row) for row in self.select(view)]
-
-    async def count_among(self, view: View, ids: Collection[Any]) -> int:
-        return sum(row_id in ids for row_id in await self.ids(view))
-
     def _text_of(self, row: Row) -> tuple[Row, dict[str, str]]:
-        """Kept from one key of the filter to the next."""
+        """A row's text is kept, so that each key typed in the filter need not draw it again."""
         known = self._texts.get(self._row_id(row))
         return known if known and known[0] is row else (row, self._cells(row))
 

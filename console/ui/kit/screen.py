@@ -1,10 +1,9 @@
-"""What every screen has: a header, a footer, Escape, and questions to ask."""
+"""What every screen has: a header, a footer, Escape, and an answer to give."""
 
 import asyncio
 from collections.abc import Callable
-from typing import TYPE_CHECKING, ClassVar, TypeVar
+from typing import ClassVar, TypeVar
 
-from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
 from textual.containers import Vertical
@@ -16,20 +15,17 @@ from textual.widget import Widget
 from console.client.protocol import Call, Reply
 from console.ui.kit.canvas import Canvas
 from console.ui.kit.chrome import Banner, Footer, Header
+from console.ui.kit.host import Host
 from console.ui.kit.keys import Key
 from console.ui.kit.times import clock
 
-if TYPE_CHECKING:
-    from console.ui.app import ConsoleApp
-
 Result = TypeVar("Result")
-Answer = TypeVar("Answer")
 
 
 class BaseScreen(Screen[Result], inherit_bindings=False):
     """The base of `Page` and `Dialog`."""
 
-    app: "ConsoleApp"
+    app: Host  # type: ignore[assignment]
     # Textual would send the terminal the whole screen each time the focus moves.
     focused: Reactive[Widget | None] = Reactive(None, repaint=False)
     # Set by a form, which a stray `q` or `C` must not throw away.
@@ -43,43 +39,23 @@ class BaseScreen(Screen[Result], inherit_bindings=False):
     def __init__(self) -> None:
         super().__init__()
         self.footer = Footer()
+        self.give_answer: Callable[[Result | None], None] = lambda answer: None
         self._face = clock.face()
         self._is_composed = asyncio.Event()
 
     @property
     def focus_chain(self) -> list[Widget]:
-        """Textual goes by position, which a field that was just revealed does not have yet."""
+        """In the order of `compose`, since a field that was just shown has no position yet."""
         return sorted(super().focus_chain, key=self.walk_children(Widget).index)
 
     async def call(self, call: Call[Reply]) -> Reply:
         return await self.app.client.call(call)
 
-    async def ask(self, dialog: "BaseScreen[Answer]") -> Answer | None:
-        """The dialog's answer, or None after Escape. For async actions."""
-        answer: asyncio.Future[Answer | None] = asyncio.get_running_loop().create_future()
-        self.app.push_screen(dialog)
-        dialog._on_answer = lambda value: None if answer.done() else answer.set_result(value)
-        return await answer
-
-    async def confirm(
-        self, title: str, message: str | Text, *, verb: str = "yes", name: str | None = None
-    ) -> bool:
-        """Ask for `y`, or with `name`, for that name to be typed."""
-        from console.ui.kit.dialogs import Confirm, ConfirmByName
-
-        dialog = ConfirmByName(title, message, name) if name else Confirm(title, message, verb)
-        return bool(await self.ask(dialog))
-
-    async def prompt(self, title: str, label: str, value: str = "", hint: str = "") -> str | None:
-        from console.ui.kit.dialogs import Prompt
-
-        return await self.ask(Prompt(title, label, value, hint))
-
     def close(self, answer: Result | None = None) -> None:
         """Leave this screen, and give `answer` to whoever asked."""
         if self.is_active:
             self.app.pop_screen()
-            self._answer(answer)
+            self.give_answer(answer)
 
     def why_not(self, action: str) -> str | None:
         """Why one of this screen's actions cannot run now. It stays visible, and says so."""
@@ -101,12 +77,6 @@ class BaseScreen(Screen[Result], inherit_bindings=False):
             wanted = self.query(self.AUTO_FOCUS or "*")
             self.set_focus(next((widget for widget in wanted if widget.focusable), None))
 
-    def show_message(self, message: str, style: str, *, lasting: bool) -> None:
-        self.footer.show_message(message, style, lasting=lasting)
-
-    def clear_message(self) -> None:
-        self.footer.clear_message()
-
     def redraw_frame(self) -> None:
         self.footer.redraw()
 
@@ -122,7 +92,7 @@ class BaseScreen(Screen[Result], inherit_bindings=False):
 
     def on_unmount(self) -> None:
         self._is_composed.set()
-        self._answer(None)
+        self.give_answer(None)
 
     @on(ScreenResume)
     def _come_into_sight(self, event: ScreenResume) -> None:
@@ -136,16 +106,12 @@ class BaseScreen(Screen[Result], inherit_bindings=False):
     def on_descendant_focus(self) -> None:
         self.redraw_frame()
 
-    _on_answer: Callable[[Result | None], None] | None = None
-
-    def _answer(self, answer: Result | None) -> None:
-        on_answer, self._on_answer = self._on_answer, None
-        if on_answer:
-            on_answer(answer)
-
 
 class Page(BaseScreen[None]):
     """A full screen. Set `TITLE` and `KEYS`, and yield the widgets from `body`."""
+
+    # Whether the banner lists the engine's problems, and not only an outage.
+    shows_problems = False
 
     def __init__(self) -> None:
         super().__init__()
@@ -153,7 +119,7 @@ class Page(BaseScreen[None]):
         self.subject = ""
         # The environment whose production and read-only marks the header shows.
         self.environment: str | None = None
-        self._header = Header(self)
+        self._header = Header(lambda: (self.TITLE, self.subject, self.environment))
         self._banner = Banner(self.alerts)
 
     def body(self) -> ComposeResult:
@@ -168,7 +134,9 @@ class Page(BaseScreen[None]):
 
     def alerts(self) -> list[str]:
         """What to show in red under the header."""
-        return [self.app.outage] if self.app.outage else []
+        if self.app.outage:
+            return [self.app.outage]
+        return self.app.status.problems if self.shows_problems and self.app.status else []
 
     def redraw_frame(self) -> None:
         super().redraw_frame()

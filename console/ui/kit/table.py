@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 from rich.text import Text
 
 from console.text import plain_line
+from console.ui.kit.exporting import ReadRows, export
 from console.ui.kit.grid import Grid
 from console.ui.kit.keys import Key
 from console.ui.kit.rows import Row, View
@@ -44,8 +45,7 @@ class Table(Grid[Row]):
     _range_index = 0
     _is_counted = False
     _copy: Callable[[Row], str] | None = None
-    _export_name = ""
-    _export_columns: Sequence[str] = ()
+    _export: tuple[str, Sequence[str], ReadRows] | None = None
 
     def with_marks(self) -> Self:
         self._marks = set()
@@ -56,10 +56,18 @@ class Table(Grid[Row]):
         self._copy = text
         return self
 
-    def with_export(self, name: str, columns: Sequence[str]) -> Self:
-        """Export these fields of the rows, which are records. Without this it exports the cells."""
-        self._export_name, self._export_columns = name, columns
+    def with_export(self, name: str, columns: Sequence[str], read: ReadRows | None = None) -> Self:
+        """Export these fields of the rows, or of what `read` gives, instead of the cells."""
+        self._export = name, columns, read or self._all_rows
         return self
+
+    async def all_ids(self) -> Sequence[Hashable]:
+        """The id of every row in the view, in order."""
+        return [self.row_id(row) for row in await self._all_rows()]
+
+    async def count_hidden(self, marks: set[Any]) -> int:
+        """How many marks the view hides. A table with both marks and a filter overrides it."""
+        return 0
 
     @property
     def marks(self) -> set[Hashable]:
@@ -157,7 +165,7 @@ class Table(Grid[Row]):
 
     async def action_mark_all(self) -> None:
         with self.holding_keys():
-            ids = await self.source.ids(self.view)
+            ids = await self.all_ids()
         if self.marks.issuperset(ids):
             self.clear_marks()
         else:
@@ -171,11 +179,9 @@ class Table(Grid[Row]):
             self.app.copy(self._copy(row) if self._copy else "\t".join(self._cells(row).values()))
 
     async def action_export(self) -> None:
-        from console.ui.kit.exporting import export
-
-        name = self._export_name or "-".join((self.app.top.TITLE or "rows").lower().split())
-        columns = self._export_columns or [column.title.lower() for column in self.columns]
-        await export(self.app.top, name, columns, self._exported_rows)
+        name = "-".join((self.app.top.TITLE or "rows").lower().split())
+        titles = [column.title.lower() for column in self.columns]
+        await export(self.app, *(self._export or (name, titles, self._all_cells)))
 
     def gutter_mark(self, row: Row, index: int) -> str:
         first, last = sorted((self._range_index, self.cursor))
@@ -210,19 +216,11 @@ class Table(Grid[Row]):
     async def loaded(self) -> None:
         marks = self.marks
         if marks and (len(marks) <= _MOST_MARKS_RECOUNTED or not self._is_counted):
-            asked = set(marks)
-            shown = await self.source.count_among(self.view, asked)
-            self.hidden_marks = len(asked) - shown if marks else 0
+            hidden = await self.count_hidden(set(marks))
+            # The marks may have been cleared while the engine counted.
+            self.hidden_marks = hidden if marks else 0
             self._is_counted = True
             self.redraw()
-
-    def set_rows(self, rows: Sequence[Row]) -> None:
-        if self.marks:
-            self._list.rows = rows
-            self.marks.intersection_update(map(self.row_id, rows))
-            shown = map(self.row_id, self._list.select(self.view))
-            self.hidden_marks = len(self.marks.difference(shown))
-        super().set_rows(rows)
 
     @property
     def _has_range(self) -> bool:
@@ -233,7 +231,7 @@ class Table(Grid[Row]):
         if start is None or (row := self.current) is None:
             return
         with self.holding_keys():
-            ids = await self.source.ids(self.view)
+            ids = await self.all_ids()
         ends = [ids.index(end) for end in (start, self.row_id(row)) if end in ids]
         if ends:
             self.marks.update(ids[min(ends) : max(ends) + 1])
@@ -249,17 +247,17 @@ class Table(Grid[Row]):
         cells = ((column.title.lower(), column.cell(row)) for column in self.columns)
         return {title: "" if cell is None else str(cell) for title, cell in cells}
 
-    async def _exported_rows(self) -> Sequence[object]:
-        rows: dict[Hashable, Row] = {}
-        offset, view = 0, self.view
-        while True:
-            window = await self.source.window(view, offset, _EXPORT_PAGE, None)
-            if window.offset == 0 and len(window.rows) >= window.total:
-                found = list(window.rows)
-                break
+    async def _all_cells(self) -> list[dict[str, str]]:
+        return [self._cells(row) for row in await self._all_rows()]
+
+    async def _all_rows(self) -> Sequence[Row]:
+        view = self.view
+        window = await self.source(view, 0, _EXPORT_PAGE, None)
+        if len(window.rows) >= window.total:
+            return window.rows
+        # Rows can shift between two reads, and the id keeps each from being listed twice.
+        rows = {self.row_id(row): row for row in window.rows}
+        while window.rows and (offset := window.offset + len(window.rows)) < window.total:
+            window = await self.source(view, offset, _EXPORT_PAGE, None)
             rows.update((self.row_id(row), row) for row in window.rows)
-            offset += len(window.rows)
-            if offset >= window.total or not window.rows:
-                found = list(rows.values())
-                break
-        return found if self._export_columns else [self._cells(row) for row in found]
+        return list(rows.values())

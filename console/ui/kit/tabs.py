@@ -19,14 +19,10 @@ class Tabs(Widget):
     ]
 
     def __init__(
-        self,
-        panes: Mapping[str, Widget],
-        *,
-        on_switch: Callable[[str], None] = lambda name: None,
-        id: str | None = None,
+        self, panes: Mapping[str, Widget], on_switch: Callable[[str], None] = lambda name: None
     ) -> None:
         """Each pane should be able to take the focus, or hold a widget that can."""
-        super().__init__(id=id)
+        super().__init__()
         self.panes = dict(panes)
         self.current = next(iter(panes))
         self.notes: dict[str, object] = {}

@@ -17,10 +17,10 @@ PRODUCTION = "bold reverse red"
 
 _STATES = {
     GOOD: "success ok done verified added used",
-    WARNING: "warning incomplete unverified interrupted paused changed renamed stale",
+    WARNING: "warning incomplete unverified interrupted paused changed renamed stale held",
     BAD: "failure failed error refused removed",
-    ACCENT: "processing reprocessing running",
-    MUTED: "unknown debug skipped cancelled unchanged",
+    ACCENT: "processing reprocessing running sending",
+    MUTED: "unknown debug skipped cancelled unchanged released",
 }
 _STATE_STYLES = {word: style for style, words in _STATES.items() for word in words.split()}
 # Without the full block, so that one sparkline does not run into the one above.

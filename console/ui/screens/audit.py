@@ -30,7 +30,7 @@ class AuditScreen(PushingPage):
             "Pushes, newest first",
             COLUMNS,
             lambda record: record.id,
-            source=Trail(self.call, target),
+            source=Trail(self, target).window,
             topics=["pushes"],
             empty="Nothing has been pushed yet. Press P to push.",
             on_move=self._describe,
@@ -46,7 +46,7 @@ class AuditScreen(PushingPage):
 
     def action_open_record(self) -> None:
         if record := self.pushes.current:
-            self.app.push_screen(RecordScreen(self.app.client, record))
+            self.app.push_screen(RecordScreen(record))
 
     def action_access(self) -> None:
         record = self.pushes.current

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, ClassVar
 
 import msgspec
@@ -13,6 +12,7 @@ from console.config.environment import Environment
 from console.errors import InputError, TabopsError
 from console.ui.kit.fields import Choice, FormField, TextField, Toggle
 from console.ui.kit.keys import Key
+from console.ui.kit.paths import typed_path
 from console.ui.kit.reader import Fact, Paragraph, Reader
 from console.ui.kit.screen import Page
 from console.ui.kit.text import BAD, MUTED, block, joined, line, state
@@ -150,10 +150,11 @@ class ConnectionForm(Page):
         name = self._required("Name", self._name_field)
         stem, identity = _SIGN_INS[self._sign_in.value]
         sites = self._texts["sites"].value.replace(",", " ").split()
+        ca_file = self._texts["ca_file"].value.strip()
         settings: dict[str, Any] = {
             "url": self._required("URL", self._texts["url"]),
             "sites": ["" if site == _DEFAULT_SITE else site for site in sites],
-            "ca_file": _absolute(self._texts["ca_file"].value.strip()) or None,
+            "ca_file": str(typed_path(ca_file)) if ca_file else None,
             "pull_period": self._texts["pull_period"].value.strip() or None,
             "production": self._production.value,
             "read_only": self._read_only.value,
@@ -165,7 +166,7 @@ class ConnectionForm(Page):
         may_keep = self._old and self._old.secret.key == stem
         value = field.value.strip() if may_keep else self._required(label, field)
         if suffix and value:
-            settings[f"{stem}_{suffix}"] = _absolute(value) if suffix == "file" else value
+            settings[f"{stem}_{suffix}"] = str(typed_path(value)) if suffix == "file" else value
         is_set_here = suffix == "env" and value in os.environ
         return SaveEnvironment(
             name=name,
@@ -194,8 +195,3 @@ def _text_fields(old: Environment | None) -> dict[str, TextField]:
     values = msgspec.structs.asdict(old) if old else {}
     values["sites"] = ", ".join(site or _DEFAULT_SITE for site in values.get("sites", ()))
     return {key: TextField(str(values.get(key) or ""), placeholder=h) for key, h in hints.items()}
-
-
-def _absolute(path: str) -> str:
-    """The engine runs in another folder."""
-    return path and str(Path(os.path.expanduser(path.strip("'\""))).absolute())  # noqa: PTH111

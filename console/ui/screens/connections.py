@@ -9,9 +9,10 @@ from console.client.admin import CheckEnvironment, GetEnvironment, RemoveEnviron
 from console.client.protocol import Event
 from console.client.pulls import EnvironmentState
 from console.text import counted
+from console.ui.kit.dialogs import confirm
 from console.ui.kit.keys import Key
 from console.ui.kit.live import StatusRead
-from console.ui.kit.reader import Fact, Paragraph, Reader
+from console.ui.kit.reader import Fact, Paragraph, Reader, facts
 from console.ui.kit.rows import TableColumn
 from console.ui.kit.table import Table
 from console.ui.kit.text import MUTED, PRODUCTION, WARNING, joined, line, number
@@ -51,6 +52,7 @@ _COLUMNS: list[TableColumn[EnvironmentState]] = [
 
 class ConnectionsScreen(PullPage):
     TITLE = "Connection manager"
+    shows_problems = True
     KEYS: ClassVar[list[Key]] = [
         Key("a", "add", "Add an environment", "add", "admin"),
         Key("t", "test", "Test this environment", "test", "operator"),
@@ -82,9 +84,6 @@ class ConnectionsScreen(PullPage):
 
     def on_screen_resume(self) -> None:
         self._show()
-
-    def alerts(self) -> list[str]:
-        return self.app.main.alerts()
 
     def why_not(self, action: str) -> str | None:
         needs_one = action in ("test", "edit", "forget", "pull", "pause", "resume", "cancel")
@@ -126,7 +125,7 @@ class ConnectionsScreen(PullPage):
             "history and its push targets? The audit trail stays, and nothing changes on the "
             "server."
         )
-        if await self.confirm("Remove environment", question, name=state.name):
+        if await confirm(self.app, "Remove environment", question, name=state.name):
             await self.call(RemoveEnvironment(name=state.name))
             self._tests.pop(state.name, None)
             self.app.say(f"Removed {state.name}.")
@@ -156,13 +155,13 @@ class ConnectionsScreen(PullPage):
             return
         running = progress_lines([state], self.app.size.width - 4)
         test = self._tests.get(state.name)
-        content = [*running, *[""] * bool(running), *([*test, ""] if test else []), *_facts(state)]
-        self._details.show(content, title=state.name, rewind=has_moved)
+        above = [paragraph for part in (running, test) if part for paragraph in (*part, "")]
+        self._details.show([*above, *_facts(state)], title=state.name, rewind=has_moved)
 
 
 def _facts(state: EnvironmentState) -> list[Fact]:
     stamp = state.last_good_pull_at
-    facts = [
+    return facts(
         Fact("URL", state.url),
         Fact("Health", joined(health(state), state.problem)),
         Fact("Last good pull", stamp and f"{clock.second(stamp)}, {clock.ago(stamp)}"),
@@ -171,5 +170,4 @@ def _facts(state: EnvironmentState) -> list[Fact]:
         ),
         Fact("Queued", state.counts.queued and f"{state.counts.queued:,}"),
         Fact("Token expires", clock.minute(state.token_expires_at)),
-    ]
-    return [fact for fact in facts if fact.value]
+    )

@@ -32,7 +32,7 @@ class CauseTable(Table[FailureGroup]):
 
     def action_show(self) -> None:
         if group := self.current:
-            self.app.go_home().show_cause(group.cause)
+            self.app.show_cause(group.cause)
 
     async def action_retry(self) -> None:
         if group := self.current:

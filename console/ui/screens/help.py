@@ -22,7 +22,6 @@ class HelpLine(NamedTuple):
 
 def _entries(screen: BaseScreen[Any]) -> list[HelpLine]:
     focus = screen.focused or screen
-    near = [node for node in focus.ancestors_with_self if node not in screen.ancestors_with_self]
     others = [pane for pane in screen.query(Pane) if pane is not focus and pane.display]
     entries: dict[Key, HelpLine] = {}
     moves: dict[Key, HelpLine] = {}
@@ -34,9 +33,10 @@ def _entries(screen: BaseScreen[Any]) -> list[HelpLine]:
         if key.keys:
             group.setdefault(key, HelpLine(where, " ".join(key.names), key.help, bound.why_not()))
 
-    for node in (*near, screen, screen.app, *others):
-        where = getattr(node, "topic", "This pane" if node in near else "Other panes")
-        where = {screen: "This screen", screen.app: "Anywhere"}.get(node, where)
+    for node in (*focus.ancestors_with_self, *others):
+        where = getattr(node, "topic", "Other panes" if node in others else "This pane")
+        if node in screen.ancestors_with_self:
+            where = "This screen" if node is screen else "Anywhere"
         # A key that the node has taken over is listed once, with its new meaning.
         own: dict[str, BoundKey] = {}
         for bound in keys_of(node):

@@ -21,6 +21,7 @@ from console.ui.widgets.tree import EstateTree, Node, Place
 class MainScreen(PullPage):
     TITLE = "Assets"
     AUTO_FOCUS = "AssetTable"
+    shows_problems = True
     KEYS: ClassVar[list[Key]] = [
         Key("1", "go_to", "Go to the environment tree", arguments=(0,)),
         Key("2", "go_to", "Go to the status table", arguments=(1,)),
@@ -53,9 +54,6 @@ class MainScreen(PullPage):
         if self.log_pane.window:
             self.log_pane.flush()
 
-    def alerts(self) -> list[str]:
-        return super().alerts() or (self.app.status.problems if self.app.status else [])
-
     def offers(self, action: str) -> bool:
         if action == "back":
             scope = self.table.scope
@@ -68,10 +66,7 @@ class MainScreen(PullPage):
             asset = await self.call(GetAsset(key=asset))
         if asset.deleted_at:
             raise InputError(f"{asset.name} was deleted, so it is not in the table.")
-        self._show_all(cause=None, find=asset.key)
-
-    def show_cause(self, cause: str) -> None:
-        self._show_all(cause=cause, find=None)
+        self.show_all(find=asset.key)
 
     def action_go_to(self, index: int) -> None:
         self._arrange(self._panes[index], enlarged=self.has_class("enlarged"))
@@ -111,7 +106,7 @@ class MainScreen(PullPage):
             self._upper.display = self.estate.display or self.table.display
         self.set_focus(chosen, scroll_visible=False)
 
-    def _show_all(self, *, cause: str | None, find: int | None) -> None:
+    def show_all(self, *, cause: str | None = None, find: int | None = None) -> None:
         self.estate.move_to(0)
         self.table.is_typing = False
         self.table.set_filter("")
@@ -147,7 +142,7 @@ class MainScreen(PullPage):
         elif any(state.shallow for state in self.states):
             empty = "The server is being listed. Assets appear here as they are found."
         elif (node := self.estate.current) and node.counts.assets:
-            # The tree has heard of them a moment before the table.
+            # The tree counts new assets a moment before the table has read them.
             empty = "Loading…"
         else:
             empty = "No workbooks or data sources here. Press p to pull now."

@@ -11,9 +11,10 @@ from console.client.protocol import Event
 from console.client.pulls import ListPulls, Pull
 from console.text import counted
 from console.ui.kit.canvas import Pane, fit
+from console.ui.kit.dialogs import Notice
 from console.ui.kit.keys import Key
 from console.ui.kit.live import StatusRead
-from console.ui.kit.reader import Fact, Label
+from console.ui.kit.reader import Fact, Label, facts
 from console.ui.kit.rows import TableColumn
 from console.ui.kit.table import Table
 from console.ui.kit.text import MUTED, STRONG, WARNING, joined, line, number, sparkline, state
@@ -155,16 +156,10 @@ class MetricsScreen(PullPage):
         self._show_running()
 
     def action_details(self) -> None:
-        from console.ui.kit.dialogs import Notice
-
         if pull := self.table.current:
-            facts = [Fact(column.title, column.cell(pull)) for column in _COLUMNS[1:]]
-            facts = [
-                Fact("Started", clock.second(pull.started_at)),
-                *facts,
-                Fact("Note", pull.note),
-            ]
-            self.app.push_screen(Notice("Pull", [fact for fact in facts if fact.value]))
+            started = Fact("Started", clock.second(pull.started_at))
+            cells = (Fact(column.title, column.cell(pull)) for column in _COLUMNS[1:])
+            self.app.push_screen(Notice("Pull", facts(started, *cells, Fact("Note", pull.note))))
 
     def _on_engine_event(self, event: Event) -> None:
         if isinstance(event, StatusRead) and self.is_active:

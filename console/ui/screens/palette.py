@@ -57,6 +57,8 @@ class Commands(Grid[BoundKey]):
 
 
 class Palette(Dialog[None]):
+    """Textual's CommandPalette matches in the background, so an Enter typed ahead is lost."""
+
     KEYS: ClassVar[list[Key]] = [Key("enter", "run", "Run the command", "run")]
 
     def __init__(self, keys: list[BoundKey]) -> None:

@@ -1,14 +1,15 @@
 """The deep pull status table."""
 
-from collections.abc import Collection, Hashable, Sequence
-from typing import Any, ClassVar, cast
+from collections.abc import Hashable, Sequence
+from typing import Any, ClassVar
 
 from msgspec.structs import replace
 from rich.text import Text
 
-from console.client.estate import Asset, AssetFilter, AssetSort, ListAssetKeys, ListAssets
+from console.client.estate import Asset, AssetFilter, ListAssetKeys, ListAssets
 from console.client.pulls import Reprocess
 from console.text import counted
+from console.ui.kit.dialogs import confirm
 from console.ui.kit.grid import Grid
 from console.ui.kit.keys import Key
 from console.ui.kit.rows import TableColumn, View, Window
@@ -25,7 +26,7 @@ _EXPORTED = (
 
 
 def _status(asset: Asset) -> Text:
-    """UNKNOWN hides nothing: the result from before the engine's start stands beside it."""
+    """An UNKNOWN status is followed by the result from before the engine started."""
     last = asset.last_result if asset.deep_status == "UNKNOWN" else None
     is_waiting = asset.queued and "PROCESSING" not in asset.deep_status
     return joined(
@@ -62,34 +63,6 @@ COLUMNS: list[TableColumn[Asset]] = [
 ]
 
 
-class AssetSource:
-    def __init__(self, table: "AssetTable") -> None:
-        self._table = table
-
-    async def window(self, view: View, offset: int, limit: int, locate: Any) -> Window[Asset]:
-        ask = self._table.app.client.call
-        question = ListAssets(**self._order(view), offset=offset, limit=limit)
-        page = await ask(question)
-        # Locating costs the engine a pass over every match, and the row is nearly always here.
-        if locate is not None and all(asset.key != locate for asset in page.assets):
-            page = await ask(replace(question, locate=locate))
-        return Window(page.assets, page.offset, page.total, page.located)
-
-    async def ids(self, view: View) -> Sequence[Hashable]:
-        return await self._table.app.client.call(ListAssetKeys(**self._order(view)))
-
-    async def count_among(self, view: View, ids: Collection[Any]) -> int:
-        wanted = replace(self._table.scope, text=view.text, keys=list(ids))
-        return (await self._table.app.client.call(ListAssets(filter=wanted, limit=1))).total
-
-    def _order(self, view: View) -> dict[str, Any]:
-        return {
-            "filter": replace(self._table.scope, text=view.text),
-            "sort": cast(AssetSort, view.sort.sort if view.sort else "name"),
-            "descending": view.descending,
-        }
-
-
 class AssetTable(Table[Asset]):
     KEYS: ClassVar[list[Key]] = [
         Key("enter", "properties", "Properties of this asset, with the full error", "open"),
@@ -111,8 +84,7 @@ class AssetTable(Table[Asset]):
     topic = "Assets"
 
     def __init__(self, title: str, scope: AssetFilter | None = None) -> None:
-        source = AssetSource(self)
-        super().__init__(title, COLUMNS, lambda a: a.key, source=source, topics=["assets"])
+        super().__init__(title, COLUMNS, lambda a: a.key, source=self._read, topics=["assets"])
         self.with_marks().with_copy(lambda asset: asset.id).with_export("assets", _EXPORTED)
         self.scope = scope or AssetFilter()
         self.view = View(sort=COLUMNS[0])
@@ -121,6 +93,25 @@ class AssetTable(Table[Asset]):
         if scope != self.scope or find is not None:
             self.scope, self._range_start = scope, None
             self.reload(rewind=True, find=find)
+
+    async def all_ids(self) -> Sequence[Hashable]:
+        return await self.app.client.call(ListAssetKeys(**self._order(self.view)))
+
+    async def count_hidden(self, marks: set[Any]) -> int:
+        wanted = replace(self.scope, text=self.view.text, keys=list(marks))
+        return len(marks) - (await self.app.client.call(ListAssets(filter=wanted, limit=1))).total
+
+    async def _read(self, view: View, offset: int, limit: int, locate: Any) -> Window[Asset]:
+        question = ListAssets(**self._order(view), offset=offset, limit=limit)
+        page = await self.app.client.call(question)
+        # Locating costs the engine a pass over every match, and the row is nearly always here.
+        if locate is not None and all(asset.key != locate for asset in page.assets):
+            page = await self.app.client.call(replace(question, locate=locate))
+        return Window(page.assets, page.offset, page.total, page.located)
+
+    def _order(self, view: View) -> dict[str, Any]:
+        wanted, sort = replace(self.scope, text=view.text), view.sort.sort if view.sort else "name"
+        return {"filter": wanted, "sort": sort, "descending": view.descending}
 
     def why_not(self, action: str) -> str | None:
         needs_row = action in ("properties", "copy_url") or (
@@ -151,9 +142,10 @@ class AssetTable(Table[Asset]):
         if not keys:
             return
         if self.hidden_marks or len(keys) > _MANY:
-            hidden = f" This view hides {self.hidden_marks:,} of them." * bool(self.hidden_marks)
-            question = f"Download and inspect {counted(len(keys), 'asset')} again?{hidden}"
-            if not await self.app.top.confirm("Reprocess", question, verb="reprocess"):
+            question = f"Download and inspect {counted(len(keys), 'asset')} again?"
+            if self.hidden_marks:
+                question += f" This view hides {self.hidden_marks:,} of them."
+            if not await confirm(self.app, "Reprocess", question, verb="reprocess"):
                 return
         with self.holding_keys():
             await reprocess(self, AssetFilter(keys=keys))
@@ -177,5 +169,5 @@ async def ask_and_reprocess(widget: Grid[Any], wanted: AssetFilter, noun: str, w
         widget.app.say(f"There is no {noun} {where}.", WARNING)
         return
     question = f"Download and inspect {counted(total, noun)} {where} again?"
-    if await widget.app.top.confirm("Reprocess", question, verb="reprocess"):
+    if await confirm(widget.app, "Reprocess", question, verb="reprocess"):
         await reprocess(widget, wanted)

@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 
 from console.client import contents
-from console.ui.kit.reader import Fact, Paragraph, Reader
+from console.ui.kit.reader import Content, Fact, Paragraph, Reader, facts
 from console.ui.kit.rows import Row, TableColumn
 from console.ui.kit.table import Table
 from console.ui.kit.text import WARNING, block, line, state
@@ -23,7 +23,7 @@ class Listing(Vertical, Generic[Row]):
         title: str,
         kind: Any,
         columns: Sequence[TableColumn[Row]],
-        describe: Callable[[Row], list[Paragraph]],
+        describe: Callable[[Row], Content],
     ) -> None:
         super().__init__(classes=title.lower())
         self._detail = Reader("Details", classes="detail")
@@ -53,18 +53,9 @@ def listings() -> dict[str, Listing[Any]]:
     }
 
 
-def _column(
-    title: str, cell: Callable[[Any], object], width: int, **options: int
-) -> TableColumn[Any]:
-    return TableColumn(
-        title,
-        cell,
-        width,
-        grow=options.get("grow", 0),
-        most=options.get("most", 60),
-        drop=options.get("drop", 0),
-        sort=lambda row: str(cell(row) or "").casefold(),
-    )
+def _column(title: str, cell: Callable[[Any], object], width: int, **fit: Any) -> TableColumn[Any]:
+    fit.setdefault("most", 60)
+    return TableColumn(title, cell, width, sort=lambda row: str(cell(row) or "").casefold(), **fit)
 
 
 _USAGE = _column("Usage", lambda row: state(row.usage), 7)
@@ -103,19 +94,13 @@ _SHEETS = (
 )
 
 
-def _facts(facts: dict[str, object]) -> list[Paragraph]:
-    return [Fact(label, value) for label, value in facts.items() if value]
-
-
-def _describe_column(row: contents.Column) -> list[Paragraph]:
+def _describe_column(row: contents.Column) -> Content:
     name = ".".join(filter(None, (row.table_label, row.column)))
-    return _facts(
-        {
-            "Column": line(f"{name} on {row.server}" if row.server else name),
-            "Unresolved": row.unresolved and line(row.unresolved, WARNING),
-            "Data source": line(" > ".join((*reversed(row.through), row.datasource))),
-            "Used by": ", ".join(row.ways),
-        }
+    return facts(
+        Fact("Column", line(f"{name} on {row.server}" if row.server else name)),
+        Fact("Unresolved", row.unresolved and line(row.unresolved, WARNING)),
+        Fact("Data source", line(" > ".join((*reversed(row.through), row.datasource)))),
+        Fact("Used by", ", ".join(row.ways)),
     )
 
 
@@ -130,7 +115,5 @@ def _describe_query(row: contents.Query) -> list[Paragraph]:
 
 
 def _describe_sheet(row: contents.Sheet) -> list[Paragraph]:
-    return [
-        *_facts({"Name": line(row.name), "Shows": line(", ".join(row.shows))}),
-        *(Fact("Filter", each) for each in row.filters),
-    ]
+    about = facts(Fact("Name", line(row.name)), Fact("Shows", line(", ".join(row.shows))))
+    return [*about, *(Fact("Filter", each) for each in row.filters)]

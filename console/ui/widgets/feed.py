@@ -1,7 +1,7 @@
 """Revisions, newest first, above what changed in the one under the cursor."""
 
-from collections.abc import Collection, Hashable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from collections.abc import Iterator
+from typing import Any, ClassVar
 
 from msgspec.structs import replace
 from rich.text import Text
@@ -17,10 +17,13 @@ from console.client.insight import (
     ListRevisions,
     Revision,
 )
+from console.client.paging import PAGE, async_pages
 from console.client.reports import CHANGE_COLUMNS, Row, change_rows
 from console.linediff import changed_lines
 from console.text import counted, plain_line
 from console.ui.kit.detail import Detail
+from console.ui.kit.dialogs import confirm
+from console.ui.kit.host import Host
 from console.ui.kit.keys import Key
 from console.ui.kit.reader import Paragraph
 from console.ui.kit.rows import TableColumn, View, Window
@@ -28,9 +31,6 @@ from console.ui.kit.text import BAD, GOOD, MUTED, STRONG, WARNING, joined, line
 from console.ui.kit.times import clock
 from console.ui.widgets import placed
 from console.ui.widgets.placed import PlacedTable
-
-if TYPE_CHECKING:
-    from console.ui.app import ConsoleApp
 
 _MARK_STYLES = {"-": "red", "+": GOOD, " ": "", "...": MUTED}
 _MOST_LINES = 3000
@@ -44,10 +44,10 @@ _FINDINGS = {
 
 def _what(revision: Revision) -> Text:
     """Findings come first, and an open one is marked as well as coloured."""
-    flags = {
-        f"{'! ' * (each.state == 'open')}{_FINDINGS.get(each.finding, each.finding)}": each.state
-        for each in sorted(revision.findings, key=lambda each: each.state != "open")
-    }
+    flags = {}
+    for each in sorted(revision.findings, key=lambda each: each.state != "open"):
+        name = _FINDINGS.get(each.finding, each.finding)
+        flags[name if each.state != "open" else f"! {name}"] = each.state
     return joined(
         *(line(flag, BAD if state == "open" else MUTED) for flag, state in flags.items()),
         revision.summary if revision.change_count or not flags else "",
@@ -64,7 +64,7 @@ _WHAT = TableColumn[Revision]("Change", _what, 25, grow=4)
 class Feed(Vertical):
     """The estate's revisions, or with `asset`, those of that one."""
 
-    app: "ConsoleApp"
+    app: Host  # type: ignore[assignment]
     KEYS: ClassVar[list[Key]] = [
         Key("f", "only_findings", "Show only open security findings, or all again", "findings"),
         Key("x", "acknowledge", "Acknowledge this revision's findings", "acknowledge", "operator"),
@@ -79,28 +79,23 @@ class Feed(Vertical):
             "Revisions",
             across if asset is None else (_WHEN, _BY, _WHAT),
             lambda row: row.number,
-            source=self,
+            source=self._read,
             topics=("changes", "environments"),
             empty=_NO_CHANGES,
             on_move=self._detail.follow,
         )
         self.table.leads_away = asset is None
-        self.table.with_copy(lambda row: row.id).report_as("changes", CHANGE_COLUMNS, self._report)
+        self.table.with_copy(lambda row: row.id)
+        self.table.with_export("changes", CHANGE_COLUMNS, self._report)
 
     def compose(self) -> ComposeResult:
         yield self.table
         yield self._detail
 
-    async def window(self, view: View, offset: int, limit: int, locate: Any) -> Window[Revision]:
+    async def _read(self, view: View, offset: int, limit: int, locate: Any) -> Window[Revision]:
         call = replace(self._call, text=view.text, offset=offset, limit=limit, locate=locate)
         page = await self.app.client.call(call)
         return Window(page.revisions, offset, page.total, page.located)
-
-    async def ids(self, view: View) -> Sequence[Hashable]:
-        return ()
-
-    async def count_among(self, view: View, ids: Collection[Any]) -> int:
-        return 0
 
     def why_not(self, action: str) -> str | None:
         if action == "acknowledge" and not self._open_findings():
@@ -122,7 +117,7 @@ class Feed(Vertical):
                 f"Close {counted(len(findings), 'finding')} under your name?",
             ]
         )
-        if await self.app.top.confirm("Acknowledge", question, verb="acknowledge"):
+        if await confirm(self.app, "Acknowledge", question, verb="acknowledge"):
             call = AcknowledgeFindings(numbers=[each.number for each in findings])
             self.app.say(f"Acknowledged {counted(await self.app.client.call(call), 'finding')}.")
 
@@ -131,12 +126,9 @@ class Feed(Vertical):
         return [each for each in row.findings if each.state == "open"] if row else []
 
     async def _report(self) -> list[Row]:
-        call = replace(self._call, text=self.table.view.text, limit=placed.PAGE, changes=True)
-        rows: list[Row] = []
-        while page := (await self.app.client.call(call)).revisions:
-            rows += change_rows(page)
-            call = replace(call, before=page[-1].number)
-        return rows
+        call = replace(self._call, text=self.table.view.text, limit=PAGE, changes=True)
+        pages = async_pages(self.app.client.call, call)
+        return [row async for page in pages for row in change_rows(page.revisions)]
 
     async def _describe(self, revision: Revision) -> list[Paragraph]:
         changes = await self.app.client.call(ListChanges(revision=revision.number))
@@ -185,7 +177,7 @@ def _difference(before: str | None, after: str | None) -> Iterator[Text]:
     for mark, text, spans in changed_lines(before, after):
         shown = line(f"  {mark} {text}", _MARK_STYLES[mark])
         for span in spans:
-            # A control code is drawn longer than it is.
+            # A control code is drawn as several characters, which moves the span.
             start, end = (len(plain_line(f"  {mark} {text[:at]}")) for at in span)
             shown.stylize("bold underline", start, end)
         yield shown

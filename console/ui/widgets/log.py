@@ -9,9 +9,10 @@ from textual.strip import Strip
 from console.client.events import Attached, Level, LogLine, ReadLog
 from console.client.protocol import Event
 from console.ui.kit.canvas import strips
+from console.ui.kit.dialogs import Notice
 from console.ui.kit.keys import Key
 from console.ui.kit.live import Follower, StatusRead
-from console.ui.kit.reader import Fact
+from console.ui.kit.reader import Fact, facts
 from console.ui.kit.rows import TableColumn
 from console.ui.kit.table import Table
 from console.ui.kit.text import MUTED, STRONG, WARNING, joined, line, state
@@ -104,24 +105,24 @@ class LogPane(Table[LogLine]):
         self._show()
 
     def action_read(self) -> None:
-        from console.ui.kit.dialogs import Notice
-
         if entry := self.current:
-            facts = [
+            content = facts(
                 Fact("Time", clock.second(entry.at)),
                 Fact("Level", state(entry.level)),
                 Fact("Environment", entry.environment),
                 Fact("Asset", entry.asset),
                 Fact("Message", entry.message),
-            ]
-            self.app.push_screen(Notice("Log line", [fact for fact in facts if fact.value]))
+            )
+            self.app.push_screen(Notice("Log line", content))
 
     def flush(self) -> None:
         self._is_flush_waiting = False
         if self._has_gap:
             self._history.reload()
+        elif self.screen.is_active and self.is_following:
+            self._show()
         elif self.screen.is_active:
-            self._show() if self.is_following else self.redraw()
+            self.redraw()
 
     def _show(self) -> None:
         levels = _LEVELS[_LEVELS.index(self.level) :]

@@ -1,21 +1,16 @@
 """Tables whose rows stand for assets: their usual columns, and the keys that act on the asset."""
 
-from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, ClassVar, TypeVar
 
 from console.client.estate import AssetFilter, GetAsset
 from console.client.insight import Placed
 from console.client.pulls import Reprocess
-from console.client.reports import Row
 from console.text import counted
 from console.ui.kit.keys import Key
 from console.ui.kit.rows import TableColumn
 from console.ui.kit.table import Table
 
 Item = TypeVar("Item", bound=Placed)
-
-# As many rows as the engine is asked for at once, when all are wanted.
-PAGE = 250
 
 NAME: TableColumn[Any] = TableColumn("Name", lambda row: row.name, 20, grow=3, most=60)
 KIND: TableColumn[Any] = TableColumn("Kind", lambda row: row.kind, 10, drop=1)
@@ -35,13 +30,6 @@ class PlacedTable(Table[Item]):
 
     # Off where the table is inside that asset's Properties.
     leads_away = True
-    _report: tuple[str, Sequence[str], Callable[[], Awaitable[list[Row]]]] | None = None
-
-    def report_as(
-        self, name: str, columns: Sequence[str], read: Callable[[], Awaitable[list[Row]]]
-    ) -> None:
-        """Export the whole answer as the matching command prints it, not only what is drawn."""
-        self._report = name, columns, read
 
     def offers(self, action: str) -> bool:
         if action in ("inspect", "jump", "reprocess"):
@@ -65,9 +53,3 @@ class PlacedTable(Table[Item]):
         queued = await self.app.client.call(Reprocess(filter=AssetFilter(keys=keys)))
         self.clear_marks()
         self.app.say(f"Queued {counted(queued.queued, 'asset')} for a deep pull.")
-
-    async def action_export(self) -> None:
-        from console.ui.kit.exporting import export
-
-        assert self._report is not None
-        await export(self.app.top, *self._report)

@@ -6,6 +6,7 @@ from typing import ClassVar
 from rich.text import Text
 
 from console.client.pulls import EnvironmentState, Progress, StartPull, SteerPulls
+from console.ui.kit.dialogs import confirm
 from console.ui.kit.keys import Key
 from console.ui.kit.screen import Page
 from console.ui.kit.text import BAD, GOOD, MUTED, STRONG, WARNING, bar, joined, line
@@ -105,7 +106,7 @@ class PullPage(Page):
     async def action_cancel(self) -> None:
         environment = self.environment
         question = f"Stop the running pulls of {_named(environment)}? What is pulled so far stays."
-        if await self.confirm("Cancel pulls", question, verb="stop them"):
+        if await confirm(self.app, "Cancel pulls", question, verb="stop them"):
             await self.call(SteerPulls(action="cancel", environment=environment))
             self.app.say(f"Cancelled the pulls of {_named(environment)}.")
 

@@ -1,8 +1,8 @@
 """A question to type, the assets that answer it, and what the answer could not see."""
 
 import re
-from collections.abc import Collection, Hashable, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from operator import attrgetter
+from typing import Any, ClassVar
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -19,10 +19,12 @@ from console.client.insight import (
     ShowMatches,
     TraceUse,
 )
+from console.client.paging import PAGE, async_pages
 from console.client.reports import HIT_COLUMNS, STEP, USE_COLUMNS, Row, hit_rows, use_rows
 from console.text import counted
 from console.ui.kit.detail import Detail
 from console.ui.kit.fields import FormField, TextField
+from console.ui.kit.host import Host
 from console.ui.kit.keys import Key
 from console.ui.kit.reader import Fact, Label, Paragraph
 from console.ui.kit.rows import TableColumn, View, Window
@@ -30,29 +32,26 @@ from console.ui.kit.text import ACCENT, MUTED, STRONG, WARNING, joined, line, st
 from console.ui.widgets import placed
 from console.ui.widgets.placed import PlacedTable
 
-if TYPE_CHECKING:
-    from console.ui.app import ConsoleApp
-
-_EVERY_ROW = 1 << 30
+_key, _id = attrgetter("key"), attrgetter("id")
 _PLACE = (placed.NAME, placed.KIND, placed.OWNER, placed.PROJECT, placed.ENVIRONMENT)
 
 
 class QuestionField(TextField):
     def type_text(self, text: str) -> bool:
-        # No name starts with it, so it can still lead to the next tab.
+        # No name starts with `]`, so in an empty field that key still opens the next tab.
         return (text != "]" or bool(self.value)) and super().type_text(text)
 
 
 class AnswerTable(PlacedTable[Any]):
     def offers(self, action: str) -> bool:
-        # The question is its filter.
+        # `/` edits the question instead of filtering the answer.
         return action != "filter" and super().offers(action)
 
 
 class Question(Vertical):
-    """The base of the Impact screen's tabs, and the source of its own table's rows."""
+    """The base of the Impact screen's tabs. Each sets its `table` and `detail`."""
 
-    app: "ConsoleApp"
+    app: Host  # type: ignore[assignment]
     KEYS: ClassVar[list[Key]] = [
         Key("enter", "ask", "Ask what was typed", "ask"),
         Key("/", "edit", "Type another question", "ask"),
@@ -98,16 +97,6 @@ class Question(Vertical):
     def show_coverage(self, coverage: Coverage) -> None:
         self._coverage.show(line(coverage, WARNING if coverage.has_gaps else MUTED))
 
-    async def window(self, view: View, offset: int, limit: int, locate: Any) -> Window[Any]:
-        raise NotImplementedError
-
-    async def ids(self, view: View) -> Sequence[Hashable]:
-        return [row.key for row in (await self.window(view, 0, _EVERY_ROW, None)).rows]
-
-    async def count_among(self, view: View, ids: Collection[Any]) -> int:
-        """Another question clears the marks, so none is ever hidden."""
-        return len(ids)
-
 
 def _status(row: Dependent) -> Text:
     return joined(state(row.last_result), row.queued and line("queued", ACCENT), by=" ")
@@ -133,13 +122,13 @@ class UsesPane(Question):
             "Depends on it",
             columns,
             _key,
-            source=self,
+            source=self._read,
             topics=("assets", "targets"),
             on_move=self.detail.follow,
         )
-        self.table.with_marks().with_copy(_id).report_as("impact", USE_COLUMNS, self._report)
+        self.table.with_marks().with_copy(_id).with_export("impact", USE_COLUMNS, self._report)
 
-    async def window(self, view: View, offset: int, limit: int, locate: Any) -> Window[Any]:
+    async def _read(self, view: View, offset: int, limit: int, locate: Any) -> Window[Any]:
         if not (name := self.asked):
             self.table.empty = self._PROMPT
             return Window((), 0, 0)
@@ -171,13 +160,10 @@ class UsesPane(Question):
 
     async def _report(self) -> list[Row]:
         rows: list[Row] = []
-        name, offset = self.asked, 0
-        while True:
-            call = FindUses(name=name, offset=offset, limit=placed.PAGE, chains=True)
-            impact = await self.app.client.call(call)
+        call = FindUses(name=self.asked, limit=PAGE, chains=True)
+        async for impact in async_pages(self.app.client.call, call):
             rows += use_rows(impact.dependents)
-            if (offset := offset + placed.PAGE) >= impact.total:
-                return [*rows, *use_rows((), impact.targets)]
+        return [*rows, *use_rows((), impact.targets)]
 
 
 def _summary(impact: Impact) -> list[Paragraph]:
@@ -211,13 +197,13 @@ class SearchPane(Question):
             "Holds the words",
             _PLACE,
             _key,
-            source=self,
+            source=self._read,
             topics=("assets",),
             on_move=self.detail.follow,
         )
-        self.table.with_marks().with_copy(_id).report_as("search", HIT_COLUMNS, self._report)
+        self.table.with_marks().with_copy(_id).with_export("search", HIT_COLUMNS, self._report)
 
-    async def window(self, view: View, offset: int, limit: int, locate: Any) -> Window[Any]:
+    async def _read(self, view: View, offset: int, limit: int, locate: Any) -> Window[Any]:
         if not self.asked:
             self.table.empty = self._PROMPT
             return Window((), 0, 0)
@@ -237,19 +223,5 @@ class SearchPane(Question):
         return lines or ["The words are in its name."]
 
     async def _report(self) -> list[Row]:
-        rows: list[Row] = []
-        text, offset = self.asked, 0
-        while True:
-            call = Search(text=text, offset=offset, limit=placed.PAGE, matches=True)
-            found = await self.app.client.call(call)
-            rows += hit_rows(found.hits)
-            if (offset := offset + placed.PAGE) >= found.total:
-                return rows
-
-
-def _key(row: Dependent | Hit) -> int:
-    return row.key
-
-
-def _id(row: Dependent | Hit) -> str:
-    return row.id
+        pages = async_pages(self.app.client.call, Search(text=self.asked, limit=PAGE, matches=True))
+        return [row async for page in pages for row in hit_rows(page.hits)]

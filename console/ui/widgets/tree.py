@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import ClassVar, NamedTuple
 
-from msgspec.structs import astuple
 from rich.text import Text
 
 from console.client.estate import AssetFilter, Counts, ListTree, TreeNode
@@ -84,8 +83,10 @@ class EstateTree(Grid[Node]):
         super().move_to(index)
 
     def action_expand(self) -> None:
-        if (node := self.current) and node.is_open is not None:
-            self.action_step(1) if node.is_open else self._set_open(node, True)
+        if (node := self.current) and node.is_open:
+            self.action_step(1)
+        else:
+            self.action_toggle_node()
 
     def action_collapse(self) -> None:
         if not (node := self.current) or not self.window:
@@ -128,12 +129,8 @@ class EstateTree(Grid[Node]):
 
     async def _read(self) -> list[Node]:
         states = await self.app.client.call(ListEnvironments())
-        total = Counts(
-            **{
-                field: sum(astuple(state.counts)[index] for state in states)
-                for index, field in enumerate(Counts.__struct_fields__)
-            }
-        )
+        names = Counts.__struct_fields__
+        total = Counts(**{name: sum(getattr(s.counts, name) for s in states) for name in names})
         nodes = [Node(Place(), (), total)]
         for state in states:
             place = Place(state.name)

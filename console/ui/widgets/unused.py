@@ -3,6 +3,7 @@
 from typing import Any
 
 from console.client.insight import Idle, ListUnused
+from console.client.paging import async_pages
 from console.client.reports import IDLE_COLUMNS, Row, without_key
 from console.ui.kit.detail import Detail
 from console.ui.kit.reader import Fact, Paragraph
@@ -33,20 +34,20 @@ class UnusedPane(Question):
             "Fields and parameters" if of_fields else "Published data sources",
             (_USAGE, *first, placed.OWNER, placed.PROJECT, placed.ENVIRONMENT),
             _identity,
-            source=self,
+            source=self._read,
             topics=("pulls",),
             empty="Nothing is unused.",
             on_move=self.detail.follow,
         )
         self.table.with_copy(lambda row: row.field or row.id)
-        self.table.report_as("unused", IDLE_COLUMNS, self._report)
+        self.table.with_export("unused", IDLE_COLUMNS, self._report)
 
     def enter(self) -> None:
         self._is_wanted = True
         self.table.reload()
         self.screen.set_focus(self.table)
 
-    async def window(self, view: View, offset: int, limit: int, locate: Any) -> Window[Any]:
+    async def _read(self, view: View, offset: int, limit: int, locate: Any) -> Window[Any]:
         if not (self._is_wanted and self.display):
             return self.table.window or Window((), 0, 0)
         most = _ASSETS_SHOWN[self._of_fields]
@@ -60,14 +61,9 @@ class UnusedPane(Question):
         return Window(ordered, 0, len(ordered))
 
     async def _report(self) -> list[Row]:
-        rows: list[Row] = []
-        after: int | None = 0
-        while after is not None:
-            call = ListUnused(fields=self._of_fields, text=self.asked, after=after)
-            page = await self.app.client.call(call)
-            rows += map(without_key, page.rows)
-            after = page.next
-        return rows
+        call = ListUnused(fields=self._of_fields, text=self.asked)
+        pages = async_pages(self.app.client.call, call)
+        return [without_key(row) async for page in pages for row in page.rows]
 
 
 def _identity(row: Idle) -> tuple[int, str, str]:

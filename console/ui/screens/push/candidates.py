@@ -1,6 +1,6 @@
 """The data sources that the pulls found, to make a target of."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 from rich.text import Text
@@ -8,12 +8,10 @@ from textual.app import ComposeResult
 
 from console.client.targets import Candidate, ListCandidates
 from console.ui.kit.keys import Key
-from console.ui.kit.reader import Fact, Reader
+from console.ui.kit.reader import Fact, Reader, facts
 from console.ui.kit.rows import TableColumn, View, Window
 from console.ui.kit.table import Table
 from console.ui.kit.text import BAD, GOOD, MUTED, block, line
-from console.ui.screens.push.changes import Unmarked
-from console.ui.screens.push.formatting import facts
 from console.ui.screens.push.page import PushingPage
 from console.ui.screens.push.target_form import TargetForm
 
@@ -32,15 +30,6 @@ _COLUMNS: list[TableColumn[Candidate]] = [
     TableColumn("Project", lambda candidate: candidate.project, 16, grow=2, most=48),
     TableColumn("Owner", lambda candidate: candidate.owner, 14, grow=1, most=28, drop=3),
 ]
-
-
-class CandidateSearch(Unmarked):
-    def __init__(self, find: Callable[[ListCandidates], Awaitable[list[Candidate]]]) -> None:
-        self._find = find
-
-    async def window(self, view: View, offset: int, limit: int, locate: Any) -> Window[Candidate]:
-        found = await self._find(ListCandidates(search=view.text.strip(), limit=_MOST))
-        return Window(found, 0, len(found))
 
 
 class CandidateList(Table[Candidate]):
@@ -63,7 +52,7 @@ class CandidatesScreen(PushingPage):
             "Data sources that the pulls found",
             _COLUMNS,
             lambda candidate: (candidate.environment, candidate.id),
-            source=CandidateSearch(self.call),
+            source=self._search,
             topics=["pulls"],
             empty="No pull has found a data source yet. Press C to see the environments.",
             on_move=self._describe,
@@ -82,6 +71,10 @@ class CandidatesScreen(PushingPage):
     def action_choose(self) -> None:
         if candidate := self._candidates.current:
             self.app.push_screen(TargetForm.new(candidate, self._on_saved))
+
+    async def _search(self, view: View, offset: int, limit: int, locate: Any) -> Window[Candidate]:
+        found = await self.call(ListCandidates(search=view.text.strip(), limit=_MOST))
+        return Window(found, 0, len(found))
 
     def _describe(self, candidate: Candidate | None) -> None:
         self.environment = candidate.environment if candidate else None

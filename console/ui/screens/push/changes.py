@@ -1,12 +1,11 @@
 """Who gains and loses what, in a preview or in a past push."""
 
-from collections.abc import Collection, Hashable, Sequence
 from typing import Any, ClassVar, NamedTuple
 
+from msgspec.structs import replace
 from rich.text import Text
 from textual.app import ComposeResult
 
-from console.client.asynchronous import AsyncClient
 from console.client.pushes import (
     ListRowChanges,
     ListUserChanges,
@@ -26,72 +25,21 @@ from console.ui.screens.push.page import PushingPage
 class ChangesOf(NamedTuple):
     """Whose changes: a preview's or a past push's."""
 
-    client: AsyncClient
     preview: str | None = None
     push: int | None = None
 
 
-class Unmarked:
-    """The rest of a `Source`, which only a table with marks would ask for."""
-
-    async def ids(self, view: View) -> Sequence[Hashable]:
-        return ()
-
-    async def count_among(self, view: View, ids: Collection[Any]) -> int:
-        return 0
-
-
-class Users(Unmarked):
-    def __init__(self, origin: ChangesOf, only: UserFilter) -> None:
-        self._origin = origin
-        self._only = only
-        self.columns: list[str] = []
-
-    async def window(self, view: View, offset: int, limit: int, locate: Any) -> Window[UserChange]:
-        client, preview, push = self._origin
-        page = await client.call(
-            ListUserChanges(
-                preview=preview,
-                push=push,
-                search=view.text.strip(),
-                only=self._only,
-                offset=offset,
-                limit=limit,
-            )
-        )
-        self.columns = page.columns
-        return Window(page.users, page.offset, page.total)
-
-
-class ChangedRows(Unmarked):
-    def __init__(self, origin: ChangesOf, user: str | None) -> None:
-        self._origin = origin
-        self._user = user
-
-    async def window(self, view: View, offset: int, limit: int, locate: Any) -> Window[RowChange]:
-        client, preview, push = self._origin
-        page = await client.call(
-            ListRowChanges(preview=preview, push=push, user=self._user, offset=offset, limit=limit)
-        )
-        return Window(page.rows, page.offset, page.total)
-
-
 class UserTable(Table[UserChange]):
     KEYS: ClassVar[list[Key]] = [
-        Key(
-            "/",
-            "filter",
-            "Search the users and their values",
-            "search",
-            common=True,
-        ),
+        Key("/", "filter", "Search the users and their values", "search", common=True),
         Key("o", "rows", "Every row that this user gains or loses", "rows", common=True),
     ]
     topic = "Users"
 
     def __init__(self, title: str, origin: ChangesOf, only: UserFilter, empty: str) -> None:
         self._origin = origin
-        self._users = Users(origin, only)
+        self._only = only
+        self._names: list[str] = []
         columns: list[TableColumn[UserChange]] = [
             TableColumn("User", _user, 24, grow=2, most=48),
             TableColumn("Loses", lambda user: lost(user.lost), 6, right=True),
@@ -100,7 +48,7 @@ class UserTable(Table[UserChange]):
         ]
         if origin.preview:
             columns.append(TableColumn("Note", _note, 15))
-        super().__init__(title, columns, lambda user: (user.user,), source=self._users, empty=empty)
+        super().__init__(title, columns, lambda user: (user.user,), source=self._read, empty=empty)
         self.with_export("changes", UserChange.__struct_fields__)
 
     def why_not(self, action: str) -> str | None:
@@ -108,10 +56,16 @@ class UserTable(Table[UserChange]):
 
     def action_rows(self) -> None:
         if change := self.current:
-            self.app.push_screen(RowsScreen(self._origin, self._users.columns, change.user))
+            self.app.push_screen(RowsScreen(self._origin, self._names, change.user))
+
+    async def _read(self, view: View, offset: int, limit: int, locate: Any) -> Window[UserChange]:
+        call = ListUserChanges(**self._origin._asdict(), only=self._only, search=view.text.strip())
+        page = await self.app.client.call(replace(call, offset=offset, limit=limit))
+        self._names = page.columns
+        return Window(page.users, page.offset, page.total)
 
     def _what(self, change: UserChange) -> Text:
-        columns = self._users.columns
+        columns = self._names
 
         def shown(rows: list[Row], count: int, sign: str, style: str) -> Text:
             texts = (values_of(row, columns, _column_of(change, row, columns)) for row in rows)
@@ -148,12 +102,16 @@ class RowTable(Table[RowChange]):
                 names[place], lambda row: cell(row.values[place]), 12, grow=1, most=48, drop=place
             )
 
+        async def read(view: View, offset: int, limit: int, locate: Any) -> Window[RowChange]:
+            call = ListRowChanges(**origin._asdict(), user=user, offset=offset, limit=limit)
+            page = await self.app.client.call(call)
+            return Window(page.rows, page.offset, page.total)
+
         count: TableColumn[RowChange] = TableColumn(
             "Change", lambda row: gained(row.count) if row.count > 0 else lost(-row.count), 6
         )
         columns = [count, *map(column, range(len(names)))]
-        source = ChangedRows(origin, user)
-        super().__init__(title, columns, lambda row: tuple(row.values), source=source, empty=empty)
+        super().__init__(title, columns, lambda row: tuple(row.values), source=read, empty=empty)
 
     def offers(self, action: str) -> bool:
         return action != "filter" and super().offers(action)

@@ -7,8 +7,8 @@ from rich.text import Text
 from console.client.audit import PushRecord
 from console.client.pushes import Applied, Row
 from console.text import counted
-from console.ui.kit.reader import Fact
-from console.ui.kit.text import ACCENT, GOOD, MUTED, WARNING, joined, line, state
+from console.ui.kit.reader import Fact, facts
+from console.ui.kit.text import GOOD, MUTED, WARNING, joined, line, state
 from console.ui.kit.times import clock
 
 LOSS = "red"
@@ -36,17 +36,9 @@ def in_console_terms(message: str) -> str:
     return f"{message} On the push form, {' and '.join(named)}." if named else message
 
 
-def facts(*candidates: Fact) -> list[Fact]:
-    return [fact for fact in candidates if fact.value]
-
-
 def quoted(names: Iterable[str]) -> str:
     """In quotes, so that a stray space can be seen."""
     return ", ".join(f'"{name}"' for name in names)
-
-
-def outcome(word: str) -> Text:
-    return line(word, ACCENT) if word == "sending" else state(word)
 
 
 def gained(count: int | None) -> Text:
@@ -100,7 +92,7 @@ def describe_record(record: PushRecord) -> list[Fact]:
     )
     trigger = "" if record.trigger == "manual" else f" ({record.trigger})"
     return facts(
-        Fact("Outcome", joined(outcome(record.state), record.message)),
+        Fact("Outcome", joined(state(record.state), record.message)),
         Fact("What", joined(how, f"by {record.by}{trigger}", by=" ")),
         Fact("Reason", record.reason),
         Fact("Rows" if record.applied == "yes" else "Planned", rows),

@@ -6,13 +6,14 @@ from textual.app import ComposeResult
 
 from console.client.holds import Hold, ListHolds, Release
 from console.text import counted
+from console.ui.kit.dialogs import ask, confirm
 from console.ui.kit.keys import Key
-from console.ui.kit.reader import Fact, Reader
+from console.ui.kit.reader import Fact, Reader, facts
 from console.ui.kit.rows import TableColumn
 from console.ui.kit.table import Table
 from console.ui.kit.text import MUTED, WARNING, line
 from console.ui.kit.times import clock
-from console.ui.screens.push.formatting import facts, quoted
+from console.ui.screens.push.formatting import quoted
 from console.ui.screens.push.page import PushingPage, ReasonPrompt
 
 _COLUMNS: list[TableColumn[Hold]] = [
@@ -69,14 +70,14 @@ class HoldsScreen(PushingPage):
         if not (hold := self._holds.current):
             return
         title = f"Release of {hold.user}"
-        if (reason := await self.ask(ReasonPrompt(title))) is None:
+        if (reason := await ask(self.app, ReasonPrompt(title))) is None:
             return
         holds = f"the hold on {hold.target}" if hold.target else "every hold"
         question = (
             f"Lift {holds} for {quoted([hold.user])}? Their rows come back with the next push "
             "that has them, an unattended one too."
         )
-        if await self.confirm(title, question, verb="release"):
+        if await confirm(self.app, title, question, verb="release"):
             targets = [hold.target] if hold.target else []
             lifted = await self.call(
                 Release(user=hold.user, targets=targets, reason=reason or None)

@@ -1,15 +1,16 @@
-"""Small pieces that several push screens need."""
+"""The page that the push screens share, its summary pane, and the questions before a send."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from rich.text import Text
 from textual.geometry import Size
 
-from console.ui.kit.dialogs import Prompt
+from console.ui.kit.dialogs import Prompt, confirm
+from console.ui.kit.host import Host
 from console.ui.kit.keys import Key
 from console.ui.kit.look import stylesheet
 from console.ui.kit.reader import Content, Reader, lay_out
-from console.ui.kit.screen import BaseScreen, Page
+from console.ui.kit.screen import Page
 from console.ui.kit.text import PRODUCTION, joined, line
 
 _BOX_WIDTH, _BOX_HEIGHT = 4, 2
@@ -44,12 +45,10 @@ def read_only_reason(environment: str) -> str:
     return f"{environment} is read-only, so nothing can be sent to it."
 
 
-async def agrees(
-    screen: BaseScreen[Any], title: str, question: Text, verb: str, production: list[str]
-) -> bool:
+async def agrees(app: Host, title: str, question: Text, verb: str, production: list[str]) -> bool:
     """Each production environment asks for its name. Without any, `y` will do."""
     for name in production:
         marked = joined(line(" PRODUCTION ", PRODUCTION), question, by=" ")
-        if not await screen.confirm(title, marked, name=name):
+        if not await confirm(app, title, marked, name=name):
             return False
-    return bool(production) or await screen.confirm(title, question, verb=verb)
+    return bool(production) or await confirm(app, title, question, verb=verb)

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TypeVar
 
 from msgspec.structs import replace
 from textual.app import ComposeResult
@@ -12,14 +12,11 @@ from textual.app import ComposeResult
 from console.client.protocol import Event
 from console.client.pushes import DiscardPreview, Preview, PreviewPush, PushRequest
 from console.errors import TabopsError
-from console.ui.kit.dialogs import Dialog
+from console.ui.kit.dialogs import Dialog, ask
+from console.ui.kit.host import Host
 from console.ui.kit.reader import Label
-from console.ui.kit.screen import BaseScreen
 from console.ui.kit.text import MUTED, line
 from console.ui.screens.push.progress import PREVIEW_STAGES, StageProgress
-
-if TYPE_CHECKING:
-    from console.ui.app import ConsoleApp
 
 Made = TypeVar("Made")
 
@@ -48,8 +45,8 @@ class Preparing(Dialog[Made | TabopsError]):
 
     def on_mount(self) -> None:
         self.app.subscribe(self, self._on_engine_event)
-        # On the app, so that what the engine makes after an Escape is still cleared away.
-        self.app.attempt(self.app, self._wait)
+        # The wait outlives this dialog, so that a preview made after an Escape is discarded.
+        self.app.attempt(None, self._wait)
 
     async def _wait(self) -> None:
         try:
@@ -68,20 +65,18 @@ class Preparing(Dialog[Made | TabopsError]):
 
 
 async def prepare(
-    screen: BaseScreen[Any],
+    app: Host,
     make: Callable[[str], Awaitable[Made]],
     on_abandoned: Callable[[Made], None] = lambda made: None,
 ) -> Made | None:
     """What `make(ticket)` returns, or None after Escape."""
-    answer = await screen.ask(Preparing(make, on_abandoned))
+    answer = await ask(app, Preparing(make, on_abandoned))
     if isinstance(answer, TabopsError):
         raise answer
     return answer
 
 
-async def make_preview(screen: BaseScreen[Any], order: PreviewRequest) -> Preview | None:
-    app = screen.app
-
+async def make_preview(app: Host, order: PreviewRequest) -> Preview | None:
     async def make(ticket: str) -> Preview:
         request = order.request
         if order.file:
@@ -89,14 +84,14 @@ async def make_preview(screen: BaseScreen[Any], order: PreviewRequest) -> Previe
             request = replace(request, upload=upload.id, upload_name=order.file.name)
         return await app.client.call(PreviewPush(request=request, ticket=ticket))
 
-    return await prepare(screen, make, lambda preview: discard(app, preview))
+    return await prepare(app, make, lambda preview: discard(app, preview))
 
 
-def discard(app: "ConsoleApp", preview: Preview) -> None:
+def discard(app: Host, preview: Preview) -> None:
     async def tell_engine() -> None:
         # A preview that nobody discards expires.
         with suppress(TabopsError):
             await app.client.call(DiscardPreview(preview=preview.id))
 
     if app.is_running:
-        app.attempt(app, tell_engine)
+        app.attempt(None, tell_engine)

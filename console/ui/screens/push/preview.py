@@ -1,23 +1,24 @@
 """What a push would do, what stops it, and the keys that send it."""
 
-from typing import Any, ClassVar
+from collections.abc import Callable
+from typing import ClassVar
 
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.widget import Widget
 
-from console.client.asynchronous import AsyncClient
 from console.client.pushes import Downstream, Preview, SendOptions, SendPush
 from console.text import counted
+from console.ui.kit.dialogs import ask
+from console.ui.kit.host import Host
 from console.ui.kit.keys import Key
-from console.ui.kit.reader import Fact, Paragraph
+from console.ui.kit.reader import Fact, Paragraph, facts
 from console.ui.kit.rows import TableColumn
-from console.ui.kit.screen import BaseScreen
 from console.ui.kit.table import Table
 from console.ui.kit.tabs import Tabs
 from console.ui.kit.text import BAD, STRONG, WARNING, block, joined, line
 from console.ui.screens.push.changes import ChangesOf, RowTable, UserTable
-from console.ui.screens.push.formatting import LOSS, facts, in_console_terms, row_counts
+from console.ui.screens.push.formatting import LOSS, in_console_terms, row_counts
 from console.ui.screens.push.page import (
     PushingPage,
     ReasonPrompt,
@@ -37,9 +38,12 @@ _WORKBOOKS: list[TableColumn[Downstream]] = [
 ]
 
 
-async def open_preview(screen: BaseScreen[Any], order: PreviewRequest, notice: str = "") -> None:
-    if preview := await make_preview(screen, order):
-        screen.app.push_screen(PreviewScreen(screen.app.client, order, preview, notice))
+async def open_preview(app: Host, order: PreviewRequest, notice: str = "") -> None:
+    def again(notice: str) -> None:
+        app.attempt(app.top, lambda: open_preview(app, order, notice))
+
+    if preview := await make_preview(app, order):
+        app.push_screen(PreviewScreen(preview, notice, again))
 
 
 class PreviewScreen(PushingPage):
@@ -53,17 +57,15 @@ class PreviewScreen(PushingPage):
         Key("r", "again", "Make the preview again", role="pusher"),
     ]
 
-    def __init__(
-        self, client: AsyncClient, order: PreviewRequest, preview: Preview, notice: str
-    ) -> None:
+    def __init__(self, preview: Preview, notice: str, again: Callable[[str], None]) -> None:
         super().__init__()
         self.subject, self.environment = preview.target or "", preview.environment
-        self._order = order
+        self._again = again
         self._preview = preview
         self._is_sent = self._is_refused = False
         title = "Refused by a guard: nothing is sent" if preview.guards else "Nothing is sent yet"
         self._summary = Summary(title, _describe(preview, notice))
-        self._tabs = _tabs(preview, ChangesOf(client, preview=preview.id))
+        self._tabs = _tabs(preview, ChangesOf(preview=preview.id))
 
     def body(self) -> ComposeResult:
         yield self._summary
@@ -119,24 +121,22 @@ class PreviewScreen(PushingPage):
         self._preview_again("")
 
     def _preview_again(self, notice: str) -> None:
-        app = self.app
         if self.is_active:
             self.close()
-            app.attempt(app.top, lambda: open_preview(app.top, self._order, notice))
+            self._again(notice)
 
     async def _ask_and_send(self, *, force: bool = False, revocations_only: bool = False) -> None:
         preview, client = self._preview, self.app.client
         title = f"{'Rollback of' if preview.kind == 'rollback' else 'Push to'} {preview.target}"
-        if (reason := await self.ask(ReasonPrompt(title))) is None:
+        if (reason := await ask(self.app, ReasonPrompt(title))) is None:
             return
         options = SendOptions(force=force, revocations_only=revocations_only, reason=reason or None)
-        production = [preview.environment] * preview.production
-        if not await agrees(self, title, _question(preview, options), "send", production):
+        production = [preview.environment] if preview.production else []
+        if not await agrees(self.app, title, _question(preview, options), "send", production):
             return
         self._is_sent = True
-        run = SentPush(
-            title, [self.subject], preview.environment, StageProgress(SEND_STAGES), self._order
-        )
+        progress = StageProgress(SEND_STAGES)
+        run = SentPush(title, [self.subject], preview.environment, progress, self._again)
         call = SendPush(preview=preview.id, options=options, ticket=run.progress.ticket)
         send(self.app, run, lambda: client.call(call))
 

@@ -52,7 +52,7 @@ class StageProgress:
                 *map(_behind, self._stages[:reached]),
                 line("now   Finishing", f"bold {ACCENT}"),
             ]
-        ahead = self._stages[reached + (event.stage in self._stages) :]
+        ahead = [stage for stage in self._stages[reached:] if stage != event.stage]
         return [*map(_behind, self._stages[:reached]), _current(event), *map(_ahead, ahead)]
 
 

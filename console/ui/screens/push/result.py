@@ -1,7 +1,7 @@
 """The progress of a push that was sent, and then its result."""
 
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from textual.app import ComposeResult
 
@@ -9,17 +9,16 @@ from console.client.holds import Revocation
 from console.client.pushes import Link, PushResult
 from console.client.wire import EngineUnreachableError
 from console.errors import TabopsError
+from console.ui.kit.host import Host
 from console.ui.kit.keys import Key
-from console.ui.kit.reader import Fact, Label, Paragraph
+from console.ui.kit.reader import Fact, Label, Paragraph, facts
 from console.ui.kit.rows import TableColumn
 from console.ui.kit.table import Table
-from console.ui.kit.text import BAD, MUTED, STRONG, WARNING, block, joined, line
-from console.ui.screens.push.formatting import APPLIED, facts, outcome, row_counts
+from console.ui.kit.text import BAD, MUTED, STRONG, WARNING, block, joined, line, state
+from console.ui.screens.push.formatting import APPLIED, row_counts
 from console.ui.screens.push.page import PushingPage, Summary
 from console.ui.screens.push.runs import Ending, SentPush, runs_of
-
-if TYPE_CHECKING:
-    from console.ui.app import ConsoleApp
+from console.ui.screens.push.trail import open_record
 
 _LINKS: list[TableColumn[Link]] = [
     TableColumn("Dashboard", lambda link: link.name, 40, grow=1),
@@ -33,9 +32,7 @@ _LOST = (
 )
 
 
-def send(
-    app: "ConsoleApp", run: SentPush, call: Callable[[], Awaitable[PushResult | Revocation]]
-) -> None:
+def send(app: Host, run: SentPush, call: Callable[[], Awaitable[PushResult | Revocation]]) -> None:
     """The screens that led here are closed, so that Escape cannot lead back to sending twice."""
     app.action_visit("push")
     app.push_screen(RunScreen(run))
@@ -55,7 +52,7 @@ class RunScreen(PushingPage):
         super().__init__()
         self._run = run
         self.subject, self.environment = ", ".join(run.targets), run.environment
-        # Only a push that goes stale before the operator's eyes is previewed again unasked.
+        # A stale push is previewed again unasked only if this screen saw it end.
         self._is_live = run.ending is None
         self._summary = Summary(run.title)
         self._address = Label(classes="address")
@@ -78,7 +75,8 @@ class RunScreen(PushingPage):
     def offers(self, action: str) -> bool:
         ending = self._run.ending
         if action == "again":
-            return bool(self._run.order and isinstance(ending, PushResult) and ending.exit_code)
+            has_failed = isinstance(ending, PushResult) and ending.exit_code != 0
+            return has_failed and self._run.preview_again is not None
         if action == "record":
             return len(self._recorded) == 1
         return action != "next_pane" or self._links.display
@@ -87,9 +85,7 @@ class RunScreen(PushingPage):
         self._preview_again("")
 
     async def action_record(self) -> None:
-        from console.ui.screens.push.trail import open_record
-
-        await open_record(self, self._recorded[0])
+        await open_record(self.app, self._recorded[0])
 
     @property
     def _recorded(self) -> list[PushResult]:
@@ -101,12 +97,9 @@ class RunScreen(PushingPage):
         return self.is_active
 
     def _preview_again(self, notice: str) -> None:
-        from console.ui.screens.push.preview import open_preview
-
-        app, order = self.app, self._run.order
-        if order and self.is_active:
+        if self._run.preview_again and self.is_active:
             self.close()
-            app.attempt(app.top, lambda: open_preview(app.top, order, notice))
+            self._run.preview_again(notice)
 
     def _show(self) -> None:
         run, ending = self._run, self._run.ending
@@ -134,21 +127,21 @@ def _describe(ending: Ending) -> list[Paragraph]:
         return [block(str(ending), BAD), "", line(_LOST, WARNING)]
     if isinstance(ending, TabopsError):
         return [block(str(ending), BAD)]
-    content: list[Paragraph] = [joined(outcome(ending.state.upper()), block(ending.message)), ""]
+    content: list[Paragraph] = [joined(state(ending.state.upper()), block(ending.message)), ""]
     if isinstance(ending, PushResult):
         content += _facts(ending)
     else:
         hold = "Placed. On the push screen, h lists the holds and releases them."
         content.append(Fact("Hold", hold if ending.held else line("None was placed.", WARNING)))
         for result in ending.results:
-            said = joined(outcome(result.state), block(result.message))
+            said = joined(state(result.state), block(result.message))
             content += [
                 "",
                 Fact("Target", line(result.target or "unnamed", STRONG)),
                 Fact("Outcome", said),
             ]
     notes = dict.fromkeys(note for result in _results(ending) for note in result.notes)
-    return [*content, *[""] * bool(notes), *(block(note, WARNING) for note in notes)]
+    return [*content, "", *(block(note, WARNING) for note in notes)] if notes else content
 
 
 def _facts(result: PushResult) -> list[Fact]:

@@ -1,6 +1,6 @@
 """Urgent revocation: name the user, see what goes, confirm."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from msgspec.structs import replace
 from textual.app import ComposeResult
@@ -12,13 +12,13 @@ from console.errors import InputError
 from console.text import counted
 from console.ui.kit.dialogs import Dialog
 from console.ui.kit.fields import Choice, FormField, TextField
+from console.ui.kit.host import Host
 from console.ui.kit.keys import Key
-from console.ui.kit.reader import Fact, Label, Paragraph
+from console.ui.kit.reader import Fact, Label, Paragraph, facts
 from console.ui.kit.rows import TableColumn
-from console.ui.kit.screen import BaseScreen
 from console.ui.kit.table import Table
-from console.ui.kit.text import BAD, MUTED, STRONG, WARNING, block, joined, line
-from console.ui.screens.push.formatting import LOSS, facts, outcome, quoted, values_of
+from console.ui.kit.text import BAD, MUTED, STRONG, WARNING, block, joined, line, state
+from console.ui.screens.push.formatting import LOSS, quoted, values_of
 from console.ui.screens.push.page import PushingPage, Summary, agrees, read_only_reason
 from console.ui.screens.push.preparing import prepare
 from console.ui.screens.push.progress import PREVIEW_STAGES, SEND_STAGES, StageProgress
@@ -27,6 +27,7 @@ from console.ui.screens.push.runs import SentPush
 
 _EVERYWHERE = "every target"
 _NO_MATCH = "No known row has this user. Check the name, or press F to hold it out all the same."
+_TAKE_MATCH = "On a near match: preview that name instead"
 _INTRODUCTION = (
     "Takes this user's rows away now, and keeps them out of every later push until the hold is "
     "released. A preview comes first."
@@ -61,29 +62,18 @@ class RevokeForm(Dialog[Revoke]):
         self.close(Revoke(user=user, targets=targets, options=options))
 
 
-async def preview_revocation(
-    screen: BaseScreen[Any], call: Revoke, targets: list[TargetState]
-) -> None:
-    client = screen.app.client
-    trial = await prepare(
-        screen, lambda ticket: client.call(replace(call, dry_run=True, ticket=ticket))
-    )
+async def preview_revocation(app: Host, call: Revoke, targets: list[TargetState]) -> None:
+    trial = await prepare(app, lambda t: app.client.call(replace(call, dry_run=True, ticket=t)))
     if trial:
         chosen = [target for target in targets if not call.targets or target.name in call.targets]
-        screen.app.push_screen(RevokeScreen(call, trial, chosen))
+        app.push_screen(RevokeScreen(call, trial, chosen))
 
 
 class RevokeScreen(PushingPage):
     TITLE = "Revoke"
     KEYS: ClassVar[list[Key]] = [
         Key("enter", "send", "Revoke, after a confirmation", "revoke", "pusher"),
-        Key(
-            "enter",
-            "take_match",
-            "On a near match: preview that name instead",
-            "take this name",
-            "pusher",
-        ),
+        Key("enter", "take_match", _TAKE_MATCH, "take this name", "pusher"),
         Key("F", "force", "Hold the name although no known row has it", "hold anyway", "pusher"),
     ]
 
@@ -92,7 +82,7 @@ class RevokeScreen(PushingPage):
         self._call = call
         self._targets = targets
         self._is_refused = trial.state == "refused" and not trial.results
-        # Tables that were pushed to without a target are among the previews alone.
+        # A table that was pushed to without a target is known only from its preview.
         places: list[TargetState | Preview] = [*targets]
         places += [result.preview for result in trial.results if result.preview]
         self._production = sorted({place.environment for place in places if place.production})
@@ -133,12 +123,12 @@ class RevokeScreen(PushingPage):
             return
         app, call = self.app, replace(self._call, user=name)
         self.close()
-        app.attempt(app.top, lambda: preview_revocation(app.top, call, self._targets))
+        app.attempt(app.top, lambda: preview_revocation(app, call, self._targets))
 
     async def _ask_and_send(self, call: Revoke, question: str) -> None:
         title, client = f"Revocation of {call.user}", self.app.client
         asked = line(question.format(quoted([call.user]), _scope(call)))
-        if await agrees(self, title, asked, "revoke", self._production):
+        if await agrees(self.app, title, asked, "revoke", self._production):
             names = [target.name for target in self._targets]
             run = SentPush(
                 title, names, self.environment, StageProgress(PREVIEW_STAGES + SEND_STAGES)
@@ -166,7 +156,7 @@ def _describe(call: Revoke, trial: Revocation, is_refused: bool) -> list[Paragra
         if result.preview:
             content += _losses(result.preview)
         else:
-            content.append(Fact("Outcome", joined(outcome(result.state), block(result.message))))
+            content.append(Fact("Outcome", joined(state(result.state), block(result.message))))
     return content
 
 
@@ -176,7 +166,7 @@ def _losses(preview: Preview) -> list[Fact]:
     if preview.removed is None:
         loses = line("Every row with this name. Without a baseline they cannot be listed.")
     elif preview.removed:
-        listed = ", ".join(values + ["…"] * (preview.removed > len(values)))
+        listed = ", ".join([*values, "…"] if preview.removed > len(values) else values)
         loses = line(f"{counted(preview.removed, 'row')}: {listed}", LOSS)
     else:
         loses = line("no known row", MUTED)

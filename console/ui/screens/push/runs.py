@@ -3,18 +3,14 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from console.client.holds import Revocation
 from console.client.protocol import Event
 from console.client.pushes import PushResult
 from console.errors import TabopsError
+from console.ui.kit.host import Host
 from console.ui.kit.text import GOOD, WARNING
-from console.ui.screens.push.preparing import PreviewRequest
 from console.ui.screens.push.progress import StageProgress
-
-if TYPE_CHECKING:
-    from console.ui.app import ConsoleApp
 
 Ending = PushResult | Revocation | TabopsError
 
@@ -26,18 +22,18 @@ class SentPush:
     targets: list[str]
     environment: str | None
     progress: StageProgress
-    # What to preview again if it does not go through.
-    order: PreviewRequest | None = None
+    # Makes the preview again, with a notice, if the push does not go through.
+    preview_again: Callable[[str], None] | None = None
     ending: Ending | None = None
-    # Set by the screen that shows it, and true if the operator saw the news.
+    # Redraws the screen that shows this push, and says whether that screen is in sight.
     on_news: Callable[[], bool] = lambda: False
 
 
 class Runs:
-    def __init__(self, app: "ConsoleApp") -> None:
+    def __init__(self, app: Host) -> None:
         self._app = app
         self._latest: dict[str, SentPush] = {}
-        app.subscribe(app, self._on_engine_event)
+        app.subscribe(None, self._on_engine_event)
 
     def latest(self, target: str) -> SentPush | None:
         return self._latest.get(target)
@@ -52,7 +48,7 @@ class Runs:
                 self._announce(run.title, run.ending)
 
         self._latest.update(dict.fromkeys(run.targets, run))
-        self._app.attempt(self._app, follow)
+        self._app.attempt(None, follow)
 
     def _announce(self, title: str, ending: Ending) -> None:
         where = "P, then o, shows the result."
@@ -72,5 +68,5 @@ class Runs:
 
 
 @lru_cache(1)
-def runs_of(app: "ConsoleApp") -> Runs:
+def runs_of(app: Host) -> Runs:
     return Runs(app)

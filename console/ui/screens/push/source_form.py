@@ -1,36 +1,29 @@
 """The form that says what to push: which rows, and in which mode."""
 
-from typing import Any, ClassVar, get_args
+from typing import Any, ClassVar
 
 from textual.app import ComposeResult
 
 from console.client.pushes import PushRequest
 from console.client.targets import TargetState
-from console.config.target import Mode
 from console.errors import InputError, TabopsError
+from console.ui.kit import paths
 from console.ui.kit.fields import Choice, FormField, TextField, Toggle
 from console.ui.kit.keys import Key
-from console.ui.kit.reader import Fact, Paragraph, Reader
+from console.ui.kit.reader import Fact, Paragraph, Reader, facts
 from console.ui.kit.text import BAD, MUTED, block, line
-from console.ui.screens.push import paths
-from console.ui.screens.push.formatting import facts, in_console_terms
+from console.ui.screens.push.formatting import in_console_terms
 from console.ui.screens.push.page import PushingPage
 from console.ui.screens.push.preparing import PreviewRequest
 from console.ui.screens.push.preview import open_preview
 
-MODES: dict[str, str] = dict(
-    zip(
-        get_args(Mode),
-        (
-            "The table becomes exactly these rows.",
-            "These rows are added.",
-            "Rows with the same key are changed, and the others are added.",
-            "Rows with the same key are changed. None is added.",
-            "Rows with these keys, or that meet the condition, are deleted.",
-        ),
-        strict=True,
-    )
-)
+MODES = {
+    "replace": "The table becomes exactly these rows.",
+    "append": "These rows are added.",
+    "upsert": "Rows with the same key are changed, and the others are added.",
+    "update": "Rows with the same key are changed. None is added.",
+    "delete": "Rows with these keys, or that meet the condition, are deleted.",
+}
 _DATE_ORDERS = {"as the target": None, "day first": "dmy", "month first": "mdy"}
 _DECIMAL_MARKS = {"as the target": None, "point": ".", "comma": ","}
 _MOST_CHOICES = 200
@@ -65,10 +58,8 @@ class SourceForm(PushingPage):
         self._decimals = Choice(list(_DECIMAL_MARKS))
         self._extra = Toggle("leave out columns that the table lacks")
         self._empty = Toggle("allow a source with no rows")
-        self._key_row, self._where_row = (
-            FormField("Key", self._key),
-            FormField("Where", self._where),
-        )
+        self._key_row = FormField("Key", self._key)
+        self._where_row = FormField("Where", self._where)
         self._advice = Reader("")
         self._advised_on: tuple[str, str] | None = None
         self._advise()
@@ -89,7 +80,7 @@ class SourceForm(PushingPage):
         self._advised_on = None
         self._advise()
         try:
-            await open_preview(self, self._order())
+            await open_preview(self.app, self._order())
         except TabopsError as error:
             self._advice.show(
                 block(in_console_terms(str(error)), BAD), title="No preview", rewind=True

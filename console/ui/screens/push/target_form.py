@@ -12,11 +12,10 @@ from console.config.target import Guards
 from console.errors import InputError, TabopsError
 from console.ui.kit.fields import Choice, FormField, TextField, Toggle
 from console.ui.kit.keys import Key
-from console.ui.kit.reader import Fact, Reader
+from console.ui.kit.paths import PathField, typed_path
+from console.ui.kit.reader import Fact, Reader, facts
 from console.ui.kit.text import BAD, MUTED, block, line
-from console.ui.screens.push.formatting import facts
 from console.ui.screens.push.page import PushingPage
-from console.ui.screens.push.paths import PathField, typed_path
 from console.ui.screens.push.source_form import MODES, names_in
 
 _NO_SOURCE, _FILE, _QUERY = "given at each push", "a file", "a query"

@@ -9,8 +9,9 @@ from console.client.audit import ListPushes, PushRecord
 from console.client.pushes import STAGE_LABELS
 from console.client.targets import GetTarget, ListTargets, RemoveTarget, TargetState
 from console.text import counted
+from console.ui.kit.dialogs import ask, confirm
 from console.ui.kit.keys import Key
-from console.ui.kit.reader import Fact
+from console.ui.kit.reader import Fact, facts
 from console.ui.kit.rows import TableColumn
 from console.ui.kit.table import Table
 from console.ui.kit.text import (
@@ -24,10 +25,11 @@ from console.ui.kit.text import (
     joined,
     line,
     number,
+    state,
 )
 from console.ui.kit.times import clock
 from console.ui.screens.push.candidates import CandidatesScreen
-from console.ui.screens.push.formatting import facts, outcome, row_counts
+from console.ui.screens.push.formatting import row_counts
 from console.ui.screens.push.holds import HoldsScreen
 from console.ui.screens.push.page import PushingPage, Summary, read_only_reason
 from console.ui.screens.push.result import RunScreen
@@ -67,7 +69,7 @@ def _environment(target: TargetState) -> Text:
 def _last_push(target: TargetState) -> Text:
     if not (push := target.last_push):
         return line("never", MUTED)
-    return joined(outcome(push.state), clock.age(push.started_at), by=" ")
+    return joined(state(push.state), clock.age(push.started_at), by=" ")
 
 
 _COLUMNS: list[TableColumn[TargetState]] = [
@@ -144,10 +146,10 @@ class PushScreen(PushingPage):
     async def action_revoke(self) -> None:
         if not (target := self.targets.current):
             return
-        if call := await self.ask(RevokeForm(target.name)):
+        if call := await ask(self.app, RevokeForm(target.name)):
             with self.targets.holding_keys():
                 targets = await self.call(ListTargets())
-            await preview_revocation(self, call, targets)
+            await preview_revocation(self.app, call, targets)
 
     def action_roll_back(self) -> None:
         if target := self.targets.current:
@@ -172,7 +174,7 @@ class PushScreen(PushingPage):
             f"Remove the target {target.name}? Its unattended pushes stop. The audit trail, kept "
             "versions and holds stay, and nothing changes on the server."
         )
-        if await self.confirm("Remove target", question, verb="remove"):
+        if await confirm(self.app, "Remove target", question, verb="remove"):
             await self.call(RemoveTarget(name=target.name))
             self.targets.reload()
             self.app.say(f"Removed {target.name}.")
@@ -206,7 +208,7 @@ class PushScreen(PushingPage):
 def _facts(target: TargetState) -> list[Fact]:
     push = target.last_push
     last = push and joined(
-        outcome(push.state),
+        state(push.state),
         f"{clock.minute(push.started_at)} by {push.by}",
         push.applied == "yes" and row_counts(push.added, push.removed),
     )

@@ -69,7 +69,7 @@ class VersionsScreen(PushingPage):
     async def action_preview(self) -> None:
         if kept := self._versions.current:
             request = PushRequest(target=self.subject, rollback=True, version=kept.version.id)
-            await open_preview(self, PreviewRequest(request))
+            await open_preview(self.app, PreviewRequest(request))
 
     async def _read(self) -> list[Kept]:
         versions = await self.call(ListVersions(target=self.subject))

@@ -40,11 +40,11 @@ def choices(typed: str) -> list[str]:
     folder, slash, start = typed.rpartition("/")
     try:
         with os.scandir(typed_path(folder + slash)) as entries:
-            names = [e.name + "/" * e.is_dir() for e in entries if e.name.startswith(start)]
+            names = [f"{entry.name}/" if entry.is_dir() else entry.name for entry in entries]
     except (OSError, InputError):
         return []
     useful = (name for name in names if name.lower().endswith((*_SUFFIXES, "/")))
-    shown = (name for name in useful if start or not name.startswith("."))
+    shown = (n for n in useful if (n.startswith(start) if start else not n.startswith(".")))
     return sorted(shown, key=lambda name: (name.endswith("/"), name))
 
 
@@ -66,7 +66,7 @@ class PathField(TextField):
 
     def action_complete(self) -> None:
         typed = self.value
-        found = choices(typed) if typed else [self.offer] * bool(self.offer)
+        found = choices(typed) if typed else list(filter(None, [self.offer]))
         folder, slash, start = typed.rpartition("/")
         if not found or start in found:
             self.screen.focus_next()
