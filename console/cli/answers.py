@@ -16,7 +16,6 @@ from console.text import plain_line
 
 Format = Literal["text", "json", "csv"]
 
-PAGE = 250
 _COLOURS = {"-": "red", "+": "green"}
 
 environment_option = click.option(
@@ -65,5 +64,8 @@ def heading(asset: Placed) -> str:
     return f"{asset.name} ({asset.kind} in {where(asset)}{owner})"
 
 
-def find_assets(client: Client, name: str, environment: str | None) -> list[Placed]:
-    return client.call(FindAssets(name=name, environment=environment))
+def asset_keys(client: Client, name: str | None, environment: str | None) -> list[int] | None:
+    """The keys of the assets that `name` fits. None, which means every asset, without a name."""
+    if not name:
+        return None
+    return [each.key for each in client.call(FindAssets(name=name, environment=environment))]

@@ -4,7 +4,7 @@ import click
 import msgspec
 
 from console.cli import output
-from console.cli.answers import Format, format_options
+from console.cli.answers import Format, format_options, print_rows
 from console.cli.engine import engine
 from console.client.blocking import Client
 from console.client.estate import (
@@ -12,11 +12,11 @@ from console.client.estate import (
     AssetFilter,
     AssetSort,
     FailureGroup,
-    Kind,
     ListAssetKeys,
     ListAssets,
     ListFailures,
 )
+from console.kinds import KINDS, Kind
 
 _PAGE = 2000
 
@@ -25,7 +25,7 @@ _PAGE = 2000
 @click.argument("environment", metavar="[ENV]", required=False)
 @click.option("--site", metavar="CONTENT_URL", help="Only this site; '' is the default one.")
 @click.option("--project", metavar="PATH", help="Only this project and those inside it.")
-@click.option("--kind", type=click.Choice(get_args(Kind), case_sensitive=False))
+@click.option("--kind", type=click.Choice(list(KINDS), case_sensitive=False))
 @click.option("--failed", is_flag=True, help="Only those whose last deep pull failed.")
 @click.option("--filter", "text", default="", help="As after / in the console.")
 @click.option("--deleted", is_flag=True, help="The deleted assets instead of the live ones.")
@@ -69,10 +69,8 @@ def command(
         _print_causes(client.call(ListFailures(filter=wanted)), form)
         return
     assets = _fetch(client, wanted, sort, reverse)
-    if form == "json":
-        output.print_json(assets)
-    elif form == "csv":
-        output.print_csv(assets, [name for name in Asset.__struct_fields__ if name != "key"])
+    if form != "text":
+        print_rows(form, assets, [name for name in Asset.__struct_fields__ if name != "key"])
     elif assets:
         _print_assets(assets)
     else:
@@ -80,7 +78,7 @@ def command(
 
 
 def _fetch(client: Client, wanted: AssetFilter, sort: AssetSort, reverse: bool) -> list[Asset]:
-    """The keys first, so that no asset is missed or repeated while a pull reorders them."""
+    """Reads the keys first, so that a pull that reorders the assets cannot hide or repeat one."""
     keys = client.call(ListAssetKeys(filter=wanted, sort=sort, descending=reverse))
     found: dict[int, Asset] = {}
     for start in range(0, len(keys), _PAGE):
@@ -113,10 +111,8 @@ def _status(asset: Asset) -> str:
 
 
 def _print_causes(groups: list[FailureGroup], form: Format) -> None:
-    if form == "json":
-        output.print_json(groups)
-    elif form == "csv":
-        output.print_csv(groups, FailureGroup.__struct_fields__)
+    if form != "text":
+        print_rows(form, groups, FailureGroup.__struct_fields__)
     elif groups:
         output.print_table(FailureGroup.__struct_fields__, map(msgspec.structs.astuple, groups))
     else:

@@ -3,7 +3,7 @@ import shutil
 import signal
 import sys
 import tempfile
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from console.cli import output
+from console.cli.options import Decorator, options, secret_options
 from console.config.secrets import Secret, SecretRef
 from console.errors import InputError
 from console.text import counted, decode
@@ -24,41 +25,30 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _CHOICES = {"date_order": ("dmy", "mdy"), "decimal_mark": (".", ",")}
 
 
-def _source_options(command: Callable[..., None]) -> Callable[..., None]:
-    options = []
-    for table in _TABLES:
-        options += [
-            click.option(
-                f"--{table}",
-                type=click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path),
-                help=f"CSV, xlsx, Parquet or .hyper file of {table} rows; - for stdin.",
-            ),
-            click.option(f"--{table}-query", metavar="SQL", help="Or a SELECT."),
-            click.option(f"--{table}-query-file", type=_FILE, help="Or a file that holds one."),
-        ]
-    for stem, what in (
-        ("source-url", "the queries' SQLAlchemy URL"),
-        ("entitlement-url", "another URL for the entitlement query"),
-    ):
-        options += [
-            click.option(f"--{stem}-env", metavar="VAR", help=f"Variable that holds {what}."),
-            click.option(f"--{stem}-file", metavar="FILE", help="Or a private file that holds it."),
-            click.option(f"--{stem}-command", metavar="CMD", help="Or a command that prints it."),
-        ]
-    for name, value, what in (
-        ("sheet", "NAME", "Sheet of an xlsx file."),
-        ("source-table", "NAME", "Table of a .hyper file."),
-        ("date-order", "dmy|mdy", "How to read 01/02/2026."),
-        ("decimal-mark", ".|,", "How to read 1.234."),
-    ):
-        options += [click.option(f"--{name}", metavar=f"[TABLE=]{value}", multiple=True, help=what)]
-    for option in reversed(options):
-        command = option(command)
-    return command
+def _source_options(table: str) -> Decorator:
+    return options(
+        click.option(
+            f"--{table}",
+            type=click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path),
+            help=f"CSV, xlsx, Parquet or .hyper file of {table} rows; - for stdin.",
+        ),
+        click.option(f"--{table}-query", metavar="SQL", help="Or a SELECT."),
+        click.option(f"--{table}-query-file", type=_FILE, help="Or a file that holds one."),
+    )
+
+
+def _reading_option(flag: str, value: str, meaning: str) -> Decorator:
+    return click.option(flag, metavar=f"[TABLE=]{value}", multiple=True, help=meaning)
 
 
 @click.command("build")
-@_source_options
+@options(*map(_source_options, _TABLES))
+@secret_options("source-url", "the queries' SQLAlchemy URL")
+@secret_options("entitlement-url", "another URL for the entitlement query")
+@_reading_option("--sheet", "NAME", "Sheet of an xlsx file.")
+@_reading_option("--source-table", "NAME", "Table of a .hyper file.")
+@_reading_option("--date-order", "dmy|mdy", "How to read 01/02/2026.")
+@_reading_option("--decimal-mark", ".|,", "How to read 1.234.")
 @click.option(
     "--type",
     "types",
@@ -75,7 +65,7 @@ def _source_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--allow-empty", is_flag=True, help="Accept a source that has no rows.")
 @output.json_option
 def command(
-    into: Path | None, out: Path | None, allow_empty: bool, as_json: bool, **options: Any
+    into: Path | None, out: Path | None, allow_empty: bool, as_json: bool, **given: Any
 ) -> None:
     """Make the Fact + Entitlement data from files or queries.
 
@@ -91,13 +81,13 @@ def command(
     """
     from console.push.publish.build import build
 
-    out = _destination(into, out, options)
+    out = _destination(into, out, given)
     # A cron job's timeout or a closed terminal must not leave gigabytes of scratch files.
     for ending in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(ending) is not signal.SIG_IGN:
             signal.signal(ending, signal.default_int_handler)
     with ExitStack() as stack:
-        fact, entitlement = (_input(table, options, stack) for table in _TABLES)
+        fact, entitlement = (_input(table, given, stack) for table in _TABLES)
         with output.progress() as report:
             built = build(fact, entitlement, out, report, into=into, allow_empty=allow_empty)
     for note in built.notes:
@@ -108,15 +98,15 @@ def command(
         _describe(built, is_model=into is not None)
 
 
-def _destination(into: Path | None, out: Path | None, options: dict[str, Any]) -> Path:
+def _destination(into: Path | None, out: Path | None, given: dict[str, Any]) -> Path:
     if not (out := out or into):
         raise InputError("Say where the data goes: --out FILE.hyper, or --into MODEL.tdsx.")
     suffix = ".tdsx" if into else ".hyper"
     if out.suffix.lower() != suffix:
         raise InputError(f"{out} cannot take this data. Give a file whose name ends in {suffix}.")
-    if into and options["types"]:
+    if into and given["types"]:
         raise InputError("The model has its own types. Leave out --type, or make a new model.")
-    files = [options[table] for table in _TABLES if options[table]]
+    files = [given[table] for table in _TABLES if given[table]]
     if files.count(Path("-")) > 1:
         raise InputError("Only one source can come from stdin. Put the other in a file.")
     if any(file.resolve() == out.resolve() for file in files):
@@ -124,23 +114,23 @@ def _destination(into: Path | None, out: Path | None, options: dict[str, Any]) -
     return out
 
 
-def _input(table: str, options: dict[str, Any], stack: ExitStack) -> "Input":
+def _input(table: str, given: dict[str, Any], stack: ExitStack) -> "Input":
     from console.push.publish.build import Input
     from console.push.sources import FileSource, QuerySource, ReadOptions
 
-    file, query, query_file = (options[table + way] for way in ("", "_query", "_query_file"))
+    file, query, query_file = (given[table + way] for way in ("", "_query", "_query_file"))
     if sum(way is not None for way in (file, query, query_file)) != 1:
         raise InputError(f"Give one of --{table}, --{table}-query and --{table}-query-file.")
     reading = ReadOptions(
-        sheet=_setting(table, "sheet", options),
-        table=_setting(table, "source_table", options),
-        date_order=_setting(table, "date_order", options),
-        decimal_mark=_setting(table, "decimal_mark", options),
+        sheet=_setting(table, "sheet", given),
+        table=_setting(table, "source_table", given),
+        date_order=_setting(table, "date_order", given),
+        decimal_mark=_setting(table, "decimal_mark", given),
     )
-    types = _types(table, options["types"])
+    types = _types(table, given["types"])
     if file is None:
         sql = _read_query(query_file) if query_file else query
-        return Input(QuerySource(_url(table, options), sql, f"the {table} query", reading), types)
+        return Input(QuerySource(_url(table, given), sql, f"the {table} query", reading), types)
     is_stdin = file == Path("-")
     path = file if file.is_file() and not is_stdin else _spooled(None if is_stdin else file, stack)
     return Input(FileSource(path, "stdin" if is_stdin else str(file), reading), types)
@@ -163,13 +153,13 @@ def _read_query(path: Path) -> str:
         raise InputError(f"{path} is not text. Save it as UTF-8.") from None
 
 
-def _setting(table: str, key: str, options: dict[str, Any]) -> Any:
+def _setting(table: str, key: str, given: dict[str, Any]) -> Any:
     """An option's value for one table: that after `TABLE=`, else the one for both."""
     values: dict[str | None, str] = {}
-    for given in options[key]:
-        prefix, _, rest = given.partition("=")
+    for text in given[key]:
+        prefix, _, rest = text.partition("=")
         is_for_one = prefix.lower() in _TABLES and rest
-        values[prefix.lower() if is_for_one else None] = rest if is_for_one else given
+        values[prefix.lower() if is_for_one else None] = rest if is_for_one else text
     value = values.get(table, values.get(None))
     if value is not None and key in _CHOICES and value not in _CHOICES[key]:
         first, second = _CHOICES[key]
@@ -193,9 +183,9 @@ def _types(table: str, given: Collection[str]) -> dict[str, str]:
     return types
 
 
-def _url(table: str, options: dict[str, Any]) -> Secret:
+def _url(table: str, given: dict[str, Any]) -> Secret:
     for key in (f"{table}_url", "source_url"):
-        ways = [options.get(f"{key}_{way}") for way in ("env", "file", "command")]
+        ways = [given.get(f"{key}_{way}") for way in ("env", "file", "command")]
         if not (reference := SecretRef(key, *ways)):
             continue
         flag = "--" + key.replace("_", "-")

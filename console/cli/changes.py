@@ -1,15 +1,13 @@
-from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 
 import click
-from msgspec.structs import replace
 
 from console.cli import answers, output
 from console.cli.engine import engine
-from console.client.blocking import Client
 from console.client.insight import APPROXIMATE, ListRevisions, Revision
+from console.client.paging import PAGE, pages
 from console.client.reports import CHANGE_COLUMNS, change_rows
 from console.errors import InputError
 from console.units import parse_duration, timestamp
@@ -39,10 +37,11 @@ def command(
       tabops changes 'Sales Overview' --csv
     """
     start, client = _moment(since) if since else None, engine()
-    keys = [each.key for each in answers.find_assets(client, asset, environment)] if asset else None
-    size = min(limit or answers.PAGE, answers.PAGE)
+    keys = answers.asset_keys(client, asset, environment)
+    size = min(limit or PAGE, PAGE)
     call = ListRevisions(keys=keys, environment=environment, since=start, limit=size, changes=True)
-    revisions = islice(_revisions(client, call), limit)
+    found = (revision for page in pages(client.call, call) for revision in page.revisions)
+    revisions = islice(found, limit)
     if form != "text":
         answers.print_rows(form, change_rows(revisions), CHANGE_COLUMNS)
         return
@@ -64,12 +63,6 @@ def _moment(text: str) -> str:
         with suppress(InputError, OverflowError):
             return timestamp(datetime.now(UTC) - timedelta(seconds=parse_duration(text)))
     raise InputError(f"--since {text!r} is not a time. Write it like 12h, 7d or 2026-01-31.")
-
-
-def _revisions(client: Client, call: ListRevisions) -> Iterator[Revision]:
-    while page := client.call(call).revisions:
-        yield from page
-        call = replace(call, before=page[-1].number)
 
 
 def _print(revision: Revision) -> None:

@@ -1,12 +1,12 @@
-from collections.abc import Iterator
+from itertools import chain
 
 import click
 
 from console.cli import answers, output
 from console.cli.engine import engine
-from console.client.blocking import Client
-from console.client.contents import AssetColumns, ColumnPage, ListColumnUsage
-from console.client.reports import USAGE_COLUMNS, usage_rows
+from console.client.contents import ListColumnUsage
+from console.client.paging import pages
+from console.client.reports import USAGE_COLUMNS, Row, usage_rows
 from console.text import plain_line
 
 
@@ -23,31 +23,18 @@ def command(environment: str | None, used: bool, form: answers.Format) -> None:
     Example:
       tabops columns --used --csv > column-usage.csv
     """
-    client = engine()
-    first = client.call(ListColumnUsage(environment=environment))
-    assets = _assets(client, environment, first)
+    found = pages(engine().call, ListColumnUsage(environment=environment))
+    first = next(found)
+    assets = (asset for page in chain([first], found) for asset in page.assets)
     rows = (row for row in usage_rows(assets) if row["usage"] == "used" or not used)
     if form == "text":
-        output.print_table(
-            ("asset", "table", "column", "usage", "ways"),
-            (
-                (
-                    row["name"],
-                    ".".join(filter(None, (row["database"], row["schema"], row["table"]))) or None,
-                    row["column"] or None,
-                    row["usage"] + (" (unresolved)" if row["unresolved"] else ""),
-                    ", ".join(row["ways"]),
-                )
-                for row in rows
-            ),
-        )
+        output.print_table(("asset", "table", "column", "usage", "ways"), map(_line, rows))
     else:
         answers.print_rows(form, rows, USAGE_COLUMNS)
     output.note(plain_line(str(first.coverage)))
 
 
-def _assets(client: Client, environment: str | None, page: ColumnPage) -> Iterator[AssetColumns]:
-    yield from page.assets
-    while page.next is not None:
-        page = client.call(ListColumnUsage(environment=environment, after=page.next))
-        yield from page.assets
+def _line(row: Row) -> tuple[object, ...]:
+    table = ".".join(filter(None, (row["database"], row["schema"], row["table"])))
+    usage = row["usage"] + (" (unresolved)" if row["unresolved"] else "")
+    return row["name"], table or None, row["column"] or None, usage, ", ".join(row["ways"])

@@ -19,11 +19,11 @@ def open_console(home: Home, notice: str = "") -> None:
     if os.environ.get("TERM") == "dumb":
         raise InputError("The console cannot draw with TERM=dumb. Try: TERM=xterm tabops")
     launch.connect(home)
-    # Textual holds a paint back until a frame has passed since the last. It paints only on change.
+    # Textual waits a frame between two paints, so a high frame rate makes keys answer sooner.
     os.environ.setdefault("TEXTUAL_FPS", "250")
-    # A cut connection would leave the operator's own terminal stuck in that keyboard mode.
+    # A cut connection would leave the operator's terminal stuck in the Kitty keyboard mode.
     os.environ.setdefault("TEXTUAL_DISABLE_KITTY_KEY", "1")
-    # Imports make no garbage worth looking for. The console turns collection on again.
+    # Garbage collection only slows the imports down. `run_console` turns it on again.
     gc.disable()
     from console.ui.terminal import run_console
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from console.cli import output
-from console.cli.answers import Format, format_options, print_difference, say_line
+from console.cli.answers import Format, format_options, print_difference, print_rows, say_line
 from console.documents.model import Document, DocumentChange
 from console.errors import InputError
 from console.text import plain_line
@@ -30,10 +30,8 @@ def command(old: str, new: str, form: Format) -> None:
 
     before, after = _read(old), _read(new)
     changes = diff(before, after)
-    if form == "json":
-        output.print_json(changes)
-    elif form == "csv":
-        output.print_csv(changes, _CSV_COLUMNS)
+    if form != "text":
+        print_rows(form, changes, _CSV_COLUMNS)
     elif not changes:
         output.say("Nothing of meaning changed.")
     else:

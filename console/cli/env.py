@@ -7,7 +7,7 @@ from console.cli.env_options import environment_options, save_call
 from console.cli.output import confirm, json_option, print_json, print_table, say
 from console.cli.status import describe_age
 from console.client.admin import Check, CheckEnvironment, RemoveEnvironment, SaveEnvironment
-from console.client.pulls import ListEnvironments
+from console.client.pulls import EnvironmentState, ListEnvironments
 from console.errors import InputError, TabopsError
 
 
@@ -72,20 +72,15 @@ def list_environments(as_json: bool) -> None:
     elif not states:
         say("There is no environment yet. Add one with `tabops env add`.")
     else:
-        print_table(
-            ("name", "url", "health", "assets", "last good pull", "marked"),
-            (
-                (
-                    state.name,
-                    state.url,
-                    state.health,
-                    f"{state.counts.assets:,}",
-                    describe_age(state.last_good_pull_at),
-                    ("production " * state.production + "read-only" * state.read_only) or None,
-                )
-                for state in states
-            ),
-        )
+        header = ("name", "url", "health", "assets", "last good pull", "marked")
+        print_table(header, map(_line, states))
+
+
+def _line(state: EnvironmentState) -> tuple[object, ...]:
+    marks = {"production": state.production, "read-only": state.read_only}
+    marked = " ".join(mark for mark, is_set in marks.items() if is_set)
+    age = describe_age(state.last_good_pull_at)
+    return state.name, state.url, state.health, f"{state.counts.assets:,}", age, marked or None
 
 
 @command.command("test")

@@ -2,31 +2,21 @@
 
 import os
 import sys
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
+from console.cli.options import options, secret_options
 from console.cli.output import has_terminal
 from console.client.admin import SaveEnvironment
 from console.config.environment import ALL_SITES
 from console.errors import InputError
 
-F = TypeVar("F", bound=Callable[..., object])
-
 _REPOSITORY = "repository_"
 
 
-def _secret_options(stem: str, what: str) -> list[Callable[[Any], Any]]:
-    return [
-        click.option(f"--{stem}-env", metavar="VAR", help=f"Variable that holds {what}."),
-        click.option(f"--{stem}-file", metavar="FILE", help="Or a private file that holds it."),
-        click.option(f"--{stem}-command", metavar="CMD", help="Or a command that prints it."),
-    ]
-
-
-_OPTIONS = [
+environment_options = options(
     click.option("--url", metavar="URL", help="The server, or any of its pages from a browser."),
     click.option(
         "--site",
@@ -37,12 +27,12 @@ _OPTIONS = [
     ),
     click.option("--all-sites", is_flag=True, help="Every site that the account can enter."),
     click.option("--token-name", metavar="NAME", help="Name of a personal access token."),
-    *_secret_options("token", "the token's secret"),
+    secret_options("token", "the token's secret"),
     click.option("--username", metavar="NAME", help="User of a password or connected app."),
-    *_secret_options("password", "the password"),
+    secret_options("password", "the password"),
     click.option("--app-client-id", metavar="ID", help="Client ID of a connected app."),
     click.option("--app-secret-id", metavar="ID", help="Secret ID of that app."),
-    *_secret_options("app-secret", "the app's secret value"),
+    secret_options("app-secret", "the app's secret value"),
     click.option(
         "--paste-secret",
         is_flag=True,
@@ -58,19 +48,13 @@ _OPTIONS = [
     click.option("--repository-port", type=int, help="Its port (8060)."),
     click.option("--repository-database", metavar="NAME", help="Its database (workgroup)."),
     click.option("--repository-user", metavar="NAME", help="Its user (readonly)."),
-    *_secret_options("repository-password", "that user's password"),
+    secret_options("repository-password", "that user's password"),
     click.option("--no-repository", is_flag=True, help="Pull over REST only."),
-]
+)
 
 
-def environment_options(command: F) -> F:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
-
-
-def save_call(name: str, options: dict[str, Any], *, update: bool) -> SaveEnvironment:
-    given = {key: value for key, value in options.items() if value not in (None, ())}
+def save_call(name: str, flags: dict[str, Any], *, update: bool) -> SaveEnvironment:
+    given = {key: value for key, value in flags.items() if value not in (None, ())}
     secret = _read_secret() if given.pop("paste_secret") else None
     if given.pop("all_sites"):
         given["sites"] = [ALL_SITES]

@@ -39,7 +39,7 @@ def command(
       tabops findings --acknowledge 12
     """
     client = engine()
-    keys = [each.key for each in answers.find_assets(client, asset, environment)] if asset else None
+    keys = answers.asset_keys(client, asset, environment)
     if numbers:
         known = client.call(ListFindings(keys=keys, environment=environment, closed=True))
         if unknown := set(numbers) - {each.number for each in known}:

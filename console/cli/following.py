@@ -17,7 +17,7 @@ def following_pulls(client: Client, environment: str | None) -> Iterator[None]:
         if not isinstance(event, PullProgress) or environment not in (None, event.environment):
             return
         running[event.environment] = event
-        # One bar: it stays with an environment until that one is idle.
+        # There is one bar, so it follows one environment until that is idle.
         for name, pulls in running.items():
             if progress := pulls.shallow or pulls.deep:
                 report(f"{name}: {progress.phase}", progress.done, progress.total)

@@ -15,7 +15,7 @@ from console.text import plain_block
 COMMANDS = {
     "Start": ("demo", "env"),
     "Know the estate": (
-        *("pull", "assets", "reprocess", "history", "pause", "resume", "cancel"),
+        *("pull", "assets", "reprocess", "pause", "resume", "cancel"),
         *("show", "uses", "search", "unused", "columns", "changes", "findings", "inspect", "diff"),
     ),
     "Keep entitlements fresh": (
@@ -25,29 +25,40 @@ COMMANDS = {
 }
 
 
+def _sections() -> dict[str, list[str]]:
+    """The commands of this package, and those that table specs give."""
+    from console.client.tables import TABLES
+
+    return {
+        title: [*names, *(name for name, spec in TABLES.items() if spec.section == title)]
+        for title, names in COMMANDS.items()
+    }
+
+
 class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for names in COMMANDS.values() for name in names]
+        return [name for names in _sections().values() for name in names]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
-            return None
-        command: click.Command = importlib.import_module(f"console.cli.{cmd_name}").command
-        return command
+        if any(cmd_name in names for names in COMMANDS.values()):
+            command: click.Command = importlib.import_module(f"console.cli.{cmd_name}").command
+            return command
+        from console.cli.table import table_command
+
+        return table_command(cmd_name) if cmd_name in self.list_commands(ctx) else None
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        known = self.list_commands(ctx)
-        if args[0] not in known and not ctx.resilient_parsing:
+        if self.get_command(ctx, args[0]) is None and not ctx.resilient_parsing:
             import difflib
 
-            if close := difflib.get_close_matches(args[0], known, n=1):
+            if close := difflib.get_close_matches(args[0], self.list_commands(ctx), n=1):
                 ctx.fail(f"No such command {args[0]!r}. Did you mean {close[0]!r}?")
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, names in COMMANDS.items():
+        for title, names in _sections().items():
             commands = ((name, self.get_command(ctx, name)) for name in names)
             with formatter.section(title):
                 formatter.write_dl([(n, c.get_short_help_str(64)) for n, c in commands if c])

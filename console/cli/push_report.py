@@ -13,7 +13,8 @@ _SHOWN_WORKBOOKS = 10
 
 def show_preview(preview: Preview, say: Say) -> None:
     is_unmarked = preview.production and preview.environment != "production"
-    marks = ", production" * is_unmarked + ", read-only" * preview.read_only
+    marks = ", production" if is_unmarked else ""
+    marks += ", read-only" if preview.read_only else ""
     rows = counted(preview.rows, "row")
     if preview.held_rows:
         rows += f" (and {preview.held_rows:,} left out for users on hold)"
@@ -76,7 +77,7 @@ def _user_line(change: UserChange, *, losses_only: bool = False) -> str:
         parts.append(f"loses{everything} {_rows(change, change.losses, change.lost)}")
     if change.gained and not losses_only:
         parts.append(f"gains {_rows(change, change.gains, change.gained)}")
-    unknown = " (unknown to the site)" * change.unknown_to_site
+    unknown = " (unknown to the site)" if change.unknown_to_site else ""
     return plain_line(f"  {change.user or '(no user)'}{unknown} {'; '.join(parts)}")
 
 

@@ -3,7 +3,7 @@ import sys
 import click
 
 from console.cli import output
-from console.cli.answers import Format, format_options
+from console.cli.answers import Format, format_options, print_rows
 from console.cli.engine import engine
 from console.client.audit import GetAccess, ListPushes, PushRecord
 from console.client.pushes import ListRowChanges, RowChange
@@ -53,10 +53,8 @@ def command(
 
 def _show_trail(call: ListPushes, form: Format) -> None:
     page = engine().call(call)
-    if form == "json":
-        output.print_json(page.pushes)
-    elif form == "csv":
-        output.print_csv(page.pushes, PushRecord.__struct_fields__)
+    if form != "text":
+        print_rows(form, page.pushes, PushRecord.__struct_fields__)
     elif page.pushes:
         header = ("push", "started", "by", "what", "target", "state", "applied", "change", "note")
         output.print_table(header, map(_line, page.pushes))
@@ -68,11 +66,12 @@ def _show_trail(call: ListPushes, form: Format) -> None:
 
 def _line(record: PushRecord) -> tuple[object, ...]:
     what = record.mode if record.kind == "push" else f"{record.kind} {record.user or ''}".strip()
-    marks = ", forced" * record.forced + ", revocations only" * record.revocations_only
+    what += ", forced" if record.forced else ""
+    what += ", revocations only" if record.revocations_only else ""
     change = None if record.added is None else f"+{record.added:,} -{record.removed:,}"
     note = filter(None, (record.reason, record.message if record.exit_code else None))
     return (
-        *(record.id, record.started_at, record.by, what + marks),
+        *(record.id, record.started_at, record.by, what),
         *(record.target or f"{record.datasource}/{record.table}", record.state, record.applied),
         *(change, " - ".join(note) or None),
     )

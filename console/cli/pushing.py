@@ -11,6 +11,7 @@ import click
 import msgspec
 
 from console.cli import output, push_report
+from console.cli.options import options
 from console.client.blocking import Client
 from console.client.protocol import Event
 from console.client.pushes import (
@@ -53,7 +54,7 @@ class Flags(NamedTuple):
         )
 
 
-_SEND_OPTIONS = (
+_send_options = options(
     click.option("--dry-run", is_flag=True, help="Show the preview and send nothing."),
     click.option("--yes", "-y", is_flag=True, help="Do not ask before sending."),
     click.option("--force", is_flag=True, help="Override the guards' thresholds, on record."),
@@ -77,10 +78,7 @@ def send_options(function: Callable[..., None]) -> Callable[..., None]:
         flags = Flags(**{name: arguments.pop(name) for name in Flags._fields if name in arguments})
         function(flags=flags, **arguments)
 
-    command: Callable[..., None] = with_flags
-    for option in reversed(_SEND_OPTIONS):
-        command = option(command)
-    return command
+    return _send_options(with_flags)
 
 
 @contextmanager
@@ -156,9 +154,8 @@ def conclude(client: Client, preview: Preview, flags: Flags) -> NoReturn:
             result = declined
         else:
             with following(client) as ticket:
-                result = client.call(
-                    SendPush(preview=preview.id, options=flags.options, ticket=ticket)
-                )
+                call = SendPush(preview=preview.id, options=flags.options, ticket=ticket)
+                result = client.call(call)
     finally:
         with suppress(EngineUnreachableError):
             client.call(DiscardPreview(preview=preview.id))
@@ -170,16 +167,11 @@ def agrees(question: str, production: list[str]) -> bool:
     if not production:
         return output.confirm(question)
     output.note(question)
-    return all(
-        click.prompt(
-            plain_line(f"{name} is a production environment. Type its name to go ahead"),
-            default="",
-            show_default=False,
-            err=True,
-        ).strip()
-        == name
-        for name in production
-    )
+    for name in production:
+        prompt = plain_line(f"{name} is a production environment. Type its name to go ahead")
+        if click.prompt(prompt, default="", show_default=False, err=True).strip() != name:
+            return False
+    return True
 
 
 def finish(result: PushResult, flags: Flags) -> NoReturn:
@@ -221,6 +213,6 @@ def _ask(preview: Preview) -> PushResult | None:
         message = "Nothing was sent, as there is no terminal to confirm on. Add --yes to send."
         return _unsent(preview, message, InputError.exit_code)
     question = f"Send this to {preview.datasource} in {preview.environment}?"
-    if agrees(question, [preview.environment] * preview.production):
+    if agrees(question, [preview.environment] if preview.production else []):
         return None
     return _unsent(preview, "It was not confirmed, so nothing was sent.", RefusedError.exit_code)

@@ -3,6 +3,7 @@ import click
 from console.cli import answers, output
 from console.cli.engine import engine
 from console.client.insight import Hit, Search
+from console.client.paging import PAGE, pages
 from console.client.reports import HIT_COLUMNS, hit_rows
 from console.text import plain_line
 
@@ -27,14 +28,10 @@ def command(
     """
     client, text = engine(), " ".join(words)
     found: dict[int, Hit] = {}
-    offset = 0
-    while True:
-        size = min(answers.PAGE, limit - offset) if limit else answers.PAGE
-        page = client.call(
-            Search(text=text, environment=environment, offset=offset, limit=size, matches=True)
-        )
-        found |= {hit.key: hit for hit in page.hits}
-        if (offset := offset + size) >= min(page.total, limit or page.total):
+    call = Search(text=text, environment=environment, limit=min(limit or PAGE, PAGE), matches=True)
+    for page in pages(client.call, call):
+        found |= {hit.key: hit for hit in page.hits[: limit - len(found) if limit else None]}
+        if len(found) == limit:
             break
     if form == "text":
         for hit in found.values():

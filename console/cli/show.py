@@ -5,7 +5,7 @@ from console.cli import answers, output
 from console.cli.engine import engine
 from console.client.contents import Contents, GetContents
 from console.client.estate import Asset, GetAsset
-from console.client.insight import Finding, ListFindings
+from console.client.insight import FindAssets, Finding, ListFindings
 from console.client.reports import without_key
 from console.errors import InputError
 from console.text import plain_line
@@ -25,7 +25,7 @@ def command(name: str, environment: str | None, as_json: bool) -> None:
       tabops show 'Finance/Sales Overview' --json
     """
     client = engine()
-    found = answers.find_assets(client, name, environment)
+    found = client.call(FindAssets(name=name, environment=environment))
     if len(found) > 1:
         choices = "".join(f"\n  {each.id}  {plain_line(answers.heading(each))}" for each in found)
         raise InputError(f"{name!r} fits several assets. Give an ID, or add --env:{choices}")

@@ -62,22 +62,8 @@ def _print_status(status: Status) -> None:
         say(f"The engine is running: tabops {status.version}, pid {status.pid}, started {started}.")
     if status.environments:
         say()
-        print_table(
-            ("environment", "health", "assets", "queued", "failed", "last good pull", "now"),
-            (
-                (
-                    state.name,
-                    state.health,
-                    *(
-                        f"{n:,}"
-                        for n in (state.counts.assets, state.counts.queued, state.counts.failed)
-                    ),
-                    describe_age(state.last_good_pull_at),
-                    _describe_work(state),
-                )
-                for state in status.environments
-            ),
-        )
+        header = ("environment", "health", "assets", "queued", "failed", "last good pull", "now")
+        print_table(header, map(_line, status.environments))
     if status.targets:
         say()
         print_table(
@@ -90,6 +76,12 @@ def _print_status(status: Status) -> None:
         say(f"Problem: {problem}")
     for warning in status.warnings:
         say(f"Warning: {warning}")
+
+
+def _line(state: EnvironmentState) -> tuple[str, ...]:
+    counts = (f"{n:,}" for n in (state.counts.assets, state.counts.queued, state.counts.failed))
+    age = describe_age(state.last_good_pull_at)
+    return state.name, state.health, *counts, age, _describe_work(state)
 
 
 def _describe_work(state: EnvironmentState) -> str:

@@ -1,23 +1,21 @@
 """The flags that name a table and say how to read rows for it. Each is a key of a target."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
+from console.cli.options import options
 from console.errors import InputError
 
-F = TypeVar("F", bound=Callable[..., None])
-
 _MODES = ("replace", "append", "upsert", "update", "delete")
-_PLACE = (
+place_options = options(
     click.option("--env", "environment", metavar="ENV", help="The environment."),
     click.option("--datasource", metavar="NAME_OR_ID", help="The data source."),
     click.option("--site", metavar="CONTENT_URL", help="Its site, to tell namesakes apart."),
     click.option("--connection", metavar="NAME_OR_ID", help="One of its several connections."),
     click.option("--table", metavar="SCHEMA.TABLE", help="The table. Default: the only one."),
 )
-_READING = (
+reading_options = options(
     click.option("--mode", type=click.Choice(_MODES, False), help="Default: replace."),
     click.option("--key", multiple=True, metavar="COLUMN", help="Identifies a row. Repeatable."),
     click.option("--user-column", metavar="COLUMN", help="Default: the security filter's."),
@@ -38,18 +36,6 @@ _READING = (
     click.option("--allow-empty", is_flag=True, help="Accept a source with no rows."),
     click.option("--allow-extra-columns", is_flag=True, help="Skip columns that the table lacks."),
 )  # fmt: skip
-
-
-def place_options(function: F) -> F:
-    for option in reversed(_PLACE):
-        function = option(function)
-    return function
-
-
-def reading_options(function: F) -> F:
-    for option in reversed(_READING):
-        function = option(function)
-    return function
 
 
 def as_settings(given: dict[str, Any]) -> dict[str, Any]:

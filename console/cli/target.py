@@ -1,5 +1,5 @@
 import os
-from collections.abc import Callable
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -7,8 +7,10 @@ import click
 
 from console.cli import output
 from console.cli.engine import engine
+from console.cli.options import options
 from console.cli.table_options import as_settings, is_guard, place_options, reading_options
 from console.client.targets import (
+    Candidate,
     GetTarget,
     ListCandidates,
     ListTargets,
@@ -17,7 +19,7 @@ from console.client.targets import (
 )
 
 _SHARE, _COUNT = click.FloatRange(0), click.IntRange(0)
-_OPTIONS = (
+_target_options = options(
     place_options,
     click.option("--from", "source", metavar="FILE", help="A file that the engine can read."),
     click.option("--query", metavar="SQL", help="A query to push the rows of."),
@@ -38,12 +40,6 @@ _OPTIONS = (
     click.option("--webhook-command", metavar="COMMAND", help="The same, from a command."),
     output.json_option,
 )
-
-
-def _target_options(function: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_OPTIONS):
-        function = option(function)
-    return function
 
 
 @click.group("target")
@@ -103,29 +99,9 @@ def list_targets(as_json: bool) -> None:
     if as_json:
         output.print_json(states)
     elif states:
-        output.print_table(
-            (
-                "name",
-                "environment",
-                "data source",
-                "table",
-                "schedule",
-                "last good push",
-                "problem",
-            ),
-            (
-                (
-                    s.name,
-                    s.environment,
-                    s.datasource,
-                    s.table,
-                    s.schedule,
-                    s.last_good_push_at,
-                    s.problem,
-                )
-                for s in states
-            ),
-        )
+        header = ("name", "environment", "data source", "table", "schedule", "last good push")
+        fields = ("name", "environment", "datasource", "table", "schedule", "last_good_push_at")
+        output.print_table((*header, "problem"), map(attrgetter(*fields, "problem"), states))
     else:
         output.say("There is no target yet. Add one with `tabops target add`.")
 
@@ -156,17 +132,13 @@ def candidates(environment: str | None, as_json: bool) -> None:
     if as_json:
         output.print_json(found)
         return
-    output.print_table(
-        ("environment", "data source", "tables, or why it is refused"),
-        (
-            (
-                each.environment,
-                f"{each.project}/{each.name}",
-                each.refusal or ", ".join(f"{table.schema}.{table.name}" for table in each.tables),
-            )
-            for each in found
-        ),
-    )
+    header = ("environment", "data source", "tables, or why it is refused")
+    output.print_table(header, map(_candidate_line, found))
+
+
+def _candidate_line(each: Candidate) -> tuple[str, ...]:
+    tables = ", ".join(f"{table.schema}.{table.name}" for table in each.tables)
+    return each.environment, f"{each.project}/{each.name}", each.refusal or tables
 
 
 @command.command()

@@ -3,6 +3,7 @@ import click
 from console.cli import answers, output
 from console.cli.engine import engine
 from console.client.insight import Idle, ListUnused
+from console.client.paging import pages
 from console.client.reports import IDLE_COLUMNS, without_key
 from console.text import plain_line
 
@@ -29,13 +30,9 @@ def command(
     client = engine()
     found: list[Idle] = []
     for of_fields in (False, True) if datasources == fields else (fields,):
-        after: int | None = 0
-        while after is not None:
-            page = client.call(
-                ListUnused(environment=environment, fields=of_fields, text=text, after=after)
-            )
+        call = ListUnused(environment=environment, fields=of_fields, text=text)
+        for page in pages(client.call, call):
             found += page.rows
-            after = page.next
     if form != "text":
         answers.print_rows(form, map(without_key, found), IDLE_COLUMNS)
     elif found:

@@ -3,6 +3,7 @@ import click
 from console.cli import answers, output
 from console.cli.engine import engine
 from console.client.insight import Chain, Dependent, FindUses, Impact
+from console.client.paging import PAGE, pages
 from console.client.reports import STEP, USE_COLUMNS, use_rows
 from console.text import counted, plain_line
 
@@ -23,18 +24,10 @@ def command(name: str, environment: str | None, form: answers.Format) -> None:
       tabops uses orders.amount
       tabops uses '[sales].[Order Lines]' --csv > impact.csv
     """
-    client = engine()
     found: dict[int, Dependent] = {}
-    offset = 0
-    while True:
-        impact = client.call(
-            FindUses(
-                name=name, environment=environment, offset=offset, limit=answers.PAGE, chains=True
-            )
-        )
+    call = FindUses(name=name, environment=environment, limit=PAGE, chains=True)
+    for impact in pages(engine().call, call):
         found |= {each.key: each for each in impact.dependents}
-        if (offset := offset + answers.PAGE) >= impact.total:
-            break
     if form == "text":
         _print(list(found.values()), impact)
     else:

@@ -136,7 +136,9 @@ class ConsoleApp(AppWithoutLocals, inherit_bindings=False):
 
     def open(self, name: str, **arguments: object) -> None:
         """Open a screen of the registry on top of this one."""
-        self.push_screen(SCREENS[name].load()(**arguments))
+        screen = SCREENS[name].make(**arguments)
+        screen.opened_as = name
+        self.push_screen(screen)
 
     def jump_to(self, asset: Asset | int) -> None:
         """Go back to the main screen, with the cursor on an asset or on the one with this key."""
@@ -159,8 +161,7 @@ class ConsoleApp(AppWithoutLocals, inherit_bindings=False):
         return not (self.top.holds_draft and action in ("visit", "leave"))
 
     def action_visit(self, name: str) -> None:
-        kind = SCREENS[name].load()
-        if opened := [screen for screen in self.screen_stack if isinstance(screen, kind)]:
+        if opened := [s for s in self.screen_stack if getattr(s, "opened_as", None) == name]:
             self._return_to(opened[-1])
         else:
             self.open(name)

@@ -3,6 +3,8 @@
 import importlib
 from typing import Any, NamedTuple
 
+from console.client.tables import TABLES
+
 
 class Entry(NamedTuple):
     # A module of `console.ui.screens`, and the class in it.
@@ -12,10 +14,11 @@ class Entry(NamedTuple):
     key: str = ""
     help: str = ""
     label: str = ""
+    arguments: tuple[str, ...] = ()
 
-    def load(self) -> Any:
+    def make(self, **arguments: object) -> Any:
         module = importlib.import_module(f"console.ui.screens.{self.module}")
-        return getattr(module, self.class_name)
+        return getattr(module, self.class_name)(*self.arguments, **arguments)
 
 
 SCREENS = {
@@ -29,4 +32,8 @@ SCREENS = {
         "connections", "ConnectionsScreen", "C", "Connection manager", "connections"
     ),
     "audit": Entry("audit", "AuditScreen", "A", "Audit trail of pushes", "audit"),
+    **{
+        name: Entry("table", "TableScreen", spec.key, spec.title, arguments=(name,))
+        for name, spec in TABLES.items()
+    },
 }

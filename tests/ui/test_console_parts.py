@@ -7,9 +7,10 @@ from rich.cells import cell_len
 from rich.segment import Segment
 
 from console.client.pulls import EnvironmentState, Progress
+from console.filters import parse_filter
 from console.ui.kit import look
 from console.ui.kit.canvas import fit
-from console.ui.kit.rows import GAP, matches, share_width
+from console.ui.kit.rows import GAP, share_width
 from console.ui.kit.text import line, sparkline
 from console.ui.kit.times import Clock
 from console.ui.preferences import Preferences, load_preferences
@@ -61,7 +62,8 @@ def test_columns_fill_their_pane_and_keep_name_and_status(width):
     ],
 )
 def test_the_filter_of_a_list(text, expected):
-    assert matches(text, {"time": "09:30:00", "level": "error", "asset": "sales"}) is expected
+    cells = {"time": "09:30:00", "level": "error", "asset": "sales"}
+    assert parse_filter(text, cells).matches(cells) is expected
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,8 @@ from collections.abc import Awaitable, Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from console.filters import parse_filter
+
 Row = TypeVar("Row")
 
 GAP = 2
@@ -86,9 +88,10 @@ class ListSource(Generic[Row]):
 
     def select(self, view: View) -> Sequence[Row]:
         rows = self.rows
-        if view.text.strip(" !"):
+        typed = parse_filter(view.text, {column.title.casefold() for column in self._columns})
+        if typed.terms:
             self._texts = {self._row_id(row): self._text_of(row) for row in rows}
-            rows = [row for row in rows if matches(view.text, self._texts[self._row_id(row)][1])]
+            rows = [row for row in rows if typed.matches(self._texts[self._row_id(row)][1])]
         if view.sort and callable(view.sort.sort):
             rows = sorted(rows, key=view.sort.sort, reverse=view.descending)
         return rows
@@ -105,16 +108,3 @@ class ListSource(Generic[Row]):
     def _cells(self, row: Row) -> dict[str, str]:
         cells = ((column.title, column.cell(row)) for column in self._columns)
         return {title.casefold(): "" if c is None else str(c).casefold() for title, c in cells}
-
-
-def matches(text: str, cells: dict[str, str]) -> bool:
-    """Every word must be in some cell, or as `title:word` in that one. A leading `!` inverts."""
-    text = text.strip().casefold()
-
-    def is_found(word: str) -> bool:
-        title, colon, value = word.partition(":")
-        if colon and title in cells:
-            return value in cells[title]
-        return any(word in cell for cell in cells.values())
-
-    return all(map(is_found, text.removeprefix("!").split())) != text.startswith("!")

@@ -112,6 +112,8 @@ class Page(BaseScreen[None]):
 
     # Whether the banner lists the engine's problems, and not only an outage.
     shows_problems = False
+    # Its name in the registry, if it was opened by that.
+    opened_as = ""
 
     def __init__(self) -> None:
         super().__init__()
@@ -119,7 +121,7 @@ class Page(BaseScreen[None]):
         self.subject = ""
         # The environment whose production and read-only marks the header shows.
         self.environment: str | None = None
-        self._header = Header(lambda: (self.TITLE, self.subject, self.environment))
+        self._header = Header(lambda: (self.title, self.subject, self.environment))
         self._banner = Banner(self.alerts)
 
     def body(self) -> ComposeResult:

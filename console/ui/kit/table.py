@@ -179,7 +179,7 @@ class Table(Grid[Row]):
             self.app.copy(self._copy(row) if self._copy else "\t".join(self._cells(row).values()))
 
     async def action_export(self) -> None:
-        name = "-".join((self.app.top.TITLE or "rows").lower().split())
+        name = "-".join((self.app.top.title or "rows").lower().split())
         titles = [column.title.lower() for column in self.columns]
         await export(self.app, *(self._export or (name, titles, self._all_cells)))
 

@@ -59,7 +59,7 @@ class HelpScreen(Page):
 
     def __init__(self, about: BaseScreen[Any]) -> None:
         super().__init__()
-        self.subject = about.TITLE or ""
+        self.subject = about.title or ""
         self._entries = _entries(about)
 
     def body(self) -> ComposeResult:

@@ -5,11 +5,12 @@ from typing import ClassVar
 from rich.text import Text
 from textual.app import ComposeResult
 
+from console.filters import parse_filter
 from console.ui.kit.dialogs import Dialog
 from console.ui.kit.grid import Grid
 from console.ui.kit.keyboard import run_key
 from console.ui.kit.keys import BoundKey, Key
-from console.ui.kit.rows import TableColumn, matches
+from console.ui.kit.rows import TableColumn
 from console.ui.kit.text import ACCENT, MUTED, line
 
 
@@ -47,11 +48,8 @@ class Commands(Grid[BoundKey]):
 
     def _search(self, typed: str) -> None:
         self._typed, self.heading = typed, f":{typed}_"
-        found = [
-            bound
-            for bound in self._keys
-            if matches(typed, {"": f"{bound.key.label} {bound.key.help}".casefold()})
-        ]
+        matches = parse_filter(typed, ()).matches
+        found = [b for b in self._keys if matches({"": f"{b.key.label} {b.key.help}".casefold()})]
         self.set_rows(sorted(found, key=lambda bound: _rank(bound, typed)))
         self.move_to(0)
 

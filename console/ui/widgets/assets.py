@@ -8,6 +8,7 @@ from rich.text import Text
 
 from console.client.estate import Asset, AssetFilter, ListAssetKeys, ListAssets
 from console.client.pulls import Reprocess
+from console.kinds import KINDS
 from console.text import counted
 from console.ui.kit.dialogs import confirm
 from console.ui.kit.grid import Grid
@@ -52,9 +53,7 @@ def _note(asset: Asset) -> Text:
 COLUMNS: list[TableColumn[Asset]] = [
     TableColumn("Name", _name, 22, grow=3, most=60, sort="name"),
     TableColumn("Status", _status, 17, sort="status"),
-    TableColumn(
-        "Kind", lambda a: "book" if a.kind == "workbook" else "data", 5, drop=1, sort="kind"
-    ),
+    TableColumn("Kind", lambda a: KINDS[a.kind].short, 5, drop=1, sort="kind"),
     TableColumn("Project", lambda a: a.project, 16, grow=2, most=40, drop=2, sort="project"),
     TableColumn("Owner", lambda a: a.owner, 12, grow=1, most=18, drop=4, sort="owner"),
     TableColumn("Updated", lambda a: clock.minute(a.updated_at), 16, drop=5, sort="updated"),

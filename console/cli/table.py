@@ -1,0 +1,54 @@
+"""Makes the command of a `TableSpec`."""
+
+from typing import Any, get_args
+
+import click
+from msgspec.structs import FieldInfo, fields
+
+from console.cli import output
+from console.cli.answers import Format, format_options, print_rows
+from console.cli.engine import engine
+from console.cli.options import options
+from console.client.paging import pages
+from console.client.tables import TABLES, as_page
+from console.text import plain_line
+
+
+def table_command(name: str) -> click.Command:
+    spec = TABLES[name]
+    known = {field.name: field for field in fields(spec.call)}
+    arguments = (
+        click.argument(field, metavar=shown, required=known[field].required)
+        for field, shown in spec.arguments.items()
+    )
+
+    @click.command(name, help=spec.help)
+    @options(*arguments, *(_flag(known[field], meaning) for field, meaning in spec.flags.items()))
+    @format_options
+    def command(form: Format, **given: Any) -> None:
+        call = spec.call(**{field: value for field, value in given.items() if value is not None})
+        ask = engine().call
+        found = list(map(as_page, pages(ask, call) if spec.is_paged else [ask(call)]))
+        rows = [row for page in found for row in page.rows]
+        if form != "text":
+            names = spec.fields
+            print_rows(form, ({name: getattr(row, name) for name in names} for row in rows), names)
+        elif rows:
+            lines = ([column.text(row) for column in spec.columns] for row in rows)
+            output.print_table([column.title for column in spec.columns], lines)
+        # A note may say that the answer is unknown, which the words for "none" would contradict.
+        elif not found[-1].notes:
+            output.note(spec.empty)
+        for note in found[-1].notes:
+            output.note(plain_line(note))
+
+    return command
+
+
+def _flag(field: FieldInfo, meaning: str) -> Any:
+    flag, types = f"--{field.name.replace('_', '-')}", (field.type, *get_args(field.type))
+    if bool in types:
+        return click.option(flag, is_flag=True, help=meaning)
+    if int in types:
+        return click.option(flag, type=click.IntRange(1, 10**9), metavar="N", help=meaning)
+    return click.option(flag, help=meaning)
