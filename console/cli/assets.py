@@ -12,11 +12,11 @@ from console.client.estate import (
     AssetFilter,
     AssetSort,
     FailureGroup,
+    Kind,
     ListAssetKeys,
     ListAssets,
     ListFailures,
 )
-from console.kinds import KINDS, Kind
 
 _PAGE = 2000
 
@@ -25,7 +25,7 @@ _PAGE = 2000
 @click.argument("environment", metavar="[ENV]", required=False)
 @click.option("--site", metavar="CONTENT_URL", help="Only this site; '' is the default one.")
 @click.option("--project", metavar="PATH", help="Only this project and those inside it.")
-@click.option("--kind", type=click.Choice(list(KINDS), case_sensitive=False))
+@click.option("--kind", type=click.Choice(get_args(Kind), case_sensitive=False))
 @click.option("--failed", is_flag=True, help="Only those whose last deep pull failed.")
 @click.option("--filter", "text", default="", help="As after / in the console.")
 @click.option("--deleted", is_flag=True, help="The deleted assets instead of the live ones.")
@@ -78,7 +78,7 @@ def command(
 
 
 def _fetch(client: Client, wanted: AssetFilter, sort: AssetSort, reverse: bool) -> list[Asset]:
-    """Reads the keys first, so that a pull that reorders the assets cannot hide or repeat one."""
+    """The keys first, so that no asset is missed or repeated while a pull reorders them."""
     keys = client.call(ListAssetKeys(filter=wanted, sort=sort, descending=reverse))
     found: dict[int, Asset] = {}
     for start in range(0, len(keys), _PAGE):

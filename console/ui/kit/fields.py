@@ -56,7 +56,10 @@ class TextField(Input):
 
 
 class Choice(Canvas, can_focus=True):
-    """One of a few options, side by side."""
+    """One of a few options, side by side.
+
+    Textual's RadioSet changes its value a message after the key, too late for an Enter typed ahead.
+    """
 
     KEYS: ClassVar[list[Key]] = [
         Key("space right l", "turn", "Next option", "change", arguments=(1,)),
@@ -96,6 +99,8 @@ class Choice(Canvas, can_focus=True):
 
 
 class Toggle(Canvas, can_focus=True):
+    """Textual's Checkbox draws the same X on and off, so only colour tells the two apart."""
+
     KEYS: ClassVar[list[Key]] = [Key("space", "flip", "Switch on or off", "change")]
 
     def __init__(self, meaning: str, value: bool = False) -> None:

@@ -13,6 +13,8 @@ from console.ui.kit.text import ACCENT, MUTED, joined, line
 
 
 class Tabs(Widget):
+    """Textual's TabbedContent takes twice as long to open, and its bar is a stop for Tab."""
+
     KEYS: ClassVar[list[Key]] = [
         Key("]", "turn", "Next tab", "next tab", arguments=(1,)),
         Key("[", "turn", "Previous tab", arguments=(-1,)),

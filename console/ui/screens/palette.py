@@ -55,7 +55,7 @@ class Commands(Grid[BoundKey]):
 
 
 class Palette(Dialog[None]):
-    """Textual's CommandPalette matches in the background, so an Enter typed ahead is lost."""
+    """Textual's CommandPalette matches in a worker, too late for an Enter typed ahead."""
 
     KEYS: ClassVar[list[Key]] = [Key("enter", "run", "Run the command", "run")]
 
