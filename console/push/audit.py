@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 
 async def page_changes(
-    parts: PushContext,
+    context: PushContext,
     runner: Runner,
     by: str,
     call: C,
@@ -30,12 +30,12 @@ async def page_changes(
     if call.preview:
         draft = runner.previewed(by, call.preview).draft
         return await draft.space.run(page, draft.header, call)
-    async with parts.store.read() as db:
+    async with context.store.read() as db:
         if call.push is None or not await pushes.get(db, call.push):
             raise InputError(f"There is no push {call.push}. See `tabops pushes`.")
         kept = await pushes.changes_of(db, call.push)
     header = ChangeColumns(kept.columns, kept.user_column) if kept else ChangeColumns([], None)
-    async with parts.workspace().closing() as space:
+    async with context.workspace().closing() as space:
         if kept:
             path = space.folder / "changes.parquet"
             await asyncio.to_thread(path.write_bytes, kept.parquet)
@@ -46,30 +46,30 @@ async def page_changes(
         return await space.run(page, header, call)
 
 
-async def kept_versions(parts: PushContext, target: str) -> list[Version]:
-    async with parts.store.read() as db:
-        tables = await _tables_of(parts, db, target)
+async def kept_versions(context: PushContext, target: str) -> list[Version]:
+    async with context.store.read() as db:
+        tables = await _tables_of(context, db, target)
         found = await pushed_tables.versions(db, tables[0]) if tables else []
     return [version.public() for version in found if version.is_kept]
 
 
-async def access(parts: PushContext, call: GetAccess) -> list[Access]:
+async def access(context: PushContext, call: GetAccess) -> list[Access]:
     span = versions.parse_span(call.at)
-    async with parts.store.read() as db:
+    async with context.store.read() as db:
         tables = [table for table in await pushed_tables.every(db) if table.user_column]
         if call.target:
-            wanted = await _tables_of(parts, db, call.target)
+            wanted = await _tables_of(context, db, call.target)
             tables = [table for table in tables if table.id in wanted]
-    async with parts.workspace().closing() as space:
+    async with context.workspace().closing() as space:
         return [
             answer
             for table in tables
-            for answer in await versions.access(parts, space, table, call.user, span)
+            for answer in await versions.access(context.store, space, table, call.user, span)
         ]
 
 
-async def _tables_of(parts: PushContext, db: StoreConnection, target: str) -> list[int]:
+async def _tables_of(context: PushContext, db: StoreConnection, target: str) -> list[int]:
     """A target that has been removed still has its history."""
     if not (tables := await pushes.tables_of(db, target)):
-        parts.config.settings.target(target)
+        context.config.settings.target(target)
     return tables

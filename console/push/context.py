@@ -55,11 +55,11 @@ class PushContext:
 
     @asynccontextmanager
     async def turn(
-        self, server: str, datasource_id: str, report: "WriteProgress"
+        self, server: str, datasource_id: str, progress: "WriteProgress"
     ) -> AsyncIterator[None]:
         lock = self.lock(server, datasource_id)
         if lock.locked():
-            report("waiting")
+            progress("waiting")
         async with lock:
             yield
 
@@ -67,11 +67,11 @@ class PushContext:
     def reporting(
         self, ticket: str, environment: str, target: str | None
     ) -> Iterator["WriteProgress"]:
-        report = WriteProgress(self, ticket, environment, target)
+        progress = WriteProgress(self, ticket, environment, target)
         try:
-            yield report
+            yield progress
         finally:
-            report.finish()
+            progress.finish()
 
     def announce(self, environment: str) -> None:
         self.activity.changed("pushes", environment)
@@ -82,9 +82,9 @@ class WriteProgress:
     """Tells clients how one push is getting on. Safe to call from any thread."""
 
     def __init__(
-        self, parts: PushContext, ticket: str, environment: str, target: str | None
+        self, context: PushContext, ticket: str, environment: str, target: str | None
     ) -> None:
-        self._parts = parts
+        self._context = context
         self._subject = ticket, environment, target
         self._loop = asyncio.get_running_loop()
         self._is_done = False
@@ -101,10 +101,10 @@ class WriteProgress:
             return
         ticket, environment, target = self._subject
         if target and stage == "done":
-            self._parts.stages.pop(target, None)
+            self._context.stages.pop(target, None)
         elif target:
-            self._parts.stages[target] = stage
-        self._parts.activity.publish(
+            self._context.stages[target] = stage
+        self._context.activity.publish(
             PushProgress(
                 ticket=ticket,
                 environment=environment,

@@ -82,7 +82,7 @@ class CheckedRequest:
         return replace(self, name=name, target=target, saved=saved)
 
 
-def order_for(
+def check_request(
     settings: Settings, by: str, request: PushRequest, file: Path | None
 ) -> CheckedRequest:
     given = {canonical_key(k): value for k, value in request.settings.items() if value is not None}
@@ -94,7 +94,7 @@ def order_for(
         raise InputError("Name a target, or give --env, --datasource, --table and --from.")
     saved = settings.target(request.target) if request.target else _read(place)
     settings.environment(saved.environment)
-    order = CheckedRequest(
+    checked = CheckedRequest(
         kind="rollback" if request.rollback else "push",
         by=by,
         name=request.target,
@@ -106,8 +106,8 @@ def order_for(
         where=tuple(request.where),
         version=request.version,
     )
-    _require_sense(order)
-    return order
+    _require_sense(checked)
+    return checked
 
 
 def _read(table: dict[str, Any]) -> Target:
@@ -129,14 +129,14 @@ def _overridden(saved: Target, given: dict[str, Any]) -> Target:
     return _read(table | changes | {"guards": guards})
 
 
-def _require_sense(order: CheckedRequest) -> None:
-    target = order.target
-    if order.kind == "rollback":
-        if order.file or order.where:
+def _require_sense(checked: CheckedRequest) -> None:
+    target = checked.target
+    if checked.kind == "rollback":
+        if checked.file or checked.where:
             raise InputError("A rollback takes its rows from a kept version. Leave out the rest.")
         return
-    if order.where and order.mode not in ("delete", "update"):
+    if checked.where and checked.mode not in ("delete", "update"):
         raise InputError("--where goes with --mode delete or --mode update. Add one.")
-    if order.reads_source and not (order.file or target.source or target.query):
-        hint = ", or --where" if order.mode == "delete" else ""
+    if checked.reads_source and not (checked.file or target.source or target.query):
+        hint = ", or --where" if checked.mode == "delete" else ""
         raise InputError(f"There is no source to push. Add --from FILE{hint}.")

@@ -32,7 +32,7 @@ _PATIENCE_SECONDS = 10
 
 @dataclass
 class _Attempt:
-    order: CheckedRequest
+    request: CheckedRequest
     planning: "asyncio.Task[Plan]"
 
     @property
@@ -42,8 +42,8 @@ class _Attempt:
 
 
 class Revoker:
-    def __init__(self, parts: PushContext, runner: Runner, by: str, call: Revoke) -> None:
-        self._parts, self._runner, self._by, self._call = parts, runner, by, call
+    def __init__(self, context: PushContext, runner: Runner, by: str, call: Revoke) -> None:
+        self._context, self._runner, self._by, self._call = context, runner, by, call
         self._user = _require_name(call.user)
         self._names = list(dict.fromkeys(call.targets))
         # Tables that have no target and no known user column. They matter if they name the user.
@@ -51,8 +51,8 @@ class Revoker:
 
     async def revoke(self) -> Revocation:
         attempts = [
-            _Attempt(order, asyncio.create_task(self._runner.plan(order, self._call.ticket)))
-            for order in await self._orders()
+            _Attempt(request, asyncio.create_task(self._runner.plan(request, self._call.ticket)))
+            for request in await self._requests()
         ]
         try:
             patience = None if self._call.dry_run else _PATIENCE_SECONDS
@@ -67,13 +67,13 @@ class Revoker:
                 if isinstance(plan, Plan):
                     await plan.close()
 
-    async def _orders(self) -> list[CheckedRequest]:
-        settings = self._parts.config.settings
+    async def _requests(self) -> list[CheckedRequest]:
+        settings = self._context.config.settings
         named: list[tuple[str | None, Target]] = [
             (name, settings.target(name)) for name in self._names or settings.targets
         ]
         if not self._names:
-            async with self._parts.store.read() as db:
+            async with self._context.store.read() as db:
                 tables = await pushed_tables.every(db)
             for table in tables:
                 if target := self._unnamed(table):
@@ -88,7 +88,7 @@ class Revoker:
 
     def _unnamed(self, table: PushedTable) -> Target | None:
         """A target for a table that has only been pushed to ad hoc."""
-        if table.environment not in self._parts.config.settings.environments:
+        if table.environment not in self._context.config.settings.environments:
             return None
         target = Target(
             environment=table.environment,
@@ -98,7 +98,7 @@ class Revoker:
             schema=table.schema,
             table=table.name,
         )
-        found = LocatedSource(
+        located = LocatedSource(
             environment=table.environment,
             server=table.server,
             site=table.site,
@@ -106,23 +106,23 @@ class Revoker:
             name=table.datasource,
             project=table.project,
         )
-        return None if targets_of(self._parts, found, target) else target
+        return None if targets_of(self._context, located, target) else target
 
     def _is_moot(self, attempt: _Attempt) -> bool:
         error = attempt.planning.exception() if attempt.planning.done() else None
-        if error and attempt.order.target in self._outliers:
+        if error and attempt.request.target in self._outliers:
             return not isinstance(error, HiddenUserError)
-        is_gone = isinstance(error, NoSuchDataSourceError) and not attempt.order.name
+        is_gone = isinstance(error, NoSuchDataSourceError) and not attempt.request.name
         return is_gone or (isinstance(error, NoUsersError) and not self._names)
 
     async def _decide(self, attempts: list[_Attempt]) -> Revocation:
         plans = [attempt.plan for attempt in attempts]
         drafts = [plan.draft for plan in plans if plan]
         near = list(dict.fromkeys(name for draft in drafts for name in draft.near_matches))
-        async with self._parts.store.read() as db:
+        async with self._context.store.read() as db:
             is_held = any(hold.user == self._user for hold in await holds.listed(db))
         is_known = is_held or self._call.options.force or any(d.knows_user for d in drafts)
-        baselines = {plan.draft.survey.baseline.kind if plan else "none" for plan in plans}
+        baselines = {plan.draft.baseline.summary.kind if plan else "none" for plan in plans}
         if not is_known and (near or baselines <= {"server"}):
             return await self._refuse([plan for plan in plans if plan], near)
         if not self._call.dry_run:
@@ -178,20 +178,20 @@ class Revoker:
             placed_by=self._by,
             reason=self._call.options.reason,
         )
-        async with self._parts.store.write(durable=True) as db:
+        async with self._context.store.write(durable=True) as db:
             if not self._names:
                 await holds.place(db, hold, None)
             for attempt in attempts if self._names else []:
-                name, plan = attempt.order.name or "", attempt.plan
+                name, plan = attempt.request.name or "", attempt.plan
                 if plan:
-                    table: int | None = (await pushed_tables.save(db, plan.draft.survey.table)).id
+                    table: int | None = (await pushed_tables.save(db, plan.draft.baseline.table)).id
                 else:
                     table = next(iter(await pushes.tables_of(db, name)), None)
                 await holds.place(db, replace(hold, target=name), table)
-        self._parts.activity.changed("targets")
+        self._context.activity.changed("targets")
 
     async def _send(self, attempt: _Attempt) -> PushResult | None:
-        call, order = self._call, attempt.order
+        call, request = self._call, attempt.request
         options = replace(call.options, revocations_only=False)
         try:
             plan = await attempt.planning
@@ -199,8 +199,8 @@ class Revoker:
             if self._is_moot(attempt):
                 return None
             if not call.dry_run:
-                return await self._runner.sender.stopped(order, options, error)
-            return _failure(order.name, str(error))
+                return await self._runner.sender.stopped(request, options, error)
+            return _failure(request.name, str(error))
         if call.dry_run:
             return PushResult(
                 state="previewed",
@@ -208,13 +208,13 @@ class Revoker:
                 added=plan.preview.added,
                 removed=plan.preview.removed,
                 message="Nothing was sent.",
-                target=order.name,
+                target=request.name,
                 preview=plan.preview,
             )
         return await self._runner.send_or_redo(plan, options, call.ticket)
 
     def _broken_targets(self) -> list[PushResult]:
-        broken = {} if self._names else self._parts.config.settings.broken
+        broken = {} if self._names else self._context.config.settings.broken
         return [_failure(name, why) for (group, name), why in broken.items() if group == "targets"]
 
     def _sum_up(self, results: list[PushResult], near: list[str]) -> Revocation:
@@ -249,9 +249,9 @@ class Revoker:
         )
 
 
-async def release_holds(parts: PushContext, by: str, call: Release) -> list[Hold]:
+async def release_holds(context: PushContext, by: str, call: Release) -> list[Hold]:
     user = _require_name(call.user)
-    async with parts.store.write(durable=True) as db:
+    async with context.store.write(durable=True) as db:
         theirs = [
             hold for hold in await holds.listed(db) if rows.fold(hold.user) == rows.fold(user)
         ]
@@ -269,8 +269,8 @@ async def release_holds(parts: PushContext, by: str, call: Release) -> list[Hold
             raise InputError(f'"{user}" is held out of other targets only: {names}.')
         for hold in released:
             await holds.release(db, hold)
-    parts.activity.log("info", f"{by} released {counted(len(released), 'hold')}")
-    parts.activity.changed("targets")
+    context.activity.log("info", f"{by} released {counted(len(released), 'hold')}")
+    context.activity.changed("targets")
     return released
 
 

@@ -25,16 +25,18 @@ _MOST_PREVIEWS = 16
 
 
 class Runner:
-    def __init__(self, parts: PushContext) -> None:
-        self._parts = parts
-        self.planner = Planner(parts)
-        self.sender = Sender(parts, self.planner)
+    def __init__(self, context: PushContext) -> None:
+        self._context = context
+        self.planner = Planner(context)
+        self.sender = Sender(context, self.planner)
         self._previews: dict[str, tuple[float, Plan]] = {}
 
-    async def plan(self, order: CheckedRequest, ticket: str) -> Plan:
-        with self._reporting(order, ticket) as report:
+    async def plan(self, request: CheckedRequest, ticket: str) -> Plan:
+        with self._reporting(request, ticket) as progress:
             plan = await self._in_turn(
-                order, report, lambda order, found: self.planner.plan(order, found, report)
+                request,
+                progress,
+                lambda request, located: self.planner.plan(request, located, progress),
             )
             try:
                 await describe(plan)
@@ -43,32 +45,32 @@ class Runner:
                 raise
             return plan
 
-    async def preview(self, order: CheckedRequest, ticket: str) -> Preview:
-        plan = await self.plan(order, ticket)
+    async def preview(self, request: CheckedRequest, ticket: str) -> Preview:
+        plan = await self.plan(request, ticket)
         self._previews[plan.preview.id] = monotonic() + _PREVIEW_SECONDS, plan
         await self.expire_previews()
         return plan.preview
 
     async def run(
-        self, order: CheckedRequest, options: SendOptions, ticket: str = ""
+        self, request: CheckedRequest, options: SendOptions, ticket: str = ""
     ) -> PushResult:
         """Preview and send in one turn. Whatever stops it is on record."""
 
-        async def push(placed: CheckedRequest, found: LocatedSource) -> PushResult:
-            nonlocal order
-            order = placed
-            plan = await self.planner.plan(order, found, report)
-            result = await self.sender.send(plan, options, report, has_waited=False)
+        async def push(placed: CheckedRequest, located: LocatedSource) -> PushResult:
+            nonlocal request
+            request = placed
+            plan = await self.planner.plan(request, located, progress)
+            result = await self.sender.send(plan, options, progress, has_waited=False)
             await plan.close()
             # Only a new hold can come between, and the next plan honours it.
-            return await push(order, found) if result.stale else result
+            return await push(request, located) if result.stale else result
 
-        with self._reporting(order, ticket) as report:
+        with self._reporting(request, ticket) as progress:
             try:
-                self._parts.config.require_writable(order.target.environment)
-                return await self._in_turn(order, report, push)
+                self._context.config.require_writable(request.target.environment)
+                return await self._in_turn(request, progress, push)
             except TabopsError as error:
-                return await self.sender.stopped(order, options, error)
+                return await self.sender.stopped(request, options, error)
 
     async def send_preview(
         self, by: str, preview: str, options: SendOptions, ticket: str
@@ -84,30 +86,30 @@ class Runner:
 
     async def send(self, plan: Plan, options: SendOptions, ticket: str) -> PushResult:
         draft = plan.draft
-        with self._reporting(draft.order, ticket) as report:
+        with self._reporting(draft.request, ticket) as progress:
             try:
-                async with self._turn(draft.survey.found, report):
-                    return await self.sender.send(plan, options, report, has_waited=True)
+                async with self._turn(draft.baseline.located, progress):
+                    return await self.sender.send(plan, options, progress, has_waited=True)
             except TabopsError as error:
-                return await self.sender.stopped(draft.order, options, error, draft)
+                return await self.sender.stopped(draft.request, options, error, draft)
 
     async def send_or_redo(self, plan: Plan, options: SendOptions, ticket: str) -> PushResult:
         """Send a plan that nobody has looked at, or a new one if the table has moved on."""
-        with suppress(TabopsError), self._reporting(plan.draft.order, ticket) as report:
-            async with self._turn(plan.draft.survey.found, report):
+        with suppress(TabopsError), self._reporting(plan.draft.request, ticket) as progress:
+            async with self._turn(plan.draft.baseline.located, progress):
                 await self.sender.require_current(plan.draft)
-                return await self.sender.send(plan, options, report, has_waited=False)
-        return await self.run(plan.draft.order, options, ticket)
+                return await self.sender.send(plan, options, progress, has_waited=False)
+        return await self.run(plan.draft.request, options, ticket)
 
     def previewed(self, by: str, preview: str) -> Plan:
         _, plan = self._previews.get(preview, (0, None))
-        if not plan or plan.draft.order.by != by:
+        if not plan or plan.draft.request.by != by:
             raise InputError("That preview has been sent or has expired. Make it again.")
         return plan
 
     async def discard(self, by: str, preview: str) -> None:
         _, plan = self._previews.get(preview, (0, None))
-        if plan and plan.draft.order.by == by:
+        if plan and plan.draft.request.by == by:
             del self._previews[preview]
             await plan.close()
 
@@ -119,43 +121,43 @@ class Runner:
                 await plan.close()
 
     def _reporting(
-        self, order: CheckedRequest, ticket: str
+        self, request: CheckedRequest, ticket: str
     ) -> AbstractContextManager[WriteProgress]:
-        return self._parts.reporting(ticket, order.target.environment, order.name)
+        return self._context.reporting(ticket, request.target.environment, request.name)
 
     @asynccontextmanager
-    async def _turn(self, found: LocatedSource, report: WriteProgress) -> AsyncIterator[None]:
-        async with self._parts.turn(found.server, found.id, report):
-            await self.sender.settle(found.server, found.id, report)
+    async def _turn(self, located: LocatedSource, progress: WriteProgress) -> AsyncIterator[None]:
+        async with self._context.turn(located.server, located.id, progress):
+            await self.sender.settle(located.server, located.id, progress)
             yield
 
     async def _in_turn(
         self,
-        order: CheckedRequest,
-        report: WriteProgress,
+        request: CheckedRequest,
+        progress: WriteProgress,
         work: Callable[[CheckedRequest, LocatedSource], Awaitable[T]],
     ) -> T:
-        if order.trigger == "manual":
-            self._parts.gateway(order.target.environment).ask_again()
-        found = await self._find(order)
+        if request.trigger == "manual":
+            self._context.gateway(request.target.environment).ask_again()
+        located = await self._find(request)
         try:
-            async with self._turn(found, report):
-                return await work(self._placed(order, found), found)
+            async with self._turn(located, progress):
+                return await work(self._placed(request, located), located)
         except NoSuchDataSourceError:
-            if found.key is None or order.publication:
+            if located.key is None or request.publication:
                 raise
         # It was deleted or renamed since the last pull, and another may have its name now.
-        found = await find(self._parts, order.target, ask_server=True)
-        async with self._turn(found, report):
-            return await work(self._placed(order, found), found)
+        located = await find(self._context, request.target, ask_server=True)
+        async with self._turn(located, progress):
+            return await work(self._placed(request, located), located)
 
-    async def _find(self, order: CheckedRequest) -> LocatedSource:
-        target = order.target
-        if not order.publication:
-            return await find(self._parts, target)
-        if existing := order.publication.existing:
-            return await find(self._parts, replace(target, datasource=existing.id))
-        gateway = self._parts.gateway(target.environment)
+    async def _find(self, request: CheckedRequest) -> LocatedSource:
+        target = request.target
+        if not request.publication:
+            return await find(self._context, target)
+        if existing := request.publication.existing:
+            return await find(self._context, replace(target, datasource=existing.id))
+        gateway = self._context.gateway(target.environment)
         return LocatedSource(
             environment=target.environment,
             server=gateway.server,
@@ -165,7 +167,7 @@ class Runner:
             project=target.project or "",
         )
 
-    def _placed(self, order: CheckedRequest, found: LocatedSource) -> CheckedRequest:
-        if order.name or not (saved := targets_of(self._parts, found, order.target)):
-            return order
-        return order.sharing(*next(iter(saved.items())))
+    def _placed(self, request: CheckedRequest, located: LocatedSource) -> CheckedRequest:
+        if request.name or not (saved := targets_of(self._context, located, request.target)):
+            return request
+        return request.sharing(*next(iter(saved.items())))

@@ -32,19 +32,19 @@ class PushService:
     def __init__(
         self, home: Home, config: ConfigFile, store: Store, gateways: Gateways, activity: Activity
     ) -> None:
-        self.parts = PushContext(home, config, store, gateways, activity, self._call_webhook)
-        self.hyper = self.parts.hyper
-        self.runner = Runner(self.parts)
+        self.context = PushContext(home, config, store, gateways, activity, self._call_webhook)
+        self.hyper = self.context.hyper
+        self.runner = Runner(self.context)
         self._tasks: dict[object, asyncio.Task[None]] = {}
 
     async def start(self) -> None:
         """Settle what the last stop left open, and follow `config.on_change` from here on."""
-        needed = {delivery.folder for _, delivery in await self.runner.sender.open_pushes()}
-        self.parts.scratch.mkdir(mode=0o700, exist_ok=True)
-        for path in self.parts.scratch.iterdir():
+        needed = {state.folder for _, state in await self.runner.sender.open_pushes()}
+        self.context.scratch.mkdir(mode=0o700, exist_ok=True)
+        for path in self.context.scratch.iterdir():
             if path.name not in needed:
                 shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink()
-        self.parts.config.on_change(self._follow_settings)
+        self.context.config.on_change(self._follow_settings)
         self._spawn("housekeeping", self._keep_house())
 
     async def stop(self) -> None:
@@ -56,8 +56,8 @@ class PushService:
         await self.hyper.close()
 
     async def states(self) -> list[TargetState]:
-        targets = self.parts.config.settings.targets
-        return [await health.target_state(self.parts, *each) for each in targets.items()]
+        targets = self.context.config.settings.targets
+        return [await health.target_state(self.context, *each) for each in targets.items()]
 
     async def health(self) -> list[TargetHealth]:
         return [
@@ -73,16 +73,18 @@ class PushService:
     async def datasources_of(self, environment: str) -> list[tuple[str, str]]:
         """The site and LUID (or name, until a pull finds it) of each target's data source."""
         places = []
-        for target in self.parts.config.settings.targets.values():
+        for target in self.context.config.settings.targets.values():
             if target.environment != environment:
                 continue
-            async with self.parts.store.read() as db:
+            async with self.context.store.read() as db:
                 found = await assets.find_datasources(
                     db, environment, target.datasource, target.site
                 )
             found = [asset for asset in found if target.project in (None, asset.project)]
             site = (
-                self.parts.gateway(environment).default_site if target.site is None else target.site
+                self.context.gateway(environment).default_site
+                if target.site is None
+                else target.site
             )
             places += [(asset.site, asset.id) for asset in found] or [(site, target.datasource)]
         return list(dict.fromkeys(places))
@@ -90,7 +92,7 @@ class PushService:
     async def preview_publication(
         self, caller: Caller, publication: Publication, ticket: str = ""
     ) -> Preview:
-        order = CheckedRequest(
+        request = CheckedRequest(
             kind="publish",
             by=caller.name,
             name=publication.target_name,
@@ -98,7 +100,7 @@ class PushService:
             publication=publication,
         )
         try:
-            return await self.runner.preview(order, ticket)
+            return await self.runner.preview(request, ticket)
         except BaseException:
             publication.discard()
             raise
@@ -118,9 +120,9 @@ class PushService:
         self._tasks[key].add_done_callback(forget)
 
     def _follow_settings(self) -> None:
-        for name in self.parts.config.settings.targets:
-            self._spawn(("target", name), TargetSchedule(self.parts, self.runner, name).mind())
-        if self.parts.config.settings.targets:
+        for name in self.context.config.settings.targets:
+            self._spawn(("target", name), TargetSchedule(self.context, self.runner, name).run())
+        if self.context.config.settings.targets:
             self._spawn("warm", self.hyper.run(lambda connection: None))
 
     async def _keep_house(self) -> None:
@@ -128,26 +130,26 @@ class PushService:
             # This also brings back whatever has ended in an error, such as a full disk.
             self._follow_settings()
             with suppress(TabopsError):
-                for record, delivery in await self.runner.sender.open_pushes():
-                    place = delivery.table.server, delivery.table.datasource_id
-                    if not self.parts.lock(*place).locked():
+                for record, state in await self.runner.sender.open_pushes():
+                    place = state.table.server, state.table.datasource_id
+                    if not self.context.lock(*place).locked():
                         self._spawn(place, self._settle(record, *place))
                 await self.runner.expire_previews()
             await asyncio.sleep(_HOUSEKEEPING_SECONDS)
 
     async def _settle(self, record: PushRecord, server: str, datasource_id: str) -> None:
-        async with self.parts.lock(server, datasource_id):
+        async with self.context.lock(server, datasource_id):
             with (
                 suppress(TabopsError),
-                self.parts.reporting("", record.environment, record.target) as report,
+                self.context.reporting("", record.environment, record.target) as progress,
             ):
-                await self.runner.sender.settle(server, datasource_id, report)
+                await self.runner.sender.settle(server, datasource_id, progress)
 
     def _call_webhook(self, record: PushRecord) -> None:
-        target = self.parts.config.settings.targets.get(record.target or "")
+        target = self.context.config.settings.targets.get(record.target or "")
         if record.target and target and target.webhook:
             notice = webhook.notify(
-                self.parts,
+                self.context,
                 record.target,
                 target,
                 "refused" if record.state == "refused" else "failed",

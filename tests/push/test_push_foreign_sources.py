@@ -8,7 +8,7 @@ from console.client.targets import RemoveTarget
 from console.config.target import Target
 from console.documents.inspector import inspect_xml
 from console.documents.shape import shape
-from console.push.plan.locate import split_table
+from console.push.table.layout import split_table
 from console.sandbox.designs import keep_true
 from console.sandbox.live import LiveContent
 from console.sandbox.livemodel import around_hyper_file

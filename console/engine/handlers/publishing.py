@@ -17,14 +17,14 @@ from console.push.publish.operation import Publisher
 @handler
 async def preview_publish(engine: Engine, caller: Caller, call: PreviewPublish) -> Preview:
     pull = partial(engine.pulls.pull, by=caller.name, wait=False)
-    parts = engine.pushes.parts
+    context = engine.pushes.context
     # The file must outlive this call: it is sent once the preview has been confirmed.
-    folder = Path(tempfile.mkdtemp(dir=parts.scratch, prefix="publish-"))
+    folder = Path(tempfile.mkdtemp(dir=context.scratch, prefix="publish-"))
     file = folder / "file"
     try:
         with engine.uploads.claim(caller, call.upload) as upload:
             await asyncio.to_thread(shutil.move, upload, file)
-        publication = await Publisher(parts, caller, call, pull).prepare(file)
+        publication = await Publisher(context, caller, call, pull).prepare(file)
     except BaseException:
         shutil.rmtree(folder, ignore_errors=True)
         raise

@@ -12,7 +12,7 @@ from console.client.protocol import Caller
 from console.engine.core import Engine
 from console.engine.handlers import handler
 from console.push import audit
-from console.push.request import CheckedRequest, order_for
+from console.push.request import CheckedRequest, check_request
 from console.push.revoke import Revoker, release_holds
 from console.push.table import changes
 from console.push.targets import health
@@ -20,16 +20,18 @@ from console.store import holds, pushes
 
 
 @contextmanager
-def _order(engine: Engine, caller: Caller, request: calls.PushRequest) -> Iterator[CheckedRequest]:
+def _checked(
+    engine: Engine, caller: Caller, request: calls.PushRequest
+) -> Iterator[CheckedRequest]:
     claim = engine.uploads.claim(caller, request.upload) if request.upload else nullcontext()
     with claim as file:
-        yield order_for(engine.config.settings, caller.name, request, file)
+        yield check_request(engine.config.settings, caller.name, request, file)
 
 
 @handler
 async def preview_push(engine: Engine, caller: Caller, call: calls.PreviewPush) -> calls.Preview:
-    with _order(engine, caller, call.request) as order:
-        return await engine.pushes.runner.preview(order, call.ticket)
+    with _checked(engine, caller, call.request) as checked:
+        return await engine.pushes.runner.preview(checked, call.ticket)
 
 
 @handler
@@ -40,8 +42,8 @@ async def send_push(engine: Engine, caller: Caller, call: calls.SendPush) -> cal
 
 @handler
 async def run_push(engine: Engine, caller: Caller, call: calls.RunPush) -> calls.PushResult:
-    with _order(engine, caller, call.request) as order:
-        return await engine.pushes.runner.run(order, call.options, call.ticket)
+    with _checked(engine, caller, call.request) as checked:
+        return await engine.pushes.runner.run(checked, call.options, call.ticket)
 
 
 @handler
@@ -53,27 +55,27 @@ async def discard_preview(engine: Engine, caller: Caller, call: calls.DiscardPre
 async def list_user_changes(
     engine: Engine, caller: Caller, call: calls.ListUserChanges
 ) -> calls.UserChangePage:
-    parts, runner = engine.pushes.parts, engine.pushes.runner
-    return await audit.page_changes(parts, runner, caller.name, call, changes.page_users)
+    context, runner = engine.pushes.context, engine.pushes.runner
+    return await audit.page_changes(context, runner, caller.name, call, changes.page_users)
 
 
 @handler
 async def list_row_changes(
     engine: Engine, caller: Caller, call: calls.ListRowChanges
 ) -> calls.RowChangePage:
-    parts, runner = engine.pushes.parts, engine.pushes.runner
-    return await audit.page_changes(parts, runner, caller.name, call, changes.page_rows)
+    context, runner = engine.pushes.context, engine.pushes.runner
+    return await audit.page_changes(context, runner, caller.name, call, changes.page_rows)
 
 
 @handler
 async def revoke(engine: Engine, caller: Caller, call: Revoke) -> Revocation:
-    parts, runner = engine.pushes.parts, engine.pushes.runner
-    return await Revoker(parts, runner, caller.name, call).revoke()
+    context, runner = engine.pushes.context, engine.pushes.runner
+    return await Revoker(context, runner, caller.name, call).revoke()
 
 
 @handler
 async def release(engine: Engine, caller: Caller, call: Release) -> list[Hold]:
-    return await release_holds(engine.pushes.parts, caller.name, call)
+    return await release_holds(engine.pushes.context, caller.name, call)
 
 
 @handler
@@ -95,9 +97,9 @@ async def list_pushes(engine: Engine, caller: Caller, call: ListPushes) -> PushP
 
 @handler
 async def list_versions(engine: Engine, caller: Caller, call: ListVersions) -> list[Version]:
-    return await audit.kept_versions(engine.pushes.parts, call.target)
+    return await audit.kept_versions(engine.pushes.context, call.target)
 
 
 @handler
 async def get_access(engine: Engine, caller: Caller, call: GetAccess) -> list[Access]:
-    return await audit.access(engine.pushes.parts, call)
+    return await audit.access(engine.pushes.context, call)

@@ -39,7 +39,7 @@ async def list_candidates(
 ) -> list[calls.Candidate]:
     if call.environment:
         engine.config.settings.environment(call.environment)
-    return await candidates(engine.pushes.parts, engine.pushes.runner.planner.sites, call)
+    return await candidates(engine.pushes.context, engine.pushes.runner.planner.site_users, call)
 
 
 @handler
@@ -54,7 +54,7 @@ async def save_target(engine: Engine, caller: Caller, call: calls.SaveTarget) ->
     hand_over(call.variables)
     engine.config.save("targets", call.name, target)
     engine.activity.log("info", f"{caller.name} saved the target {call.name}", target.environment)
-    return await health.target_state(engine.pushes.parts, call.name, target)
+    return await health.target_state(engine.pushes.context, call.name, target)
 
 
 @handler
@@ -87,10 +87,10 @@ def _merged(table: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
 
 
 async def _check(engine: Engine, caller: Caller, name: str, target: Target) -> None:
-    order = CheckedRequest(kind="push", by=caller.name, name=name, target=target)
-    found = await find(engine.pushes.parts, target)
-    survey = await engine.pushes.runner.planner.survey(order, found)
-    if columns := survey.layout.columns:
+    request = CheckedRequest(kind="push", by=caller.name, name=name, target=target)
+    located = await find(engine.pushes.context, target)
+    baseline = await engine.pushes.runner.planner.read_baseline(request, located)
+    if columns := baseline.layout.columns:
         for column in filter(None, (*target.key, target.date_column)):
             column_named(columns, column)
     if target.effective_mode in ("update", "upsert") and not target.key:

@@ -4,7 +4,6 @@ import asyncio
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from msgspec import Struct
 from msgspec.structs import replace
 from tableauhyperapi import TableName
 
@@ -12,18 +11,20 @@ from console.client.pushes import Baseline
 from console.documents.model import DocumentError
 from console.errors import InputError, RefusedError
 from console.push.context import PushContext
-from console.push.plan.locate import LocatedSource, NoSuchDataSourceError, is_named, split_table
-from console.push.plan.site_users import SiteUsers
+from console.push.plan.locate import LocatedSource, NoSuchDataSourceError, is_named
 from console.push.request import CheckedRequest
+from console.push.site_users import SiteUsers
 from console.push.sources import HyperColumn, table_columns
 from console.push.table import readback, rows, versions
 from console.push.table.layout import (
     Layout,
     Model,
+    Route,
     choose_tables,
     describe,
     modelled_columns,
     read_model,
+    split_table,
     tables_named,
     with_types,
 )
@@ -35,24 +36,14 @@ from console.tableau.errors import NotFoundError, PassingError, SetupError, Tabl
 from console.tableau.records import Priority, ServerAsset
 
 
-class Route(Struct, frozen=True):
-    """One connection of a data source that has several."""
-
-    id: str = ""
-    name: str = ""
-    file: str = ""
-    # Several have the table, and only their order says which file is this one's.
-    is_ambiguous: bool = False
-
-
 @dataclass
 class TableBaseline:
-    found: LocatedSource
+    located: LocatedSource
     table: PushedTable
     layout: Layout
     route: Route
     account: str
-    baseline: Baseline = field(default_factory=lambda: Baseline(kind="none", description="none"))
+    summary: Baseline = field(default_factory=lambda: Baseline(kind="none", description="none"))
     # The baseline's rows, and the digest of the download that they are in.
     before: TableName = field(default_factory=lambda: rows.BEFORE)
     digest: str | None = None
@@ -67,16 +58,16 @@ class TableBaseline:
 class BaselineReader:
     def __init__(
         self,
-        parts: PushContext,
-        sites: SiteUsers,
+        context: PushContext,
+        site_users: SiteUsers,
         space: Workspace,
-        order: CheckedRequest,
-        found: LocatedSource,
+        request: CheckedRequest,
+        located: LocatedSource,
     ) -> None:
-        self._parts, self._sites, self._space = parts, sites, space
-        self._order, self._target, self._found = order, order.target, found
-        self._gateway = parts.gateway(found.environment)
-        self._limit = int(order.target.read_back_mb * readback.MEGABYTE)
+        self._context, self._site_users, self._space = context, site_users, space
+        self._request, self._target, self._located = request, request.target, located
+        self._gateway = context.gateway(located.environment)
+        self._limit = int(request.target.read_back_mb * readback.MEGABYTE)
         self._known: list[PushedTable] = []
         self._model: Model | None = None
         self._package: Package | None = None
@@ -85,12 +76,12 @@ class BaselineReader:
 
     async def recall(self) -> Layout | None:
         """The layout by the store alone: a guess to start loading on while the server is asked."""
-        found = self._found
-        async with self._parts.store.read() as db:
+        located = self._located
+        async with self._context.store.read() as db:
             self._known = await pushed_tables.of_datasource(
-                db, found.environment, found.server, found.id
+                db, located.environment, located.server, located.id
             )
-            document = await inspections.current_document(db, found.key) if found.key else None
+            document = await inspections.current_document(db, located.key) if located.key else None
         with suppress(InputError):
             self._model = Model.of(document) if document else None
             layout = await self._modelled(Route())
@@ -114,7 +105,7 @@ class BaselineReader:
         await self._read_model()
         if self._model and (refusal := self._model.refusal):
             raise RefusedError(
-                f"{self._found.name} cannot take pushes. {refusal} "
+                f"{self._located.name} cannot take pushes. {refusal} "
                 "Make one that can with `tabops build` and `tabops publish`."
             )
         route = await self._route()
@@ -129,7 +120,7 @@ class BaselineReader:
     async def conclude_publication(self, layout: Layout) -> TableBaseline:
         """The same for a table that is about to be published, whatever is there now."""
         served = None
-        if not self._found.id:
+        if not self._located.id:
             self._unread = "the data source is new"
         elif self._package:
             with suppress(InputError):
@@ -143,47 +134,47 @@ class BaselineReader:
         return self._table(schema, name, Route()).user_column
 
     async def _asset(self) -> ServerAsset:
-        found, gateway = self._found, self._gateway
+        located, gateway = self._located, self._gateway
         asset, account = await asyncio.gather(
-            gateway.asset(found.site, "datasource", found.id, priority=Priority.PUSH),
-            self._sites.account(gateway, found.site),
+            gateway.asset(located.site, "datasource", located.id, priority=Priority.PUSH),
+            self._site_users.account(gateway, located.site),
         )
         self._account = account.name
         if not asset or not is_named(self._target.datasource, asset.id, asset.name):
             raise NoSuchDataSourceError(
-                f"{found.name} is no longer on the server. Publish it, or name another data source."
+                f"{located.name} is no longer on the server. Publish it, or name another data source."
             )
-        if not self._order.publication and asset.owner_id not in (None, account.id):
-            account = await self._sites.account(gateway, found.site, afresh=True)
+        if not self._request.publication and asset.owner_id not in (None, account.id):
+            account = await self._site_users.account(gateway, located.site, afresh=True)
             if asset.owner_id != account.id:
                 raise RefusedError(
-                    f"{found.name} belongs to {asset.owner or 'another user'}, and only its owner "
+                    f"{located.name} belongs to {asset.owner or 'another user'}, and only its owner "
                     f"may update its data. Make {account.name} the owner in Tableau."
                 )
         return asset
 
     async def _download(self) -> None:
-        found, folder = self._found, self._space.folder
+        located, folder = self._located, self._space.folder
         try:
             self._package = await readback.download(
-                self._gateway, found.site, found.id, self._limit, folder
+                self._gateway, located.site, located.id, self._limit, folder
             )
         except UnreadableError as error:
             self._unread = str(error)
         except PassingError as error:
             # A revocation does not wait for a baseline. Any other push needs its guards.
-            if not self._order.user:
+            if not self._request.user:
                 raise
             self._unread = f"the download failed ({error.cause})"
 
     async def _read_model(self) -> None:
-        found = self._found
+        located = self._located
         try:
             if self._package:
                 self._model = await asyncio.to_thread(read_model, self._package.xml)
-            elif not self._model and not found.deep_pull_failed:
+            elif not self._model and not located.deep_pull_failed:
                 document = await self._gateway.document(
-                    found.site, "datasource", found.id, priority=Priority.PUSH
+                    located.site, "datasource", located.id, priority=Priority.PUSH
                 )
                 self._model = await asyncio.to_thread(read_model, document.content)
         except (PassingError, SetupError, NotFoundError):
@@ -197,7 +188,7 @@ class BaselineReader:
         wanted = self._target.connection
         if len(connections) < 2:
             return Route("" if self._model else wanted or "")
-        listed = await self._gateway.connections(self._found.site, self._found.id)
+        listed = await self._gateway.connections(self._located.site, self._located.id)
         tables = self._model.shape.tables if self._model else []
         holders = {each.connection for each in tables_named(tables, self._target)}
         # REST does not name a connection as the .tds does, so they are paired by their order.
@@ -209,7 +200,7 @@ class BaselineReader:
         if len(chosen) != 1:
             choices = ", ".join(f"{route.name} ({route.id})" for route in routes)
             raise InputError(
-                f"{self._found.name} has several connections. Set connection to one of: {choices}."
+                f"{self._located.name} has several connections. Set connection to one of: {choices}."
             )
         return chosen[0]
 
@@ -223,7 +214,7 @@ class BaselineReader:
             return None
         if route.file:
             tables = [table for table in tables if table.file == route.file]
-        matches = choose_tables(tables, self._target, self._found.name) if tables else []
+        matches = choose_tables(tables, self._target, self._located.name) if tables else []
         if len(matches) != 1:
             self._unread = "the download does not hold the table's data"
             return None
@@ -231,7 +222,7 @@ class BaselineReader:
 
     async def _modelled(self, route: Route) -> Layout:
         """The table by the .tds, the last pushed copy and the target, as far as each goes."""
-        target, name = self._target, self._found.name
+        target, name = self._target, self._located.name
         tables = self._model.shape.tables if self._model else []
         tables = [table for table in tables if route.name in ("", table.connection)]
         known = tables_named(self._known, target) if target.table else []
@@ -248,12 +239,12 @@ class BaselineReader:
         schema, table = split_table(self._target)
         if not (schema and table):
             raise InputError(
-                f"The tables of {self._found.name} cannot be read. Name one as SCHEMA.TABLE."
+                f"The tables of {self._located.name} cannot be read. Name one as SCHEMA.TABLE."
             )
         return schema, table
 
     async def _remembered(self, schema: str, name: str, route: Route) -> list[HyperColumn]:
-        async with self._parts.store.read() as db:
+        async with self._context.store.read() as db:
             version = await pushed_tables.latest_version(db, self._table(schema, name, route).id)
         return versions.columns_of(version) if version else []
 
@@ -261,7 +252,7 @@ class BaselineReader:
         remembered = self._table(schema, name, route).user_column
         if columns and all(column.name != remembered for column in columns):
             remembered = None
-        asked = self._order.overrides.get("user_column")
+        asked = self._request.overrides.get("user_column")
         choices = self._target.user_column, remembered, asked
         layout = describe(schema, name, columns, self._model, choices)
         if asked is not None and asked.casefold() != (layout.user_column or "").casefold():
@@ -272,11 +263,18 @@ class BaselineReader:
         return layout
 
     def _table(self, schema: str, name: str, route: Route) -> PushedTable:
-        found, place = self._found, (route.name or route.id, schema, name)
+        located, place = self._located, (route.name or route.id, schema, name)
         saved = next((t for t in self._known if (t.connection, t.schema, t.name) == place), None)
         return PushedTable(
             saved.id if saved else 0,
-            *(found.environment, found.server, found.site, found.id, found.name, found.project),
+            *(
+                located.environment,
+                located.server,
+                located.site,
+                located.id,
+                located.name,
+                located.project,
+            ),
             *place,
             saved.user_column if saved else None,
         )
@@ -285,39 +283,39 @@ class BaselineReader:
         self, layout: Layout, route: Route, served: ServedTable | None
     ) -> TableBaseline:
         table = self._table(layout.schema, layout.name, route)
-        survey = TableBaseline(
-            self._found,
+        baseline = TableBaseline(
+            self._located,
             replace(table, user_column=layout.user_column),
             layout,
             route,
             self._account,
         )
-        async with self._parts.store.read() as db:
-            survey.version = await pushed_tables.latest_version(db, table.id)
+        async with self._context.store.read() as db:
+            baseline.version = await pushed_tables.latest_version(db, table.id)
             if last := await pushes.last_change(db, table.id):
-                survey.generation, survey.is_in_doubt = last.id, last.applied == "unknown"
+                baseline.generation, baseline.is_in_doubt = last.id, last.applied == "unknown"
         if served and self._package:
-            survey.before = served.attached
-            survey.digest = self._package.digest
-            size = await self._space.run(rows.count, survey.before)
-            survey.baseline = Baseline(
+            baseline.before = served.attached
+            baseline.digest = self._package.digest
+            size = await self._space.run(rows.count, baseline.before)
+            baseline.summary = Baseline(
                 kind="server", description="the server's rows, read just now", rows=size
             )
         else:
-            survey.unread = self._unread
-            survey.baseline = await self._kept_baseline(survey)
-        return survey
+            baseline.unread = self._unread
+            baseline.summary = await self._kept_baseline(baseline)
+        return baseline
 
-    async def _kept_baseline(self, survey: TableBaseline) -> Baseline:
-        version, columns = survey.version, survey.layout.columns
+    async def _kept_baseline(self, baseline: TableBaseline) -> Baseline:
+        version, columns = baseline.version, baseline.layout.columns
         if not version or not rows.same_columns(versions.columns_of(version), columns):
             kept = "the last pushed copy has other columns" if version else "no copy is kept yet"
-            return Baseline(kind="none", description=f"none, as {survey.unread} and {kept}")
-        await versions.restore(self._parts, self._space, version, rows.BEFORE, columns)
-        doubt = "; a later push's outcome is unknown" if survey.is_in_doubt else ""
+            return Baseline(kind="none", description=f"none, as {baseline.unread} and {kept}")
+        await versions.restore(self._context.store, self._space, version, rows.BEFORE, columns)
+        doubt = "; a later push's outcome is unknown" if baseline.is_in_doubt else ""
         return Baseline(
             kind="copy",
-            description=f"the last pushed copy, of {version.at}, as {survey.unread}. "
+            description=f"the last pushed copy, of {version.at}, as {baseline.unread}. "
             f"It lacks any change made outside tabops{doubt}",
             rows=version.rows,
         )

@@ -20,7 +20,7 @@ _GONE = TableName("pg_temp", "gone")
 def draft_batch(connection: Connection, draft: Draft, *, has_seen: bool) -> None:
     """SOURCE is filled if the order has rows. `has_seen`: so is SEEN."""
     draft.rows = draft.rows_read
-    if draft.order.replaces:
+    if draft.request.replaces:
         _draft_replace(connection, draft)
     else:
         _draft_change(connection, draft, has_seen)
@@ -34,19 +34,19 @@ def compare(connection: Connection, draft: Draft) -> None:
         old, new = rows.text_rows(draft.before, columns), rows.text_rows(draft.after, columns)
         rows.make(connection, CHANGES, rows.difference(old, new, len(columns)))
         draft.added, draft.removed = rows.totals(connection, CHANGES)
-        draft.rows_after = (draft.survey.baseline.rows or 0) + draft.added - draft.removed
+        draft.rows_after = (draft.baseline.summary.rows or 0) + draft.added - draft.removed
     else:
         changes.no_changes(connection, draft.header)
 
 
 def keep_revocations(connection: Connection, draft: Draft) -> None:
     """Change the batch so that it takes away all that it did, and grants nothing."""
-    if draft.order.mode == "delete":
+    if draft.request.mode == "delete":
         return
     columns, names = draft.layout.columns, rows.names_of(draft.layout.columns)
     exact = ", ".join(map(_exactly, columns))
     old, new = f"SELECT {exact} FROM {draft.before}", f"SELECT {exact} FROM {draft.after}"
-    if draft.order.replaces:
+    if draft.request.replaces:
         # A replace also removes rows that the baseline knows nothing of.
         draft.rows = rows.fill(connection, AFTER, columns, f"{old} INTERSECT ALL {new}")
         draft.actions = [UpdateAction("replace", AFTER)]
@@ -92,8 +92,8 @@ def _draft_replace(connection: Connection, draft: Draft) -> None:
 
 
 def _draft_change(connection: Connection, draft: Draft, has_seen: bool) -> None:
-    order, columns = draft.order, draft.layout.columns
-    adds_rows = order.mode != "delete"
+    request, columns = draft.request, draft.layout.columns
+    adds_rows = request.mode != "delete"
     tables = [SOURCE] * adds_rows + [draft.before] * draft.has_baseline + [SEEN] * has_seen
     if adds_rows and (is_held := _is_held(draft)):
         draft.held_rows = rows.count(connection, SOURCE, is_held)
@@ -106,8 +106,8 @@ def _draft_change(connection: Connection, draft: Draft, has_seen: bool) -> None:
         rows.fill(connection, AFTER, columns, f"SELECT * FROM {draft.before}")
         deleted = [actions.apply(connection, action, AFTER, columns) for action in draft.actions]
         draft.after, draft.matched = AFTER, None if adds_rows else deleted[0]
-    if order.user:
-        _look_for_user(connection, draft, order.user, tables)
+    if request.user:
+        _look_for_user(connection, draft, request.user, tables)
     elif draft.matched is not None:
         _look_for_keys(connection, draft)
         if named := _users_named(draft):
@@ -117,26 +117,26 @@ def _draft_change(connection: Connection, draft: Draft, has_seen: bool) -> None:
 
 
 def _main_action(draft: Draft) -> UpdateAction | None:
-    order, columns = draft.order, draft.layout.columns
-    if order.user:
+    request, columns = draft.request, draft.layout.columns
+    if request.user:
         return None
-    if order.mode == "append":
+    if request.mode == "append":
         return UpdateAction("insert", SOURCE)
-    if order.mode != "delete" and not draft.key:
-        raise InputError(f"--mode {order.mode} matches rows by key. Add --key COLUMN.")
-    parts = [conditions.matching(draft.key or columns)] if order.reads_source else []
-    parts += [conditions.parse_where(text, columns)[0] for text in order.where]
-    source, condition = SOURCE if order.reads_source else None, combine("and", parts)
-    if order.mode == "delete":
+    if request.mode != "delete" and not draft.key:
+        raise InputError(f"--mode {request.mode} matches rows by key. Add --key COLUMN.")
+    terms = [conditions.matching(draft.key or columns)] if request.reads_source else []
+    terms += [conditions.parse_where(text, columns)[0] for text in request.where]
+    source, condition = SOURCE if request.reads_source else None, combine("and", terms)
+    if request.mode == "delete":
         return UpdateAction("delete", source, condition)
-    return UpdateAction("update" if order.mode == "update" else "upsert", source, condition)
+    return UpdateAction("update" if request.mode == "update" else "upsert", source, condition)
 
 
 def _window(connection: Connection, draft: Draft) -> UpdateAction | None:
-    order, target = draft.order, draft.order.target
-    if not (target.window and target.date_column) or order.kind != "push":
+    request, target = draft.request, draft.request.target
+    if not (target.window and target.date_column) or request.kind != "push":
         return None
-    if order.mode == "delete":
+    if request.mode == "delete":
         return None
     start = conditions.window_start(target.window, datetime.now(UTC).date())
     is_old = conditions.older_than(column_named(draft.layout.columns, target.date_column), start)
@@ -148,7 +148,9 @@ def _window(connection: Connection, draft: Draft) -> UpdateAction | None:
 
 
 def _held_users(draft: Draft) -> list[str]:
-    users = [hold.user for hold in draft.holds] + ([draft.order.user] if draft.order.user else [])
+    users = [hold.user for hold in draft.holds] + (
+        [draft.request.user] if draft.request.user else []
+    )
     return users if draft.layout.user_column else []
 
 
@@ -182,8 +184,8 @@ def _held_in(
         # A name that is no number cannot be in a column of numbers.
         with suppress(InputError):
             matches.append(conditions.constant("eq", column, name))
-    if draft.order.user and not matches:
-        conditions.constant("eq", column, draft.order.user)
+    if draft.request.user and not matches:
+        conditions.constant("eq", column, draft.request.user)
     return matches
 
 
@@ -212,10 +214,10 @@ def _look_for_keys(connection: Connection, draft: Draft) -> None:
     columns = draft.layout.columns
     wanted = {
         column.name: f"SELECT {rows.literal(value)}"
-        for _, column, value in (conditions.parse_where(t, columns) for t in draft.order.where)
+        for _, column, value in (conditions.parse_where(t, columns) for t in draft.request.where)
         if column.is_text and value is not None and not draft.matched
     }
-    if draft.order.reads_source:
+    if draft.request.reads_source:
         key = draft.key or columns
         lost = _unmatched(draft)
         if missing := rows.number(connection, f"SELECT count(*) {lost}"):
@@ -232,12 +234,12 @@ def _unmatched(draft: Draft) -> str:
 
 def _users_named(draft: Draft) -> str | None:
     """A query for the users whom a delete means to remove wholly, or names in vain."""
-    order, columns, user = draft.order, draft.layout.columns, draft.layout.user_column
-    if order.reads_source:
+    request, columns, user = draft.request, draft.layout.columns, draft.layout.user_column
+    if request.reads_source:
         key = [column.name for column in draft.key or columns]
-        if not user or user not in key or order.where:
+        if not user or user not in key or request.where:
             return None
         return f"SELECT {rows.as_text(user)} {_unmatched(draft) if key[1:] else f'FROM {SOURCE}'}"
-    condition, column, value = conditions.parse_where(order.where[0], columns)
-    is_one_user = len(order.where) == 1 and column.name == user and condition.json["op"] == "eq"
+    condition, column, value = conditions.parse_where(request.where[0], columns)
+    is_one_user = len(request.where) == 1 and column.name == user and condition.json["op"] == "eq"
     return f"SELECT {rows.literal(value)}" if is_one_user and value else None

@@ -21,9 +21,9 @@ from console.push.table.workspace import Workspace
 class Draft:
     """Filled in step by step. Its tables are in `space`."""
 
-    order: CheckedRequest
+    request: CheckedRequest
     space: Workspace
-    survey: TableBaseline
+    baseline: TableBaseline
     holds: list[Hold]
     key: list[HyperColumn] = field(default_factory=list)
     actions: list[UpdateAction] = field(default_factory=list)
@@ -50,15 +50,15 @@ class Draft:
 
     @property
     def layout(self) -> Layout:
-        return self.survey.layout
+        return self.baseline.layout
 
     @property
     def before(self) -> TableName:
-        return self.survey.before
+        return self.baseline.before
 
     @property
     def has_baseline(self) -> bool:
-        return self.survey.baseline.kind != "none"
+        return self.baseline.summary.kind != "none"
 
     @property
     def header(self) -> ChangeColumns:
@@ -83,6 +83,6 @@ class Plan:
             return
         self.is_open = False
         self.site_users.cancel()
-        if publication := self.draft.order.publication:
+        if publication := self.draft.request.publication:
             publication.discard()
         await self.draft.space.close(keep_files=keep_files)

@@ -17,7 +17,7 @@ from console.units import format_bytes
 def check(connection: Connection, draft: Draft) -> list[Guard]:
     if draft.mismatch:
         return [Guard(name="schema", message=draft.mismatch, can_force=False)]
-    if draft.order.user:
+    if draft.request.user:
         return []
     checks = (
         *(_empty, _no_match, _shed_baseline, _revoked, _granted),
@@ -40,14 +40,14 @@ def payload(size: int, limit_mb: int) -> list[Guard]:
 def allow_revocations(draft: Draft, guards: list[Guard]) -> bool:
     return (
         draft.has_baseline
-        and not draft.order.publication
+        and not draft.request.publication
         and not any(guard.stops(SendOptions(revocations_only=True)) for guard in guards)
     )
 
 
 def repeated_rows(connection: Connection, draft: Draft) -> list[str]:
     """Without a key, a warning takes the place of the guard on duplicates."""
-    if draft.key or draft.order.mode == "delete":
+    if draft.key or draft.request.mode == "delete":
         return []
     repeats, example = _repeats(connection, SOURCE, draft.layout.columns)
     warning = (
@@ -58,18 +58,18 @@ def repeated_rows(connection: Connection, draft: Draft) -> list[str]:
 
 
 def _empty(connection: Connection, draft: Draft) -> Iterator[Guard]:
-    order = draft.order
-    if order.reads_source and not draft.rows_read and not order.target.guards.allow_empty:
+    request = draft.request
+    if request.reads_source and not draft.rows_read and not request.target.guards.allow_empty:
         message = (
-            f"{order.source_label} is empty: it has no rows. If that is meant, add --allow-empty."
+            f"{request.source_label} is empty: it has no rows. If that is meant, add --allow-empty."
         )
         yield Guard(name="empty", message=message, can_force=False)
 
 
 def _no_match(connection: Connection, draft: Draft) -> Iterator[Guard]:
-    if draft.matched == 0 and (draft.rows_read or not draft.order.reads_source):
+    if draft.matched == 0 and (draft.rows_read or not draft.request.reads_source):
         message = "The delete matches no known row." + near_matches_note(draft.near_matches)
-        if draft.survey.baseline.kind == "copy":
+        if draft.baseline.summary.kind == "copy":
             message += " The server may hold rows that the last pushed copy lacks."
         yield Guard(name="no_match", message=message, can_force=True)
     elif draft.spared:
@@ -84,12 +84,12 @@ def near_matches_note(names: list[str]) -> str:
 
 
 def _shed_baseline(connection: Connection, draft: Draft) -> Iterator[Guard]:
-    saved, target = draft.order.saved, draft.order.target
+    saved, target = draft.request.saved, draft.request.target
     if not saved or draft.has_baseline:
         return
     if target.read_back_mb < saved.read_back_mb:
         option = "--read-back-mb"
-    elif target.columns != saved.columns and draft.survey.version:
+    elif target.columns != saved.columns and draft.baseline.version:
         option = "--type"
     else:
         return
@@ -101,21 +101,21 @@ def _shed_baseline(connection: Connection, draft: Draft) -> Iterator[Guard]:
 
 
 def _share(number: int | None, draft: Draft, limit: float) -> str | None:
-    whole = draft.survey.baseline.rows
+    whole = draft.baseline.summary.rows
     if not (number and whole) or number * 100 <= limit * whole:
         return None
     return f"{counted(number, 'row')} ({number / whole:.1%} of {whole:,})"
 
 
 def _revoked(connection: Connection, draft: Draft) -> Iterator[Guard]:
-    limit = draft.order.target.guards.max_revoked_percent
+    limit = draft.request.target.guards.max_revoked_percent
     if share := _share(draft.removed, draft, limit):
         message = f"{share} would be revoked; max_revoked_percent is {limit:g}."
         yield Guard(name="revoked", message=message, can_force=True)
 
 
 def _granted(connection: Connection, draft: Draft) -> Iterator[Guard]:
-    limit = draft.order.target.guards.max_granted_percent
+    limit = draft.request.target.guards.max_granted_percent
     if share := _share(draft.added, draft, limit):
         message = f"{share} would be granted; max_granted_percent is {limit:g}."
         yield Guard(name="granted", message=message, can_force=True)
@@ -136,15 +136,15 @@ def _repeats(connection: Connection, table: TableName, key: list[HyperColumn]) -
 
 
 def _duplicates(connection: Connection, draft: Draft) -> Iterator[Guard]:
-    order = draft.order
-    if order.mode == "delete":
+    request = draft.request
+    if request.mode == "delete":
         return
     # Tableau would pick one of the rows that match, and not say which.
-    matches_by_key = order.mode in ("update", "upsert")
+    matches_by_key = request.mode in ("update", "upsert")
     if draft.key and (guard := _repeated(connection, draft, draft.key, matches_by_key)):
         yield guard
-    elif order.saved and order.saved.key and order.saved.key != order.target.key:
-        key = [column_named(draft.layout.columns, name) for name in order.saved.key]
+    elif request.saved and request.saved.key and request.saved.key != request.target.key:
+        key = [column_named(draft.layout.columns, name) for name in request.saved.key]
         if guard := _repeated(connection, draft, key, False):
             yield guard
 
@@ -153,11 +153,11 @@ def _repeated(
     connection: Connection, draft: Draft, key: list[HyperColumn], is_matched_by: bool
 ) -> Guard | None:
     repeats, example = _repeats(connection, SOURCE, key)
-    if draft.after and not (draft.order.replaces or is_matched_by):
+    if draft.after and not (draft.request.replaces or is_matched_by):
         in_all, in_all_example = _repeats(connection, draft.after, key)
         repeats = max(repeats, in_all - _repeats(connection, draft.before, key)[0])
         example = example or in_all_example
-    if repeats <= (0 if is_matched_by else draft.order.target.guards.max_duplicate_keys):
+    if repeats <= (0 if is_matched_by else draft.request.target.guards.max_duplicate_keys):
         return None
     message = (
         f"Duplicate keys: {counted(repeats, 'value')} of "
@@ -168,7 +168,7 @@ def _repeated(
 
 
 def _blank_users(connection: Connection, draft: Draft) -> Iterator[Guard]:
-    if not (column := draft.layout.user_column) or draft.order.mode == "delete":
+    if not (column := draft.layout.user_column) or draft.request.mode == "delete":
         return
     name, spaces = rows.as_text(column), rows.literal(rows.SPACES)
     # Trimming is slow, and a name that starts with a printable ASCII character needs none.
@@ -176,14 +176,14 @@ def _blank_users(connection: Connection, draft: Draft) -> Iterator[Guard]:
         f"{name} IS NULL OR ({name} NOT BETWEEN '!' AND '~' AND btrim({name}, {spaces}) = '')"
     )
     blank = rows.count(connection, SOURCE, is_blank)
-    if blank > draft.order.target.guards.max_blank_users:
+    if blank > draft.request.target.guards.max_blank_users:
         message = f"The user is blank in {counted(blank, 'row')}, in the column {column}."
         yield Guard(name="blank_users", message=message, can_force=True)
 
 
 def _hidden_holds(connection: Connection, draft: Draft) -> Iterator[Guard]:
     """A hold is not passed by for want of a user column, nor by naming the wrong one."""
-    if not (draft.layout.may_hide_users and draft.holds) or draft.order.mode == "delete":
+    if not (draft.layout.may_hide_users and draft.holds) or draft.request.mode == "delete":
         return
     users = [hold.user for hold in draft.holds]
     for column in draft.layout.columns:

@@ -13,15 +13,17 @@ _MOST_ASKED = 10
 _PATIENCE_SECONDS = 10
 
 
-async def dashboard_links(parts: PushContext, plan: Plan) -> list[Link]:
-    found = plan.draft.survey.found
+async def dashboard_links(context: PushContext, plan: Plan) -> list[Link]:
+    located = plan.draft.baseline.located
 
     async def links_of(position: int, workbook: Downstream) -> list[Link]:
         dashboards = plan.dashboards[workbook.id]
         if dashboards and position < _MOST_ASKED:
             with suppress(TabopsError, TimeoutError):
                 async with asyncio.timeout(_PATIENCE_SECONDS):
-                    views = await parts.gateway(found.environment).views(found.site, workbook.id)
+                    views = await context.gateway(located.environment).views(
+                        located.site, workbook.id
+                    )
                 if shown := [view for view in views if view.name in dashboards]:
                     return [Link(name=f"{workbook.name} / {v.name}", url=v.url) for v in shown]
         return [Link(name=workbook.name, url=workbook.url)] if workbook.url else []

@@ -11,24 +11,24 @@ from console.push import sources
 from console.push.context import WriteProgress
 from console.push.request import CheckedRequest
 from console.push.sources import FileSource, HyperColumn, Loaded, QuerySource, ReadOptions, Source
+from console.push.sources.watching import snapshot
 from console.push.table import rows
 from console.push.table.conditions import column_named
 from console.push.table.layout import Layout
 from console.push.table.rows import SOURCE
 from console.push.table.workspace import Workspace
-from console.push.targets.watching import snapshot
 
 
-def key_columns(order: CheckedRequest, columns: Sequence[HyperColumn]) -> list[HyperColumn]:
-    return list(dict.fromkeys(column_named(columns, name) for name in order.target.key))
+def key_columns(request: CheckedRequest, columns: Sequence[HyperColumn]) -> list[HyperColumn]:
+    return list(dict.fromkeys(column_named(columns, name) for name in request.target.key))
 
 
 class Loader:
     """Can start on a guess at the columns, and loads again only if the guess was wrong."""
 
-    def __init__(self, space: Workspace, order: CheckedRequest, report: WriteProgress) -> None:
-        self._space, self._order, self._report = space, order, report
-        self._source: Source | None = order.publication.source if order.publication else None
+    def __init__(self, space: Workspace, request: CheckedRequest, progress: WriteProgress) -> None:
+        self._space, self._request, self._progress = space, request, progress
+        self._source: Source | None = request.publication.source if request.publication else None
         self._outcomes: dict[frozenset[HyperColumn], Loaded | TabopsError] = {}
 
     async def load(self, layout: Layout) -> Loaded:
@@ -44,41 +44,41 @@ class Loader:
         return outcome
 
     async def load_as_found(self) -> tuple[Loaded, list[HyperColumn]]:
-        source, types = await self._open(), self._order.target.columns
+        source, types = await self._open(), self._request.target.columns
 
         def load(connection: Connection) -> tuple[Loaded, list[HyperColumn]]:
             rows.drop(connection, SOURCE)
-            loaded = sources.load_as_found(connection, SOURCE, source, types, self._progress)
+            loaded = sources.load_as_found(connection, SOURCE, source, types, self._count_rows)
             return loaded, sources.table_columns(connection, SOURCE)
 
         return await self._space.run(load)
 
     def _wanted(self, layout: Layout) -> list[HyperColumn]:
         columns = layout.columns
-        if self._order.mode == "delete":
+        if self._request.mode == "delete":
             # Tableau refuses a delete whose source has a column that the condition does not use.
-            columns = key_columns(self._order, columns) or columns
+            columns = key_columns(self._request, columns) or columns
         # A blank user is for its guard to report.
         return [replace(c, nullable=True) if c.name == layout.user_column else c for c in columns]
 
     def _load(self, connection: Connection, columns: list[HyperColumn], source: Source) -> Loaded:
-        target = self._order.target
-        by_key = self._order.mode == "delete" and bool(target.key)
+        target = self._request.target
+        by_key = self._request.mode == "delete" and bool(target.key)
         rows.drop(connection, SOURCE)
         return sources.load(
             connection,
             SOURCE,
             columns,
             source,
-            self._progress,
+            self._count_rows,
             ignore_extra=by_key or target.guards.allow_extra_columns,
         )
 
-    def _progress(self, done: int) -> None:
-        self._report("reading", done)
+    def _count_rows(self, done: int) -> None:
+        self._progress("reading", done)
 
     async def _open(self) -> Source:
-        order, target = self._order, self._order.target
+        request, target = self._request, self._request.target
         options = ReadOptions(
             sheet=target.sheet,
             table=target.source_table,
@@ -87,8 +87,8 @@ class Loader:
         )
         if self._source:
             return self._source
-        if order.file:
-            self._source = FileSource(order.file, order.file_name, options)
+        if request.file:
+            self._source = FileSource(request.file, request.file_name, options)
         elif target.source:
             copy = self._space.folder / "source"
             await asyncio.to_thread(snapshot, target.source, copy)

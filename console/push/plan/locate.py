@@ -7,14 +7,13 @@ from msgspec import Struct
 from console.config.target import Target
 from console.errors import InputError
 from console.push.context import PushContext
+from console.push.table.layout import split_table
 from console.store import assets
 from console.tableau.address import parse_address
 from console.tableau.gateway import Gateway
 from console.tableau.records import Inventory, Priority
 
 _LUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
-_QUOTED = r'"(?:[^"]|"")+"|\[(?:[^\]]|\]\])+\]'
-_SCHEMA_AND_TABLE = re.compile(rf'({_QUOTED}|[^."\[][^.]*)\.(.+)')
 
 
 class NoSuchDataSourceError(InputError):
@@ -33,10 +32,10 @@ class LocatedSource(Struct, frozen=True, kw_only=True):
     deep_pull_failed: bool = False
 
 
-async def find(parts: PushContext, target: Target, *, ask_server: bool = False) -> LocatedSource:
+async def find(context: PushContext, target: Target, *, ask_server: bool = False) -> LocatedSource:
     """Looks among what the pulls found first, as listing a whole site takes many requests."""
-    gateway = parts.gateway(target.environment)
-    matches = [] if ask_server else _narrowed(await _pulled(parts, gateway, target), target)
+    gateway = context.gateway(target.environment)
+    matches = [] if ask_server else _narrowed(await _pulled(context, gateway, target), target)
     if len(matches) != 1:
         matches = _narrowed(await _listed(gateway, target), target)
     if not matches:
@@ -62,24 +61,7 @@ def is_named(typed: str, datasource_id: str, name: str) -> bool:
     return typed in (datasource_id, name) or typed.endswith(f"/{name}")
 
 
-def split_table(target: Target) -> tuple[str | None, str | None]:
-    """The schema and the table, with any quotes or brackets taken off."""
-    if not target.table:
-        return target.schema, None
-    text = target.table.strip()
-    both = _SCHEMA_AND_TABLE.fullmatch(text)
-    if both and target.schema in (None, _unquoted(both[1])):
-        return _unquoted(both[1]), _unquoted(both[2])
-    return target.schema, _unquoted(text)
-
-
-def _unquoted(name: str) -> str:
-    if not re.fullmatch(_QUOTED, name):
-        return name
-    return name[1:-1].replace(name[-1] * 2, name[-1])
-
-
-def targets_of(parts: PushContext, found: LocatedSource, like: Target) -> dict[str, Target]:
+def targets_of(context: PushContext, located: LocatedSource, like: Target) -> dict[str, Target]:
     """The saved targets that may mean the same table as `like`, which led to `found`."""
 
     def agree(one: str | None, other: str | None) -> bool:
@@ -87,35 +69,35 @@ def targets_of(parts: PushContext, found: LocatedSource, like: Target) -> dict[s
 
     return {
         name: target
-        for name, target in parts.config.settings.targets.items()
-        if _is_on_server(parts, target, found)
-        and _fits(found, target)
+        for name, target in context.config.settings.targets.items()
+        if _is_on_server(context, target, located)
+        and _fits(located, target)
         and all(map(agree, split_table(target), split_table(like)))
     }
 
 
-def _is_on_server(parts: PushContext, target: Target, found: LocatedSource) -> bool:
-    if target.environment == found.environment:
+def _is_on_server(context: PushContext, target: Target, located: LocatedSource) -> bool:
+    if target.environment == located.environment:
         return True
-    environment = parts.config.settings.environments.get(target.environment)
+    environment = context.config.settings.environments.get(target.environment)
     try:
-        return environment is not None and parse_address(environment.url).server == found.server
+        return environment is not None and parse_address(environment.url).server == located.server
     except InputError:
         return False
 
 
-def _fits(found: LocatedSource, target: Target) -> bool:
+def _fits(located: LocatedSource, target: Target) -> bool:
     typed = target.datasource.strip().casefold()
-    if typed == found.id:
+    if typed == located.id:
         return True
     # A data source that was found by its LUID alone has no known project.
-    paths = {found.name.casefold(), f"{found.project}/{found.name}".casefold()}
+    paths = {located.name.casefold(), f"{located.project}/{located.name}".casefold()}
     return (
-        (typed in paths or (not found.project and is_named(typed, found.id, found.name)))
-        and (target.site is None or target.site.casefold() == found.site.casefold())
+        (typed in paths or (not located.project and is_named(typed, located.id, located.name)))
+        and (target.site is None or target.site.casefold() == located.site.casefold())
         and (
-            not found.project
-            or (target.project or found.project).casefold() == found.project.casefold()
+            not located.project
+            or (target.project or located.project).casefold() == located.project.casefold()
         )
     )
 
@@ -125,8 +107,8 @@ def _narrowed(matches: list[LocatedSource], target: Target) -> list[LocatedSourc
     return [each for each in fitting if each.name == target.datasource] or fitting
 
 
-async def _pulled(parts: PushContext, gateway: Gateway, target: Target) -> list[LocatedSource]:
-    async with parts.store.read() as db:
+async def _pulled(context: PushContext, gateway: Gateway, target: Target) -> list[LocatedSource]:
+    async with context.store.read() as db:
         pulled = await assets.find_datasources(
             db, target.environment, target.datasource, target.site
         )

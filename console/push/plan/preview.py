@@ -19,21 +19,21 @@ def outline(
     draft: Draft, stops: list[Guard], environment: Environment, downstream: list[Downstream]
 ) -> Preview:
     """All that decides whether the push may go."""
-    order, found = draft.order, draft.survey.found
+    request, located = draft.request, draft.baseline.located
     return Preview(
         id=draft.space.folder.name,
-        kind=order.kind,
-        mode=order.mode,
-        target=order.name,
-        environment=found.environment,
+        kind=request.kind,
+        mode=request.mode,
+        target=request.name,
+        environment=located.environment,
         production=environment.production,
         read_only=environment.read_only,
-        datasource=found.name,
+        datasource=located.name,
         table=draft.layout.label,
         columns=draft.header.columns,
         user_column=draft.layout.user_column,
-        source=order.source_label,
-        baseline=draft.survey.baseline,
+        source=request.source_label,
+        baseline=draft.baseline.summary,
         rows=draft.rows,
         rows_after=draft.rows_after,
         added=draft.added,
@@ -63,7 +63,7 @@ def _describe(
         changes.no_changes(connection, draft.header)
         changes.tally_users(connection, draft.header, None, None)
         return preview
-    adds_rows = draft.order.mode != "delete"
+    adds_rows = draft.request.mode != "delete"
     named = draft.after or (rows.SOURCE if adds_rows else None)
     users = changes.tally_users(connection, draft.header, named, site_users)
     notes = guards.repeated_rows(connection, draft)
@@ -88,32 +88,32 @@ def _describe(
 
 
 def _warnings(draft: Draft, downstream: list[Downstream]) -> list[str]:
-    order, found, notes = draft.order, draft.survey.found, []
-    if draft.layout.is_secured is False and not order.publication:
-        notes.append(f"{found.name} has no security filter, so these rows restrict nobody.")
-    if not draft.has_baseline and not order.user:
+    request, located, notes = draft.request, draft.baseline.located, []
+    if draft.layout.is_secured is False and not request.publication:
+        notes.append(f"{located.name} has no security filter, so these rows restrict nobody.")
+    if not draft.has_baseline and not request.user:
         notes.append("With no baseline, the guards on revoked and granted rows cannot be checked.")
-    if order.user and draft.survey.unread:
+    if request.user and draft.baseline.unread:
         notes.append(
             "The server's rows could not be read, so a row that spells the name in an unusual way "
             "may stay until the next push that replaces the table."
         )
-    if (order.user or draft.holds) and (others := draft.layout.other_user_columns):
+    if (request.user or draft.holds) and (others := draft.layout.other_user_columns):
         notes.append(
             f"The security filter also reads {', '.join(others)}, so a row that names a revoked "
             "user there is taken from everyone."
         )
-    if order.user and draft.layout.is_secured and not draft.layout.plain_user_column:
+    if request.user and draft.layout.is_secured and not draft.layout.plain_user_column:
         notes.append(
             f"The security filter does more than compare {draft.layout.user_column} with "
             "USERNAME(). Check that no group, list or other table still lets the user in."
         )
-    if order.kind == "rollback" and draft.held_rows and draft.added == draft.removed == 0:
+    if request.kind == "rollback" and draft.held_rows and draft.added == draft.removed == 0:
         notes.append(
             "This version differs only in users on hold, and a rollback lifts no hold. "
             "Choose an earlier version, or release them."
         )
-    if found.key is None and not order.publication:
+    if located.key is None and not request.publication:
         notes.append("No pull has seen this data source yet, so its workbooks are not known.")
     return notes + [
         f"{workbook.name} holds its own extract, and shows the old rows until that is refreshed."

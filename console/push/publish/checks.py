@@ -9,7 +9,7 @@ from tableauhyperapi import Connection, TableName
 from console.config.target import Target
 from console.errors import InputError, RefusedError
 from console.push.context import PushContext
-from console.push.plan.locate import split_table, targets_of
+from console.push.plan.locate import targets_of
 from console.push.publish.file import PublishFile
 from console.push.publish.model import entitlement_table
 from console.push.publish.place import PublishPlace
@@ -17,6 +17,7 @@ from console.push.sources import table_columns
 from console.push.sources.matching import fold
 from console.push.sources.typed import attached, dotted, named
 from console.push.table import rows
+from console.push.table.layout import split_table
 from console.store import holds, pushed_tables
 from console.tableau.errors import TableauError
 from console.text import counted
@@ -26,88 +27,94 @@ def table_of(target: Target) -> str:
     return ".".join(filter(None, split_table(target)))
 
 
-def require_entitlements(parcel: PublishFile, table: TableName) -> None:
+def require_entitlements(file: PublishFile, table: TableName) -> None:
     """Previewing another table, such as that of a target for facts, would skip every guard."""
-    entitlements = entitlement_table(parcel.tables, parcel.model)
-    if entitlements and entitlements != table and dotted(table) not in _filtered_by(parcel):
+    entitlements = entitlement_table(file.tables, file.model)
+    if entitlements and entitlements != table and dotted(table) not in _filtered_by(file):
         raise InputError(
-            f"The entitlements of {parcel.name} are in {dotted(entitlements)}, not in "
+            f"The entitlements of {file.name} are in {dotted(entitlements)}, not in "
             f"{dotted(table)}. Publish through that table and its target."
         )
 
 
 async def require_holds_elsewhere(
-    parts: PushContext, parcel: PublishFile, place: PublishPlace, table: TableName
+    context: PushContext, file: PublishFile, place: PublishPlace, table: TableName
 ) -> None:
     """Held users are taken out of `table` alone, so no other table of users may have them."""
-    found = place.found
-    targets = targets_of(parts, found, Target(environment=found.environment, datasource=found.name))
-    users = _filtered_by(parcel) | {
+    located = place.located
+    targets = targets_of(
+        context, located, Target(environment=located.environment, datasource=located.name)
+    )
+    users = _filtered_by(file) | {
         dotted(each): target.user_column
         for target in targets.values()
-        for each in named(parcel.tables, table_of(target))
+        for each in named(file.tables, table_of(target))
         if target.user_column
     }
     users.pop(dotted(table), None)
     for name, column in users.items():
-        names = [n for n, target in targets.items() if _is(parcel, table_of(target), name)]
-        async with parts.store.read() as db:
-            known = await pushed_tables.of_datasource(db, found.environment, found.server, found.id)
+        names = [n for n, target in targets.items() if _is(file, table_of(target), name)]
+        async with context.store.read() as db:
+            known = await pushed_tables.of_datasource(
+                db, located.environment, located.server, located.id
+            )
             saved = next((each.id for each in known if each.label == name), None)
             held = [hold.user for hold in await holds.covering(db, saved, names)]
-        if held and (count := await parts.hyper.run(partial(_count, parcel, name, column, held))):
+        if held and (count := await context.hyper.run(partial(_count, file, name, column, held))):
             raise RefusedError(
-                f"{name} of {parcel.name} has {counted(count, 'row')} of users on hold. Build it "
+                f"{name} of {file.name} has {counted(count, 'row')} of users on hold. Build it "
                 "again without them, or lift the holds with `tabops release`."
             )
 
 
 async def warnings_about(
-    parts: PushContext, parcel: PublishFile, place: PublishPlace, table: TableName
+    context: PushContext, file: PublishFile, place: PublishPlace, table: TableName
 ) -> list[str]:
-    found, warnings = place.found, []
-    if not (parcel.model and parcel.model.shape.security_enforced):
+    located, warnings = place.located, []
+    if not (file.model and file.model.shape.security_enforced):
         warnings.append(
-            f"{parcel.name} has no security filter, so whoever can open the data source sees "
+            f"{file.name} has no security filter, so whoever can open the data source sees "
             "every row. Add the filter in Tableau Desktop and publish the saved .tdsx."
         )
-    others = _filtered_by(parcel).keys() - {dotted(table)}
+    others = _filtered_by(file).keys() - {dotted(table)}
     warnings += [f"{name} also grants access, and is not in this preview." for name in others]
-    empty = await parts.hyper.run(parcel.empty_tables)
+    empty = await context.hyper.run(file.empty_tables)
     warnings += [f"{name} has no rows." for name in empty if name != dotted(table)]
     if not place.existing:
-        return [*warnings, f"This creates {found.project}/{found.name}."]
-    warnings.append(f"This replaces {found.project}/{found.name}: its model and all its data.")
+        return [*warnings, f"This creates {located.project}/{located.name}."]
+    warnings.append(f"This replaces {located.project}/{located.name}: its model and all its data.")
     refreshes = None
     with suppress(TableauError):
-        refreshes = await parts.gateway(found.environment).scheduled_refreshes(found.site, found.id)
+        refreshes = await context.gateway(located.environment).scheduled_refreshes(
+            located.site, located.id
+        )
     if refreshes is None:
         warnings.append("The server does not show whether a refresh is scheduled. Check there.")
     elif refreshes:
         warnings.append(
-            f"{found.name} has {counted(refreshes, 'scheduled refresh', 'scheduled refreshes')}, "
+            f"{located.name} has {counted(refreshes, 'scheduled refresh', 'scheduled refreshes')}, "
             "which may fail or undo a push. Remove the schedule in Tableau."
         )
     return warnings
 
 
-def _filtered_by(parcel: PublishFile) -> dict[str, str]:
+def _filtered_by(file: PublishFile) -> dict[str, str]:
     """The column that the model compares with USERNAME(), by its table."""
-    compared = parcel.model.shape.user_columns if parcel.model else []
+    compared = file.model.shape.user_columns if file.model else []
     return {f"{each.schema}.{each.table}": each.column for each in compared}
 
 
-def _is(parcel: PublishFile, typed: str, table: str) -> bool:
-    return table in map(dotted, named(parcel.tables, typed))
+def _is(file: PublishFile, typed: str, table: str) -> bool:
+    return table in map(dotted, named(file.tables, typed))
 
 
 def _count(
-    parcel: PublishFile, table: str, column: str, users: Sequence[str], connection: Connection
+    file: PublishFile, table: str, column: str, users: Sequence[str], connection: Connection
 ) -> int:
-    with attached(connection, parcel.data, parcel.name) as tables:
+    with attached(connection, file.data, file.name) as tables:
         return sum(
-            rows.count(connection, each, rows.is_among(rows.as_text(found.name), users))
+            rows.count(connection, each, rows.is_among(rows.as_text(named_as.name), users))
             for each in named(tables, table)
-            for found in table_columns(connection, each)
-            if fold(found.name) == fold(column)
+            for named_as in table_columns(connection, each)
+            if fold(named_as.name) == fold(column)
         )

@@ -63,7 +63,7 @@ class PublishFile:
         return repacked
 
 
-def open_parcel(connection: Connection, path: Path, name: str) -> PublishFile:
+def open_file(connection: Connection, path: Path, name: str) -> PublishFile:
     """`path` is alone in a folder, which also takes what is unpacked from it."""
     with path.open("rb") as file:
         start = file.read(8)

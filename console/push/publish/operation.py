@@ -19,7 +19,7 @@ from console.errors import InputError, RefusedError, TabopsError
 from console.push.context import PushContext
 from console.push.plan.locate import NoSuchDataSourceError, find, targets_of
 from console.push.publish import checks as checks
-from console.push.publish.file import PublishFile, open_parcel
+from console.push.publish.file import PublishFile, open_file
 from console.push.publish.place import PublishPlace, find_place
 from console.push.publish.publication import Publication
 from console.push.sources import FileSource, ReadOptions
@@ -34,43 +34,43 @@ _LONGEST_TARGET_NAME = 64
 class Publisher:
     """Prepares one publish."""
 
-    parts: PushContext
+    context: PushContext
     caller: Caller
     call: PreviewPublish
     # Starts a pull of an environment, so that the console shows what was published.
     pull: Callable[[str], Awaitable[object]]
 
-    async def prepare(self, file: Path) -> Publication:
-        """`file` is alone in a folder, which the publication's `discard` deletes."""
+    async def prepare(self, path: Path) -> Publication:
+        """`path` is alone in a folder, which the publication's `discard` deletes."""
         saved = self._saved_target()
         environment = self.call.environment or (saved.environment if saved else self._only())
-        self.parts.config.require_writable(environment)
-        self.parts.gateway(environment).ask_again()
-        parcel = await self.parts.hyper.run(lambda c: open_parcel(c, file, self.call.upload_name))
-        table = parcel.choose(self.call.table or (checks.table_of(saved) if saved else None))
-        checks.require_entitlements(parcel, table)
+        self.context.config.require_writable(environment)
+        self.context.gateway(environment).ask_again()
+        file = await self.context.hyper.run(lambda c: open_file(c, path, self.call.upload_name))
+        table = file.choose(self.call.table or (checks.table_of(saved) if saved else None))
+        checks.require_entitlements(file, table)
         place = await self._place(environment, saved)
-        await checks.require_holds_elsewhere(self.parts, parcel, place, table)
+        await checks.require_holds_elsewhere(self.context, file, place, table)
         name, target = self._target(place, table, is_saved=saved is not None)
         return Publication(
             target_name=name,
             target=_pinned(target, place, table),
             existing=place.existing,
-            document=parcel.model.document if parcel.model else None,
-            source=FileSource(parcel.data, parcel.name, ReadOptions(table=dotted(table))),
-            warnings=await checks.warnings_about(self.parts, parcel, place, table),
-            deliver=partial(self._deliver, parcel, table, place, name, target),
-            discard=partial(shutil.rmtree, file.parent, ignore_errors=True),
+            document=file.model.document if file.model else None,
+            source=FileSource(file.data, file.name, ReadOptions(table=dotted(table))),
+            warnings=await checks.warnings_about(self.context, file, place, table),
+            deliver=partial(self._deliver, file, table, place, name, target),
+            discard=partial(shutil.rmtree, path.parent, ignore_errors=True),
         )
 
     def _saved_target(self) -> Target | None:
-        settings, name = self.parts.config.settings, self.call.target
+        settings, name = self.context.config.settings, self.call.target
         if name and (name in settings.targets or ("targets", name) in settings.broken):
             return settings.target(name)
         return None
 
     def _only(self) -> str:
-        names = list(self.parts.config.settings.environments)
+        names = list(self.context.config.settings.environments)
         if len(names) != 1:
             advice = f"Add --env, one of {', '.join(names)}" if names else "Run `tabops env add`"
             raise InputError(f"There is no saved target to say where to publish. {advice}.")
@@ -82,11 +82,11 @@ class Publisher:
         if saved:
             site, project, datasource = saved.site, saved.project, saved.datasource
             with suppress(NoSuchDataSourceError):
-                found = await find(self.parts, saved)
-                site, project, datasource = found.site, found.project or None, found.name
-                datasource = datasource if project else found.id
+                located = await find(self.context, saved)
+                site, project, datasource = located.site, located.project or None, located.name
+                datasource = datasource if project else located.id
         return await find_place(
-            self.parts.gateway(environment),
+            self.context.gateway(environment),
             environment,
             site if call.site is None else call.site,
             call.project or project,
@@ -97,10 +97,12 @@ class Publisher:
         self, place: PublishPlace, table: TableName, *, is_saved: bool
     ) -> tuple[str, Target]:
         """The target whose guards apply: a saved one on this table, else the one to be saved."""
-        call, found = self.call, place.found
-        new = _pinned(Target(environment=found.environment, datasource=found.name), place, table)
-        same = targets_of(self.parts, found, new)
-        where = f"{dotted(table)} of {found.project}/{found.name} in {found.environment}"
+        call, located = self.call, place.located
+        new = _pinned(
+            Target(environment=located.environment, datasource=located.name), place, table
+        )
+        same = targets_of(self.context, located, new)
+        where = f"{dotted(table)} of {located.project}/{located.name} in {located.environment}"
         if is_saved and call.target not in same:
             raise InputError(
                 f"The target {call.target!r} is not {where}. Leave out the options that say "
@@ -117,7 +119,7 @@ class Publisher:
                 f"No target is saved for {where}, and saving one needs the admin role. Ask an "
                 "admin to publish it the first time."
             )
-        return self._new_name(found.name), replace(
+        return self._new_name(located.name), replace(
             new, key=tuple(call.key), user_column=call.user_column
         )
 
@@ -132,7 +134,7 @@ class Publisher:
 
     def _new_name(self, datasource: str) -> str:
         slug = re.sub(r"\W+", "-", datasource.lower()).strip("-")[:_LONGEST_TARGET_NAME]
-        name, settings = self.call.target or slug or "entitlements", self.parts.config.settings
+        name, settings = self.call.target or slug or "entitlements", self.context.config.settings
         require_name(name)
         if name in settings.targets or ("targets", name) in settings.broken:
             raise InputError(f"Another table's target is named {name!r}. Give --target a new name.")
@@ -140,7 +142,7 @@ class Publisher:
 
     async def _deliver(
         self,
-        parcel: PublishFile,
+        file: PublishFile,
         table: TableName,
         place: PublishPlace,
         name: str,
@@ -149,27 +151,27 @@ class Publisher:
         held_rows: int,
         sent: Callable[[int, int], None],
     ) -> ServerAsset:
-        found, path = place.found, parcel.path
+        located, path = place.located, file.path
         if held_rows:
-            path = await self.parts.hyper.run(lambda c: parcel.with_rows(c, table, rows))
+            path = await self.context.hyper.run(lambda c: file.with_rows(c, table, rows))
         with self._saving(name, target):
-            asset = await self.parts.gateway(found.environment).publish(
-                found.site,
+            asset = await self.context.gateway(located.environment).publish(
+                located.site,
                 path,
-                name=found.name,
+                name=located.name,
                 project_id=place.project_id,
                 overwrite=place.existing is not None,
                 progress=sent,
             )
         # The server has the file now, so this must not be taken for a failed publish.
         with suppress(TabopsError):
-            await self.pull(found.environment)
+            await self.pull(located.environment)
         return asset
 
     @contextmanager
     def _saving(self, name: str, target: Target) -> Iterator[None]:
         """Save first: if the answer is lost or the engine dies, `revoke` must know the table."""
-        config = self.parts.config
+        config = self.context.config
         is_new = name not in config.settings.targets
         if is_new:
             config.save("targets", name, target)
@@ -186,10 +188,10 @@ def _pinned(target: Target, place: PublishPlace, table: TableName) -> Target:
     assert table.schema_name
     return replace(
         target,
-        environment=place.found.environment,
-        site=place.found.site,
-        project=place.found.project,
-        datasource=place.found.name,
+        environment=place.located.environment,
+        site=place.located.site,
+        project=place.located.project,
+        datasource=place.located.name,
         schema=table.schema_name.name.unescaped,
         table=table.name.unescaped,
     )

@@ -14,7 +14,7 @@ from console.tableau.records import Project, ServerAsset
 @dataclass(frozen=True)
 class PublishPlace:
     # Its `id` is empty until it has been published.
-    found: LocatedSource
+    located: LocatedSource
     project_id: str
     # The data source that will be replaced.
     existing: ServerAsset | None
@@ -51,7 +51,7 @@ async def find_place(
             f"There is no data source {shown(datasource)} to replace. To publish a new one, say "
             "where with --project."
         )
-    found = LocatedSource(
+    located = LocatedSource(
         environment=environment,
         server=gateway.server,
         site=site,
@@ -59,7 +59,7 @@ async def find_place(
         name=existing.name if existing else datasource.strip(),
         project=paths[project_id],
     )
-    return PublishPlace(found, project_id, existing)
+    return PublishPlace(located, project_id, existing)
 
 
 def _paths(projects: Sequence[Project]) -> dict[str, str]:
@@ -73,25 +73,25 @@ def _paths(projects: Sequence[Project]) -> dict[str, str]:
     return paths
 
 
-def _parts(path: str) -> list[str]:
+def _segments(path: str) -> list[str]:
     return [fold(part) for part in path.strip().strip("/").split("/")]
 
 
 def _ends_with(path: str, end: str) -> bool:
-    return _parts(path)[-len(_parts(end)) :] == _parts(end)
+    return _segments(path)[-len(_segments(end)) :] == _segments(end)
 
 
 def _means(text: str, project: str, name: str) -> bool:
-    return fold(text) == fold(name) or _parts(text) == _parts(f"{project}/{name}")
+    return fold(text) == fold(name) or _segments(text) == _segments(f"{project}/{name}")
 
 
 def _choose_project(paths: dict[str, str], wanted: str) -> str:
-    found = [key for key, path in paths.items() if _parts(path) == _parts(wanted)]
-    found = found or [key for key, path in paths.items() if _ends_with(path, wanted)]
-    if len(found) == 1:
-        return found[0]
-    if found:
-        choices = listed(sorted(paths[key] for key in found))
+    matches = [key for key, path in paths.items() if _segments(path) == _segments(wanted)]
+    matches = matches or [key for key, path in paths.items() if _ends_with(path, wanted)]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        choices = listed(sorted(paths[key] for key in matches))
         raise InputError(f"Several projects are named {shown(wanted)}: {choices}. Give one's path.")
     near = difflib.get_close_matches(wanted, paths.values()) or sorted(paths.values())
     raise InputError(f"There is no project {shown(wanted)}. The site has {listed(near) or 'none'}.")

@@ -25,37 +25,37 @@ from console.units import timestamp
 
 
 def new_record(
-    order: CheckedRequest, options: SendOptions, draft: Draft | None = None
+    request: CheckedRequest, options: SendOptions, draft: Draft | None = None
 ) -> PushRecord:
-    target = order.target
+    target = request.target
     record = PushRecord(
-        started_at=order.at,
-        by=order.by,
-        trigger=order.trigger,
-        kind=order.kind,
-        mode=order.mode,
-        target=order.name,
+        started_at=request.at,
+        by=request.by,
+        trigger=request.trigger,
+        kind=request.kind,
+        mode=request.mode,
+        target=request.name,
         environment=target.environment,
         datasource=target.datasource,
         table=target.table or "",
         state="sending",
         reason=options.reason,
-        user=order.user,
-        source=order.source_label,
-        source_hash=order.file_hash,
-        forced=options.force or bool(order.overrides.get("guards")),
+        user=request.user,
+        source=request.source_label,
+        source_hash=request.file_hash,
+        forced=options.force or bool(request.overrides.get("guards")),
         revocations_only=options.revocations_only,
-        settings=order.overrides,
+        settings=request.overrides,
     )
     if not draft:
         return record
     return replace(
         record,
-        datasource=draft.survey.found.name,
-        datasource_id=draft.survey.found.id or None,
+        datasource=draft.baseline.located.name,
+        datasource_id=draft.baseline.located.id or None,
         table=draft.layout.label,
-        source_hash=draft.source_hash or order.file_hash,
-        baseline=draft.survey.baseline.kind,
+        source_hash=draft.source_hash or request.file_hash,
+        baseline=draft.baseline.summary.kind,
         rows=draft.rows,
         added=draft.added,
         removed=draft.removed,
@@ -89,111 +89,113 @@ def result_of(record: PushRecord) -> PushResult:
     )
 
 
-async def record_unsent(parts: PushContext, record: PushRecord, draft: Draft | None) -> PushRecord:
+async def record_unsent(
+    context: PushContext, record: PushRecord, draft: Draft | None
+) -> PushRecord:
     """Put on record a push that ended without a request: refused, unchanged or failed early."""
     changes = found = table = None
     if draft and record.state == "unchanged":
-        found = await _found_version(parts, draft)
+        found = await _found_version(context, draft)
     elif draft and (draft.added or draft.removed):
         _, parquet = await draft.space.run(rows.packed, _ALL_CHANGES, draft.space.folder)
         changes = pushes.Changes(draft.header.columns, draft.layout.user_column, parquet)
-    async with parts.store.write(durable=True) as db:
-        if draft and draft.survey.found.id:
-            table = (await pushed_tables.save(db, draft.survey.table)).id
+    async with context.store.write(durable=True) as db:
+        if draft and draft.baseline.located.id:
+            table = (await pushed_tables.save(db, draft.baseline.table)).id
         record = await pushes.add(db, record, table)
         if changes:
             await pushes.save_changes(db, record.id, changes)
         if found and table:
             await pushed_tables.add_version(db, table, found)
-    announce(parts, record)
+    announce(context, record)
     return record
 
 
-async def open_push(parts: PushContext, record: PushRecord, delivery: PushState) -> PushRecord:
-    async with parts.store.write(durable=True) as db:
-        await _save_table(db, delivery)
-        record = await pushes.add(db, record, delivery.table.id or None)
-        await pushes.keep_open(db, record.id, delivery)
-    parts.announce(record.environment)
+async def open_push(context: PushContext, record: PushRecord, state: PushState) -> PushRecord:
+    async with context.store.write(durable=True) as db:
+        await _save_table(db, state)
+        record = await pushes.add(db, record, state.table.id or None)
+        await pushes.keep_open(db, record.id, state)
+    context.announce(record.environment)
     return record
 
 
-async def save_snapshots(parts: PushContext, push: int, draft: Draft, delivery: PushState) -> None:
+async def save_snapshots(context: PushContext, push: int, draft: Draft, state: PushState) -> None:
     """Before anything is sent: keep the table as it was found, and the one that is expected."""
     await draft.space.run(_save_expected, draft)
     if not draft.has_baseline:
         return
-    found = await _found_version(parts, draft)
+    found = await _found_version(context, draft)
     parquet = await asyncio.to_thread((draft.space.folder / CHANGES_FILE).read_bytes)
     changes = pushes.Changes(draft.header.columns, draft.layout.user_column, parquet)
     # The next write, which announces the request, is durable and takes this one with it.
-    async with parts.store.write() as db:
+    async with context.store.write() as db:
         await pushes.save_changes(db, push, changes)
         if found:
-            await pushed_tables.add_version(db, delivery.table.id, found)
+            await pushed_tables.add_version(db, state.table.id, found)
 
 
-async def note_progress(parts: PushContext, record: PushRecord, delivery: PushState) -> None:
-    async with parts.store.write(durable=True) as db:
-        await pushes.update(db, record, delivery.table.id or None)
-        await pushes.keep_open(db, record.id, delivery)
+async def note_progress(context: PushContext, record: PushRecord, state: PushState) -> None:
+    async with context.store.write(durable=True) as db:
+        await pushes.update(db, record, state.table.id or None)
+        await pushes.keep_open(db, record.id, state)
 
 
 async def close_push(
-    parts: PushContext, record: PushRecord, delivery: PushState, at: str
+    context: PushContext, record: PushRecord, state: PushState, at: str
 ) -> PushRecord:
     """Write the outcome and, if the table changed at `at`, its new version."""
     version = None
-    if record.applied == "yes" and delivery.rows_after is not None:
-        folder = parts.scratch / delivery.folder
-        version = await asyncio.to_thread(_pushed_version, folder, record, delivery, at)
-    async with parts.store.write(durable=True) as db:
-        await _save_table(db, delivery)
+    if record.applied == "yes" and state.rows_after is not None:
+        folder = context.scratch / state.folder
+        version = await asyncio.to_thread(_pushed_version, folder, record, state, at)
+    async with context.store.write(durable=True) as db:
+        await _save_table(db, state)
         if version:
-            number = await pushed_tables.add_version(db, delivery.table.id, version)
+            number = await pushed_tables.add_version(db, state.table.id, version)
             record = replace(record, version=number)
-            await pushed_tables.retire_versions(db, delivery.table, delivery.keep_versions)
-        await pushes.update(db, record, delivery.table.id or None)
+            await pushed_tables.retire_versions(db, state.table, state.keep_versions)
+        await pushes.update(db, record, state.table.id or None)
         await pushes.close(db, record.id)
-    announce(parts, record)
+    announce(context, record)
     return record
 
 
-def announce(parts: PushContext, record: PushRecord) -> None:
+def announce(context: PushContext, record: PushRecord) -> None:
     """Viewers read the log, so it gets counts and never a message, which may name users."""
     counts = "" if record.added is None else f" (+{record.added:,} -{record.removed or 0:,} rows)"
-    parts.activity.log(
+    context.activity.log(
         "error" if record.exit_code else "info",
         f"Push {record.id} ({record.kind} by {record.by}) to {record.table or 'its table'}: "
         f"{record.state}{counts}",
         record.environment,
         record.datasource,
     )
-    parts.announce(record.environment)
+    context.announce(record.environment)
     if record.exit_code:
-        parts.on_trouble(record)
+        context.on_trouble(record)
 
 
 _ALL_CHANGES = f"SELECT * FROM {rows.CHANGES}"
 
 
-async def _save_table(db: StoreConnection, delivery: PushState) -> None:
+async def _save_table(db: StoreConnection, state: PushState) -> None:
     # A data source that is published for the first time has no LUID until it is there.
-    if delivery.table.datasource_id:
-        delivery.table = await pushed_tables.save(db, delivery.table)
+    if state.table.datasource_id:
+        state.table = await pushed_tables.save(db, state.table)
 
 
-async def _found_version(parts: PushContext, draft: Draft) -> NewVersion | None:
-    survey = draft.survey
-    if survey.baseline.kind != "server":
+async def _found_version(context: PushContext, draft: Draft) -> NewVersion | None:
+    baseline = draft.baseline
+    if baseline.summary.kind != "server":
         return None
-    if survey.version and parts.verified_digests.get(survey.table.id) == (
-        survey.digest,
-        survey.version.id,
+    if baseline.version and context.verified_digests.get(baseline.table.id) == (
+        baseline.digest,
+        baseline.version.id,
     ):
         return None
     return await versions.next_version(
-        parts, draft.space, survey.version, survey.before, draft.layout.columns
+        context.store, draft.space, baseline.version, baseline.before, draft.layout.columns
     )
 
 
@@ -214,16 +216,16 @@ def _save_expected(connection: Connection, draft: Draft) -> None:
 
 
 def _pushed_version(
-    folder: Path, record: PushRecord, delivery: PushState, at: str
+    folder: Path, record: PushRecord, state: PushState, at: str
 ) -> NewVersion | None:
     try:
         return NewVersion(
             at=at,
             origin="pushed",
             push=record.id,
-            row_count=delivery.rows_after or 0,
-            columns=msgspec.json.encode(delivery.layout.columns).decode(),
-            changes=(folder / CHANGES_FILE).read_bytes() if delivery.continues else None,
+            row_count=state.rows_after or 0,
+            columns=msgspec.json.encode(state.layout.columns).decode(),
+            changes=(folder / CHANGES_FILE).read_bytes() if state.continues else None,
             rows=(folder / AFTER_FILE).read_bytes(),
         )
     except FileNotFoundError:

@@ -14,43 +14,43 @@ class Outcome(Struct, frozen=True):
     exit_code: int = 1
 
 
-def judge(job: Job | None, sight: TableCheck, *, require_verified: bool) -> Outcome:
+def judge(job: Job | None, check: TableCheck, *, require_verified: bool) -> Outcome:
     """`job` is None when the server has not said what became of the request."""
     if job and job.state in ("failed", "cancelled"):
-        return _after_failure(job, sight)
-    if sight.table == "new":
-        message = f"The server holds exactly the expected rows, by {sight.detail}."
+        return _after_failure(job, check)
+    if check.table == "new":
+        message = f"The server holds exactly the expected rows, by {check.detail}."
         return Outcome("verified", "yes", message, 0)
     if not job:
-        looked = "not checked, as" if sight.table == "unseen" else "not the expected one:"
+        looked = "not checked, as" if check.table == "unseen" else "not the expected one:"
         message = (
             "Tableau does not say what became of the update, and the table is "
-            f"{looked} {sight.detail}. Look at the data source, or push the whole table again."
+            f"{looked} {check.detail}. Look at the data source, or push the whole table again."
         )
         return Outcome("failed", "unknown", message)
-    if sight.table == "unseen":
-        message = f"Tableau reports success. The rows were not checked, as {sight.detail}."
+    if check.table == "unseen":
+        message = f"Tableau reports success. The rows were not checked, as {check.detail}."
         return Outcome("unverified", "yes", message, int(require_verified))
     message = (
-        f"Tableau reports success, but the table is not the expected one: {sight.detail}. "
+        f"Tableau reports success, but the table is not the expected one: {check.detail}. "
         "Check whether something else writes to it, and push again."
     )
-    return Outcome("failed", "no" if sight.table == "old" else "unknown", message)
+    return Outcome("failed", "no" if check.table == "old" else "unknown", message)
 
 
-def _after_failure(job: Job, sight: TableCheck) -> Outcome:
+def _after_failure(job: Job, check: TableCheck) -> Outcome:
     what = "Tableau's job was cancelled" if job.state == "cancelled" else "Tableau's job failed"
     what += f": {job.notes.rstrip('.')}." if job.notes else ", and gave no reason."
-    if sight.table == "new":
+    if check.table == "new":
         return Outcome("failed", "yes", f"{what} The server holds the new rows all the same.")
-    if sight.table == "old":
+    if check.table == "old":
         return Outcome("failed", "no", f"{what} The table is as it was. Push again.")
-    if sight.table == "other":
+    if check.table == "other":
         advice = "Push again, or restore it with `tabops rollback`."
-        message = f"{what} The table may be damaged: {sight.detail}. {advice}"
+        message = f"{what} The table may be damaged: {check.detail}. {advice}"
         return Outcome("failed", "unknown", message)
     message = (
-        f"{what} A failed job should change nothing, but that was not checked, as {sight.detail}. "
+        f"{what} A failed job should change nothing, but that was not checked, as {check.detail}. "
         "Push again."
     )
     return Outcome("failed", "no", message)

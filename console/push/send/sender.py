@@ -43,37 +43,37 @@ _CACHE_NOTE = (
 class Sender:
     """Every method needs the data source's lock to be held."""
 
-    def __init__(self, parts: PushContext, planner: Planner) -> None:
-        self._parts, self._planner = parts, planner
+    def __init__(self, context: PushContext, planner: Planner) -> None:
+        self._context, self._planner = context, planner
 
     async def open_pushes(self) -> list[tuple[PushRecord, PushState]]:
-        async with self._parts.store.read() as db:
-            found = await pushes.open_ones(db)
-        return [(record, msgspec.json.decode(text, type=PushState)) for record, text in found]
+        async with self._context.store.read() as db:
+            located = await pushes.open_ones(db)
+        return [(record, msgspec.json.decode(text, type=PushState)) for record, text in located]
 
-    async def settle(self, server: str, datasource_id: str, report: WriteProgress) -> None:
-        for record, delivery in await self.open_pushes():
-            if (delivery.table.server, delivery.table.datasource_id) != (server, datasource_id):
+    async def settle(self, server: str, datasource_id: str, progress: WriteProgress) -> None:
+        for record, state in await self.open_pushes():
+            if (state.table.server, state.table.datasource_id) != (server, datasource_id):
                 continue
-            space = self._parts.workspace(delivery.folder)
-            courier = UpdateSubmitter(self._parts, space, record, delivery, report)
+            space = self._context.workspace(state.folder)
+            submitter = UpdateSubmitter(self._context, space, record, state, progress)
             try:
-                await courier.resume()
+                await submitter.resume()
             finally:
-                await space.close(keep_files=courier.record.state == "sending")
-            if courier.record.state == "sending":
+                await space.close(keep_files=submitter.record.state == "sending")
+            if submitter.record.state == "sending":
                 raise TabopsError(
                     f"Push {record.id} to this data source is not settled, so no other may go. "
-                    f"{courier.record.message}"
+                    f"{submitter.record.message}"
                 )
 
     async def send(
-        self, plan: Plan, options: SendOptions, report: WriteProgress, *, has_waited: bool
+        self, plan: Plan, options: SendOptions, progress: WriteProgress, *, has_waited: bool
     ) -> PushResult:
         """Ends the plan, unless a guard refuses it. `has_waited`: the lock was let go since."""
         draft, stops = plan.draft, plan.preview.stops(options)
         try:
-            self._parts.config.require_writable(draft.survey.found.environment)
+            self._context.config.require_writable(draft.baseline.located.environment)
             if stops or options.revocations_only or self._is_unchanged(draft):
                 await describe(plan)
             if stops:
@@ -89,13 +89,13 @@ class Sender:
                 return replace(result, preview=plan.preview)
         except TabopsError as error:
             await plan.close()
-            result = await self.stopped(draft.order, options, error, draft)
+            result = await self.stopped(draft.request, options, error, draft)
             return replace(result, preview=plan.preview)
-        return await self._deliver(plan, options, report)
+        return await self._deliver(plan, options, progress)
 
     async def stopped(
         self,
-        order: CheckedRequest,
+        request: CheckedRequest,
         options: SendOptions,
         error: TabopsError,
         draft: Draft | None = None,
@@ -103,16 +103,16 @@ class Sender:
         """Record a push that an error ended before anything was sent."""
         is_refusal = isinstance(error, RefusedError)
         outcome = Outcome("refused" if is_refusal else "failed", "no", str(error), error.exit_code)
-        record = ledger.concluded(ledger.new_record(order, options, draft), outcome)
-        result = ledger.result_of(await ledger.record_unsent(self._parts, record, None))
+        record = ledger.concluded(ledger.new_record(request, options, draft), outcome)
+        result = ledger.result_of(await ledger.record_unsent(self._context, record, None))
         return replace(result, stale=isinstance(error, StaleError))
 
     async def unsent(
         self, draft: Draft, options: SendOptions, outcome: Outcome, stops: list[Guard] | None = None
     ) -> PushResult:
-        record = ledger.concluded(ledger.new_record(draft.order, options, draft), outcome)
+        record = ledger.concluded(ledger.new_record(draft.request, options, draft), outcome)
         record = replace(record, guards=[guard.name for guard in stops or []])
-        return ledger.result_of(await ledger.record_unsent(self._parts, record, draft))
+        return ledger.result_of(await ledger.record_unsent(self._context, record, draft))
 
     async def _refuse(self, plan: Plan, options: SendOptions, stops: list[Guard]) -> PushResult:
         preview, message = plan.preview, " ".join(guard.message for guard in stops)
@@ -128,36 +128,39 @@ class Sender:
         return replace(await self.unsent(plan.draft, options, outcome, stops), preview=preview)
 
     async def require_current(self, draft: Draft) -> None:
-        survey, again = draft.survey, "Make the preview again."
-        gateway = self._parts.gateway(survey.found.environment)
-        if gateway.server != survey.found.server:
+        baseline, again = draft.baseline, "Make the preview again."
+        gateway = self._context.gateway(baseline.located.environment)
+        if gateway.server != baseline.located.server:
             raise StaleError(f"The environment's address changed after the preview. {again}")
-        async with self._parts.store.read() as db:
-            table = await pushed_tables.find(db, survey.table)
+        async with self._context.store.read() as db:
+            table = await pushed_tables.find(db, baseline.table)
             last = await pushes.last_change(db, table.id) if table else None
-            survey.version = await pushed_tables.latest_version(db, table.id) if table else None
-        if last and last.id != survey.generation:
+            baseline.version = await pushed_tables.latest_version(db, table.id) if table else None
+        if last and last.id != baseline.generation:
             raise StaleError(f"Push {last.id} changed the table after the preview. {again}")
         honoured = {hold.id for hold in draft.holds}
-        if draft.order.mode != "delete" and any(
-            hold.id not in honoured for hold in await self._planner.holds_on(draft.order, survey)
+        if draft.request.mode != "delete" and any(
+            hold.id not in honoured
+            for hold in await self._planner.holds_on(draft.request, baseline)
         ):
             raise StaleError(f"A user was put on hold after the preview. {again}")
-        if survey.baseline.kind == "server":
-            delivery = self._delivery(draft, SendOptions())
-            sight = await check_table(gateway, draft.space, delivery, Tables(survey.before))
-            if sight.table != "new":
+        if baseline.summary.kind == "server":
+            state = self._state(draft, SendOptions())
+            check = await check_table(gateway, draft.space, state, Tables(baseline.before))
+            if check.table != "new":
                 raise StaleError(f"The server's table is no longer the preview's baseline. {again}")
 
     async def _keep_revocations(self, draft: Draft) -> None:
-        if draft.order.mode == "delete":
+        if draft.request.mode == "delete":
             return
         if not guards.allow_revocations(draft, []):
             raise RefusedError(
                 "Revocations can be told from grants only in a push that has a baseline. "
                 "Use `tabops revoke USER`, or push the whole table."
             )
-        limit = self._parts.gateway(draft.survey.found.environment).environment.payload_limit_mb
+        limit = self._context.gateway(
+            draft.baseline.located.environment
+        ).environment.payload_limit_mb
 
         def rework(connection: Connection) -> int:
             batch.keep_revocations(connection, draft)
@@ -169,62 +172,68 @@ class Sender:
     @staticmethod
     def _is_unchanged(draft: Draft) -> bool:
         """A job whose outcome stayed unknown may yet run, whatever rows were just read."""
-        survey = draft.survey
+        baseline = draft.baseline
         return (
-            survey.baseline.kind == "server"
-            and not (draft.added or draft.removed or draft.order.publication)
-            and not (survey.is_in_doubt or survey.route.is_ambiguous)
+            baseline.summary.kind == "server"
+            and not (draft.added or draft.removed or draft.request.publication)
+            and not (baseline.is_in_doubt or baseline.route.is_ambiguous)
         )
 
     @staticmethod
-    def _delivery(draft: Draft, options: SendOptions) -> PushState:
-        survey, layout, target = draft.survey, draft.layout, draft.order.target
-        is_in_order = survey.version is not None and rows.same_order(
-            versions.columns_of(survey.version), layout.columns
+    def _state(draft: Draft, options: SendOptions) -> PushState:
+        baseline, layout, target = draft.baseline, draft.layout, draft.request.target
+        is_in_order = baseline.version is not None and rows.same_order(
+            versions.columns_of(baseline.version), layout.columns
         )
         return PushState(
-            table=replace(survey.table, user_column=layout.user_column),
+            table=replace(baseline.table, user_column=layout.user_column),
             layout=layout,
-            route=survey.route,
-            account=survey.account,
+            route=baseline.route,
+            account=baseline.account,
             actions=actions.for_tableau(draft.actions, layout.schema, layout.name),
             folder=draft.space.folder.name,
             has_payload=any(action.source for action in draft.actions),
             has_baseline=draft.has_baseline,
             rows_after=draft.rows_after,
-            continues=survey.baseline.kind == "server" or (draft.has_baseline and is_in_order),
+            continues=baseline.summary.kind == "server" or (draft.has_baseline and is_in_order),
             holds=[hold.id for hold in draft.holds],
-            unread=survey.unread,
+            unread=baseline.unread,
             read_back_bytes=int(target.read_back_mb * readback.MEGABYTE),
             job_timeout=parse_duration(target.job_timeout),
             keep_versions=target.keep_versions,
             require_verified=options.require_verified or target.require_verified,
         )
 
-    async def _deliver(self, plan: Plan, options: SendOptions, report: WriteProgress) -> PushResult:
-        parts, draft, publication = self._parts, plan.draft, plan.draft.order.publication
-        delivery = self._delivery(draft, options)
+    async def _deliver(
+        self, plan: Plan, options: SendOptions, progress: WriteProgress
+    ) -> PushResult:
+        context, draft, publication = self._context, plan.draft, plan.draft.request.publication
+        state = self._state(draft, options)
         record = replace(
-            ledger.new_record(draft.order, options, draft),
+            ledger.new_record(draft.request, options, draft),
             request_id=str(uuid.uuid4()),
             guards=[guard.name for guard in plan.preview.guards],
         )
         aside = ExitStack()
-        linking = aside.enter_context(_running(dashboard_links(parts, plan)))
+        linking = aside.enter_context(_running(dashboard_links(context, plan)))
         try:
             if publication:
                 path = draft.space.folder / actions.PAYLOAD
                 await draft.space.run(actions.write_table, rows.SOURCE, path, "rows")
-            record = await ledger.open_push(parts, record, delivery)
+            record = await ledger.open_push(context, record, state)
             tables = Tables(draft.after or rows.AFTER, draft.before if draft.has_baseline else None)
-            courier = UpdateSubmitter(parts, draft.space, record, delivery, report, tables)
-            evidence = asyncio.create_task(ledger.save_snapshots(parts, record.id, draft, delivery))
-            describing = aside.enter_context(_running(_describe_after(evidence, plan)))
+            submitter = UpdateSubmitter(context, draft.space, record, state, progress, tables)
+            snapshots = asyncio.create_task(ledger.save_snapshots(context, record.id, draft, state))
+            describing = aside.enter_context(_running(_describe_after(snapshots, plan)))
             record = await (
-                courier.publish(publication, evidence) if publication else courier.send(evidence)
+                submitter.publish(publication, snapshots)
+                if publication
+                else submitter.send(snapshots)
             )
             await describing
-            result = replace(ledger.result_of(record), stale=courier.is_stale, preview=plan.preview)
+            result = replace(
+                ledger.result_of(record), stale=submitter.is_stale, preview=plan.preview
+            )
             if record.applied == "yes":
                 notes = [_REVOCATIONS_NOTE] * options.revocations_only + [_CACHE_NOTE]
                 return replace(result, links=await linking, notes=notes)
@@ -250,8 +259,8 @@ def _running(work: Coroutine[Any, Any, T]) -> Iterator["asyncio.Task[T]"]:
         task.cancel()
 
 
-async def _describe_after(evidence: "asyncio.Task[None]", plan: Plan) -> None:
+async def _describe_after(snapshots: "asyncio.Task[None]", plan: Plan) -> None:
     """The request waits for the evidence, so that has Hyper first."""
-    await asyncio.wait([evidence])
+    await asyncio.wait([snapshots])
     with suppress(TabopsError):
         await describe(plan)

@@ -4,8 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from console.push.plan.baseline import Route
-from console.push.table.layout import Layout
+from console.push.table.layout import Layout, Route
 from console.store.pushed_tables import PushedTable
 
 AFTER_FILE = "after.parquet"

@@ -62,36 +62,36 @@ def _pauses(longest: float) -> Iterator[float]:
 class UpdateSubmitter:
     def __init__(
         self,
-        parts: PushContext,
+        context: PushContext,
         space: Workspace,
         record: PushRecord,
-        delivery: PushState,
-        report: WriteProgress,
+        state: PushState,
+        progress: WriteProgress,
         tables: Tables | None = None,
     ) -> None:
         self._tables = tables or Tables(rows.AFTER)
         self._digest: str | None = None
-        self._parts, self._space, self._report = parts, space, report
-        self.record, self._delivery = record, delivery
-        self._table = delivery.table
+        self._context, self._space, self._progress = context, space, progress
+        self.record, self._state = record, state
+        self._table = state.table
         # The server may have accepted an earlier sending of this request id.
-        self._is_in_doubt = delivery.stage != "uploading"
+        self._is_in_doubt = state.stage != "uploading"
         self.is_stale = False
 
     @property
     def _gateway(self) -> Gateway:
-        return self._parts.gateway(self._table.environment)
+        return self._context.gateway(self._table.environment)
 
-    async def send(self, evidence: Awaitable[None]) -> PushRecord:
+    async def send(self, snapshots: Awaitable[None]) -> PushRecord:
         """`evidence` is kept while the payload uploads."""
-        return await self._conclude(self._update(evidence))
+        return await self._conclude(self._update(snapshots))
 
-    async def publish(self, publication: Publication, evidence: Awaitable[None]) -> PushRecord:
-        return await self._conclude(self._publish(publication, evidence))
+    async def publish(self, publication: Publication, snapshots: Awaitable[None]) -> PushRecord:
+        return await self._conclude(self._publish(publication, snapshots))
 
     async def resume(self) -> PushRecord:
         """Settle a push that an earlier attempt, or an earlier engine, left open."""
-        applied_at = self._delivery.submitted_at if self.record.job_id else None
+        applied_at = self._state.submitted_at if self.record.job_id else None
         return await self._conclude(self._resume(), applied_at)
 
     async def _conclude(self, work: Awaitable[Outcome], at: str | None = None) -> PushRecord:
@@ -110,11 +110,9 @@ class UpdateSubmitter:
                 RefusedError.exit_code if is_refusal else error.exit_code,
             )
         record = ledger.concluded(self.record, outcome)
-        self.record = await ledger.close_push(
-            self._parts, record, self._delivery, at or timestamp()
-        )
+        self.record = await ledger.close_push(self._context, record, self._state, at or timestamp())
         if self._digest and self.record.version:
-            self._parts.verified_digests[self._delivery.table.id] = (
+            self._context.verified_digests[self._state.table.id] = (
                 self._digest,
                 self.record.version,
             )
@@ -127,13 +125,13 @@ class UpdateSubmitter:
             "any other push to this data source. See `tabops pushes`."
         )
         self.record = replace(self.record, message=message, exit_code=1)
-        await ledger.note_progress(self._parts, self.record, self._delivery)
+        await ledger.note_progress(self._context, self.record, self._state)
         if is_news:
-            ledger.announce(self._parts, self.record)
+            ledger.announce(self._context, self.record)
         return self.record
 
-    async def _update(self, evidence: Awaitable[None]) -> Outcome:
-        keeping = asyncio.ensure_future(evidence)
+    async def _update(self, snapshots: Awaitable[None]) -> Outcome:
+        keeping = asyncio.ensure_future(snapshots)
         try:
             upload_id = await self._upload()
         finally:
@@ -145,8 +143,11 @@ class UpdateSubmitter:
         if not self._is_in_doubt:
             message = "The engine stopped before the update was sent. The table was not changed."
             return Outcome("failed", "no", f"{message} Push again.")
-        environment = self._parts.config.settings.environments.get(self._table.environment)
-        is_broken = ("environments", self._table.environment) in self._parts.config.settings.broken
+        environment = self._context.config.settings.environments.get(self._table.environment)
+        is_broken = (
+            "environments",
+            self._table.environment,
+        ) in self._context.config.settings.broken
         if not (environment or is_broken) or self._gateway.server != self._table.server:
             message = "Its environment was removed or moved before the outcome was known."
             return Outcome("failed", "unknown", f"{message} Look at the data source.")
@@ -156,24 +157,24 @@ class UpdateSubmitter:
         return await self._follow()
 
     async def _restore_tables(self) -> None:
-        delivery, columns = self._delivery, self._delivery.layout.columns
+        state, columns = self._state, self._state.layout.columns
         after = self._space.folder / AFTER_FILE
         if not after.exists():
-            delivery.rows_after, delivery.unread = None, delivery.unread or "its files are lost"
+            state.rows_after, state.unread = None, state.unread or "its files are lost"
             return
         await self._space.run(rows.restore, rows.AFTER, columns, after)
-        async with self._parts.store.read() as db:
+        async with self._context.store.read() as db:
             latest = await pushed_tables.latest_version(db, self._table.id)
-        if delivery.has_baseline and latest:
-            await versions.restore(self._parts, self._space, latest, rows.BEFORE, columns)
+        if state.has_baseline and latest:
+            await versions.restore(self._context.store, self._space, latest, rows.BEFORE, columns)
             self._tables = Tables(rows.AFTER, rows.BEFORE)
 
     async def _may_resend(self) -> bool:
-        delivery = self._delivery
+        state = self._state
         return (
             self.record.kind != "publish"
-            and seconds_since(delivery.submitted_at or "") < RESEND_SECONDS
-            and (self._space.folder / PAYLOAD).exists() == delivery.has_payload
+            and seconds_since(state.submitted_at or "") < RESEND_SECONDS
+            and (self._space.folder / PAYLOAD).exists() == state.has_payload
             and not self._gateway.environment.read_only
             and not await self._has_new_holds()
         )
@@ -181,34 +182,34 @@ class UpdateSubmitter:
     async def _has_new_holds(self) -> bool:
         if self.record.mode == "delete":
             return False
-        async with self._parts.store.read() as db:
-            covering = await holds.covering(db, self._delivery.table.id, [self.record.target or ""])
-        return any(hold.id not in self._delivery.holds for hold in covering)
+        async with self._context.store.read() as db:
+            covering = await holds.covering(db, self._state.table.id, [self.record.target or ""])
+        return any(hold.id not in self._state.holds for hold in covering)
 
     async def _upload(self) -> str | None:
-        if not self._delivery.has_payload:
+        if not self._state.has_payload:
             return None
         path = self._space.folder / PAYLOAD
-        self._report("uploading", 0, path.stat().st_size)
+        self._progress("uploading", 0, path.stat().st_size)
         return await self._gateway.upload(self._table.site, path, progress=self._uploaded)
 
     def _uploaded(self, sent: int, total: int) -> None:
-        self._report("uploading", sent, total)
+        self._progress("uploading", sent, total)
 
     async def _announce_request(self) -> None:
-        self._parts.config.require_writable(self._table.environment)
+        self._context.config.require_writable(self._table.environment)
         if await self._has_new_holds():
             raise StaleError("A user was put on hold after the preview. Make the preview again.")
-        self._delivery.stage = "submitted"
+        self._state.stage = "submitted"
         if not self._is_in_doubt:
-            self._delivery.submitted_at = timestamp()
-        self._delivery.was_resent = self._is_in_doubt
+            self._state.submitted_at = timestamp()
+        self._state.was_resent = self._is_in_doubt
         self.record = replace(self.record, applied="unknown")
-        await ledger.note_progress(self._parts, self.record, self._delivery)
+        await ledger.note_progress(self._context, self.record, self._state)
 
     async def _submit(self, upload_id: str | None) -> None:
         """Ends with the job's id on record, or without one if the server will not give it."""
-        deadline, faults = monotonic() + self._delivery.job_timeout, 0
+        deadline, faults = monotonic() + self._state.job_timeout, 0
         for pause in _pauses(15):
             if self._is_in_doubt and not await self._may_resend():
                 return
@@ -229,13 +230,13 @@ class UpdateSubmitter:
             except JobRunningError:
                 if monotonic() > deadline:
                     raise
-                self._report("waiting")
+                self._progress("waiting")
             except TableauError as error:
                 if self._is_in_doubt and not isinstance(error, PassingError | SetupError):
                     return
                 raise
             else:
-                self._is_in_doubt, self._delivery.stage = True, "running"
+                self._is_in_doubt, self._state.stage = True, "running"
                 self.record = replace(self.record, job_id=job_id)
                 return
             await asyncio.sleep(pause)
@@ -246,19 +247,19 @@ class UpdateSubmitter:
             self._table.site,
             self._table.datasource_id,
             request_id=self.record.request_id or "",
-            actions=self._delivery.actions,
+            actions=self._state.actions,
             upload_id=upload_id,
-            connection_id=self._delivery.route.id or None,
+            connection_id=self._state.route.id or None,
         )
 
     async def _follow(self) -> Outcome:
         job = await self._finished_job()
-        self._report("verifying")
-        is_hearsay = job is not None and job.state == "succeeded" and self._delivery.was_resent
-        sight = await self._look(patiently=job is None or is_hearsay)
-        if job and is_hearsay and sight.table != "new" and not await self._is_genuine(job):
+        self._progress("verifying")
+        is_unproven = job is not None and job.state == "succeeded" and self._state.was_resent
+        check = await self._look(patiently=job is None or is_unproven)
+        if job and is_unproven and check.table != "new" and not await self._is_genuine(job):
             job = None
-        outcome = judge(job, sight, require_verified=self._delivery.require_verified)
+        outcome = judge(job, check, require_verified=self._state.require_verified)
         if job and job.state == "failed" and self.record.baseline == "none" and self.record.rows:
             return replace(outcome, message=f"{outcome.message} {_TYPES_NOTE}")
         return outcome
@@ -266,10 +267,10 @@ class UpdateSubmitter:
     async def _finished_job(self) -> Job | None:
         if not (job_id := self.record.job_id):
             return None
-        self._report("running")
-        timeout = self._delivery.job_timeout
+        self._progress("running")
+        timeout = self._state.job_timeout
         _, job = await asyncio.gather(
-            ledger.note_progress(self._parts, self.record, self._delivery),
+            ledger.note_progress(self._context, self.record, self._state),
             self._gateway.wait_for_job(self._table.site, job_id, timeout=timeout),
         )
         if job.state == "running":
@@ -293,18 +294,16 @@ class UpdateSubmitter:
             return False
 
     async def _look(self, *, patiently: bool) -> TableCheck:
-        deadline = monotonic() + min(_PATIENCE_SECONDS, self._delivery.job_timeout) * patiently
+        deadline = monotonic() + min(_PATIENCE_SECONDS, self._state.job_timeout) * patiently
         pauses = _pauses(20)
         while True:
-            sight = await verify.check_table(
-                self._gateway, self._space, self._delivery, self._tables
-            )
-            if not sight.may_change or monotonic() >= deadline:
+            check = await verify.check_table(self._gateway, self._space, self._state, self._tables)
+            if not check.may_change or monotonic() >= deadline:
                 break
             await asyncio.sleep(min(next(pauses), deadline - monotonic()))
-        self._digest = sight.digest
-        if sight.is_passing and not self.record.job_id:
-            raise UnsettledError(f"The update was sent, but {sight.detail}.")
+        self._digest = check.digest
+        if check.is_passing and not self.record.job_id:
+            raise UnsettledError(f"The update was sent, but {check.detail}.")
         # New rows that equal the old ones say nothing about the rest of a published file.
         if (
             self.record.kind == "publish"
@@ -312,12 +311,12 @@ class UpdateSubmitter:
             and not (self.record.added or self.record.removed)
         ):
             return TableCheck("unseen", "the new table cannot be told from the old one")
-        return sight
+        return check
 
-    async def _publish(self, publication: Publication, evidence: Awaitable[None]) -> Outcome:
-        await evidence
+    async def _publish(self, publication: Publication, snapshots: Awaitable[None]) -> Outcome:
+        await snapshots
         await self._announce_request()
-        self._report("uploading")
+        self._progress("uploading")
         try:
             asset = await publication.deliver(
                 self._space.folder / PAYLOAD, self.record.held_rows, self._uploaded
@@ -325,10 +324,10 @@ class UpdateSubmitter:
         except OutcomeUnknownError:
             self._is_in_doubt = True
             return await self._follow()
-        self._is_in_doubt, delivery = True, self._delivery
-        delivery.table = replace(delivery.table, datasource_id=asset.id, datasource=asset.name)
-        delivery.unread = readback.size_problem(asset, delivery.read_back_bytes)
+        self._is_in_doubt, state = True, self._state
+        state.table = replace(state.table, datasource_id=asset.id, datasource=asset.name)
+        state.unread = readback.size_problem(asset, state.read_back_bytes)
         self.record = replace(self.record, datasource_id=asset.id)
-        self._report("verifying")
-        sight = await self._look(patiently=False)
-        return judge(Job("", "succeeded"), sight, require_verified=delivery.require_verified)
+        self._progress("verifying")
+        check = await self._look(patiently=False)
+        return judge(Job("", "succeeded"), check, require_verified=state.require_verified)

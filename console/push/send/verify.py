@@ -43,41 +43,41 @@ class Tables(Struct, frozen=True):
 
 
 async def check_table(
-    gateway: Gateway, space: Workspace, delivery: PushState, tables: Tables
+    gateway: Gateway, space: Workspace, state: PushState, tables: Tables
 ) -> TableCheck:
-    if delivery.rows_after is None:
-        return TableCheck("unseen", f"{delivery.unread}, and no copy of the whole table is kept")
-    table, unread = delivery.table, delivery.unread
+    if state.rows_after is None:
+        return TableCheck("unseen", f"{state.unread}, and no copy of the whole table is kept")
+    table, unread = state.table, state.unread
     try:
         if not unread:
             try:
                 package = await readback.download(
-                    gateway, table.site, table.datasource_id, delivery.read_back_bytes, space.folder
+                    gateway, table.site, table.datasource_id, state.read_back_bytes, space.folder
                 )
-                return await space.run(_compare_download, package, delivery, tables)
+                return await space.run(_compare_download, package, state, tables)
             except UnreadableError as error:
                 unread = str(error)
-        sight = await _query(gateway, space, delivery, tables)
+        check = await _query(gateway, space, state, tables)
     except TabopsError as error:
         problem = error.problem if isinstance(error, TableauError | HyperError) else str(error)
         detail = f"the table could not be read ({problem.rstrip('.')})"
-        sight = TableCheck(
+        check = TableCheck(
             "unseen", detail, is_passing=isinstance(error, PassingError | SetupError)
         )
-    if sight.table == "unseen" and unread:
-        return replace(sight, detail=f"{unread}, and {sight.detail}")
-    return sight
+    if check.table == "unseen" and unread:
+        return replace(check, detail=f"{unread}, and {check.detail}")
+    return check
 
 
 def _compare_download(
-    connection: Connection, package: Package, delivery: PushState, tables: Tables
+    connection: Connection, package: Package, state: PushState, tables: Tables
 ) -> TableCheck:
-    layout = delivery.layout
+    layout = state.layout
     matches = [
         table
         for table in readback.served_tables(connection, package)
         if (table.schema, table.name) == (layout.schema, layout.name)
-        and delivery.route.file in ("", table.file)
+        and state.route.file in ("", table.file)
     ]
     if len(matches) != 1:
         raise UnreadableError("the download does not hold the table's data")
@@ -94,27 +94,27 @@ def _compare_download(
 
 
 async def _query(
-    gateway: Gateway, space: Workspace, delivery: PushState, tables: Tables
+    gateway: Gateway, space: Workspace, state: PushState, tables: Tables
 ) -> TableCheck:
-    layout, table = delivery.layout, delivery.table
+    layout, table = state.layout, state.table
     if not (layout.captions and table.datasource_id):
         return TableCheck("unseen", "VizQL Data Service cannot show this table by itself")
-    if (delivery.rows_after or 0) > _MOST_QUERIED_ROWS:
+    if (state.rows_after or 0) > _MOST_QUERIED_ROWS:
         return TableCheck("unseen", "the table has too many rows for VizQL Data Service")
     seen = await gateway.query(table.site, table.datasource_id, layout.captions)
     await space.run(readback.load_seen, seen, layout.columns, space.folder)
-    return await space.run(_compare_seen, delivery, tables)
+    return await space.run(_compare_seen, state, tables)
 
 
-def _compare_seen(connection: Connection, delivery: PushState, tables: Tables) -> TableCheck:
-    extra, missing = rows.compare(connection, tables.expected, SEEN, delivery.layout.columns)
+def _compare_seen(connection: Connection, state: PushState, tables: Tables) -> TableCheck:
+    extra, missing = rows.compare(connection, tables.expected, SEEN, state.layout.columns)
     if extra:
         detail = (
             f"VizQL Data Service still shows {counted(extra, 'row')} that should be gone; its "
             "cache may lag, so check again"
         )
         return TableCheck("unseen", detail, may_change=True)
-    if doubt := _why_rows_may_be_hidden(connection, delivery):
+    if doubt := _why_rows_may_be_hidden(connection, state):
         return TableCheck("unseen", doubt)
     if missing:
         detail = f"VizQL Data Service does not show {counted(missing, 'row')} of the table"
@@ -122,24 +122,24 @@ def _compare_seen(connection: Connection, delivery: PushState, tables: Tables) -
     return TableCheck("new", "VizQL Data Service")
 
 
-def _why_rows_may_be_hidden(connection: Connection, delivery: PushState) -> str | None:
+def _why_rows_may_be_hidden(connection: Connection, state: PushState) -> str | None:
     """Only a filter that shows each user their own rows can be seen to have hidden nothing.
 
     Any other, such as one for groups or managers, may show other users' rows and still hide some.
     """
-    layout = delivery.layout
-    if layout.is_secured is not False and not _shows_others(connection, delivery):
+    layout = state.layout
+    if layout.is_secured is not False and not _shows_others(connection, state):
         return "row-level security may filter what VizQL Data Service shows"
     if layout.filters > bool(layout.is_secured):
         return "a filter on the data source may hide rows from VizQL Data Service"
     return None
 
 
-def _shows_others(connection: Connection, delivery: PushState) -> bool:
-    if not (column := delivery.layout.plain_user_column):
+def _shows_others(connection: Connection, state: PushState) -> bool:
+    if not (column := state.layout.plain_user_column):
         return False
     name = rows.core(rows.as_text(column))
-    own = rows.core(rows.literal(delivery.account))
+    own = rows.core(rows.literal(state.account))
     # A first publish has not looked its account up. Of two names, one is another's.
-    own = own if delivery.account else f"(SELECT min({name}) FROM {SEEN})"
+    own = own if state.account else f"(SELECT min({name}) FROM {SEEN})"
     return rows.count(connection, SEEN, f"{name} <> {own}") > 0

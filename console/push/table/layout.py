@@ -1,5 +1,6 @@
 """Which table of a data source a target means, and what its columns are."""
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Protocol, TypeVar
@@ -11,10 +12,11 @@ from console.config.target import Target
 from console.documents.model import Document
 from console.documents.shape import SourceShape, TableShape, shape
 from console.errors import InputError
-from console.push.plan.locate import split_table
 from console.push.sources import HyperColumn, from_tableau_type, parse_type
 from console.push.table.conditions import column_named
 
+_QUOTED = r'"(?:[^"]|"")+"|\[(?:[^\]]|\]\])+\]'
+_SCHEMA_AND_TABLE = re.compile(rf'({_QUOTED}|[^."\[][^.]*)\.(.+)')
 _FAMILIES = {
     "string": ("TEXT", "VARCHAR", "CHAR"),
     "integer": ("BIGINT", "INTEGER", "SMALLINT", "NUMERIC"),
@@ -31,6 +33,16 @@ class Named(Protocol):
 
 
 N = TypeVar("N", bound=Named)
+
+
+class Route(Struct, frozen=True):
+    """One connection of a data source that has several."""
+
+    id: str = ""
+    name: str = ""
+    file: str = ""
+    # Several have the table, and only their order says which file is this one's.
+    is_ambiguous: bool = False
 
 
 class Model(Struct, frozen=True):
@@ -181,3 +193,20 @@ def _captions(model: Model | None, schema: str, name: str, columns: list[HyperCo
     captions = {c.name: c.caption for c in tables[0].columns} if len(tables) == 1 else {}
     is_whole = all(column.name in captions for column in columns)
     return [captions[column.name] for column in columns] if is_whole else []
+
+
+def split_table(target: Target) -> tuple[str | None, str | None]:
+    """The schema and the table, with any quotes or brackets taken off."""
+    if not target.table:
+        return target.schema, None
+    text = target.table.strip()
+    both = _SCHEMA_AND_TABLE.fullmatch(text)
+    if both and target.schema in (None, _unquoted(both[1])):
+        return _unquoted(both[1]), _unquoted(both[2])
+    return target.schema, _unquoted(text)
+
+
+def _unquoted(name: str) -> str:
+    if not re.fullmatch(_QUOTED, name):
+        return name
+    return name[1:-1].replace(name[-1] * 2, name[-1])

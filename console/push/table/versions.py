@@ -14,11 +14,11 @@ from tableauhyperapi import TableName
 from console.client.audit import Access
 from console.client.pushes import Row
 from console.errors import InputError
-from console.push.context import PushContext
 from console.push.sources import HyperColumn
 from console.push.table import rows
 from console.push.table.workspace import Workspace
 from console.store import pushed_tables, pushes
+from console.store.database import Store
 from console.store.pushed_tables import NewVersion, PushedTable, StoredVersion
 from console.units import timestamp
 
@@ -28,29 +28,29 @@ def columns_of(version: StoredVersion) -> list[HyperColumn]:
 
 
 async def unpack(
-    parts: PushContext, space: Workspace, version: StoredVersion, part: Literal["rows", "changes"]
+    store: Store, space: Workspace, version: StoredVersion, part: Literal["rows", "changes"]
 ) -> Path:
     path = space.folder / f"{version.id}.{part}.parquet"
     if not path.exists():
-        async with parts.store.read() as db:
+        async with store.read() as db:
             blob = await pushed_tables.parquet(db, version.id, part)
         await asyncio.to_thread(path.write_bytes, blob)
     return path
 
 
 async def restore(
-    parts: PushContext,
+    store: Store,
     space: Workspace,
     version: StoredVersion,
     table: TableName,
     columns: Sequence[HyperColumn],
 ) -> int:
-    path = await unpack(parts, space, version, "rows")
+    path = await unpack(store, space, version, "rows")
     return await space.run(rows.restore, table, columns, path, columns_of(version))
 
 
 async def next_version(
-    parts: PushContext,
+    store: Store,
     space: Workspace,
     latest: StoredVersion | None,
     table: TableName,
@@ -59,7 +59,7 @@ async def next_version(
     """The rows found on the server as a version, unless `latest` holds just those."""
     changes = None
     if latest and rows.same_order(columns_of(latest), columns):
-        kept = rows.saved_rows(await unpack(parts, space, latest, "rows"))
+        kept = rows.saved_rows(await unpack(store, space, latest, "rows"))
         difference = rows.difference(kept, rows.text_rows(table, columns), len(columns))
         size, changes = await space.run(rows.packed, difference, space.folder)
         if not size:
@@ -111,11 +111,11 @@ def parse_span(text: str | None) -> tuple[str, str]:
 
 
 async def access(
-    parts: PushContext, space: Workspace, table: PushedTable, user: str, span: tuple[str, str]
+    store: Store, space: Workspace, table: PushedTable, user: str, span: tuple[str, str]
 ) -> list[Access]:
     """The user's rows at any time in `span`: one answer, unless the columns changed within it."""
     start, end = span
-    async with parts.store.read() as db:
+    async with store.read() as db:
         versions = (await pushed_tables.versions(db, table.id))[::-1]
         doubts = await pushes.in_doubt(db, table.id)
     seen = list(takewhile(lambda version: version.at <= end, versions))
@@ -124,7 +124,7 @@ async def access(
     for position in range(first, len(seen)):
         names = tuple(column.name for column in columns_of(seen[position]))
         if table.user_column in names:
-            found = await _rows_of(parts, space, seen[: position + 1], table.user_column, user)
+            found = await _rows_of(store, space, seen[: position + 1], table.user_column, user)
             answers.setdefault(names, {}).update(dict.fromkeys(map(tuple, found)))
     blank = Access(
         environment=table.environment,
@@ -164,18 +164,18 @@ def _caveat(versions: list[StoredVersion], start: str, unknown: list[int]) -> st
 
 
 async def _rows_of(
-    parts: PushContext, space: Workspace, versions: list[StoredVersion], column: str, user: str
+    store: Store, space: Workspace, versions: list[StoredVersion], column: str, user: str
 ) -> list[Row]:
     """One user's rows in the last of `versions`: the nearest whole table, and the changes since."""
     base = max(n for n, version in enumerate(versions) if version.has_rows)
     names = [each.name for each in columns_of(versions[-1])]
-    whole = rows.saved_rows(await unpack(parts, space, versions[base], "rows"))
+    whole = rows.saved_rows(await unpack(store, space, versions[base], "rows"))
     query = f"SELECT *, 1 AS delta FROM ({whole}) AS whole"
-    if later := [await unpack(parts, space, each, "changes") for each in versions[base + 1 :]]:
+    if later := [await unpack(store, space, each, "changes") for each in versions[base + 1 :]]:
         query += f" UNION ALL {rows.saved_rows(*later)}"
     cells, is_user = rows.slots(len(names)), rows.is_among(f"c{names.index(column)}", [user])
     return await space.run(
         rows.select,
-        f"SELECT {cells} FROM ({query}) AS ledger WHERE {is_user} "
+        f"SELECT {cells} FROM ({query}) AS history WHERE {is_user} "
         f"GROUP BY {cells} HAVING sum(delta) > 0 ORDER BY {cells}",
     )

@@ -53,12 +53,12 @@ def problem(target: Target, standing: TargetStanding, *, is_file_missing: bool) 
     return " Also, ".join(filter(None, [*troubles, overdue(target, standing.last_good)])) or None
 
 
-async def target_state(parts: PushContext, name: str, target: Target) -> TargetState:
-    async with parts.store.read() as db:
+async def target_state(context: PushContext, name: str, target: Target) -> TargetState:
+    async with context.store.read() as db:
         standing = await pushes.standing(db, name, target.effective_mode)
         table = next(iter(await pushes.tables_of(db, name)), None)
         held = {hold.user for hold in await holds.covering(db, table, [name])}
-    environment = parts.config.settings.environments.get(target.environment)
+    environment = context.config.settings.environments.get(target.environment)
     schedule = ["watching"] * target.watch + [f"every {target.period}"] * bool(target.period)
     return TargetState(
         name=name,
@@ -72,11 +72,11 @@ async def target_state(parts: PushContext, name: str, target: Target) -> TargetS
         schedule=", ".join(schedule) or None,
         production=bool(environment and environment.production),
         read_only=bool(environment and environment.read_only),
-        stage=parts.stages.get(name),
+        stage=context.stages.get(name),
         last_push=standing.last and without_names(standing.last),
         last_good_push_at=standing.last_good.finished_at if standing.last_good else None,
         holds=len(held),
-        problem=problem(target, standing, is_file_missing=name in parts.missing_files)
+        problem=problem(target, standing, is_file_missing=name in context.missing_files)
         if environment
         else f"its environment, {target.environment}, is not configured. Add it.",
     )

@@ -10,8 +10,8 @@ from console.config.target import Target
 from console.push.context import PushContext
 from console.push.request import CheckedRequest
 from console.push.runner import Runner
-from console.push.sources import file_hash
-from console.push.targets import health, watching, webhook
+from console.push.sources import file_hash, watching
+from console.push.targets import health, webhook
 from console.store import holds, pushes
 from console.units import parse_duration, seconds_since, timestamp
 
@@ -24,8 +24,8 @@ _BY = "tabops"
 class TargetSchedule:
     """Looks after one target, for as long as it is in the settings."""
 
-    def __init__(self, parts: PushContext, runner: Runner, name: str) -> None:
-        self._parts, self._runner, self._name = parts, runner, name
+    def __init__(self, context: PushContext, runner: Runner, name: str) -> None:
+        self._context, self._runner, self._name = context, runner, name
         self._signature: watching.Signature | None = None
         self._changed_at = monotonic()
         self._hash: str | None = None
@@ -33,12 +33,12 @@ class TargetSchedule:
         self._pushed_at: float | None = None
         self._chase_at, self._since = 0.0, timestamp()
 
-    async def mind(self) -> None:
+    async def run(self) -> None:
         while True:
             await asyncio.sleep(_TICK_SECONDS)
-            settings = self._parts.config.settings
+            settings = self._context.config.settings
             if not (target := settings.targets.get(self._name)):
-                self._parts.missing_files.discard(self._name)
+                self._context.missing_files.discard(self._name)
                 return
             if target.max_age is not None:
                 await self._check_age(target)
@@ -51,12 +51,12 @@ class TargetSchedule:
                 await self._push(target, trigger)
 
     async def _push(self, target: Target, trigger: Trigger) -> None:
-        order = CheckedRequest(
+        request = CheckedRequest(
             kind="push", by=_BY, name=self._name, target=target, trigger=trigger,
             file_hash=self._hash,
         )  # fmt: skip
         self._pushed_at = monotonic()
-        await self._runner.run(order, SendOptions())
+        await self._runner.run(request, SendOptions())
 
     async def _due(self, target: Target) -> Trigger | None:
         if not target.source:
@@ -65,7 +65,7 @@ class TargetSchedule:
             return None
         source = target.source or "query"
         appends_file = self._hash and target.effective_mode == "append"
-        async with self._parts.store.read() as db:
+        async with self._context.store.read() as db:
             last = await pushes.last_from(db, self._name, source)
         is_new = not last or last.source_hash != self._hash or _is_worth_retrying(last)
         if appends_file and (not is_new or await self._is_appended(source)):
@@ -81,7 +81,7 @@ class TargetSchedule:
 
     async def _is_appended(self, source: str) -> bool:
         """The same file appended twice would double its rows, whatever failed in between."""
-        async with self._parts.store.read() as db:
+        async with self._context.store.read() as db:
             taken = await pushes.last_from(db, self._name, source, may_be_in=True)
         return taken is not None and taken.source_hash == self._hash
 
@@ -105,13 +105,13 @@ class TargetSchedule:
     def _check_presence(self, target: Target) -> None:
         """A watch on a file that is not there would wait for ever, and tell nobody."""
         is_missing = target.watch and not self._signature and self._is_quiet(target)
-        missing = self._parts.missing_files
+        missing = self._context.missing_files
         if is_missing != (self._name in missing):
             (missing.add if is_missing else missing.remove)(self._name)
-            self._parts.activity.changed("targets", target.environment)
+            self._context.activity.changed("targets", target.environment)
 
     async def _check_age(self, target: Target) -> None:
-        async with self._parts.store.read() as db:
+        async with self._context.store.read() as db:
             last_good = await pushes.last_good(db, self._name, target.effective_mode)
         # A target that was never pushed gets its max_age to make a start before anyone is called.
         is_young = not last_good and monotonic() - self._changed_at < parse_duration(
@@ -120,18 +120,20 @@ class TargetSchedule:
         problem = None if is_young else health.overdue(target, last_good)
         is_news, self._was_overdue = bool(problem) != self._was_overdue, bool(problem)
         if is_news:
-            self._parts.activity.changed("targets", target.environment)
+            self._context.activity.changed("targets", target.environment)
         if is_news and problem:
-            self._parts.activity.log("error", f"Target {self._name}: {problem}", target.environment)
+            self._context.activity.log(
+                "error", f"Target {self._name}: {problem}", target.environment
+            )
             if target.webhook:
-                await webhook.notify(self._parts, self._name, target, "overdue", problem)
+                await webhook.notify(self._context, self._name, target, "overdue", problem)
 
     async def _chase_revocations(self, target: Target) -> None:
         """A revocation that failed is sent again, for as long as its user is on hold."""
         if monotonic() < self._chase_at:
             return
         self._chase_at = monotonic() + _CHASE_SECONDS
-        async with self._parts.store.read() as db:
+        async with self._context.store.read() as db:
             troubles = (await pushes.standing(db, self._name, target.effective_mode)).troubles
             held = {hold.user for hold in await holds.covering(db, None, [self._name])}
         last = next((record for record in troubles if record.user in held), None)
@@ -139,11 +141,11 @@ class TargetSchedule:
             return
         # One that the last engine left behind does not wait.
         if last.started_at < self._since or seconds_since(last.started_at) >= _RETRY_SECONDS:
-            order = CheckedRequest(
+            request = CheckedRequest(
                 kind="revoke", by=_BY, name=self._name, target=target, trigger="retry",
                 user=last.user,
             )  # fmt: skip
-            await self._runner.run(order, SendOptions(reason=f"push {last.id} failed"))
+            await self._runner.run(request, SendOptions(reason=f"push {last.id} failed"))
 
 
 def _is_worth_retrying(last: PushRecord) -> bool:

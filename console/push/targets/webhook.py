@@ -13,7 +13,7 @@ _PAUSES = (0, 2, 10)
 
 
 async def notify(
-    parts: PushContext,
+    context: PushContext,
     name: str,
     target: Target,
     event: Literal["refused", "failed", "overdue"],
@@ -34,7 +34,7 @@ async def notify(
         await asyncio.sleep(pause)
         if not (fault := await _post(target, body)):
             return
-    parts.activity.log("warning", f"The webhook of {name} failed: {fault}", target.environment)
+    context.activity.log("warning", f"The webhook of {name} failed: {fault}", target.environment)
 
 
 async def _post(target: Target, body: object) -> str | None:
