@@ -14,27 +14,33 @@ from console.client.pushes import (
 )
 
 
-class PushRecord(Record, frozen=True, kw_only=True):
-    """One line of the audit trail. Below the pusher role, free text and `user` are left out."""
+class WriteRecord(Record, frozen=True, kw_only=True):
+    """One line of the audit trail. Each kind of write adds fields of its own."""
 
     id: int = 0
     started_at: str
     finished_at: str | None = None
     by: str
     trigger: Trigger = "manual"
-    kind: PushKind
-    mode: str
+    kind: str
     target: str | None
     environment: str
-    datasource: str
-    datasource_id: str | None = None
-    table: str
     # `sending` until the outcome is settled.
     state: State | Literal["sending"]
     applied: Applied = "no"
     exit_code: int | None = None
     message: str | None = None
     reason: str | None = None
+
+
+class PushRecord(WriteRecord, frozen=True, kw_only=True):
+    """Below the pusher role, free text and `user` are left out."""
+
+    kind: PushKind
+    mode: str
+    datasource: str
+    datasource_id: str | None = None
+    table: str
     # Whom a revocation is about.
     user: str | None = None
     source: str | None = None

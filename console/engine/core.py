@@ -10,10 +10,13 @@ from console.config.file import ConfigFile
 from console.config.home import Home
 from console.engine.uploads import Uploads
 from console.pull.service import PullService
+from console.push.context import PushContext
 from console.push.service import PushService
 from console.store.database import Store
 from console.tableau.gateway import Gateways
 from console.units import timestamp
+from console.writes.service import WriteService
+from console.writes.steps import Writes
 
 _HOUSEKEEPING_SECONDS = 1
 
@@ -27,6 +30,7 @@ class Engine:
     gateways: Gateways
     uploads: Uploads
     pulls: PullService
+    writes: Writes
     pushes: PushService
     started_at: str = field(default_factory=timestamp)
     stop_requested: asyncio.Event = field(default_factory=asyncio.Event)
@@ -39,12 +43,14 @@ async def open_engine(home: Home, config: ConfigFile) -> AsyncIterator[Engine]:
         activity, gateways = Activity(), Gateways()
         stack.push_async_callback(gateways.close)
         pulls = PullService(config, store, gateways, activity)
-        pushes = PushService(home, config, store, gateways, activity)
-        for service in (pulls, pushes):
+        writes = Writes(config, store, activity)
+        pushes = PushService(PushContext(home, config, store, gateways, activity, writes))
+        writes.journal.kinds |= pushes.write_kinds
+        for service in (pulls, pushes, WriteService(writes)):
             await service.start()
             stack.push_async_callback(service.stop)
         engine = Engine(
-            home, config, store, activity, gateways, Uploads(home.uploads), pulls, pushes
+            home, config, store, activity, gateways, Uploads(home.uploads), pulls, writes, pushes
         )
         config.on_change(lambda: _announce_settings(engine))
         _announce_settings(engine)

@@ -10,7 +10,7 @@ from console.client.audit import Access, GetAccess, Version
 from console.client.pushes import ListRowChanges, ListUserChanges
 from console.errors import InputError
 from console.push.context import PushContext
-from console.push.runner import Runner
+from console.push.operation import PushOperation
 from console.push.table import changes, rows, versions
 from console.push.table.changes import ChangeColumns
 from console.store import pushed_tables, pushes
@@ -22,13 +22,12 @@ T = TypeVar("T")
 
 async def page_changes(
     context: PushContext,
-    runner: Runner,
     by: str,
     call: C,
     page: Callable[[Connection, ChangeColumns, C], T],
 ) -> T:
     if call.preview:
-        draft = runner.previewed(by, call.preview).draft
+        draft = context.writes.previews.get(by, call.preview, PushOperation).planned.draft
         return await draft.space.run(page, draft.header, call)
     async with context.store.read() as db:
         if call.push is None or not await pushes.get(db, call.push):

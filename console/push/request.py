@@ -9,14 +9,15 @@ import msgspec
 from console.client.pushes import PushKind, PushRequest, Trigger
 from console.config.settings import Settings, canonical_key, read_section
 from console.config.target import Target
+from console.documents.model import Document
 from console.errors import InputError
-from console.push.publish.publication import Publication
+from console.push.sources import FileSource
 from console.units import timestamp
 
 _PLACE_KEYS = ("environment", "datasource", "site", "project", "connection", "schema", "table")
 _PUSH_KEYS = (
-    *("sheet", "source_table", "date_order", "decimal_mark", "mode", "key", "user_column"),
-    *("window", "date_column", "columns", "guards", "read_back_mb", "job_timeout"),
+    *("sheet", "source_table", "encoding", "date_order", "decimal_mark", "mode", "key"),
+    *("user_column", "window", "date_column", "columns", "guards", "read_back_mb", "job_timeout"),
 )
 _ALLOWANCES = {"allow_empty", "allow_extra_columns"}
 # What a push that names no target takes over from a saved target on the same table.
@@ -24,6 +25,15 @@ _SHARED_KEYS = (
     *("key", "user_column", "columns", "guards", "read_back_mb", "require_verified"),
     *("job_timeout", "keep_versions"),
 )
+
+
+@dataclass(frozen=True)
+class Publication:
+    """A whole data source to publish, as far as planning its entitlement table needs it."""
+
+    document: Document | None
+    source: FileSource
+    warnings: list[str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +44,7 @@ class CheckedRequest:
     # The saved target with `overrides` laid over it.
     target: Target
     overrides: dict[str, Any] = field(default_factory=dict)
-    # The same without them, for the guards that they must not get around.
+    # The saved target by itself, for the guards that `overrides` must not get around.
     saved: Target | None = None
     trigger: Trigger = "manual"
     at: str = field(default_factory=timestamp)
@@ -71,9 +81,6 @@ class CheckedRequest:
         if self.publication:
             return self.publication.source.name
         return self.file_name or self.target.source or "query"
-
-    def of_version(self, version: int) -> "CheckedRequest":
-        return replace(self, version=version)
 
     def sharing(self, name: str, saved: Target) -> "CheckedRequest":
         """Nobody gets around a target's guards by naming its table instead."""

@@ -10,18 +10,18 @@ from console.client.pushes import Guard, PushResult, State
 from console.config.target import Target
 from console.errors import InputError, RefusedError, TabopsError
 from console.push.context import PushContext
+from console.push.operation import PushOperation
 from console.push.plan.draft import Plan
 from console.push.plan.guards import near_matches_note
 from console.push.plan.locate import LocatedSource, NoSuchDataSourceError, targets_of
 from console.push.plan.planner import HiddenUserError, NoUsersError
 from console.push.request import CheckedRequest
-from console.push.runner import Runner
-from console.push.send.outcome import Outcome
 from console.push.table import rows
 from console.store import holds, pushed_tables, pushes
 from console.store.pushed_tables import PushedTable
 from console.text import counted
 from console.units import timestamp
+from console.writes.outcome import stopped_by
 
 _WORST_FIRST: tuple[State, ...] = (
     *("failed", "refused", "previewed", "unverified", "verified", "unchanged"),
@@ -32,7 +32,7 @@ _PATIENCE_SECONDS = 10
 
 @dataclass
 class _Attempt:
-    request: CheckedRequest
+    operation: PushOperation
     planning: "asyncio.Task[Plan]"
 
     @property
@@ -42,30 +42,31 @@ class _Attempt:
 
 
 class Revoker:
-    def __init__(self, context: PushContext, runner: Runner, by: str, call: Revoke) -> None:
-        self._context, self._runner, self._by, self._call = context, runner, by, call
+    def __init__(self, context: PushContext, by: str, call: Revoke) -> None:
+        self._context, self._by, self._call = context, by, call
         self._user = _require_name(call.user)
         self._names = list(dict.fromkeys(call.targets))
         # Tables that have no target and no known user column. They matter if they name the user.
-        self._outliers: list[Target] = []
+        self._without_user_column: list[Target] = []
 
     async def revoke(self) -> Revocation:
-        attempts = [
-            _Attempt(request, asyncio.create_task(self._runner.plan(request, self._call.ticket)))
-            for request in await self._requests()
-        ]
+        options = replace(self._call.options, revocations_only=False)
+        operations = [PushOperation(self._context, r, options) for r in await self._requests()]
+        attempts = [_Attempt(each, asyncio.create_task(self._plan(each))) for each in operations]
         try:
             patience = None if self._call.dry_run else _PATIENCE_SECONDS
             await asyncio.wait([each.planning for each in attempts], timeout=patience)
-            return await self._decide([each for each in attempts if not self._is_moot(each)])
+            return await self._decide([each for each in attempts if not self._is_irrelevant(each)])
         finally:
             for attempt in attempts:
                 attempt.planning.cancel()
-            for plan in await asyncio.gather(
-                *(a.planning for a in attempts), return_exceptions=True
-            ):
-                if isinstance(plan, Plan):
-                    await plan.close()
+            await asyncio.gather(*(each.planning for each in attempts), return_exceptions=True)
+            for operation in operations:
+                await operation.close()
+
+    async def _plan(self, operation: PushOperation) -> Plan:
+        await self._context.writes.plan(operation, self._call.ticket)
+        return operation.planned
 
     async def _requests(self) -> list[CheckedRequest]:
         settings = self._context.config.settings
@@ -78,7 +79,7 @@ class Revoker:
             for table in tables:
                 if target := self._unnamed(table):
                     named.append((None, target))
-                    self._outliers += [] if table.user_column else [target]
+                    self._without_user_column += [] if table.user_column else [target]
         if not named:
             raise InputError("There is no target to revoke from. Add one with `tabops target add`.")
         return [
@@ -108,11 +109,11 @@ class Revoker:
         )
         return None if targets_of(self._context, located, target) else target
 
-    def _is_moot(self, attempt: _Attempt) -> bool:
+    def _is_irrelevant(self, attempt: _Attempt) -> bool:
         error = attempt.planning.exception() if attempt.planning.done() else None
-        if error and attempt.request.target in self._outliers:
+        if error and attempt.operation.asked.target in self._without_user_column:
             return not isinstance(error, HiddenUserError)
-        is_gone = isinstance(error, NoSuchDataSourceError) and not attempt.request.name
+        is_gone = isinstance(error, NoSuchDataSourceError) and not attempt.operation.asked.name
         return is_gone or (isinstance(error, NoUsersError) and not self._names)
 
     async def _decide(self, attempts: list[_Attempt]) -> Revocation:
@@ -124,7 +125,7 @@ class Revoker:
         is_known = is_held or self._call.options.force or any(d.knows_user for d in drafts)
         baselines = {plan.draft.baseline.summary.kind if plan else "none" for plan in plans}
         if not is_known and (near or baselines <= {"server"}):
-            return await self._refuse([plan for plan in plans if plan], near)
+            return await self._refuse([each.operation for each in attempts if each.plan], near)
         if not self._call.dry_run:
             await self._hold(attempts)
         results = [each for each in await asyncio.gather(*map(self._send, attempts)) if each]
@@ -132,11 +133,11 @@ class Revoker:
         # The delete has gone where the rows were not seen, but the name may still be mistyped.
         drafts = [attempt.plan.draft for attempt in attempts if attempt.plan]
         was_seen = any(draft.knows_user for draft in drafts)
-        is_blind = any(not draft.has_baseline for draft in drafts)
+        has_no_baseline = any(not draft.has_baseline for draft in drafts)
         revocation = self._sum_up(results, near)
         if self._call.dry_run or revocation.exit_code or was_seen:
             return revocation
-        if is_blind:
+        if has_no_baseline:
             message = (
                 f'Any rows of "{self._user}" are deleted, and the name is held out until `tabops '
                 "release`. The rows could not be read, so check that the table spells it that way."
@@ -150,21 +151,20 @@ class Revoker:
         )
         return replace(revocation, message=message, exit_code=RefusedError.exit_code)
 
-    async def _refuse(self, plans: list[Plan], near: list[str]) -> Revocation:
+    async def _refuse(self, operations: list[PushOperation], near: list[str]) -> Revocation:
         message = (
             f'No known row has the user "{self._user}".{near_matches_note(near)} Nothing was sent '
             "and no hold was placed. Check the name, or add --force to hold it out all the same."
         )
         guard = Guard(name="no_match", message=message, can_force=True)
-        outcome = Outcome("refused", "no", message, RefusedError.exit_code)
         if not self._call.dry_run:
-            for plan in plans:
-                await self._runner.sender.unsent(plan.draft, self._call.options, outcome, [guard])
+            for operation in operations:
+                await self._context.writes.end(operation, await operation.refusal([guard], message))
         return Revocation(
             user=self._user,
             state="refused",
             message=message,
-            exit_code=outcome.exit_code,
+            exit_code=RefusedError.exit_code,
             held=False,
             near_matches=near,
         )
@@ -182,7 +182,7 @@ class Revoker:
             if not self._names:
                 await holds.place(db, hold, None)
             for attempt in attempts if self._names else []:
-                name, plan = attempt.request.name or "", attempt.plan
+                name, plan = attempt.operation.asked.name or "", attempt.plan
                 if plan:
                     table: int | None = (await pushed_tables.save(db, plan.draft.baseline.table)).id
                 else:
@@ -191,15 +191,14 @@ class Revoker:
         self._context.activity.changed("targets")
 
     async def _send(self, attempt: _Attempt) -> PushResult | None:
-        call, request = self._call, attempt.request
-        options = replace(call.options, revocations_only=False)
+        call, request = self._call, attempt.operation.asked
         try:
             plan = await attempt.planning
         except TabopsError as error:
-            if self._is_moot(attempt):
+            if self._is_irrelevant(attempt):
                 return None
             if not call.dry_run:
-                return await self._runner.sender.stopped(request, options, error)
+                return await self._context.writes.end(attempt.operation, stopped_by(error))
             return _failure(request.name, str(error))
         if call.dry_run:
             return PushResult(
@@ -211,7 +210,7 @@ class Revoker:
                 target=request.name,
                 preview=plan.preview,
             )
-        return await self._runner.send_or_redo(plan, options, call.ticket)
+        return await self._context.writes.run_planned(attempt.operation, call.ticket)
 
     def _broken_targets(self) -> list[PushResult]:
         broken = {} if self._names else self._context.config.settings.broken

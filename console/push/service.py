@@ -1,59 +1,48 @@
-"""Runs pushes, and the targets that push unattended."""
+"""Runs the targets that push unattended, and tells clients and webhooks how pushes end."""
 
 import asyncio
 import shutil
-from collections.abc import Coroutine
-from contextlib import suppress
-from typing import Any
+from functools import partial
+from typing import Literal, get_args
 
-from console.activity import Activity, logger
 from console.client.admin import TargetHealth
 from console.client.audit import PushRecord
-from console.client.protocol import Caller
-from console.client.pushes import Preview
+from console.client.pushes import PushKind
 from console.client.targets import TargetState
-from console.config.file import ConfigFile
-from console.config.home import Home
-from console.errors import TabopsError
 from console.push.context import PushContext
-from console.push.publish.publication import Publication
-from console.push.request import CheckedRequest
-from console.push.runner import Runner
+from console.push.operation import settle
+from console.push.send.state import PushState
 from console.push.targets import health, webhook
 from console.push.targets.schedule import TargetSchedule
 from console.store import assets
-from console.store.database import Store
-from console.tableau.gateway import Gateways
-
-_HOUSEKEEPING_SECONDS = 15
+from console.writes.journal import WriteKind
+from console.writes.service import HOUSEKEEPING_SECONDS, BackgroundTasks
 
 
 class PushService:
-    def __init__(
-        self, home: Home, config: ConfigFile, store: Store, gateways: Gateways, activity: Activity
-    ) -> None:
-        self.context = PushContext(home, config, store, gateways, activity, self._call_webhook)
-        self.hyper = self.context.hyper
-        self.runner = Runner(self.context)
-        self._tasks: dict[object, asyncio.Task[None]] = {}
+    def __init__(self, context: PushContext) -> None:
+        self.context, self._tasks = context, BackgroundTasks()
+        kind = WriteKind(
+            PushRecord, PushState, partial(settle, context), self._announce, "tabops pushes"
+        )
+        self.write_kinds = dict.fromkeys(get_args(PushKind), kind)
 
     async def start(self) -> None:
-        """Settle what the last stop left open, and follow `config.on_change` from here on."""
-        needed = {state.folder for _, state in await self.runner.sender.open_pushes()}
+        """Delete the files that no open push needs, and start each target's schedule."""
+        states = [write.state for write in await self.context.writes.journal.open_writes()]
+        needed = {state.folder for state in states if isinstance(state, PushState)}
         self.context.scratch.mkdir(mode=0o700, exist_ok=True)
         for path in self.context.scratch.iterdir():
-            if path.name not in needed:
-                shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink()
+            if not path.is_dir():
+                path.unlink()
+            elif path.name not in needed:
+                shutil.rmtree(path, ignore_errors=True)
         self.context.config.on_change(self._follow_settings)
-        self._spawn("housekeeping", self._keep_house())
+        self._tasks.spawn("housekeeping", self._keep_house())
 
     async def stop(self) -> None:
-        tasks = list(self._tasks.values())
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
-        await self.runner.expire_previews(everything=True)
-        await self.hyper.close()
+        await self._tasks.cancel()
+        await self.context.hyper.close()
 
     async def states(self) -> list[TargetState]:
         targets = self.context.config.settings.targets
@@ -89,65 +78,27 @@ class PushService:
             places += [(asset.site, asset.id) for asset in found] or [(site, target.datasource)]
         return list(dict.fromkeys(places))
 
-    async def preview_publication(
-        self, caller: Caller, publication: Publication, ticket: str = ""
-    ) -> Preview:
-        request = CheckedRequest(
-            kind="publish",
-            by=caller.name,
-            name=publication.target_name,
-            target=publication.target,
-            publication=publication,
-        )
-        try:
-            return await self.runner.preview(request, ticket)
-        except BaseException:
-            publication.discard()
-            raise
-
-    def _spawn(self, key: object, work: Coroutine[Any, Any, None]) -> None:
-        """Run `work` in the background, unless the work of that key is still running."""
-        if key in self._tasks:
-            work.close()
-            return
-
-        def forget(task: asyncio.Task[None]) -> None:
-            del self._tasks[key]
-            if not task.cancelled() and (error := task.exception()):
-                logger.error("Background work for pushes failed", exc_info=error)
-
-        self._tasks[key] = asyncio.create_task(work)
-        self._tasks[key].add_done_callback(forget)
-
     def _follow_settings(self) -> None:
         for name in self.context.config.settings.targets:
-            self._spawn(("target", name), TargetSchedule(self.context, self.runner, name).run())
+            self._tasks.spawn(("target", name), TargetSchedule(self.context, name).run())
         if self.context.config.settings.targets:
-            self._spawn("warm", self.hyper.run(lambda connection: None))
+            self._tasks.spawn("start hyperd", self.context.hyper.run(lambda connection: None))
 
     async def _keep_house(self) -> None:
         while True:
-            # This also brings back whatever has ended in an error, such as a full disk.
+            # This also restarts a schedule that has ended in an error, such as a full disk.
             self._follow_settings()
-            with suppress(TabopsError):
-                for record, state in await self.runner.sender.open_pushes():
-                    place = state.table.server, state.table.datasource_id
-                    if not self.context.lock(*place).locked():
-                        self._spawn(place, self._settle(record, *place))
-                await self.runner.expire_previews()
-            await asyncio.sleep(_HOUSEKEEPING_SECONDS)
+            await asyncio.sleep(HOUSEKEEPING_SECONDS)
 
-    async def _settle(self, record: PushRecord, server: str, datasource_id: str) -> None:
-        async with self.context.lock(server, datasource_id):
-            with (
-                suppress(TabopsError),
-                self.context.reporting("", record.environment, record.target) as progress,
-            ):
-                await self.runner.sender.settle(server, datasource_id, progress)
-
-    def _call_webhook(self, record: PushRecord) -> None:
+    def _announce(self, record: PushRecord) -> None:
+        activity = self.context.activity
+        if record.exit_code is not None:
+            level: Literal["error", "info"] = "error" if record.exit_code else "info"
+            activity.log(level, _log_line(record), record.environment, record.datasource)
+        activity.changed("pushes", record.environment)
+        activity.changed("targets", record.environment)
         target = self.context.config.settings.targets.get(record.target or "")
-        if record.target and target and target.webhook:
+        if record.exit_code and record.target and target and target.webhook:
             notice = webhook.notify(
                 self.context,
                 record.target,
@@ -156,4 +107,13 @@ class PushService:
                 health.trouble(record),
                 record.id,
             )
-            self._spawn((record.id, record.state), notice)
+            self._tasks.spawn((record.id, record.state), notice)
+
+
+def _log_line(record: PushRecord) -> str:
+    """Viewers read the log, so it gets counts and never the message, which may name users."""
+    counts = "" if record.added is None else f" (+{record.added:,} -{record.removed or 0:,} rows)"
+    return (
+        f"Push {record.id} ({record.kind} by {record.by}) to {record.table or 'its table'}: "
+        f"{record.state}{counts}"
+    )

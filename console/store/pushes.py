@@ -1,10 +1,10 @@
-"""The audit trail, and the pushes whose outcome is still open."""
+"""The pushes, rollbacks, revocations and publishes in the audit trail."""
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
 
 from console.client.audit import PushPage, PushRecord
+from console.store import writes
 from console.store.database import Connection
 
 _MOST_TROUBLES = 20
@@ -27,35 +27,8 @@ class TargetStanding(Struct, frozen=True):
     were_revocations_sent: bool
 
 
-async def add(db: Connection, record: PushRecord, table: int | None) -> PushRecord:
-    rows = await db.execute_fetchall(
-        "INSERT INTO pushes (pushed_table, record) VALUES (?, ?) RETURNING id",
-        (table, _json(record)),
-    )
-    return replace(record, id=next(iter(rows))[0])
-
-
-async def update(db: Connection, record: PushRecord, table: int | None) -> None:
-    await db.execute(
-        "UPDATE pushes SET record = ?, pushed_table = ? WHERE id = ?",
-        (_json(record), table, record.id),
-    )
-
-
-async def keep_open(db: Connection, push: int, delivery: object) -> None:
-    await db.execute("INSERT OR REPLACE INTO open_pushes VALUES (?, ?)", (push, _json(delivery)))
-
-
-async def close(db: Connection, push: int) -> None:
-    await db.execute("DELETE FROM open_pushes WHERE push = ?", (push,))
-
-
-async def open_ones(db: Connection) -> list[tuple[PushRecord, str]]:
-    """Each unsettled push with its delivery as JSON, oldest first."""
-    rows = await db.execute_fetchall(
-        "SELECT id, record, delivery FROM open_pushes JOIN pushes ON id = push ORDER BY id"
-    )
-    return [(_record(number, record), delivery) for number, record, delivery in rows]
+async def set_table(db: Connection, push: int, table: int) -> None:
+    await db.execute("UPDATE writes SET pushed_table = ? WHERE id = ?", (table, push))
 
 
 async def get(db: Connection, push: int) -> PushRecord | None:
@@ -72,7 +45,9 @@ async def last_from(
 ) -> PushRecord | None:
     """With `may_be_in`, only a push that the table has taken, or may have."""
     condition = "target = ? AND kind = 'push' AND json_extract(record, '$.source') = ?"
-    return await _latest(db, condition + " AND applied <> 'no'" * may_be_in, target, source)
+    if may_be_in:
+        condition += " AND applied <> 'no'"
+    return await _latest(db, condition, target, source)
 
 
 async def in_doubt(db: Connection, table: int) -> list[PushRecord]:
@@ -142,7 +117,7 @@ async def page(
 async def save_changes(db: Connection, push: int, changes: Changes) -> None:
     await db.execute(
         "INSERT INTO push_changes VALUES (?, ?, ?, ?)",
-        (push, _json(changes.columns), changes.user_column, changes.parquet),
+        (push, msgspec.json.encode(changes.columns).decode(), changes.user_column, changes.parquet),
     )
 
 
@@ -166,12 +141,4 @@ async def _select(
         f"ORDER BY id DESC LIMIT {limit:d} OFFSET {offset:d}",
         values,
     )
-    return [_record(*row) for row in rows]
-
-
-def _record(number: int, text: str) -> PushRecord:
-    return replace(msgspec.json.decode(text, type=PushRecord), id=number)
-
-
-def _json(value: object) -> str:
-    return msgspec.json.encode(value).decode()
+    return [writes.decode(number, text, PushRecord) for number, text in rows]

@@ -84,7 +84,7 @@ def test_a_request_is_not_resent_after_23_hours(site):
         site.sandbox.request_ids.clear()
         with closing(sqlite3.connect(site.tabops.home.store)) as db, db:
             db.execute(
-                "UPDATE open_pushes SET delivery = json_set(delivery, '$.submitted_at', "
+                "UPDATE open_writes SET state = json_set(state, '$.submitted_at', "
                 "strftime('%Y-%m-%dT%H:%M:%SZ', 'now', '-23 hours'))"
             )
     settled(table)

@@ -11,7 +11,7 @@ from console.client.publishing import PreviewPublish
 from console.client.pushes import Preview
 from console.engine.core import Engine
 from console.engine.handlers import handler
-from console.push.publish.operation import Publisher
+from console.push.publish.prepare import Publisher
 
 
 @handler
@@ -24,8 +24,8 @@ async def preview_publish(engine: Engine, caller: Caller, call: PreviewPublish) 
     try:
         with engine.uploads.claim(caller, call.upload) as upload:
             await asyncio.to_thread(shutil.move, upload, file)
-        publication = await Publisher(context, caller, call, pull).prepare(file)
+        operation = await Publisher(context, caller, call, pull).prepare(file)
     except BaseException:
         shutil.rmtree(folder, ignore_errors=True)
         raise
-    return await engine.pushes.preview_publication(caller, publication, call.ticket)
+    return await engine.writes.preview(operation, call.ticket)

@@ -12,6 +12,7 @@ from console.client.protocol import Caller
 from console.engine.core import Engine
 from console.engine.handlers import handler
 from console.push import audit
+from console.push.operation import PushOperation
 from console.push.request import CheckedRequest, check_request
 from console.push.revoke import Revoker, release_holds
 from console.push.table import changes
@@ -31,46 +32,46 @@ def _checked(
 @handler
 async def preview_push(engine: Engine, caller: Caller, call: calls.PreviewPush) -> calls.Preview:
     with _checked(engine, caller, call.request) as checked:
-        return await engine.pushes.runner.preview(checked, call.ticket)
+        operation = PushOperation(engine.pushes.context, checked)
+        return await engine.writes.preview(operation, call.ticket)
 
 
 @handler
 async def send_push(engine: Engine, caller: Caller, call: calls.SendPush) -> calls.PushResult:
-    runner = engine.pushes.runner
-    return await runner.send_preview(caller.name, call.preview, call.options, call.ticket)
+    operation = engine.writes.previews.get(caller.name, call.preview, PushOperation)
+    operation.options = call.options
+    return await engine.writes.confirm(call.preview, operation, call.ticket)
 
 
 @handler
 async def run_push(engine: Engine, caller: Caller, call: calls.RunPush) -> calls.PushResult:
     with _checked(engine, caller, call.request) as checked:
-        return await engine.pushes.runner.run(checked, call.options, call.ticket)
+        operation = PushOperation(engine.pushes.context, checked, call.options)
+        return await engine.writes.run(operation, call.ticket)
 
 
 @handler
 async def discard_preview(engine: Engine, caller: Caller, call: calls.DiscardPreview) -> None:
-    await engine.pushes.runner.discard(caller.name, call.preview)
+    await engine.writes.previews.discard(caller.name, call.preview)
 
 
 @handler
 async def list_user_changes(
     engine: Engine, caller: Caller, call: calls.ListUserChanges
 ) -> calls.UserChangePage:
-    context, runner = engine.pushes.context, engine.pushes.runner
-    return await audit.page_changes(context, runner, caller.name, call, changes.page_users)
+    return await audit.page_changes(engine.pushes.context, caller.name, call, changes.page_users)
 
 
 @handler
 async def list_row_changes(
     engine: Engine, caller: Caller, call: calls.ListRowChanges
 ) -> calls.RowChangePage:
-    context, runner = engine.pushes.context, engine.pushes.runner
-    return await audit.page_changes(context, runner, caller.name, call, changes.page_rows)
+    return await audit.page_changes(engine.pushes.context, caller.name, call, changes.page_rows)
 
 
 @handler
 async def revoke(engine: Engine, caller: Caller, call: Revoke) -> Revocation:
-    context, runner = engine.pushes.context, engine.pushes.runner
-    return await Revoker(context, runner, caller.name, call).revoke()
+    return await Revoker(engine.pushes.context, caller.name, call).revoke()
 
 
 @handler

@@ -14,7 +14,7 @@ from console.engine.core import Engine
 from console.engine.handlers import handler
 from console.engine.roles import require_owner
 from console.errors import InputError
-from console.push.plan.locate import find
+from console.push.plan.planner import read_layout
 from console.push.request import CheckedRequest
 from console.push.table.conditions import column_named
 from console.push.targets import health
@@ -39,7 +39,7 @@ async def list_candidates(
 ) -> list[calls.Candidate]:
     if call.environment:
         engine.config.settings.environment(call.environment)
-    return await candidates(engine.pushes.context, engine.pushes.runner.planner.site_users, call)
+    return await candidates(engine.pushes.context, call)
 
 
 @handler
@@ -88,9 +88,7 @@ def _merged(table: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
 
 async def _check(engine: Engine, caller: Caller, name: str, target: Target) -> None:
     request = CheckedRequest(kind="push", by=caller.name, name=name, target=target)
-    located = await find(engine.pushes.context, target)
-    baseline = await engine.pushes.runner.planner.read_baseline(request, located)
-    if columns := baseline.layout.columns:
+    if columns := (await read_layout(engine.pushes.context, request)).columns:
         for column in filter(None, (*target.key, target.date_column)):
             column_named(columns, column)
     if target.effective_mode in ("update", "upsert") and not target.key:

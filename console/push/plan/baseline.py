@@ -13,7 +13,6 @@ from console.errors import InputError, RefusedError
 from console.push.context import PushContext
 from console.push.plan.locate import LocatedSource, NoSuchDataSourceError, is_named
 from console.push.request import CheckedRequest
-from console.push.site_users import SiteUsers
 from console.push.sources import HyperColumn, table_columns
 from console.push.table import readback, rows, versions
 from console.push.table.layout import (
@@ -59,12 +58,11 @@ class BaselineReader:
     def __init__(
         self,
         context: PushContext,
-        site_users: SiteUsers,
         space: Workspace,
         request: CheckedRequest,
         located: LocatedSource,
     ) -> None:
-        self._context, self._site_users, self._space = context, site_users, space
+        self._context, self._space = context, space
         self._request, self._target, self._located = request, request.target, located
         self._gateway = context.gateway(located.environment)
         self._limit = int(request.target.read_back_mb * readback.MEGABYTE)
@@ -137,19 +135,20 @@ class BaselineReader:
         located, gateway = self._located, self._gateway
         asset, account = await asyncio.gather(
             gateway.asset(located.site, "datasource", located.id, priority=Priority.PUSH),
-            self._site_users.account(gateway, located.site),
+            self._context.site_users.account(gateway, located.site),
         )
         self._account = account.name
         if not asset or not is_named(self._target.datasource, asset.id, asset.name):
             raise NoSuchDataSourceError(
-                f"{located.name} is no longer on the server. Publish it, or name another data source."
+                f"{located.name} is no longer on the server. "
+                "Publish it, or name another data source."
             )
         if not self._request.publication and asset.owner_id not in (None, account.id):
-            account = await self._site_users.account(gateway, located.site, afresh=True)
+            account = await self._context.site_users.account(gateway, located.site, afresh=True)
             if asset.owner_id != account.id:
                 raise RefusedError(
-                    f"{located.name} belongs to {asset.owner or 'another user'}, and only its owner "
-                    f"may update its data. Make {account.name} the owner in Tableau."
+                    f"{located.name} belongs to {asset.owner or 'another user'}, and only its "
+                    f"owner may update its data. Make {account.name} the owner in Tableau."
                 )
         return asset
 
@@ -200,7 +199,8 @@ class BaselineReader:
         if len(chosen) != 1:
             choices = ", ".join(f"{route.name} ({route.id})" for route in routes)
             raise InputError(
-                f"{self._located.name} has several connections. Set connection to one of: {choices}."
+                f"{self._located.name} has several connections. "
+                f"Set connection to one of: {choices}."
             )
         return chosen[0]
 
@@ -267,14 +267,8 @@ class BaselineReader:
         saved = next((t for t in self._known if (t.connection, t.schema, t.name) == place), None)
         return PushedTable(
             saved.id if saved else 0,
-            *(
-                located.environment,
-                located.server,
-                located.site,
-                located.id,
-                located.name,
-                located.project,
-            ),
+            *(located.environment, located.server, located.site),
+            *(located.id, located.name, located.project),
             *place,
             saved.user_column if saved else None,
         )

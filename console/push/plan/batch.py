@@ -1,4 +1,4 @@
-"""Turns an order into a batch of actions, and works out the table that the batch will leave."""
+"""Turns a request into a batch of actions, and works out the table that the batch will leave."""
 
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -18,7 +18,9 @@ _GONE = TableName("pg_temp", "gone")
 
 
 def draft_batch(connection: Connection, draft: Draft, *, has_seen: bool) -> None:
-    """SOURCE is filled if the order has rows. `has_seen`: so is SEEN."""
+    """SOURCE holds the request's rows, if it has any. With `has_seen`, SEEN holds visible users."""
+    if draft.mismatch:
+        return
     draft.rows = draft.rows_read
     if draft.request.replaces:
         _draft_replace(connection, draft)
@@ -41,8 +43,6 @@ def compare(connection: Connection, draft: Draft) -> None:
 
 def keep_revocations(connection: Connection, draft: Draft) -> None:
     """Change the batch so that it takes away all that it did, and grants nothing."""
-    if draft.request.mode == "delete":
-        return
     columns, names = draft.layout.columns, rows.names_of(draft.layout.columns)
     exact = ", ".join(map(_exactly, columns))
     old, new = f"SELECT {exact} FROM {draft.before}", f"SELECT {exact} FROM {draft.after}"
@@ -94,7 +94,8 @@ def _draft_replace(connection: Connection, draft: Draft) -> None:
 def _draft_change(connection: Connection, draft: Draft, has_seen: bool) -> None:
     request, columns = draft.request, draft.layout.columns
     adds_rows = request.mode != "delete"
-    tables = [SOURCE] * adds_rows + [draft.before] * draft.has_baseline + [SEEN] * has_seen
+    is_filled = {SOURCE: adds_rows, draft.before: draft.has_baseline, SEEN: has_seen}
+    tables = [table for table in is_filled if is_filled[table]]
     if adds_rows and (is_held := _is_held(draft)):
         draft.held_rows = rows.count(connection, SOURCE, is_held)
         draft.rows -= draft.held_rows
@@ -185,6 +186,7 @@ def _held_in(
         with suppress(InputError):
             matches.append(conditions.constant("eq", column, name))
     if draft.request.user and not matches:
+        # This raises the error that says why the name does not fit the column.
         conditions.constant("eq", column, draft.request.user)
     return matches
 

@@ -9,6 +9,7 @@ from tableauhyperapi import TableName
 from console.client.holds import Hold
 from console.client.pushes import Preview
 from console.push.plan.baseline import TableBaseline
+from console.push.plan.locate import LocatedSource
 from console.push.request import CheckedRequest
 from console.push.sources import HyperColumn
 from console.push.table.actions import UpdateAction
@@ -49,6 +50,10 @@ class Draft:
     warnings: list[str] = field(default_factory=list)
 
     @property
+    def located(self) -> LocatedSource:
+        return self.baseline.located
+
+    @property
     def layout(self) -> Layout:
         return self.baseline.layout
 
@@ -59,6 +64,15 @@ class Draft:
     @property
     def has_baseline(self) -> bool:
         return self.baseline.summary.kind != "none"
+
+    @property
+    def is_unchanged(self) -> bool:
+        """Never true after a job with an unknown outcome, as that job may still run."""
+        return (
+            self.baseline.summary.kind == "server"
+            and not (self.added or self.removed or self.request.publication)
+            and not (self.baseline.is_in_doubt or self.baseline.route.is_ambiguous)
+        )
 
     @property
     def header(self) -> ChangeColumns:
@@ -76,13 +90,3 @@ class Plan:
     # The names that the site knows.
     site_users: "asyncio.Task[Path | None]"
     is_described: bool = False
-    is_open: bool = True
-
-    async def close(self, *, keep_files: bool = False) -> None:
-        if not self.is_open:
-            return
-        self.is_open = False
-        self.site_users.cancel()
-        if publication := self.draft.request.publication:
-            publication.discard()
-        await self.draft.space.close(keep_files=keep_files)

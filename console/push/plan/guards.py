@@ -4,29 +4,57 @@ from collections.abc import Iterator
 
 from tableauhyperapi import Connection, TableName
 
-from console.client.pushes import Guard, SendOptions
+from console.client.pushes import Guard, Preview, SendOptions
+from console.errors import RefusedError
+from console.push.plan import batch
 from console.push.plan.draft import Draft
 from console.push.sources import HyperColumn
-from console.push.table import changes, rows
+from console.push.table import actions, changes, rows
 from console.push.table.conditions import column_named
 from console.push.table.rows import SOURCE
 from console.text import counted
 from console.units import format_bytes
 
 
-def check(connection: Connection, draft: Draft) -> list[Guard]:
+def check(connection: Connection, draft: Draft, limit_mb: int) -> list[Guard]:
+    """Also writes the payload, as its size is one of the things to check."""
     if draft.mismatch:
         return [Guard(name="schema", message=draft.mismatch, can_force=False)]
-    if draft.request.user:
-        return []
     checks = (
-        *(_empty, _no_match, _shed_baseline, _revoked, _granted),
+        *(_empty, _no_match, _baseline_turned_off, _revoked, _granted),
         *(_duplicates, _blank_users, _hidden_holds),
     )
-    return [guard for each in checks for guard in each(connection, draft)]
+    stops = [] if draft.request.user else [g for each in checks for g in each(connection, draft)]
+    return stops if draft.request.publication else stops + _payload(connection, draft, limit_mb)
 
 
-def payload(size: int, limit_mb: int) -> list[Guard]:
+def refusal_message(preview: Preview, stops: list[Guard]) -> str:
+    message = " ".join(guard.message for guard in stops) + " Nothing was sent."
+    if all(guard.can_force for guard in stops):
+        message += " If this is meant, add --force."
+    if preview.can_send_revocations:
+        message += (
+            f" Revocations of {counted(preview.removed or 0, 'row')} are waiting: "
+            "--revocations-only applies them without any grant."
+        )
+    return message
+
+
+def keep_only_revocations(connection: Connection, draft: Draft, limit_mb: int) -> None:
+    if draft.request.mode == "delete":
+        return
+    if not allow_revocations(draft, []):
+        raise RefusedError(
+            "Revocations can be told from grants only in a push that has a baseline. "
+            "Use `tabops revoke USER`, or push the whole table."
+        )
+    batch.keep_revocations(connection, draft)
+    if too_large := _payload(connection, draft, limit_mb):
+        raise RefusedError(too_large[0].message)
+
+
+def _payload(connection: Connection, draft: Draft, limit_mb: int) -> list[Guard]:
+    size = actions.write_payload(connection, draft.actions, draft.space.folder)
     if size <= limit_mb * 2**20:
         return []
     message = (
@@ -83,7 +111,7 @@ def near_matches_note(names: list[str]) -> str:
     return " Near matches: " + ", ".join(f'"{name}"' for name in names) + "." if names else ""
 
 
-def _shed_baseline(connection: Connection, draft: Draft) -> Iterator[Guard]:
+def _baseline_turned_off(connection: Connection, draft: Draft) -> Iterator[Guard]:
     saved, target = draft.request.saved, draft.request.target
     if not saved or draft.has_baseline:
         return

@@ -1,4 +1,4 @@
-"""Loads an order's rows into SOURCE."""
+"""Loads a request's rows into SOURCE."""
 
 import asyncio
 from collections.abc import Sequence
@@ -8,7 +8,6 @@ from tableauhyperapi import Connection
 
 from console.errors import TabopsError
 from console.push import sources
-from console.push.context import WriteProgress
 from console.push.request import CheckedRequest
 from console.push.sources import FileSource, HyperColumn, Loaded, QuerySource, ReadOptions, Source
 from console.push.sources.watching import snapshot
@@ -17,6 +16,7 @@ from console.push.table.conditions import column_named
 from console.push.table.layout import Layout
 from console.push.table.rows import SOURCE
 from console.push.table.workspace import Workspace
+from console.writes.progress import WriteProgress
 
 
 def key_columns(request: CheckedRequest, columns: Sequence[HyperColumn]) -> list[HyperColumn]:
@@ -82,6 +82,7 @@ class Loader:
         options = ReadOptions(
             sheet=target.sheet,
             table=target.source_table,
+            encoding=target.encoding,
             date_order=target.date_order,
             decimal_mark=target.decimal_mark,
         )

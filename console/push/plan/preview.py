@@ -1,26 +1,53 @@
 """Puts a plan into words and counts, for the person who decides on it."""
 
+import asyncio
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 from tableauhyperapi import Connection
 
-from console.client.pushes import Downstream, Guard, ListUserChanges, Preview
-from console.config.environment import Environment
+from console.client.pushes import Downstream, Guard, Link, ListUserChanges, Preview
+from console.errors import TabopsError
+from console.push.context import PushContext
 from console.push.plan import guards
 from console.push.plan.draft import Draft, Plan
+from console.push.plan.locate import LocatedSource
+from console.push.request import CheckedRequest
 from console.push.table import changes, rows
+from console.store import dependencies
+from console.tableau.errors import TableauError
 from console.text import counted
 
 _LISTED_REVOCATIONS = 50
+# Listing a workbook's dashboards costs a request, so the rest are linked as whole workbooks.
+_MOST_WORKBOOKS_ASKED = 10
+_LINK_TIMEOUT_SECONDS = 10
 
 
-def outline(
-    draft: Draft, stops: list[Guard], environment: Environment, downstream: list[Downstream]
-) -> Preview:
-    """All that decides whether the push may go."""
-    request, located = draft.request, draft.baseline.located
-    return Preview(
+async def site_user_names(
+    context: PushContext, request: CheckedRequest, located: LocatedSource
+) -> Path | None:
+    if request.mode != "delete":
+        with suppress(TableauError):
+            gateway = context.gateway(located.environment)
+            return await context.site_users.user_names(gateway, located.site)
+    return None
+
+
+async def outline(
+    context: PushContext, draft: Draft, stops: list[Guard], site_users: "asyncio.Task[Path | None]"
+) -> Plan:
+    """A plan whose preview has all that decides whether the push may go."""
+    request, located = draft.request, draft.located
+    environment = context.config.settings.environment(located.environment)
+    async with context.store.read() as db:
+        readers = await dependencies.downstream_workbooks(db, located.key) if located.key else []
+    downstream = [
+        Downstream(id=w.id, name=w.name, project=w.project, url=w.url, has_extract=w.extract)
+        for w in readers
+    ]
+    preview = Preview(
         id=draft.space.folder.name,
         kind=request.kind,
         mode=request.mode,
@@ -45,6 +72,7 @@ def outline(
         warnings=draft.warnings + _warnings(draft, downstream),
         downstream=downstream,
     )
+    return Plan(draft, preview, {w.id: w.dashboards for w in readers}, site_users)
 
 
 async def describe(plan: Plan) -> Preview:
@@ -88,7 +116,7 @@ def _describe(
 
 
 def _warnings(draft: Draft, downstream: list[Downstream]) -> list[str]:
-    request, located, notes = draft.request, draft.baseline.located, []
+    request, located, notes = draft.request, draft.located, []
     if draft.layout.is_secured is False and not request.publication:
         notes.append(f"{located.name} has no security filter, so these rows restrict nobody.")
     if not draft.has_baseline and not request.user:
@@ -120,3 +148,22 @@ def _warnings(draft: Draft, downstream: list[Downstream]) -> list[str]:
         for workbook in downstream
         if workbook.has_extract
     ]
+
+
+async def dashboard_links(context: PushContext, plan: Plan) -> list[Link]:
+    located = plan.draft.located
+
+    async def links_of(position: int, workbook: Downstream) -> list[Link]:
+        dashboards = plan.dashboards[workbook.id]
+        if dashboards and position < _MOST_WORKBOOKS_ASKED:
+            with suppress(TabopsError, TimeoutError):
+                async with asyncio.timeout(_LINK_TIMEOUT_SECONDS):
+                    views = await context.gateway(located.environment).views(
+                        located.site, workbook.id
+                    )
+                if shown := [view for view in views if view.name in dashboards]:
+                    return [Link(name=f"{workbook.name} / {v.name}", url=v.url) for v in shown]
+        return [Link(name=workbook.name, url=workbook.url)] if workbook.url else []
+
+    groups = await asyncio.gather(*(links_of(*each) for each in enumerate(plan.preview.downstream)))
+    return [link for group in groups for link in group]

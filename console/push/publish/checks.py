@@ -80,7 +80,7 @@ async def warnings_about(
     warnings += [f"{name} also grants access, and is not in this preview." for name in others]
     empty = await context.hyper.run(file.empty_tables)
     warnings += [f"{name} has no rows." for name in empty if name != dotted(table)]
-    if not place.existing:
+    if not located.id:
         return [*warnings, f"This creates {located.project}/{located.name}."]
     warnings.append(f"This replaces {located.project}/{located.name}: its model and all its data.")
     refreshes = None
@@ -113,8 +113,8 @@ def _count(
 ) -> int:
     with attached(connection, file.data, file.name) as tables:
         return sum(
-            rows.count(connection, each, rows.is_among(rows.as_text(named_as.name), users))
+            rows.count(connection, each, rows.is_among(rows.as_text(each_column.name), users))
             for each in named(tables, table)
-            for named_as in table_columns(connection, each)
-            if fold(named_as.name) == fold(column)
+            for each_column in table_columns(connection, each)
+            if fold(each_column.name) == fold(column)
         )

@@ -48,9 +48,9 @@ class PublishFile:
     def with_rows(self, connection: Connection, table: TableName, rows: Path) -> Path:
         """A file like this one, in which `table` holds the one table of the .hyper file `rows`."""
         assert table.schema_name
-        inside = TableName("parcel", table.schema_name.name, table.name)
+        inside = TableName("published", table.schema_name.name, table.name)
         with (
-            attached_for_writing(connection, self.data, "parcel"),
+            attached_for_writing(connection, self.data, "published"),
             attached(connection, rows, "the previewed rows") as (kept,),
         ):
             names = ", ".join(escape_name(c.name) for c in table_columns(connection, inside))

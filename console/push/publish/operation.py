@@ -1,180 +1,97 @@
-"""Publishes a whole data source. The push service previews, guards, records and verifies it."""
+"""Publishes a whole data source: a push in all but how it is located, sent and verified."""
 
-import re
 import shutil
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 from msgspec.structs import replace
 from tableauhyperapi import TableName
 
-from console.client.protocol import Caller
-from console.client.publishing import PreviewPublish
-from console.config.file import require_name
 from console.config.target import Target
-from console.errors import InputError, RefusedError, TabopsError
+from console.errors import TabopsError
 from console.push.context import PushContext
-from console.push.plan.locate import NoSuchDataSourceError, find, targets_of
-from console.push.publish import checks as checks
-from console.push.publish.file import PublishFile, open_file
-from console.push.publish.place import PublishPlace, find_place
-from console.push.publish.publication import Publication
-from console.push.sources import FileSource, ReadOptions
-from console.push.sources.typed import dotted
+from console.push.operation import PushOperation
+from console.push.plan.locate import find
+from console.push.publish.file import PublishFile
+from console.push.publish.place import PublishPlace
+from console.push.request import CheckedRequest
+from console.push.send.snapshots import with_version
+from console.push.send.state import OpenPush
+from console.push.send.verify import judge
+from console.push.table import actions, readback, rows
 from console.tableau.errors import OutcomeUnknownError
-from console.tableau.records import ServerAsset
+from console.tableau.records import Job
+from console.units import timestamp
+from console.writes.outcome import Outcome
+from console.writes.progress import WriteProgress
 
-_LONGEST_TARGET_NAME = 64
 
-
-@dataclass(frozen=True)
-class Publisher:
-    """Prepares one publish."""
-
-    context: PushContext
-    caller: Caller
-    call: PreviewPublish
-    # Starts a pull of an environment, so that the console shows what was published.
-    pull: Callable[[str], Awaitable[object]]
-
-    async def prepare(self, path: Path) -> Publication:
-        """`path` is alone in a folder, which the publication's `discard` deletes."""
-        saved = self._saved_target()
-        environment = self.call.environment or (saved.environment if saved else self._only())
-        self.context.config.require_writable(environment)
-        self.context.gateway(environment).ask_again()
-        file = await self.context.hyper.run(lambda c: open_file(c, path, self.call.upload_name))
-        table = file.choose(self.call.table or (checks.table_of(saved) if saved else None))
-        checks.require_entitlements(file, table)
-        place = await self._place(environment, saved)
-        await checks.require_holds_elsewhere(self.context, file, place, table)
-        name, target = self._target(place, table, is_saved=saved is not None)
-        return Publication(
-            target_name=name,
-            target=_pinned(target, place, table),
-            existing=place.existing,
-            document=file.model.document if file.model else None,
-            source=FileSource(file.data, file.name, ReadOptions(table=dotted(table))),
-            warnings=await checks.warnings_about(self.context, file, place, table),
-            deliver=partial(self._deliver, file, table, place, name, target),
-            discard=partial(shutil.rmtree, path.parent, ignore_errors=True),
-        )
-
-    def _saved_target(self) -> Target | None:
-        settings, name = self.context.config.settings, self.call.target
-        if name and (name in settings.targets or ("targets", name) in settings.broken):
-            return settings.target(name)
-        return None
-
-    def _only(self) -> str:
-        names = list(self.context.config.settings.environments)
-        if len(names) != 1:
-            advice = f"Add --env, one of {', '.join(names)}" if names else "Run `tabops env add`"
-            raise InputError(f"There is no saved target to say where to publish. {advice}.")
-        return names[0]
-
-    async def _place(self, environment: str, saved: Target | None) -> PublishPlace:
-        call = self.call
-        site, project, datasource = None, None, Path(call.upload_name).stem
-        if saved:
-            site, project, datasource = saved.site, saved.project, saved.datasource
-            with suppress(NoSuchDataSourceError):
-                located = await find(self.context, saved)
-                site, project, datasource = located.site, located.project or None, located.name
-                datasource = datasource if project else located.id
-        return await find_place(
-            self.context.gateway(environment),
-            environment,
-            site if call.site is None else call.site,
-            call.project or project,
-            call.datasource or datasource,
-        )
-
-    def _target(
-        self, place: PublishPlace, table: TableName, *, is_saved: bool
-    ) -> tuple[str, Target]:
-        """The target whose guards apply: a saved one on this table, else the one to be saved."""
-        call, located = self.call, place.located
-        new = _pinned(
-            Target(environment=located.environment, datasource=located.name), place, table
-        )
-        same = targets_of(self.context, located, new)
-        where = f"{dotted(table)} of {located.project}/{located.name} in {located.environment}"
-        if is_saved and call.target not in same:
-            raise InputError(
-                f"The target {call.target!r} is not {where}. Leave out the options that say "
-                "where to publish, or give --target a new name."
-            )
-        if same:
-            name = call.target or next(iter(same))
-            if name not in same:
-                raise InputError(f"{where} has a target already. Use --target {next(iter(same))}.")
-            self._require_as_saved(name, same[name])
-            return name, same[name]
-        if not self.caller.holds("admin"):
-            raise RefusedError(
-                f"No target is saved for {where}, and saving one needs the admin role. Ask an "
-                "admin to publish it the first time."
-            )
-        return self._new_name(located.name), replace(
-            new, key=tuple(call.key), user_column=call.user_column
-        )
-
-    def _require_as_saved(self, name: str, saved: Target) -> None:
-        """Holds go by the user column, so a publish never moves it."""
-        key, user_column = tuple(self.call.key), self.call.user_column
-        if key not in ((), saved.key) or user_column not in (None, saved.user_column):
-            raise InputError(
-                f"The target {name!r} has its own key and user column. Leave out --key and "
-                "--user-column, or change them with `tabops target update`."
-            )
-
-    def _new_name(self, datasource: str) -> str:
-        slug = re.sub(r"\W+", "-", datasource.lower()).strip("-")[:_LONGEST_TARGET_NAME]
-        name, settings = self.call.target or slug or "entitlements", self.context.config.settings
-        require_name(name)
-        if name in settings.targets or ("targets", name) in settings.broken:
-            raise InputError(f"Another table's target is named {name!r}. Give --target a new name.")
-        return name
-
-    async def _deliver(
+class PublishOperation(PushOperation):
+    def __init__(
         self,
+        context: PushContext,
+        request: CheckedRequest,
         file: PublishFile,
         table: TableName,
         place: PublishPlace,
-        name: str,
-        target: Target,
-        rows: Path,
-        held_rows: int,
-        sent: Callable[[int, int], None],
-    ) -> ServerAsset:
-        located, path = place.located, file.path
-        if held_rows:
-            path = await self.context.hyper.run(lambda c: file.with_rows(c, table, rows))
-        with self._saving(name, target):
-            asset = await self.context.gateway(located.environment).publish(
-                located.site,
-                path,
-                name=located.name,
-                project_id=place.project_id,
-                overwrite=place.existing is not None,
-                progress=sent,
+        target_to_save: Target,
+        pull: Callable[[str], Awaitable[object]],
+    ) -> None:
+        super().__init__(context, request)
+        self._file, self._table, self._place = file, table, place
+        self._target_to_save, self._pull = target_to_save, pull
+        # The write, once the server has answered that it has the file.
+        self._published: OpenPush | None = None
+
+    async def locate(self) -> None:
+        self._located = self._place.located
+        if self._located.id:
+            by_id = replace(self.request.target, datasource=self._located.id)
+            self._located = await find(self._context, by_id)
+
+    async def _submit(
+        self, write: OpenPush, saving: Awaitable[None], progress: WriteProgress
+    ) -> None:
+        located, path, space = self._place.located, self._file.path, self.planned.draft.space
+        await saving
+        if write.record.held_rows:
+            kept = space.folder / actions.PAYLOAD
+            await space.run(actions.write_table, rows.SOURCE, kept, "rows")
+            path = await self._context.hyper.run(
+                lambda connection: self._file.with_rows(connection, self._table, kept)
             )
-        # The server has the file now, so this must not be taken for a failed publish.
+        await self._submitter.record_request()
+        progress("uploading")
+        try:
+            with self._saving_target():
+                asset = await self._context.gateway(located.environment).publish(
+                    located.site,
+                    path,
+                    name=located.name,
+                    project_id=self._place.project_id,
+                    overwrite=bool(located.id),
+                    progress=partial(progress, "uploading"),
+                )
+        except OutcomeUnknownError:
+            return
+        # The server has the file now, so a failed pull must not be taken for a failed publish.
         with suppress(TabopsError):
-            await self.pull(located.environment)
-        return asset
+            await self._pull(located.environment)
+        state = write.state
+        state.table = replace(state.table, datasource_id=asset.id, datasource=asset.name)
+        state.unread = readback.size_problem(asset, state.read_back_bytes)
+        write.record = replace(write.record, datasource_id=asset.id)
+        self._published = write
+        progress("verifying")
 
     @contextmanager
-    def _saving(self, name: str, target: Target) -> Iterator[None]:
+    def _saving_target(self) -> Iterator[None]:
         """Save first: if the answer is lost or the engine dies, `revoke` must know the table."""
-        config = self.context.config
+        config, name = self._context.config, self.request.name or ""
         is_new = name not in config.settings.targets
         if is_new:
-            config.save("targets", name, target)
+            config.save("targets", name, self._target_to_save)
         try:
             yield
         except TabopsError as error:
@@ -182,16 +99,13 @@ class Publisher:
                 config.remove("targets", name)
             raise
 
+    async def verify(self) -> Outcome:
+        if not (write := self._published):
+            return await super().verify()
+        check = await self._submitter.check_table(patiently=False)
+        outcome = judge(Job("", "succeeded"), check, require_verified=write.state.require_verified)
+        return await with_version(self._context, outcome, write, timestamp())
 
-def _pinned(target: Target, place: PublishPlace, table: TableName) -> Target:
-    """`target`, with nothing about its place left to be worked out."""
-    assert table.schema_name
-    return replace(
-        target,
-        environment=place.located.environment,
-        site=place.located.site,
-        project=place.located.project,
-        datasource=place.located.name,
-        schema=table.schema_name.name.unescaped,
-        table=table.name.unescaped,
-    )
+    async def close(self) -> None:
+        shutil.rmtree(self._file.path.parent, ignore_errors=True)
+        await super().close()

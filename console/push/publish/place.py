@@ -8,7 +8,7 @@ from console.errors import InputError
 from console.push.plan.locate import LocatedSource
 from console.push.sources.matching import fold, listed, shown
 from console.tableau.gateway import Gateway
-from console.tableau.records import Project, ServerAsset
+from console.tableau.records import Project
 
 
 @dataclass(frozen=True)
@@ -16,8 +16,6 @@ class PublishPlace:
     # Its `id` is empty until it has been published.
     located: LocatedSource
     project_id: str
-    # The data source that will be replaced.
-    existing: ServerAsset | None
 
 
 async def find_place(
@@ -59,7 +57,7 @@ async def find_place(
         name=existing.name if existing else datasource.strip(),
         project=paths[project_id],
     )
-    return PublishPlace(located, project_id, existing)
+    return PublishPlace(located, project_id)
 
 
 def _paths(projects: Sequence[Project]) -> dict[str, str]:

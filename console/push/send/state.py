@@ -3,9 +3,16 @@
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from console.client.audit import PushRecord
+from console.client.pushes import SendOptions
+from console.push.plan.draft import Draft
+from console.push.table import actions, readback, rows, versions
 from console.push.table.layout import Layout, Route
 from console.store.pushed_tables import PushedTable
+from console.units import parse_duration
+from console.writes.journal import OpenWrite, Subject
 
 AFTER_FILE = "after.parquet"
 CHANGES_FILE = "changes.parquet"
@@ -16,7 +23,8 @@ class PushState(Struct, kw_only=True):
     stage: Literal["uploading", "submitted", "running"] = "uploading"
     # When the request id was first sent.
     submitted_at: str | None = None
-    # The job came in answer to a repeated request id, so it may stand for nothing.
+    # Tableau may answer a repeated request id with a job that does nothing, so after a resend
+    # the job's success is no proof.
     was_resent: bool = False
 
     table: PushedTable
@@ -40,3 +48,35 @@ class PushState(Struct, kw_only=True):
     job_timeout: float
     keep_versions: int
     require_verified: bool
+
+    @property
+    def subject(self) -> Subject:
+        return self.table.server, self.table.datasource_id
+
+
+OpenPush = OpenWrite[PushRecord, PushState]
+
+
+def first_state(draft: Draft, options: SendOptions) -> PushState:
+    baseline, layout, target = draft.baseline, draft.layout, draft.request.target
+    is_in_order = baseline.version is not None and rows.same_order(
+        versions.columns_of(baseline.version), layout.columns
+    )
+    return PushState(
+        table=replace(baseline.table, user_column=layout.user_column),
+        layout=layout,
+        route=baseline.route,
+        account=baseline.account,
+        actions=actions.for_tableau(draft.actions, layout.schema, layout.name),
+        folder=draft.space.folder.name,
+        has_payload=any(action.source for action in draft.actions),
+        has_baseline=draft.has_baseline,
+        rows_after=draft.rows_after,
+        continues=baseline.summary.kind == "server" or (draft.has_baseline and is_in_order),
+        holds=[hold.id for hold in draft.holds],
+        unread=baseline.unread,
+        read_back_bytes=int(target.read_back_mb * readback.MEGABYTE),
+        job_timeout=parse_duration(target.job_timeout),
+        keep_versions=target.keep_versions,
+        require_verified=options.require_verified or target.require_verified,
+    )

@@ -1,4 +1,4 @@
-"""Looks at the server's table after a push. It says only what it has seen."""
+"""Looks at the server's table and judges a push by it. Doubt never counts as success."""
 
 from typing import Literal
 
@@ -6,16 +6,23 @@ from msgspec import Struct
 from msgspec.structs import replace
 from tableauhyperapi import Connection, TableName
 
-from console.errors import TabopsError
-from console.push.send.state import PushState
+from console.client.pushes import SendOptions
+from console.errors import RefusedError, TabopsError
+from console.push.context import PushContext
+from console.push.plan.draft import Draft
+from console.push.plan.planner import holds_on
+from console.push.send.state import PushState, first_state
 from console.push.sources import table_columns
 from console.push.table import readback, rows
 from console.push.table.readback import Package, UnreadableError
 from console.push.table.rows import SEEN
 from console.push.table.workspace import HyperError, Workspace
-from console.tableau.errors import PassingError, SetupError, TableauError
+from console.store import pushed_tables, pushes
+from console.tableau.errors import PassingError, PayloadTooLargeError, SetupError, TableauError
 from console.tableau.gateway import Gateway
+from console.tableau.records import Job
 from console.text import counted
+from console.writes.outcome import Outcome, StaleError, stopped_by
 
 # VizQL Data Service answers in one piece of JSON, which has to fit in memory.
 _MOST_QUERIED_ROWS = 1_000_000
@@ -40,6 +47,78 @@ class Tables(Struct, frozen=True):
 
     expected: TableName
     before: TableName | None = None
+
+
+async def require_current(context: PushContext, draft: Draft) -> None:
+    baseline, again = draft.baseline, "Make the preview again."
+    gateway = context.gateway(baseline.located.environment)
+    if gateway.server != baseline.located.server:
+        raise StaleError(f"The environment's address changed after the preview. {again}")
+    async with context.store.read() as db:
+        table = await pushed_tables.find(db, baseline.table)
+        last = await pushes.last_change(db, table.id) if table else None
+        baseline.version = await pushed_tables.latest_version(db, table.id) if table else None
+    if last and last.id != baseline.generation:
+        raise StaleError(f"Push {last.id} changed the table after the preview. {again}")
+    honoured = {hold.id for hold in draft.holds}
+    if draft.request.mode != "delete" and any(
+        hold.id not in honoured for hold in await holds_on(context, draft.request, baseline)
+    ):
+        raise StaleError(f"A user was put on hold after the preview. {again}")
+    if baseline.summary.kind == "server":
+        state = first_state(draft, SendOptions())
+        check = await check_table(gateway, draft.space, state, Tables(baseline.before))
+        if check.table != "new":
+            raise StaleError(f"The server's table is no longer the preview's baseline. {again}")
+
+
+def judge(job: Job | None, check: TableCheck, *, require_verified: bool) -> Outcome:
+    """`job` is None when the server has not said what became of the request."""
+    if job and job.state in ("failed", "cancelled"):
+        return _after_failure(job, check)
+    if check.table == "new":
+        message = f"The server holds exactly the expected rows, by {check.detail}."
+        return Outcome("verified", "yes", message, 0)
+    if not job:
+        looked = "not checked, as" if check.table == "unseen" else "not the expected one:"
+        message = (
+            "Tableau does not say what became of the update, and the table is "
+            f"{looked} {check.detail}. Look at the data source, or push the whole table again."
+        )
+        return Outcome("failed", "unknown", message)
+    if check.table == "unseen":
+        message = f"Tableau reports success. The rows were not checked, as {check.detail}."
+        return Outcome("unverified", "yes", message, int(require_verified))
+    message = (
+        f"Tableau reports success, but the table is not the expected one: {check.detail}. "
+        "Check whether something else writes to it, and push again."
+    )
+    return Outcome("failed", "no" if check.table == "old" else "unknown", message)
+
+
+def _after_failure(job: Job, check: TableCheck) -> Outcome:
+    what = "Tableau's job was cancelled" if job.state == "cancelled" else "Tableau's job failed"
+    what += f": {job.notes.rstrip('.')}." if job.notes else ", and gave no reason."
+    if check.table == "new":
+        return Outcome("failed", "yes", f"{what} The server holds the new rows all the same.")
+    if check.table == "old":
+        return Outcome("failed", "no", f"{what} The table is as it was. Push again.")
+    if check.table == "other":
+        advice = "Push again, or restore it with `tabops rollback`."
+        message = f"{what} The table may be damaged: {check.detail}. {advice}"
+        return Outcome("failed", "unknown", message)
+    message = (
+        f"{what} A failed job should change nothing, but that was not checked, as {check.detail}. "
+        "Push again."
+    )
+    return Outcome("failed", "no", message)
+
+
+def not_sent(error: TabopsError) -> Outcome:
+    """The outcome of a push that `error` ended before Tableau had taken any update."""
+    if isinstance(error, PayloadTooLargeError):
+        error = RefusedError(str(error))
+    return replace(stopped_by(error), message=f"{error} The table was not changed.")
 
 
 async def check_table(
@@ -130,7 +209,8 @@ def _why_rows_may_be_hidden(connection: Connection, state: PushState) -> str | N
     layout = state.layout
     if layout.is_secured is not False and not _shows_others(connection, state):
         return "row-level security may filter what VizQL Data Service shows"
-    if layout.filters > bool(layout.is_secured):
+    security_filters = 1 if layout.is_secured else 0
+    if layout.filters > security_filters:
         return "a filter on the data source may hide rows from VizQL Data Service"
     return None
 
@@ -140,6 +220,6 @@ def _shows_others(connection: Connection, state: PushState) -> bool:
         return False
     name = rows.core(rows.as_text(column))
     own = rows.core(rows.literal(state.account))
-    # A first publish has not looked its account up. Of two names, one is another's.
+    # A first publish does not know its account, so only two different names prove another user.
     own = own if state.account else f"(SELECT min({name}) FROM {SEEN})"
     return rows.count(connection, SEEN, f"{name} <> {own}") > 0

@@ -10,7 +10,6 @@ from console.client.targets import Candidate, CandidateTable, ListCandidates
 from console.documents.examination import unpack_document
 from console.errors import InputError, TabopsError
 from console.push.context import PushContext
-from console.push.site_users import SiteUsers
 from console.push.table.layout import Model
 from console.store import assets, inspections
 
@@ -18,15 +17,13 @@ _PATIENCE_SECONDS = 3
 _BATCH = 500
 
 
-async def candidates(
-    context: PushContext, site_users: SiteUsers, call: ListCandidates
-) -> list[Candidate]:
+async def candidates(context: PushContext, call: ListCandidates) -> list[Candidate]:
     wanted, search = AssetFilter(environment=call.environment, kind="datasource"), call.search
     async with context.store.read() as db:
         found = await assets.get_many(db, await assets.keys(db, wanted))
     names = Counter((asset.environment, asset.name.casefold()) for asset in found)
     found = [a for a in found if search.strip().casefold() in f"{a.project}/{a.name}".casefold()]
-    accounts = await _accounts(context, site_users, {(a.environment, a.site) for a in found})
+    accounts = await _accounts(context, {(a.environment, a.site) for a in found})
 
     def describe(batch: list[Asset], documents: dict[int, bytes]) -> list[Candidate]:
         return [
@@ -56,14 +53,14 @@ def _model(packed: bytes | None) -> Model | None:
 
 
 async def _accounts(
-    context: PushContext, site_users: SiteUsers, places: set[tuple[str, str]]
+    context: PushContext, places: set[tuple[str, str]]
 ) -> dict[tuple[str, str], str | None]:
     """Who tabops is on each site. Saving a target checks again, so a slow server is left out."""
 
     async def account(environment: str, site: str) -> str | None:
         with suppress(TabopsError, TimeoutError):
             async with asyncio.timeout(_PATIENCE_SECONDS):
-                return (await site_users.account(context.gateway(environment), site)).name
+                return (await context.site_users.account(context.gateway(environment), site)).name
         return None
 
     names = await asyncio.gather(*(account(*place) for place in places))

@@ -20,9 +20,8 @@ def without_names(record: PushRecord) -> PushRecord:
 def trouble(record: PushRecord, *, were_revocations_sent: bool = False) -> str:
     what = f"push {record.id}" if record.kind == "push" else f"{record.kind} (push {record.id})"
     if record.state == "refused":
-        text = f"{what} was refused" + (
-            f" by a guard ({', '.join(record.guards)})" * bool(record.guards)
-        )
+        by_guard = f" by a guard ({', '.join(record.guards)})" if record.guards else ""
+        text = f"{what} was refused{by_guard}"
     elif record.state == "unverified":
         text = f"{what} could not be verified"
     else:
@@ -59,7 +58,9 @@ async def target_state(context: PushContext, name: str, target: Target) -> Targe
         table = next(iter(await pushes.tables_of(db, name)), None)
         held = {hold.user for hold in await holds.covering(db, table, [name])}
     environment = context.config.settings.environments.get(target.environment)
-    schedule = ["watching"] * target.watch + [f"every {target.period}"] * bool(target.period)
+    schedule = ["watching"] if target.watch else []
+    if target.period:
+        schedule.append(f"every {target.period}")
     return TargetState(
         name=name,
         environment=target.environment,
@@ -72,7 +73,7 @@ async def target_state(context: PushContext, name: str, target: Target) -> Targe
         schedule=", ".join(schedule) or None,
         production=bool(environment and environment.production),
         read_only=bool(environment and environment.read_only),
-        stage=context.stages.get(name),
+        stage=context.writes.stages.get(name),
         last_push=standing.last and without_names(standing.last),
         last_good_push_at=standing.last_good.finished_at if standing.last_good else None,
         holds=len(held),

@@ -8,8 +8,8 @@ from console.client.audit import PushRecord
 from console.client.pushes import SendOptions, Trigger
 from console.config.target import Target
 from console.push.context import PushContext
+from console.push.operation import PushOperation
 from console.push.request import CheckedRequest
-from console.push.runner import Runner
 from console.push.sources import file_hash, watching
 from console.push.targets import health, webhook
 from console.store import holds, pushes
@@ -17,21 +17,21 @@ from console.units import parse_duration, seconds_since, timestamp
 
 _TICK_SECONDS = 0.5
 _RETRY_SECONDS = 300
-_CHASE_SECONDS = 5
+_REVOCATION_CHECK_SECONDS = 5
 _BY = "tabops"
 
 
 class TargetSchedule:
     """Looks after one target, for as long as it is in the settings."""
 
-    def __init__(self, context: PushContext, runner: Runner, name: str) -> None:
-        self._context, self._runner, self._name = context, runner, name
+    def __init__(self, context: PushContext, name: str) -> None:
+        self._context, self._name = context, name
         self._signature: watching.Signature | None = None
         self._changed_at = monotonic()
         self._hash: str | None = None
         self._was_overdue = False
         self._pushed_at: float | None = None
-        self._chase_at, self._since = 0.0, timestamp()
+        self._check_revocations_at, self._started_at = 0.0, timestamp()
 
     async def run(self) -> None:
         while True:
@@ -44,7 +44,7 @@ class TargetSchedule:
                 await self._check_age(target)
             if target.environment not in settings.environments:
                 continue
-            await self._chase_revocations(target)
+            await self._retry_revocations(target)
             trigger = await self._due(target) if target.watch or target.period else None
             self._check_presence(target)
             if trigger:
@@ -56,7 +56,7 @@ class TargetSchedule:
             file_hash=self._hash,
         )  # fmt: skip
         self._pushed_at = monotonic()
-        await self._runner.run(request, SendOptions())
+        await self._context.writes.run(PushOperation(self._context, request))
 
     async def _due(self, target: Target) -> Trigger | None:
         if not target.source:
@@ -107,7 +107,10 @@ class TargetSchedule:
         is_missing = target.watch and not self._signature and self._is_quiet(target)
         missing = self._context.missing_files
         if is_missing != (self._name in missing):
-            (missing.add if is_missing else missing.remove)(self._name)
+            if is_missing:
+                missing.add(self._name)
+            else:
+                missing.remove(self._name)
             self._context.activity.changed("targets", target.environment)
 
     async def _check_age(self, target: Target) -> None:
@@ -118,34 +121,35 @@ class TargetSchedule:
             target.max_age or 0
         )
         problem = None if is_young else health.overdue(target, last_good)
-        is_news, self._was_overdue = bool(problem) != self._was_overdue, bool(problem)
-        if is_news:
+        has_changed, self._was_overdue = bool(problem) != self._was_overdue, bool(problem)
+        if has_changed:
             self._context.activity.changed("targets", target.environment)
-        if is_news and problem:
+        if has_changed and problem:
             self._context.activity.log(
                 "error", f"Target {self._name}: {problem}", target.environment
             )
             if target.webhook:
                 await webhook.notify(self._context, self._name, target, "overdue", problem)
 
-    async def _chase_revocations(self, target: Target) -> None:
+    async def _retry_revocations(self, target: Target) -> None:
         """A revocation that failed is sent again, for as long as its user is on hold."""
-        if monotonic() < self._chase_at:
+        if monotonic() < self._check_revocations_at:
             return
-        self._chase_at = monotonic() + _CHASE_SECONDS
+        self._check_revocations_at = monotonic() + _REVOCATION_CHECK_SECONDS
         async with self._context.store.read() as db:
             troubles = (await pushes.standing(db, self._name, target.effective_mode)).troubles
             held = {hold.user for hold in await holds.covering(db, None, [self._name])}
         last = next((record for record in troubles if record.user in held), None)
         if not last or last.state != "failed":
             return
-        # One that the last engine left behind does not wait.
-        if last.started_at < self._since or seconds_since(last.started_at) >= _RETRY_SECONDS:
+        # A revocation that failed under an earlier engine is retried at once.
+        if last.started_at < self._started_at or seconds_since(last.started_at) >= _RETRY_SECONDS:
             request = CheckedRequest(
                 kind="revoke", by=_BY, name=self._name, target=target, trigger="retry",
                 user=last.user,
             )  # fmt: skip
-            await self._runner.run(request, SendOptions(reason=f"push {last.id} failed"))
+            options = SendOptions(reason=f"push {last.id} failed")
+            await self._context.writes.run(PushOperation(self._context, request, options))
 
 
 def _is_worth_retrying(last: PushRecord) -> bool:
@@ -159,5 +163,5 @@ def _file_hash(source: str) -> str:
     try:
         return file_hash(Path(source).expanduser())
     except OSError:
-        # The push will say why, once.
+        # The push reports the cause, and this hash keeps it from being tried at every tick.
         return "unreadable"

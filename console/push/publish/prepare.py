@@ -1,0 +1,153 @@
+"""Works out what a publish means: its entitlement table, its place and its target."""
+
+import re
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+from tableauhyperapi import TableName
+
+from console.client.protocol import Caller
+from console.client.publishing import PreviewPublish
+from console.config.file import require_name
+from console.config.target import Target
+from console.errors import InputError, RefusedError
+from console.push.context import PushContext
+from console.push.plan.locate import NoSuchDataSourceError, find, targets_of
+from console.push.publish import checks
+from console.push.publish.file import open_file
+from console.push.publish.operation import PublishOperation
+from console.push.publish.place import PublishPlace, find_place
+from console.push.request import CheckedRequest, Publication
+from console.push.sources import FileSource, ReadOptions
+from console.push.sources.typed import dotted
+
+_LONGEST_TARGET_NAME = 64
+
+
+@dataclass(frozen=True)
+class Publisher:
+    context: PushContext
+    caller: Caller
+    call: PreviewPublish
+    # Starts a pull of an environment, so that the console shows what was published.
+    pull: Callable[[str], Awaitable[object]]
+
+    async def prepare(self, path: Path) -> PublishOperation:
+        """`path` is alone in a folder, which the operation deletes when it is closed."""
+        saved = self._saved_target()
+        environment = self.call.environment or (saved.environment if saved else self._only())
+        self.context.config.require_writable(environment)
+        self.context.gateway(environment).ask_again()
+        file = await self.context.hyper.run(lambda c: open_file(c, path, self.call.upload_name))
+        table = file.choose(self.call.table or (checks.table_of(saved) if saved else None))
+        checks.require_entitlements(file, table)
+        place = await self._place(environment, saved)
+        await checks.require_holds_elsewhere(self.context, file, place, table)
+        name, target = self._target(place, table, is_saved=saved is not None)
+        publication = Publication(
+            file.model.document if file.model else None,
+            FileSource(file.data, file.name, ReadOptions(table=dotted(table))),
+            await checks.warnings_about(self.context, file, place, table),
+        )
+        request = CheckedRequest(
+            kind="publish",
+            by=self.caller.name,
+            name=name,
+            target=_pinned(target, place, table),
+            publication=publication,
+        )
+        return PublishOperation(self.context, request, file, table, place, target, self.pull)
+
+    def _saved_target(self) -> Target | None:
+        settings, name = self.context.config.settings, self.call.target
+        if name and (name in settings.targets or ("targets", name) in settings.broken):
+            return settings.target(name)
+        return None
+
+    def _only(self) -> str:
+        names = list(self.context.config.settings.environments)
+        if len(names) != 1:
+            advice = f"Add --env, one of {', '.join(names)}" if names else "Run `tabops env add`"
+            raise InputError(f"There is no saved target to say where to publish. {advice}.")
+        return names[0]
+
+    async def _place(self, environment: str, saved: Target | None) -> PublishPlace:
+        call = self.call
+        site, project, datasource = None, None, Path(call.upload_name).stem
+        if saved:
+            site, project, datasource = saved.site, saved.project, saved.datasource
+            with suppress(NoSuchDataSourceError):
+                located = await find(self.context, saved)
+                site, project, datasource = located.site, located.project or None, located.name
+                datasource = datasource if project else located.id
+        return await find_place(
+            self.context.gateway(environment),
+            environment,
+            site if call.site is None else call.site,
+            call.project or project,
+            call.datasource or datasource,
+        )
+
+    def _target(
+        self, place: PublishPlace, table: TableName, *, is_saved: bool
+    ) -> tuple[str, Target]:
+        """The target whose guards apply: a saved one on this table, else the one to be saved."""
+        call, located = self.call, place.located
+        new = _pinned(
+            Target(environment=located.environment, datasource=located.name), place, table
+        )
+        same = targets_of(self.context, located, new)
+        where = f"{dotted(table)} of {located.project}/{located.name} in {located.environment}"
+        if is_saved and call.target not in same:
+            raise InputError(
+                f"The target {call.target!r} is not {where}. Leave out the options that say "
+                "where to publish, or give --target a new name."
+            )
+        if same:
+            name = call.target or next(iter(same))
+            if name not in same:
+                raise InputError(f"{where} has a target already. Use --target {next(iter(same))}.")
+            self._require_as_saved(name, same[name])
+            return name, same[name]
+        if not self.caller.holds("admin"):
+            raise RefusedError(
+                f"No target is saved for {where}, and saving one needs the admin role. Ask an "
+                "admin to publish it the first time."
+            )
+        return self._new_name(located.name), replace(
+            new, key=tuple(call.key), user_column=call.user_column
+        )
+
+    def _require_as_saved(self, name: str, saved: Target) -> None:
+        """Holds go by the user column, so a publish never moves it."""
+        key, user_column = tuple(self.call.key), self.call.user_column
+        if key not in ((), saved.key) or user_column not in (None, saved.user_column):
+            raise InputError(
+                f"The target {name!r} has its own key and user column. Leave out --key and "
+                "--user-column, or change them with `tabops target update`."
+            )
+
+    def _new_name(self, datasource: str) -> str:
+        slug = re.sub(r"\W+", "-", datasource.lower()).strip("-")[:_LONGEST_TARGET_NAME]
+        name, settings = self.call.target or slug or "entitlements", self.context.config.settings
+        require_name(name)
+        if name in settings.targets or ("targets", name) in settings.broken:
+            raise InputError(f"Another table's target is named {name!r}. Give --target a new name.")
+        return name
+
+
+def _pinned(target: Target, place: PublishPlace, table: TableName) -> Target:
+    """`target`, with nothing about its place left to be worked out."""
+    assert table.schema_name
+    return replace(
+        target,
+        environment=place.located.environment,
+        site=place.located.site,
+        project=place.located.project,
+        datasource=place.located.name,
+        schema=table.schema_name.name.unescaped,
+        table=table.name.unescaped,
+    )
