@@ -255,6 +255,7 @@ def test_hyper_and_python_read_a_file_alike(loader, rows, separator, quoting, bl
         ),
         ("Łukasz", "utf-16", None, ["people is not UTF-8, so it was read as UTF-16."]),
         ("Łukasz", "utf-8-sig", None, []),
+        ("\x1b[2J" + "x" * 500, "ascii", None, []),
         ("Łukasz", "utf-8-sig", "UTF8", []),
         ("Łukasz", "cp1250", "cp1250", ["people was read as Windows-1250."]),
         ("山田", "shift-jis", "Shift-JIS", ["people was read as SHIFT_JIS."]),

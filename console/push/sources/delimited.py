@@ -45,9 +45,9 @@ def _detected_encoding(source: FileSource) -> str:
         raise _not_text(f"{source.name} is not {kinds}, or it is damaged") from None
 
 
-def _require_text(source: FileSource, encoding: str) -> None:
-    """Decode the whole file before any row is read, to name the first line that is not text."""
-    decoder, line = codecs.getincrementaldecoder(encoding)(), 1
+def _check_text(source: FileSource, encoding: str) -> bool:
+    """Raise for the first line that is not text. The result is whether all is plain ASCII."""
+    decoder, line, is_ascii = codecs.getincrementaldecoder(encoding)(), 1, True
     with source.path.open("rb") as file:
         for block in chain(iter(lambda: file.read(BLOCK_CHARACTERS), b""), [b""]):
             try:
@@ -60,6 +60,8 @@ def _require_text(source: FileSource, encoding: str) -> None:
             line += text.count("\n")
             if zero:
                 raise _not_text(f"{source.name}: line {line} holds a zero byte")
+            is_ascii = is_ascii and block.isascii() and len(text) == len(block)
+    return is_ascii
 
 
 class DelimitedReader(OpenSource):
@@ -71,8 +73,8 @@ class DelimitedReader(OpenSource):
             name = encoding_name(self._encoding)
         except ValueError as error:
             raise InputError(f"{error}.", remedy=["encoding"]) from None
-        _require_text(source, self._encoding)
-        if name != "UTF-8":
+        is_ascii = _check_text(source, self._encoding)
+        if name != "UTF-8" and (source.options.encoding or not is_ascii):
             why = "" if source.options.encoding else " is not UTF-8, so it"
             self.notes.append(f"{source.name}{why} was read as {name}.")
         with self._open() as file:
