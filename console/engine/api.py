@@ -107,8 +107,8 @@ async def _serve_call(
         call = msgspec.json.decode(await request.read() or b"{}", type=kind)
     except (msgspec.DecodeError, UnicodeError) as error:
         raise InputError(f"The engine cannot read this call: {error}.") from None
-    # All that a viewer may do is ask, and no question waits for a pull.
-    with engine.pulls.courtesy.answering() if kind.role == "viewer" else nullcontext():
+    # A viewer's call is always a question, so the deep pulls pause while it is answered.
+    with engine.pulls.questions_first.answering() if kind.role == "viewer" else nullcontext():
         return _reply(await handle(engine, caller, call))
 
 

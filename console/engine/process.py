@@ -52,7 +52,7 @@ async def _run(home: Home, config: ConfigFile, on_exit: ExitStack) -> None:
             # Removed last, since `tabops stop` waits for that.
             on_exit.callback(home.socket.unlink, missing_ok=True)
             await web.SockSite(runner, listener).start()
-            # What exists now stays for good, and a collection that walked it would delay an answer.
+            # The objects made at start are never freed, so the collector need not walk them.
             gc.freeze()
             gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
             engine.activity.log("info", f"tabops {__version__} engine started")

@@ -27,15 +27,15 @@ class PullResources:
     gateways: Gateways
     activity: Activity
     parsers: Parsers
-    # Not left to the store, which would hand out again the id of a record that was rolled back.
+    # Ids are counted here, because the store would reuse the id of a record that was rolled back.
     pull_ids: Iterator[int]
-    courtesy: QuestionsFirst
+    questions_first: QuestionsFirst
 
 
 @dataclass
 class PullContext:
     name: str
-    parts: PullResources
+    resources: PullResources
     # Tells clients, soon, that progress or the store has moved.
     announce: Callable[[], None]
     last_good_pull_at: str | None
@@ -46,20 +46,20 @@ class PullContext:
 
     @property
     def store(self) -> Store:
-        return self.parts.store
+        return self.resources.store
 
     @property
     def settings(self) -> Environment | None:
         """None while the environment is broken in, or missing from, config.toml."""
-        return self.parts.config.settings.environments.get(self.name)
+        return self.resources.config.settings.environments.get(self.name)
 
     @property
     def gateway(self) -> Gateway:
         """Raises `InputError` if the settings cannot be used."""
-        return self.parts.gateways.get(self.parts.config.settings.environment(self.name))
+        return self.resources.gateways.get(self.resources.config.settings.environment(self.name))
 
     def log(self, level: Level, message: str, asset: str | None = None) -> None:
-        self.parts.activity.log(level, message, self.name, asset)
+        self.resources.activity.log(level, message, self.name, asset)
 
 
 def backoff(first: float, failures: int) -> float:

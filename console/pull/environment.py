@@ -30,11 +30,11 @@ _LATEST_TIME = 32_503_680_000
 
 class EnvironmentPulls:
     def __init__(
-        self, name: str, parts: PullResources, stored: StoredEnvironment, last: Pull | None
+        self, name: str, resources: PullResources, stored: StoredEnvironment, last: Pull | None
     ) -> None:
         self._has_moved = asyncio.Event()
         self._context = context = PullContext(
-            name, parts, self._has_moved.set, stored.last_good_pull_at
+            name, resources, self._has_moved.set, stored.last_good_pull_at
         )
         self._settings = context.settings
         self.deep = DeepWorkers(context, stored)
@@ -42,15 +42,15 @@ class EnvironmentPulls:
         self._announcer = asyncio.create_task(self._announce())
 
     @classmethod
-    async def open(cls, name: str, parts: PullResources) -> "EnvironmentPulls":
-        async with parts.store.write() as db:
+    async def open(cls, name: str, resources: PullResources) -> "EnvironmentPulls":
+        async with resources.store.write() as db:
             stored = await environments.ensure(db, name)
             last = await pulls.last_shallow(db, name)
-        return cls(name, parts, stored, last)
+        return cls(name, resources, stored, last)
 
     @property
     def runs(self) -> list[PullRun]:
-        return [*filter(None, [self._schedule.run]), *self.deep.ledger.runs]
+        return [*filter(None, [self._schedule.run]), *self.deep.progress.runs]
 
     def follow_settings(self) -> None:
         old, new = self._settings, self._context.settings
@@ -58,7 +58,7 @@ class EnvironmentPulls:
             return
         self._settings = new
         self._context.digest = None
-        self.deep.holds.lift()
+        self.deep.site_backoff.lift()
         self.deep.wake()
         has_failed = self._schedule.last and self._schedule.last.state == "failed"
         if new and (has_failed or not old or (new.url, new.sites) != (old.url, old.sites)):
@@ -68,8 +68,8 @@ class EnvironmentPulls:
     async def pull(self, trigger: Trigger, by: str, *, wait: bool) -> Pull | None:
         """With `wait`, returns the shallow pull once the deep queue has drained as well."""
         self._context.gateway.ask_again()
-        self.deep.holds.lift()
-        ended = self._schedule.order(trigger, by)
+        self.deep.site_backoff.lift()
+        ended = self._schedule.request(trigger, by)
         if not wait:
             return None
         pull = await asyncio.shield(ended)
@@ -126,14 +126,14 @@ class EnvironmentPulls:
             problem=problem,
             counts=counts,
             shallow=self._schedule.progress,
-            deep=self.deep.progress(counts),
+            deep=self.deep.report(counts),
             last_good_pull_at=self._context.last_good_pull_at,
             next_pull_at=None if next_at is None or self._schedule.run else _time(next_at),
             token_expires_at=session.token_expires_at,
         )
 
     def _unusable(self, error: InputError) -> Verdict:
-        name, settings = self._context.name, self._context.parts.config.settings
+        name, settings = self._context.name, self._context.resources.config.settings
         if name in settings.environments or ("environments", name) in settings.broken:
             return "failed", str(error)
         return "warning", (
@@ -142,11 +142,8 @@ class EnvironmentPulls:
         )
 
     def _verdict(self, session: Health) -> Verdict:
-        name, last, good_at = (
-            self._context.name,
-            self._schedule.last,
-            self._context.last_good_pull_at,
-        )
+        name, last = self._context.name, self._schedule.last
+        good_at = self._context.last_good_pull_at
         if self.deep.store_problem:
             return "failed", self.deep.store_problem
         if last and last.state == "failed":
@@ -159,10 +156,10 @@ class EnvironmentPulls:
         if (age := seconds_since(good_at)) > allowed + (last.duration if last else 0):
             advice = paused or f"Run `tabops pull {name}`."
             return "stale", f"The last good pull was {format_duration(age)} ago. {advice}"
-        held = self.deep.holds.problem
+        waiting = self.deep.site_backoff.problem
         warnings = (
             paused,
-            held and f"Deep pulls are waiting. {held}",
+            waiting and f"Deep pulls are waiting. {waiting}",
             last.note if last and last.state in ("done", "incomplete") else None,
             *session.warnings,
         )
@@ -174,12 +171,12 @@ class EnvironmentPulls:
             return await projects.counts(db, self._context.name)
 
     async def _announce(self) -> None:
-        name, activity = self._context.name, self._context.parts.activity
+        name, activity = self._context.name, self._context.resources.activity
         while True:
             await self._has_moved.wait()
             self._has_moved.clear()
             with suppress(StoreError):
-                deep = self.deep.progress(await self._counts())
+                deep = self.deep.report(await self._counts())
                 activity.publish(
                     PullProgress(environment=name, shallow=self._schedule.progress, deep=deep)
                 )

@@ -33,7 +33,7 @@ class PullRun:
         self.counts: Counter[Metric] = Counter()
         self.meter = Meter()
         self.notes: list[str] = []
-        self.id = next(context.parts.pull_ids)
+        self.id = next(context.resources.pull_ids)
         self._began = monotonic()
         self._ended: float | None = None
         self._start = Pull(

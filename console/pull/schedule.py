@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
-from console.client.pulls import Progress, Pull, Trigger
+from console.client.pulls import Progress, Pull, PullState, Trigger
 from console.errors import TabopsError
 from console.pull.context import PullContext, backoff, explained
 from console.pull.deep.workers import DeepWorkers
@@ -22,7 +22,7 @@ _UNFINISHED = ("failed", "interrupted")
 
 
 @dataclass
-class _Order:
+class _PullRequest:
     trigger: Trigger
     by: str | None = None
     ended: asyncio.Future[Pull] = field(default_factory=asyncio.Future)
@@ -36,10 +36,10 @@ class Schedule:
         self.run: PullRun | None = None
         self._pull: ShallowPull | None = None
         self._pulling: asyncio.Task[None] | None = None
-        self._current: _Order | None = None
-        # Whoever asks during a pull shares the next one: that one began too early to be fresh.
-        self._next: _Order | None = None
-        self._interruption: tuple[bool, str] = (False, "")
+        self._current: _PullRequest | None = None
+        # Whoever asks during a pull shares the next one, as the running one may miss their change.
+        self._next: _PullRequest | None = None
+        self._interruption: tuple[PullState, str] = ("interrupted", "")
         self._ended_at = time.time() - seconds_since(last.started_at) + last.duration if last else 0
         self._retry_at: float | None = 0 if last and last.state in _UNFINISHED else None
         self._failures = 0
@@ -67,31 +67,31 @@ class Schedule:
         self._retry_at = 0
         self.wake()
 
-    def order(self, trigger: Trigger, by: str) -> asyncio.Future[Pull]:
+    def request(self, trigger: Trigger, by: str) -> asyncio.Future[Pull]:
         """Ask for a pull that begins after now."""
         if self._is_stopped:
             raise TabopsError("The engine is stopping. Try again once it has started.")
         if self._next is None:
-            self._next = _Order(trigger, by)
+            self._next = _PullRequest(trigger, by)
         self.wake()
         return self._next.ended
 
     async def cancel(self, note: str) -> None:
-        await self._interrupt(True, note)
+        await self._interrupt("cancelled", note)
 
     async def stop(self, reason: str) -> None:
         self._is_stopped = True
         self.wake()
-        await self._interrupt(False, reason)
+        await self._interrupt("interrupted", reason)
         await self._loop
 
-    async def _interrupt(self, is_cancel: bool, note: str) -> None:
-        self._interruption = is_cancel, note
-        if order := self._next:
+    async def _interrupt(self, state: PullState, note: str) -> None:
+        self._interruption = state, note
+        if request := self._next:
             self._next = None
-            run = PullRun(self._context, "shallow", order.trigger, order.by)
-            run.end("cancelled" if is_cancel else "interrupted", note)
-            order.ended.set_result(run.record)
+            run = PullRun(self._context, "shallow", request.trigger, request.by)
+            run.end(state, note)
+            request.ended.set_result(run.record)
         if self._current and self._pulling:
             self._pulling.cancel()
             await asyncio.shield(self._current.ended)
@@ -99,10 +99,10 @@ class Schedule:
     async def _work(self) -> None:
         while not self._is_stopped:
             self._woken.clear()
-            order, self._next = self._next or self._due(), None
-            if order:
-                self._current = order
-                order.ended.set_result(await self._carry_out(order))
+            request, self._next = self._next or self._due(), None
+            if request:
+                self._current = request
+                request.ended.set_result(await self._carry_out(request))
                 self._current = None
                 continue
             due = self.next_at
@@ -110,36 +110,35 @@ class Schedule:
                 async with asyncio.timeout(None if due is None else due - time.time()):
                     await self._woken.wait()
 
-    def _due(self) -> _Order | None:
+    def _due(self) -> _PullRequest | None:
         due = self.next_at
         if due is None or due > time.time():
             return None
         if self.last is None:
-            return _Order("initial")
+            return _PullRequest("initial")
         if self.last.state in _UNFINISHED and self._retry_at is not None:
-            return _Order("resume" if self.last.state == "interrupted" else "retry")
-        return _Order("schedule")
+            return _PullRequest("resume" if self.last.state == "interrupted" else "retry")
+        return _PullRequest("schedule")
 
-    async def _carry_out(self, order: _Order) -> Pull:
+    async def _carry_out(self, request: _PullRequest) -> Pull:
         context, deep = self._context, self._deep
-        trigger = order.trigger if self.last else "initial"
-        run = self.run = PullRun(context, "shallow", trigger, order.by)
+        trigger = request.trigger if self.last else "initial"
+        run = self.run = PullRun(context, "shallow", trigger, request.by)
         pull = self._pull = ShallowPull(context, run, deep.wake)
         self._retry_at = None
-        deep.is_being_fed, deep.ledger.cause = True, (trigger, order.by)
+        deep.is_listing, deep.progress.cause = True, (trigger, request.by)
         context.announce()
         self._pulling = asyncio.create_task(self._attempt(pull, run))
         await asyncio.wait([self._pulling])
         if run.state == "running":
-            is_cancel, note = self._interruption
-            run.end("cancelled" if is_cancel else "interrupted", note)
+            run.end(*self._interruption)
         await self._record(run)
         self.last, self._ended_at = run.record, time.time()
         self.run = self._pull = self._pulling = None
-        deep.is_being_fed = False
-        deep.holds.lift(pull.reached)
+        deep.is_listing = False
+        deep.site_backoff.lift(pull.reached)
         deep.wake()
-        self._tell(self.last)
+        self._log(self.last)
         context.announce()
         return self.last
 
@@ -161,7 +160,7 @@ class Schedule:
     async def _record(self, run: PullRun) -> None:
         context, now = self._context, timestamp()
         is_good = run.state in ("done", "incomplete")
-        days = context.parts.config.settings.engine.history_days
+        days = context.resources.config.settings.engine.history_days
         oldest = datetime.now(UTC) - timedelta(days=min(days, 36500))
         try:
             async with context.store.write() as db:
@@ -176,7 +175,7 @@ class Schedule:
         if is_good:
             context.last_good_pull_at = now
 
-    def _tell(self, pull: Pull) -> None:
+    def _log(self, pull: Pull) -> None:
         title = f"Shallow pull ({pull.trigger}{f' by {pull.by}' if pull.by else ''}) {pull.state}"
         if pull.state not in ("done", "incomplete"):
             self._context.log(
@@ -187,7 +186,5 @@ class Schedule:
             f"{counted(pull.seen, 'asset')}, {pull.new:,} new, {pull.changed:,} changed, "
             f"{pull.deleted:,} deleted in {format_duration(pull.duration)}"
         )
-        if pull.note:
-            self._context.log("warning", f"{title}: {found}. {pull.note}")
-        else:
-            self._context.log("info", f"{title}: {found}")
+        note = f". {pull.note}" if pull.note else ""
+        self._context.log("warning" if note else "info", f"{title}: {found}{note}")

@@ -31,9 +31,9 @@ class PullService:
         self, config: ConfigFile, store: Store, gateways: Gateways, activity: Activity
     ) -> None:
         parsers = Parsers(config.settings.engine.parse_workers)
-        self.courtesy = QuestionsFirst()
-        self._parts = PullResources(
-            config, store, gateways, activity, parsers, count(1), self.courtesy
+        self.questions_first = QuestionsFirst()
+        self._resources = PullResources(
+            config, store, gateways, activity, parsers, count(1), self.questions_first
         )
         self._environments: dict[str, EnvironmentPulls] = {}
         self._opening = asyncio.Lock()
@@ -41,13 +41,13 @@ class PullService:
 
     async def start(self) -> None:
         """Recover from the last stop, and follow `config.on_change` from here on."""
-        async with self._parts.store.write() as db:
+        async with self._resources.store.write() as db:
             await pulls.interrupt_running(db)
             await queue.recover(db, model.INSPECTOR_VERSION)
             stored = await environments.names(db)
-            self._parts = replace(self._parts, pull_ids=count(await pulls.next_id(db)))
+            self._resources = replace(self._resources, pull_ids=count(await pulls.next_id(db)))
         await self._open(stored)
-        self._parts.config.on_change(self._settings_changed.set)
+        self._resources.config.on_change(self._settings_changed.set)
         self._follower = asyncio.create_task(self._follow_settings())
 
     async def stop(self) -> None:
@@ -56,12 +56,12 @@ class PullService:
         await asyncio.gather(
             *(each.stop(reason, grace=_GRACE_SECONDS) for each in self._environments.values())
         )
-        await self._parts.parsers.close()
+        await self._resources.parsers.close()
 
     async def states(self) -> list[EnvironmentState]:
         """In the order of config.toml, then those that only the store knows."""
         known = await self._known()
-        order = dict.fromkeys([*self._parts.config.settings.environments, *known])
+        order = dict.fromkeys([*self._resources.config.settings.environments, *known])
         return [await known[name].state() for name in order if name in known]
 
     async def forget(self, environment: str) -> None:
@@ -72,19 +72,19 @@ class PullService:
                 await running.stop("The environment was removed.", grace=0)
             is_gone = False
             while not is_gone:
-                async with self._parts.store.write() as db:
+                async with self._resources.store.write() as db:
                     is_gone = await environments.forget_some(db, environment)
         for topic in ("environments", "projects", "assets", "pulls", "changes"):
-            self._parts.activity.changed(topic, environment)
+            self._resources.activity.changed(topic, environment)
 
     def require(self, environment: str) -> None:
         """Raises `InputError` unless the settings or the store have it."""
         if environment not in self._environments:
-            self._parts.config.settings.environment(environment)
+            self._resources.config.settings.environment(environment)
 
     async def pull(self, environment: str | None, by: str, *, wait: bool) -> list[Pull]:
         """Force on Demand, or Refresh for all. The reply is empty unless it has waited."""
-        settings = self._parts.config.settings
+        settings = self._resources.config.settings
         if environment is not None:
             settings.environment(environment)
         elif not settings.environments:
@@ -100,7 +100,7 @@ class PullService:
         """`keys` are those of live assets, by environment."""
         known = await self._known()
         for name in keys:
-            self._parts.config.settings.environment(name)
+            self._resources.config.settings.environment(name)
         runs = {name: await known[name].reprocess(keys[name], by) for name in keys}
         queued = sum(map(len, keys.values()))
         if not wait:
@@ -125,14 +125,14 @@ class PullService:
             self.require(environment)
         chosen = (each for name, each in self._environments.items() if environment in (None, name))
         running = [run for each in chosen for run in each.runs]
-        async with self._parts.store.read() as db:
+        async with self._resources.store.read() as db:
             stored = await pulls.newest_first(db, environment, limit)
         found = {pull.id: pull for pull in stored} | {run.id: run.record for run in running}
         return [found[pull_id] for pull_id in sorted(found, reverse=True)][:limit]
 
     async def _known(self) -> dict[str, EnvironmentPulls]:
         """Every environment, in step with the settings as they are now."""
-        if self._parts.config.settings.environments.keys() - self._environments.keys():
+        if self._resources.config.settings.environments.keys() - self._environments.keys():
             await self._open([])
         for each in self._environments.values():
             each.follow_settings()
@@ -140,9 +140,9 @@ class PullService:
 
     async def _open(self, stored: list[str]) -> None:
         async with self._opening:
-            for name in [*self._parts.config.settings.environments, *stored]:
+            for name in [*self._resources.config.settings.environments, *stored]:
                 if name not in self._environments:
-                    self._environments[name] = await EnvironmentPulls.open(name, self._parts)
+                    self._environments[name] = await EnvironmentPulls.open(name, self._resources)
 
     async def _follow_settings(self) -> None:
         while True:
@@ -151,7 +151,7 @@ class PullService:
             try:
                 await self._known()
             except StoreError as error:
-                self._parts.activity.log("error", str(error))
+                self._resources.activity.log("error", str(error))
                 await asyncio.sleep(_STORE_RETRY_SECONDS)
                 self._settings_changed.set()
 

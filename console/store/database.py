@@ -24,7 +24,7 @@ _SETUP = """
     PRAGMA synchronous = NORMAL;
     PRAGMA cache_size = -16000;
 """
-# Each commit empties a reader's cache, so during a pull every scan would read its pages again.
+# Readers map the file into memory, because each commit of a pull empties their page caches.
 _READER_SETUP = "PRAGMA query_only = ON; PRAGMA mmap_size = 2000000000;"
 
 
@@ -102,7 +102,7 @@ def migrate(path: Path, migrations: Path = _MIGRATIONS) -> None:
         if 0 < version < newest:
             copy_store(path, path.with_name(f"{path.name}.format-{version}.bak"))
         db.execute("PRAGMA journal_mode = WAL")
-        # Or a table that is made again would take the rows that refer to it along.
+        # With foreign keys on, rebuilding a table would delete the rows that refer to it.
         db.execute("PRAGMA foreign_keys = OFF")
         for number, script in scripts.items():
             if number > version:

@@ -14,7 +14,7 @@ _LUID_START = re.compile(r"[0-9a-f]{8}[0-9a-f-]*")
 _MOST_VALUES = 100
 _MOST_LETTERS = 4000
 
-# A result counts whether or not it came before the engine started.
+# `failure` and `success` go by the last result, even one from before the engine started.
 _STATUSES = {
     "failure": "last_result IS 'FAILURE'",
     "failed": "last_result IS 'FAILURE'",

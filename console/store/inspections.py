@@ -7,26 +7,25 @@ from console.documents.examination import Examination, OpenFinding, StoredAsset,
 from console.documents.model import Document
 from console.store.database import Connection
 from console.store.findings import recount_findings
-from console.store.sql import array
+from console.store.sql import EACH, array, rows
 
 
 async def read_baseline(db: Connection, asset: int) -> StoredAsset | None:
     """What `examine` compares with. None before the asset's first good deep pull."""
-    for version, digest, document in await db.execute_fetchall(
-        "SELECT inspector_version, content_digest, document FROM inspections WHERE asset = ?",
-        (asset,),
-    ):
-        # An acknowledged change is the new normal: going back on it is a finding of its own.
-        rows = await db.execute_fetchall(
-            """SELECT number, kind, source, name, earlier FROM findings
-               WHERE asset = ? AND resolved_at IS NULL
-                 AND (acknowledged_at IS NULL OR earlier IS NULL)
-               ORDER BY number""",
-            (asset,),
-        )
-        standing = [OpenFinding(row[0], (row[1], row[2], row[3]), row[4]) for row in rows]
-        return StoredAsset(version, digest, document, standing)
-    return None
+    sql = "SELECT inspector_version, content_digest, document FROM inspections WHERE asset = ?"
+    if not (inspected := await rows(db, sql, asset)):
+        return None
+    # An acknowledged change is left out, so that undoing it raises a finding of its own.
+    found = await rows(
+        db,
+        """SELECT number, kind, source, name, earlier FROM findings
+           WHERE asset = ? AND resolved_at IS NULL AND (acknowledged_at IS NULL OR earlier IS NULL)
+           ORDER BY number""",
+        asset,
+    )
+    version, digest, document = inspected[0]
+    standing = [OpenFinding(row[0], row[1:4], row[4]) for row in found]
+    return StoredAsset(version, digest, document, standing)
 
 
 async def record_inspection(
@@ -65,11 +64,8 @@ async def record_inspection(
 
 
 async def packed_documents(db: Connection, assets: Iterable[int]) -> dict[int, bytes]:
-    rows = await db.execute_fetchall(
-        "SELECT asset, document FROM inspections WHERE asset IN (SELECT value FROM json_each(?))",
-        (array(assets),),
-    )
-    return {row[0]: row[1] for row in rows}
+    sql = f"SELECT asset, document FROM inspections WHERE asset IN {EACH}"
+    return dict(await rows(db, sql, array(assets)))
 
 
 async def current_document(db: Connection, asset: int) -> Document | None:

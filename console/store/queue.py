@@ -28,11 +28,11 @@ class QueueScope(NamedTuple):
     environment: str
     # Sites last seen at another address wait until they are found at this one.
     server: str
-    held_sites: Sequence[int]
+    delayed_sites: Sequence[int]
 
     @property
     def values(self) -> tuple[str, str, str]:
-        return self.environment, self.server, array(self.held_sites)
+        return self.environment, self.server, array(self.delayed_sites)
 
 
 class QueuedPull(Struct, frozen=True, array_like=True):
@@ -91,7 +91,7 @@ async def add_reprocess(db: Connection, keys: Sequence[int], by: str) -> None:
     await db.execute(f"UPDATE assets SET reprocessed_by = ? WHERE key IN {EACH}", (by, array(keys)))
 
 
-async def add_owed(db: Connection, site_keys: Iterable[int]) -> int:
+async def add_owed(db: Connection, site_keys: Iterable[int]) -> None:
     """Queue what a cancel, a passing fault or an unsure download left undone."""
     keys = await column(
         db,
@@ -100,11 +100,10 @@ async def add_owed(db: Connection, site_keys: Iterable[int]) -> int:
         array(site_keys),
     )
     await add(db, keys, QueuePriority.BACKLOG)
-    return len(keys)
 
 
 async def recover(db: Connection, inspector_version: int) -> None:
-    """At a start nothing runs and nothing is recent. An older inspector's results are redone."""
+    """Clear what the last run left marked, and queue the results of an older inspector."""
     await db.execute(
         "UPDATE assets SET is_running = 0, is_recent = 0 WHERE is_running OR is_recent"
     )
@@ -198,7 +197,7 @@ async def waiting_sites(db: Connection, environment: str) -> list[int]:
 
 
 async def clear(db: Connection, environment: str) -> int:
-    """Empty the queue. What a change called for stays owed."""
+    """Empty the queue. `is_owed` stays set, so the next shallow pull queues changes again."""
     cleared = await db.execute("DELETE FROM deep_queue WHERE environment = ?", (environment,))
     return cleared.rowcount
 

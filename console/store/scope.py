@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from console.client.insight import Coverage, Placed
 from console.store.database import Connection
-from console.store.sql import among, array
+from console.store.sql import among, array, column
 
 # The columns of a `Placed`, from `placed_assets AS a`.
 PLACED = "a.key, a.id, a.kind, a.name, a.environment, a.site, a.project, a.owner, a.url"
@@ -31,11 +31,8 @@ def place(row: Sequence[Any]) -> dict[str, Any]:
 
 
 async def sites_of(db: Connection, environment: str | None) -> list[int]:
-    rows = await db.execute_fetchall(
-        "SELECT key FROM sites WHERE NOT is_retired AND environment = ifnull(?, environment)",
-        (environment,),
-    )
-    return [row[0] for row in rows]
+    test = "NOT is_retired AND environment = ifnull(?, environment)"
+    return await column(db, f"SELECT key AS value FROM sites WHERE {test}", environment)
 
 
 async def sites_holding(db: Connection, assets: Iterable[int]) -> dict[int, tuple[int, str]]:

@@ -24,8 +24,8 @@ _FEW = 2000
 _MOST_REMEMBERED = 32
 _PAIR = "json_extract(value, '$[0]'), json_extract(value, '$[1]')"
 
-# Consoles ask the same question several times a second during a pull. Answers go by
-# `listing.version`, which is random, so none is ever taken for another state or another store.
+# Consoles ask the same question several times a second during a pull, so answers are kept.
+# Each is keyed by `listing.version`, a random number that changes whenever the listing does.
 _remembered: dict[object, Sequence[int]] = {}
 
 
@@ -42,7 +42,7 @@ class Selection(NamedTuple):
         sql = f"deleted_at IS {'NOT NULL' if self.deleted else 'NULL'}"
         if self.has_every_site:
             return sql
-        # No site has key 0. With an empty list, SQLite refuses the index that it is told to use.
+        # SQLite refuses INDEXED BY with an empty list, so 0, which is no site's key, stands in.
         return f"{sql} AND +site_key IN ({', '.join(map(str, self.site_keys or [0]))})"
 
     @property

@@ -25,7 +25,7 @@ from console.tableau.sites import find_sites
 from console.tableau.wire import HttpAttempt, ServerRoute
 from console.tableau.writes import require_updates
 
-# Somebody is waiting for the answer.
+# The doctor retries less than a pull does, because a person is waiting.
 _ATTEMPTS = 4
 _LOOPBACK = ("http://127.", "http://localhost", "http://[::1]")
 
@@ -35,14 +35,13 @@ def _failed(name: str, error: TableauError) -> DoctorCheck:
 
 
 class Doctor:
-    def __init__(self, link: ServerLink, meter: Meter) -> None:
+    def __init__(self, link: ServerLink) -> None:
         self._link = link
         self._environment = link.environment
         self._server = parse_address(link.environment.url).server
-        self._meter = meter
         self._checks: list[DoctorCheck] = []
         self._sites: list[Site] = []
-        # A server administrator is the same on every site, and there may be hundreds.
+        # A server administrator has the same rights on every site, so one site is checked.
         self._has_every_right = False
 
     async def examine(self, datasources: Sequence[tuple[str | None, str]]) -> list[DoctorCheck]:
@@ -58,7 +57,7 @@ class Doctor:
         return self._checks
 
     def _channel(self, site: str) -> Channel:
-        return Channel(self._link, site, Priority.PUSH, self._meter, _ATTEMPTS)
+        return Channel(self._link, site, Priority.PUSH, Meter(), _ATTEMPTS)
 
     async def _on_each_site(
         self, check: Callable[[Channel, str], Awaitable[DoctorCheck]], name: str
@@ -201,7 +200,7 @@ class Doctor:
 
 
 def _try_download(kind: str, call: HttpAttempt) -> ServerAsset | None:
-    """Start a few downloads and drop them. One that is refused may be an exception."""
+    """Start a few downloads and drop them. One refusal does not prove that all are refused."""
     listed = call.send("GET", call.on_site(KINDS[kind].rest_path), params={"pageSize": 3}).content
     read = replies.asset_reader(kind, site_page(call.route.server, call.login.site))
     refusal = None

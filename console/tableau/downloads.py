@@ -17,8 +17,13 @@ from lxml import etree
 
 from console.documents.container import MAX_DOCUMENT_BYTES, is_document_member
 from console.kinds import KINDS
-from console.tableau import faults
-from console.tableau.errors import CorruptFileError, CutShortError, TableauError, TooLargeError
+from console.tableau.errors import (
+    CorruptFileError,
+    CutShortError,
+    TableauError,
+    TooLargeError,
+    not_tableau,
+)
 from console.tableau.link import Channel
 from console.tableau.ranges import NoRangesError, RemoteFile
 from console.tableau.records import Download
@@ -30,7 +35,7 @@ _ZIP = b"PK\x03\x04"
 _SMALL = 1024 * 1024
 # Up to here, discarding data is cheaper than asking for ranges.
 _WORTH_RANGES = 8 * 1024 * 1024
-# A file that ends at the same byte this often is like that on the server.
+# A download that stops at the same byte this often is damaged on the server, not on its way.
 _SAME_END = 4
 _BAD_ZIP = (
     zipfile.BadZipFile,
@@ -66,7 +71,7 @@ class _DownloadBody:
             parts.append(chunk)
         start = b"".join(parts)
         if _is_web_page(self.response, start):
-            raise faults.not_tableau("a web page instead of the file")
+            raise not_tableau("a web page instead of the file")
         return start
 
     def _counted(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
@@ -219,7 +224,7 @@ def _from_copy(call: HttpAttempt, url: str, kind: str, cap: int) -> bytes:
 
 def whole_datasource(call: HttpAttempt, datasource_id: str, path: Path, limit: int) -> None:
     """Save the data source with its data. Nothing is left at `path` after a failure."""
-    # A name of its own: an abandoned attempt may still be writing beside the next one.
+    # Each attempt has its own folder, because an abandoned one may still be writing.
     with _room_in(path.parent), tempfile.TemporaryDirectory(dir=path.parent) as folder:
         partial = Path(folder, "download")
         with partial.open("w+b") as file:

@@ -1,5 +1,8 @@
 """What can go wrong on the way to Tableau. No message holds a secret or a raw reply."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from console.config.secrets import mask
 from console.errors import TabopsError
 from console.text import plain_line
@@ -158,3 +161,22 @@ class OutcomeUnknownError(TableauError):
 
 class DuplicateRequestError(OutcomeUnknownError):
     """The server has seen this request id before, and does not say what became of it."""
+
+
+def not_tableau(what: str, code: str | None = None) -> GarbledReplyError:
+    return GarbledReplyError(
+        f"The server answered with {what}.",
+        "Check that the URL is Tableau's, and that no proxy or maintenance page is in the way.",
+        code=code,
+    )
+
+
+@contextmanager
+def unless_refused() -> Iterator[None]:
+    """Suppresses a refusal of what is optional. A passing fault or a bad setting is raised."""
+    try:
+        yield
+    except (PassingError, SetupError):
+        raise
+    except TableauError:
+        pass

@@ -11,7 +11,7 @@ import requests
 from urllib3 import exceptions as transport
 
 from console.tableau import errors
-from console.tableau.errors import TableauError
+from console.tableau.errors import TableauError, not_tableau
 from console.tableau.replies import error_of
 
 _LONGEST_QUOTE = 300
@@ -95,14 +95,6 @@ def refusal(response: requests.Response, body: bytes) -> TableauError:
         return errors.ForbiddenError(f"The account lacks a permission {said}", _ASK, code=code)
     fix = "Run `tabops env test` to check the environment."
     return TableauError(f"Tableau refused the request {said}", fix, code=code)
-
-
-def not_tableau(what: str, code: str | None = None) -> errors.GarbledReplyError:
-    return errors.GarbledReplyError(
-        f"The server answered with {what}.",
-        "Check that the URL is Tableau's, and that no proxy or maintenance page is in the way.",
-        code=code,
-    )
 
 
 def _overload(response: requests.Response, label: str, code: str | None) -> TableauError:

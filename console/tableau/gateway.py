@@ -1,4 +1,4 @@
-"""The gateway's public face.
+"""All that the engine may ask of one Tableau.
 
 `site` is always a content URL. Passing faults are retried before they are raised; every failure is
 a `TableauError`. Cancelling a call lets go of the session at once.
@@ -46,7 +46,9 @@ class Gateway:
         self.default_site = named_sites(environment)[0]
         self._link = ServerLink(environment, sessions)
 
-    def _channel(self, site: str, meter: Meter | None, priority: Priority) -> Channel:
+    def _channel(
+        self, site: str, meter: Meter | None = None, priority: Priority = Priority.PUSH
+    ) -> Channel:
         return Channel(self._link, site, priority, meter or Meter())
 
     def ask_again(self) -> None:
@@ -57,11 +59,9 @@ class Gateway:
         session = self._link.session
         return session.health(named_sites(self.environment)) if session else Health()
 
-    async def check(
-        self, datasources: Sequence[tuple[str | None, str]] = (), *, meter: Meter | None = None
-    ) -> list[DoctorCheck]:
+    async def check(self, datasources: Sequence[tuple[str | None, str]] = ()) -> list[DoctorCheck]:
         """The doctor. `datasources` are the push targets, as (site if known, name or LUID)."""
-        return await Doctor(self._link, meter or Meter()).examine(datasources)
+        return await Doctor(self._link).examine(datasources)
 
     # The shallow pull.
 
@@ -138,51 +138,42 @@ class Gateway:
     # The push.
 
     async def me(self, site: str, *, meter: Meter | None = None) -> User:
-        return await self._channel(site, meter, Priority.PUSH).call(lookups.me)
+        return await self._channel(site, meter).call(lookups.me)
 
-    async def users(self, site: str, *, meter: Meter | None = None) -> ServerListing[User]:
+    async def users(self, site: str) -> ServerListing[User]:
         """Only administrators may ask: others get `ForbiddenError`."""
-        return await Pages(self._channel(site, meter, Priority.PUSH)).all("user", replies.user)
+        return await Pages(self._channel(site)).all("user", replies.user)
 
-    async def connections(
-        self, site: str, datasource_id: str, *, meter: Meter | None = None
-    ) -> list[ServerConnection]:
-        channel = self._channel(site, meter, Priority.PUSH)
+    async def connections(self, site: str, datasource_id: str) -> list[ServerConnection]:
+        channel = self._channel(site)
         return await channel.call(lambda call: lookups.connections(call, datasource_id))
 
-    async def views(
-        self, site: str, workbook_id: str, *, meter: Meter | None = None
-    ) -> list[ServerView]:
-        channel = self._channel(site, meter, Priority.PUSH)
-        return await channel.call(lambda call: lookups.views(call, site, workbook_id))
+    async def views(self, site: str, workbook_id: str) -> list[ServerView]:
+        return await self._channel(site).call(lambda call: lookups.views(call, site, workbook_id))
 
-    async def scheduled_refreshes(
-        self, site: str, datasource_id: str, *, meter: Meter | None = None
-    ) -> int | None:
+    async def scheduled_refreshes(self, site: str, datasource_id: str) -> int | None:
         """How many schedules refresh the data source. None if the server will not say."""
-        channel = self._channel(site, meter, Priority.PUSH)
+        channel = self._channel(site)
         return await channel.call(lambda call: lookups.scheduled_refreshes(call, datasource_id))
 
     async def download_datasource(
-        self, site: str, datasource_id: str, path: Path, *, limit: int, meter: Meter | None = None
+        self, site: str, datasource_id: str, path: Path, *, limit: int
     ) -> None:
         """Save the file with its data, or raise `TooLargeError` at `limit` bytes."""
-        await self._channel(site, meter, Priority.PUSH).call(
+        await self._channel(site).call(
             lambda call: downloads.whole_datasource(call, datasource_id, path, limit)
         )
 
     async def query(
-        self, site: str, datasource_id: str, captions: Sequence[str], *, meter: Meter | None = None
+        self, site: str, datasource_id: str, captions: Sequence[str]
     ) -> list[list[Any]]:
         """Every row of these fields that the account may see, through VizQL Data Service."""
-        channel = self._channel(site, meter, Priority.PUSH)
+        channel = self._channel(site)
         return await channel.call(lambda call: vizql.query(call, datasource_id, captions))
 
-    async def upload(
-        self, site: str, path: Path, *, progress: Progress | None = None, meter: Meter | None = None
-    ) -> str:
+    async def upload(self, site: str, path: Path, *, progress: Progress | None = None) -> str:
         """Upload in blocks. The id returned feeds one `submit_update`. Changes nothing."""
-        return await writes.upload(self._channel(site, meter, Priority.PUSH), path, progress)
+        return await writes.upload(self._channel(site), path, progress)
 
     async def submit_update(
         self,
@@ -193,26 +184,20 @@ class Gateway:
         actions: Sequence[Mapping[str, Any]],
         upload_id: str | None = None,
         connection_id: str | None = None,
-        meter: Meter | None = None,
     ) -> str:
         """Start a Hyper update and return its job's id.
 
         After `OutcomeUnknownError` or a cancellation the server may have accepted it. After any
         other error, it surely has not accepted this call.
         """
-        channel = self._channel(site, meter, Priority.PUSH)
+        channel = self._channel(site)
         return await writes.submit_update(
             channel, datasource_id, connection_id, request_id, actions, upload_id
         )
 
-    async def job(self, site: str, job_id: str, *, meter: Meter | None = None) -> Job:
-        return await jobs.job(self._channel(site, meter, Priority.PUSH), job_id)
-
-    async def wait_for_job(
-        self, site: str, job_id: str, *, timeout: float, meter: Meter | None = None
-    ) -> Job:
+    async def wait_for_job(self, site: str, job_id: str, *, timeout: float) -> Job:
         """Poll through passing faults. The job is still `running` if `timeout` passes first."""
-        return await jobs.wait_for_job(self._channel(site, meter, Priority.PUSH), job_id, timeout)
+        return await jobs.wait_for_job(self._channel(site), job_id, timeout)
 
     async def publish(
         self,
@@ -223,10 +208,9 @@ class Gateway:
         project_id: str,
         overwrite: bool = False,
         progress: Progress | None = None,
-        meter: Meter | None = None,
     ) -> ServerAsset:
         """Publish a `.hyper`, `.tdsx` or `.tds`. Errors tell the outcome as in `submit_update`."""
-        channel = self._channel(site, meter, Priority.PUSH)
+        channel = self._channel(site)
         return await writes.publish(channel, path, name, project_id, overwrite, progress)
 
 

@@ -12,7 +12,7 @@ from console.tableau.wire import HttpAttempt
 from console.text import plain_line
 
 _FIRST_POLL = 0.03
-# Waiting a fifth of the time gone by adds at most a fifth to it.
+# Each pause is this share of the time so far, so the end is noticed at most that much late.
 _POLL_SHARE = 0.2
 _SLOWEST_POLL = 10.0
 _LONGEST_NOTES = 1000

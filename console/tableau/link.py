@@ -28,7 +28,7 @@ from console.tableau.wire import HttpAttempt, ServerRoute
 T = TypeVar("T")
 
 ATTEMPTS = 8
-# Each of these costs a whole timeout, or two sign-ins.
+# These faults get fewer attempts, because each costs a whole timeout or two sign-ins.
 _FEWER_ATTEMPTS: dict[type, int] = {TimedOutError: 3, SessionLostError: 4}
 # The secret may come from a slow command: it is read this often, and sooner while refused.
 _SECRET_AGE = 60.0
@@ -99,7 +99,9 @@ class ServerLink:
         self, work: Callable[[HttpAttempt], T], site: str, priority: Priority, meter: Meter
     ) -> T:
         ceiling = self.environment.max_concurrency
-        session, route = self._meanwhile() or await self._resolve(_SECRET_AGE)
+        # While one caller reads the secret again, the others carry on with the last one.
+        known = self._known() if self._reading.locked() else None
+        session, route = known or await self._resolve(_SECRET_AGE)
         try:
             return await session.attempt(work, route, site, priority, ceiling, meter)
         except SignInRefusedError:
@@ -113,10 +115,6 @@ class ServerLink:
         if self.session and self._route and not self._asked:
             return self.session, self._route
         return None
-
-    def _meanwhile(self) -> tuple[Session, ServerRoute] | None:
-        """While one caller reads the secret again, the others carry on."""
-        return self._known() if self._reading.locked() else None
 
     async def _resolve(self, oldest: float) -> tuple[Session, ServerRoute]:
         async with self._reading:
@@ -134,7 +132,7 @@ class ServerLink:
                 self._read_at = monotonic()
             self.session = self._sessions.get(self._route, credential)
             if self._asked:
-                self.session.forgive()
+                self.session.forget_refusals()
                 self._asked = False
             return self.session, self._route
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from console.kinds import KINDS
 from console.tableau import replies
 from console.tableau.address import site_page
-from console.tableau.errors import ForbiddenError, PassingError, SetupError, TableauError
+from console.tableau.errors import ForbiddenError, SetupError, TableauError, unless_refused
 from console.tableau.link import Channel
 from console.tableau.records import (
     Inventory,
@@ -104,7 +104,7 @@ async def inventory(
 ) -> Inventory:
     pages = Pages(channel, progress)
     assets = {kind: await pages.assets(kind, server) for kind in KINDS}
-    # After the assets, so that the project of a brand-new one is there.
+    # Projects are listed after the assets, so that a brand-new asset's project is among them.
     projects = await pages.all("project", replies.project)
     if any(a.owner_id and not a.owner for listed in assets.values() for a in listed.items):
         names = await _user_names(pages)
@@ -126,7 +126,7 @@ def _named(assets: ServerListing[ServerAsset], names: dict[str, str]) -> ServerL
 
 
 async def latest_revision(channel: Channel, kind: str, asset_id: str) -> ServerRevision | None:
-    try:
+    with unless_refused():
         revisions: ServerListing[ServerRevision] = await Pages(channel).all(
             "revision",
             replies.revision,
@@ -135,8 +135,5 @@ async def latest_revision(channel: Channel, kind: str, asset_id: str) -> ServerR
             "revisions",
             key="revisionNumber",
         )
-    except (PassingError, SetupError):
-        raise
-    except TableauError:
-        return None
-    return max(revisions.items, key=lambda revision: revision.number, default=None)
+        return max(revisions.items, key=lambda revision: revision.number, default=None)
+    return None

@@ -7,13 +7,7 @@ from msgspec.structs import replace
 from console.kinds import KINDS
 from console.tableau import replies
 from console.tableau.address import site_page
-from console.tableau.errors import (
-    ForbiddenError,
-    NotFoundError,
-    PassingError,
-    SetupError,
-    TableauError,
-)
+from console.tableau.errors import ForbiddenError, NotFoundError, unless_refused
 from console.tableau.records import ServerAsset, ServerConnection, ServerView, User
 from console.tableau.wire import HttpAttempt
 
@@ -29,12 +23,9 @@ def asset(call: HttpAttempt, site: str, kind: str, asset_id: str) -> ServerAsset
 
 
 def with_owner(call: HttpAttempt, found: ServerAsset) -> ServerAsset:
-    try:
+    with unless_refused():
         return replace(found, owner=user(call, found.owner_id or "").name)
-    except (PassingError, SetupError):
-        raise
-    except TableauError:
-        return found
+    return found
 
 
 def project_exists(call: HttpAttempt, project_id: str) -> bool:
@@ -66,10 +57,7 @@ def views(call: HttpAttempt, site: str, workbook_id: str) -> list[ServerView]:
 
 
 def scheduled_refreshes(call: HttpAttempt, datasource_id: str) -> int | None:
-    try:
+    with unless_refused():
         body = call.get("tasks", "extractRefreshes")
-    except (PassingError, SetupError):
-        raise
-    except TableauError:
-        return None
-    return replies.each(body, "task", replies.refreshed_datasource).count(datasource_id)
+        return replies.each(body, "task", replies.refreshed_datasource).count(datasource_id)
+    return None

@@ -7,11 +7,7 @@ from time import monotonic
 
 from tenacity import RetryCallState
 
-from console.tableau.errors import (
-    PassingError,
-    SessionLostError,
-    ThrottledError,
-)
+from console.tableau.errors import PassingError, SessionLostError, ThrottledError
 
 # A longer `Retry-After` is not waited out: calls fail at once, saying so, until it has passed.
 LONGEST_WAIT = 120.0
@@ -20,7 +16,7 @@ _LONGEST_BACKOFF = 5.0
 # A `Retry-After` holds back every request if it is this long, or comes this often in a row.
 _LONG_THROTTLE = 5.0
 _THROTTLES_IN_A_ROW = 3
-# Scattered faults say nothing about load. This share of the last twenty or so requests does.
+# A server is overloaded when this share of the last twenty or so requests has failed.
 _OVERLOADED = 0.45
 _MEMORY = 0.05
 _SHRINK = 0.75
@@ -29,10 +25,10 @@ _GROW = 0.25
 _WAITS_JUDGED = 16
 _SLOW_MULTIPLE = 3.0
 _NEVER_SLOW_SECONDS = 1.0
-# Large workbooks are slow too. So slowness alone leaves this share of the ceiling, and a wait
-# that lasts becomes the usual one, by this factor a judgement.
+# Slowness alone never cuts below this share of the ceiling, as large workbooks are slow too.
 _LEAST_WHEN_SLOW = 0.25
-_HABIT = 1.1
+# At each judgement the usual wait may grow by this factor, so a lasting delay becomes normal.
+_USUAL_WAIT_GROWTH = 1.1
 
 
 def scaled(seconds: float) -> float:
@@ -85,7 +81,7 @@ class RequestPace:
             return
         wait, self._waits = statistics.median(self._waits), []
         self._is_slow = wait > max(self._usual_wait * _SLOW_MULTIPLE, _NEVER_SLOW_SECONDS)
-        self._usual_wait = min(self._usual_wait * _HABIT, wait)
+        self._usual_wait = min(self._usual_wait * _USUAL_WAIT_GROWTH, wait)
         if self._is_slow:
             least = max(ceiling * _LEAST_WHEN_SLOW, 1.0)
             self._limit = min(self._limit, max(min(self._limit, ceiling) * _SHRINK, least))
@@ -96,7 +92,7 @@ class RequestPace:
         self._failure_rate += _MEMORY * (1 - self._failure_rate)
         throttled = isinstance(error, ThrottledError) or error.retry_after is not None
         self._throttles += throttled
-        # Requests sent before the last shrink tell of the old limit.
+        # A request sent before the last shrink failed under the old limit, so it is not counted.
         if (throttled or self._failure_rate > _OVERLOADED) and sent_at > self._shrunk_at:
             self._limit = max(min(self._limit, ceiling) * _SHRINK, 1.0)
             self._shrunk_at = monotonic()

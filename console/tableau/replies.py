@@ -14,7 +14,7 @@ from lxml import etree
 from msgspec import DecodeError, Struct
 
 from console.kinds import KINDS
-from console.tableau.errors import GarbledReplyError
+from console.tableau.errors import GarbledReplyError, not_tableau
 from console.tableau.records import (
     Project,
     ServerAsset,
@@ -48,10 +48,7 @@ def understood() -> Iterator[None]:
     try:
         yield
     except _TRIPS:
-        raise GarbledReplyError(
-            "The server answered with something other than Tableau's REST API.",
-            "Check that the URL is Tableau's, and that no proxy or maintenance page is in the way.",
-        ) from None
+        raise not_tableau("something other than Tableau's REST API") from None
 
 
 def parse(body: bytes) -> Element:

@@ -32,7 +32,7 @@ _ASSET = (
     "id, luid, site_id, name, repository_url, owner_id, size, updated_at, content_version, "
     "last_published_at"
 )
-# Every column that is read, and so every column that the digest covers. Some tables hold secrets.
+# Only these columns are read and digested, because some of the tables also hold secrets.
 _COLUMNS = {
     "sites": "id, luid, name, url_namespace, status",
     "projects": "id, luid, site_id, name, parent_project_id, state",

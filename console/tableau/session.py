@@ -30,7 +30,8 @@ T = TypeVar("T")
 # A wrong site and a wrong secret get the same answer. Each site is tried once, and after this
 # many refusals in a row none is: Tableau locks an account at five.
 _MOST_REFUSALS = 3
-# Sessions last hours. This many lost within the window, each younger than it, is eviction.
+# Sessions last hours, so this many young ones lost within the window mean that another program
+# is signing in with the same token.
 _EVICTIONS = 3
 _EVICTION_WINDOW = 1800.0
 # Under eviction, signing straight back in would only start a race with the other program.
@@ -68,7 +69,7 @@ class Session:
         """Run `work` signed in to `site`. An expired session is no fault: it is renewed once."""
         renewed = False
         while True:
-            self._require_welcome(site)
+            self._require_allowed(site)
             try:
                 with suppress(InterruptedTurnError):
                     async with self._turns.take(site.lower(), priority, ceiling) as turn:
@@ -78,7 +79,7 @@ class Session:
                     raise
                 renewed = True
 
-    def forgive(self) -> None:
+    def forget_refusals(self) -> None:
         """Allow refused credentials another try."""
         self._refusals.clear()
         self._refusals_in_a_row.clear()
@@ -115,7 +116,7 @@ class Session:
             return self._refusals_in_a_row[0]
         return self._refusals.get(site.lower())
 
-    def _require_welcome(self, site: str) -> None:
+    def _require_allowed(self, site: str) -> None:
         if refusal := self._refusal(site):
             raise SignInRefusedError(refusal.problem, refusal.fix, code=refusal.code)
         if self._pace.pause > LONGEST_WAIT:
@@ -135,7 +136,7 @@ class Session:
         site: str,
         meter: Meter,
     ) -> T:
-        self._require_welcome(site)
+        self._require_allowed(site)
         call = HttpAttempt(route)
         call.login = await self._enter(route, site, meter)
         try:
@@ -182,7 +183,7 @@ class Session:
             if not self._entering or self._entering[1].done():
                 if self._login and self._login.site.lower() == site.lower():
                     return self._login
-                self._require_welcome(site)
+                self._require_allowed(site)
                 self._entering = site.lower(), asyncio.create_task(self._move(route, site, meter))
             target, task = self._entering
             # Shielded: a sign-in that is under way must be seen through, or its token is lost.
@@ -246,7 +247,7 @@ class Session:
         self._refusals_in_a_row.clear()
 
     async def _sign_out(self, route: ServerRoute, meter: Meter) -> None:
-        """A courtesy to the server: whatever goes wrong, the session is forgotten."""
+        """The session is forgotten even if signing out fails."""
         login, self._login = self._login, None
         if login and not self._pace.pause:
             call = HttpAttempt(route)

@@ -17,7 +17,7 @@ from console.tableau.pace import LONGEST_WAIT, RequestPace
 from console.tableau.records import Priority
 
 _SLICE = 3.0
-# The pages of a listing and the steps of a push come one by one: the gaps do not end a turn.
+# A site keeps the session this long after a request, as a listing or a push sends them one by one.
 _LINGER = {Priority.PUSH: 0.4, Priority.SHALLOW: 0.05, Priority.DEEP: 0.05}
 # How long less urgent requests may take to drain before they are broken off, to be sent again.
 _PATIENCE = {Priority.PUSH: 2.0, Priority.SHALLOW: 15.0, Priority.DEEP: float("inf")}
@@ -81,7 +81,7 @@ class Turns:
                 self._site, self._began, self._lingers_until = rival.site, now, {}
                 self._admit(self._rival(now), now)
             elif rival:
-                self._interrupt_for_the_impatient(now)
+                self._interrupt_for_overdue(now)
         if self._waiting and (rival or paused) and not self._timer:
             self._timer = asyncio.get_running_loop().call_later(_TICK, self._tick)
 
@@ -136,8 +136,8 @@ class Turns:
             other.priority is not turn.priority for other in self._running
         )
 
-    def _interrupt_for_the_impatient(self, now: float) -> None:
-        """Only a push changes anything, and nothing outranks it: what is broken off is a read."""
+    def _interrupt_for_overdue(self, now: float) -> None:
+        """Only reads are ever broken off, because nothing outranks a push."""
         overdue = (t.priority for t in self._rivals() if now - t.since > _PATIENCE[t.priority])
         urgency = min(overdue, default=Priority.DEEP)
         for turn in self._running:

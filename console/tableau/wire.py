@@ -22,7 +22,7 @@ from console import __version__
 from console.config.environment import Environment
 from console.tableau import faults
 from console.tableau.address import parse_address
-from console.tableau.errors import CutShortError, RedirectedError, TlsError
+from console.tableau.errors import CutShortError, RedirectedError, TlsError, not_tableau
 from console.tableau.records import Meter
 from console.units import parse_duration, timestamp
 
@@ -151,7 +151,7 @@ class Wire(requests.Session):
         self.cookies.set_policy(DefaultCookiePolicy(allowed_domains=[]))
 
     def get_redirect_target(self, resp: requests.Response) -> None:
-        """Redirects are ours to follow."""
+        """Stops `requests` from following redirects, so that `request` can check each one."""
 
     def request(self, method: str, url: str, **options: Any) -> requests.Response:  # type: ignore[override]
         call: HttpAttempt = _thread.call
@@ -165,7 +165,7 @@ class Wire(requests.Session):
                 raise faults.refusal(response, body)
             url = _redirect(call.route.server, url, response.headers["Location"])
             options.pop("params", None)
-        raise faults.not_tableau("a loop of redirects")
+        raise not_tableau("a loop of redirects")
 
     def _send_once(
         self, call: HttpAttempt, method: str, url: str, options: dict[str, Any]
@@ -211,7 +211,7 @@ def _redirect(server: str, url: str, location: str) -> str:
         target = urlsplit(urljoin(url, location))
         origin = f"{target.scheme}://{target.netloc.rpartition('@')[2]}"
     except ValueError:
-        raise faults.not_tableau("a redirect to an invalid address") from None
+        raise not_tableau("a redirect to an invalid address") from None
     default_port = ":443" if target.scheme == "https" else ":80"
     if f"{server}/".startswith(f"{origin.lower().removesuffix(default_port)}/"):
         return target.geturl()

@@ -24,7 +24,7 @@ from console.tableau.wire import HttpAttempt, Version
 T = TypeVar("T")
 
 UPDATES_SINCE: Version = (3, 12)
-# Each block is copied several times on its way out.
+# Blocks are small because each is copied several times in memory on its way out.
 _BLOCK = 2 * 1024 * 1024
 _LARGEST_BLOCK = 60 * 1024 * 1024
 _MOST_BLOCKS = 1000
@@ -62,7 +62,7 @@ def _append(upload: str, path: Path, offset: int, size: int, call: HttpAttempt) 
         body, content_type = RequestFactory.Fileupload.chunk_req(file.read(size))
     url = call.on_site("fileUploads", upload)
     reply = call.send("PUT", url, data=body, headers={"Content-Type": content_type})
-    upload_id(reply.content)  # A proxy's page also comes as a success.
+    upload_id(reply.content)  # This raises on a proxy's page, which also comes with 200.
 
 
 def upload_id(reply: bytes) -> str:
@@ -103,7 +103,7 @@ async def submit_update(
     actions: Sequence[Mapping[str, Any]],
     upload_id: str | None,
 ) -> str:
-    # Not `update_hyper_data`, which uploads afresh at every call.
+    # The library's `update_hyper_data` is not used, because it uploads afresh at every call.
     def send(call: HttpAttempt) -> str:
         require_updates(call.login.version, channel.link.environment.sign_in)
         connection = ("connections", connection_id) if connection_id else ()

@@ -55,7 +55,8 @@ async def save_environment(engine: Engine, caller: Caller, call: SaveEnvironment
             unless_saved.callback(hand_over(call.variables))
         if secret_file and call.secret:
             secret_file.parent.mkdir(mode=0o700, exist_ok=True)
-            write_private(secret_file, Secret(call.secret.strip()).reveal().encode())
+            # Without a byte order mark, a secret that starts with BM or MZ reads as a binary file.
+            write_private(secret_file, Secret(call.secret.strip()).reveal().encode("utf-8-sig"))
             unless_saved.callback(secret_file.unlink)
         checks = await _examine(engine, call.name, new)
         if any(c.outcome == "failed" and c.name.startswith(_ESSENTIAL_CHECKS) for c in checks):
@@ -110,13 +111,9 @@ async def _examine(engine: Engine, name: str, environment: Environment) -> list[
 async def _datasource_of(engine: Engine, target: Target) -> tuple[str | None, str]:
     """The site and the LUID if a pull has found them, or else what the target says."""
     typed = target.datasource
-    is_bare_name = not LUID.fullmatch(typed.strip())
-    if (
-        target.project
-        and is_bare_name
-        and not fold_path(typed).startswith(f"{fold_path(target.project)}/")
-    ):
-        typed = f"{target.project}/{typed}"
+    if target.project and not LUID.fullmatch(typed.strip()):
+        has_project = fold_path(typed).startswith(f"{fold_path(target.project)}/")
+        typed = typed if has_project else f"{target.project}/{typed}"
     async with engine.store.read() as db:
         found = await assets.find_datasources(db, target.environment, typed, target.site)
     return (found[0].site, found[0].id) if len(found) == 1 else (target.site, typed)

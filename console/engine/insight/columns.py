@@ -39,7 +39,7 @@ class _Columns:
         self._found: dict[tuple[object, ...], Column] = {}
 
     def add(self, asset: int, leaf: Leaf, usage: Usage) -> None:
-        # Whether a published field that this asset leaves alone is used is not its to say.
+        # An idle field of a published source is left out, because other assets may use it.
         if usage == "used" or not leaf.origin.published:
             ways = (
                 ["workbook" if w == "offered" else w for w in leaf.ways] if usage == "used" else []

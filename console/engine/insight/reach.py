@@ -24,9 +24,9 @@ Fields = dict[int, set[str]]
 class Reach:
     using: set[int] = field(default_factory=set)
     doubtful: set[int] = field(default_factory=set)
-    # Those that the assets read or, if there are none, those that only have the column.
+    # The tables that the assets read or, failing those, the tables that have the column.
     tables: list[MatchedTable] = field(default_factory=list)
-    # False if the name may be a slip, though some asset with unresolved SQL "may use" it.
+    # False if the name may be mistyped: no asset is sure to use it, and no table has it.
     is_known: bool = False
 
     def certainty(self, asset: int) -> Certainty:
@@ -152,7 +152,7 @@ async def suggest(db: Connection, sites: list[int], readings: list[Reading]) -> 
         tables = await dependencies.known_columns(db, sites, names=close)
         found += _named(tables, reading.column)
         if reading.column is None:
-            # A column's name alone.
+            # The name may be a column's, typed without its table.
             holders = await assets_holding(db, sites, words(reading.table))
             tables = await dependencies.known_columns(
                 db, sites, assets=sorted(holders)[:_SAMPLED_ASSETS]

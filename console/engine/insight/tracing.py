@@ -46,7 +46,7 @@ class Tracer:
             walked = lineage.chains(partial(self._matches, asset, certainty))
             is_shown = any(each.way for each in walked)
             for each in walked:
-                # A column's own field, which nothing uses, is no news beside real uses.
+                # The column's own unused field is shown only when there is no real use to show.
                 if each.way or not is_shown or len(each.fields) > 1:
                     chain = self._joined(asset, each.source, each.origin, each.steps)
                     chain = replace(chain, sheet=each.sheet, way=each.way)
@@ -57,7 +57,7 @@ class Tracer:
                         found.setdefault(longer.sheet or tuple(longer.path), longer)
         chains = sorted(found.values(), key=_order)
         if any(chain.way == _WHOLE_TABLE for _, chain in wholes):
-            # It feeds every field, and a line for each would bury the sheets.
+            # A whole table feeds every field, and a line for each would bury the sheets.
             return [each for each in chains if each.sheet or each.way == _WHOLE_TABLE]
         return chains
 
@@ -87,7 +87,7 @@ class Tracer:
         assert lead is not None
         if not origin.published:
             return replace(lead, path=list(steps))
-        # The first step names the published field, as the lead has done, and the next repeats it.
+        # The lead already names the published field, so the steps that repeat it are dropped.
         last = next((step for step in reversed(lead.path) if not step.startswith(_PUBLISHED)), None)
         rest = steps[2:] if steps[1:2] == (last,) else steps[1:]
         return replace(lead, path=[*lead.path, *rest])
@@ -123,7 +123,7 @@ class Tracer:
         if (source := self._library.source(asset, url_name)) is None:
             return _Offer()
         if source.key not in self._offers:
-            # Set first, so that sources which read each other come to an end.
+            # The empty offer ends the recursion where two sources read each other.
             self._offers[source.key] = _Offer()
             if opened := self._library.open(source.key):
                 self._offers[source.key] = self._offer(source.key, source.name, *opened)

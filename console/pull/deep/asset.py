@@ -1,4 +1,4 @@
-"""The deep pull of one asset, from its download to an outcome that is ready to store."""
+"""The deep pull of one asset, from its download to a result that is ready to store."""
 
 import asyncio
 import time
@@ -13,7 +13,7 @@ from console.pull.context import PullContext, backoff, explained
 from console.pull.deep.parsers import ParseAbortedError
 from console.store import inspections
 from console.store.database import StoreError
-from console.store.queue import QueuedPull, QueuePriority, Result
+from console.store.queue import QueuedPull, QueuePriority
 from console.tableau.errors import (
     NotFoundError,
     PassingError,
@@ -25,7 +25,7 @@ from console.tableau.errors import (
 from console.tableau.gateway import Gateway
 from console.tableau.records import Download, Meter, ServerRevision
 
-# Each is several requests, as the gateway retries too.
+# Each attempt is several requests, as the gateway retries too.
 _ATTEMPTS = 4
 _FIRST_RETRY_SECONDS = 2
 # A timestamp further ahead of the server's clock than this is simply wrong.
@@ -49,10 +49,6 @@ class DeepResult:
     # A fault of the site or the engine. The asset is not to blame, and gets no result.
     obstacle: TabopsError | None = None
 
-    @property
-    def result(self) -> Result:
-        return Result(self.job, self.error, self.cause, self.is_owed, self.retry_at)
-
     def fail(self, error: Exception) -> None:
         self.examination = None
         self.error = str(explained(error))
@@ -70,27 +66,27 @@ class DeepPull:
         self._gateway = gateway
         self.job = job
         self._downloads = downloads
-        self._outcome = DeepResult(job)
+        self._result = DeepResult(job)
         # The size of the document, while it is in memory.
         self.held_bytes = 0
 
-    async def fly(self) -> DeepResult:
+    async def run(self) -> DeepResult:
         try:
             await self._pull()
         except (SetupError, ThrottledError, StoreError) as error:
-            self._outcome.obstacle = error
+            self._result.obstacle = error
         except Exception as error:
-            self._outcome.fail(error)
+            self._result.fail(error)
         self.held_bytes = 0
-        return self._outcome
+        return self._result
 
     async def _pull(self) -> None:
-        job, outcome = self.job, self._outcome
+        job, result = self.job, self._result
         try:
             async with self._downloads:
-                await self._context.parts.courtesy.give_way()
+                await self._context.resources.questions_first.give_way()
                 download = await self._gateway.document(
-                    job.site, job.kind, job.id, meter=outcome.meter
+                    job.site, job.kind, job.id, meter=result.meter
                 )
         except (PassingError, NotFoundError, RedirectedError) as error:
             if isinstance(error, ThrottledError):
@@ -98,42 +94,42 @@ class DeepPull:
             await self._diagnose(error)
             return
         self.held_bytes = len(download.content)
-        outcome.is_owed = self._may_lack_an_edit(download)
+        result.is_owed = self._may_lack_an_edit(download)
         baseline = await self._baseline()
         if await self._is_inspected(download.content, baseline):
             return
-        await self._context.parts.courtesy.give_way()
-        outcome.examination = await self._context.parts.parsers.run(
+        await self._context.resources.questions_first.give_way()
+        result.examination = await self._context.resources.parsers.run(
             examine, download.content, baseline
         )
-        if outcome.examination.changed:
-            outcome.revision = await self._latest_revision()
+        if result.examination.changed:
+            result.revision = await self._latest_revision()
 
     async def _diagnose(self, error: TableauError) -> None:
-        """Tell a deleted asset, a site that is down, and an asset with bad luck apart."""
-        job, outcome = self.job, self._outcome
+        """Tell a deleted asset, a site that is down, and a fault of this one download apart."""
+        job, result = self.job, self._result
         try:
             if isinstance(error, NotFoundError):
-                found = await self._gateway.asset(job.site, job.kind, job.id, meter=outcome.meter)
-                outcome.is_gone = found is None
+                found = await self._gateway.asset(job.site, job.kind, job.id, meter=result.meter)
+                result.is_gone = found is None
             else:
                 project = job.project_id or _NO_SUCH_PROJECT
-                await self._gateway.project_exists(job.site, project, meter=outcome.meter)
+                await self._gateway.project_exists(job.site, project, meter=result.meter)
         except (PassingError, SetupError, RedirectedError) as trouble:
             if not (isinstance(error, NotFoundError) and trouble.passing):
-                outcome.obstacle = trouble
+                result.obstacle = trouble
                 return
             error = trouble
         except TableauError:
             pass  # A refusal is an answer, so the site is up.
-        if outcome.is_gone:
+        if result.is_gone:
             return
-        outcome.fail(error)
-        outcome.is_owed = error.passing
+        result.fail(error)
+        result.is_owed = error.passing
         if job.attempts + 1 < _ATTEMPTS and not isinstance(error, RedirectedError):
             asked = error.retry_after if isinstance(error, PassingError) else None
             wait = (asked or 0) + backoff(_FIRST_RETRY_SECONDS, job.attempts + 1)
-            outcome.retry_at = time.time() + wait
+            result.retry_at = time.time() + wait
 
     def _may_lack_an_edit(self, download: Download) -> bool:
         """Whether a later edit could still get this `updated_at`, and so pass unseen over REST."""
@@ -161,8 +157,8 @@ class DeepPull:
         job = self.job
         try:
             return await self._gateway.latest_revision(
-                job.site, job.kind, job.id, meter=self._outcome.meter
+                job.site, job.kind, job.id, meter=self._result.meter
             )
         except TableauError:
-            # The change is worth more than the name of its author.
+            # The change is recorded even if its publisher cannot be learnt.
             return None

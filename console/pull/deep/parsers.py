@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 PARSE_SECONDS = 120.0
 _MOST_BY_DEFAULT = 4
-# Beyond the limit of a task: for starting a process, and for one that never takes its task.
+# A task gets this much extra time, in which its process starts and takes it.
 _SLACK_SECONDS = 30
 
 
@@ -36,7 +36,7 @@ class _WorkerDiedError(Exception):
     pass
 
 
-class _Lane:
+class _ParseWorker:
     """One worker, started when a task needs it."""
 
     def __init__(self) -> None:
@@ -55,7 +55,7 @@ class _Lane:
                 raise TimeoutError from None
             raise _WorkerDiedError from None
         except BaseException:
-            # Or its late answer would be taken for that of the next task.
+            # The worker is ended, or its late answer would be taken for that of the next task.
             await self.close()
             raise
 
@@ -63,7 +63,7 @@ class _Lane:
         ours, theirs = socket.socketpair()
         with theirs:
             streams = self._streams = await asyncio.open_unix_connection(sock=ours)
-            # A group of its own keeps Ctrl-C in the engine's terminal from it.
+            # In a process group of its own, the worker gets no Ctrl-C from the engine's terminal.
             self._process = await asyncio.create_subprocess_exec(
                 sys.executable,
                 "-P",
@@ -79,7 +79,7 @@ class _Lane:
         process, streams = self._process, self._streams
         self._process = self._streams = None
         if process and process.returncode is None:
-            # Not `process.kill`, which would reap one that has just died and lose its status.
+            # `process.kill` would reap a worker that has just died, and lose its exit status.
             with suppress(ProcessLookupError):
                 os.kill(process.pid, signal.SIGKILL)
         if streams:
@@ -91,30 +91,30 @@ class Parsers:
     """Shared by all environments. A process starts only when those before it are busy."""
 
     def __init__(self, workers: int | None, seconds: float = PARSE_SECONDS) -> None:
-        self.size = workers or min(_cores(), _MOST_BY_DEFAULT)
+        size = workers or min(_cores(), _MOST_BY_DEFAULT)
         self._seconds = seconds
-        self._lanes = [_Lane() for _ in range(self.size)]
-        self._idle: asyncio.LifoQueue[_Lane] = asyncio.LifoQueue()
-        for lane in self._lanes:
-            self._idle.put_nowait(lane)
+        self._workers = [_ParseWorker() for _ in range(size)]
+        self._idle: asyncio.LifoQueue[_ParseWorker] = asyncio.LifoQueue()
+        for worker in self._workers:
+            self._idle.put_nowait(worker)
 
     async def run(self, function: Callable[..., T], *values: object) -> T:
-        lane = await self._idle.get()
+        worker = await self._idle.get()
         try:
-            answer = await self._ask(lane, parse_worker.sized((function, values, self._seconds)))
+            answer = await self._ask(worker, parse_worker.sized((function, values, self._seconds)))
         finally:
-            self._idle.put_nowait(lane)
+            self._idle.put_nowait(worker)
         result, error = pickle.loads(answer)
         if error is not None:
             raise error
         return cast(T, result)
 
-    async def _ask(self, lane: _Lane, task: bytes) -> bytes:
+    async def _ask(self, worker: _ParseWorker, task: bytes) -> bytes:
         try:
-            # Twice, as the first process may have died of something else.
+            # A task is tried twice, as the first process may have died of something else.
             for _ in range(2):
                 with suppress(_WorkerDiedError):
-                    return await lane.ask(task, self._seconds + _SLACK_SECONDS)
+                    return await worker.ask(task, self._seconds + _SLACK_SECONDS)
         except TimeoutError:
             raise ParseAbortedError(
                 "inspection timed out",
@@ -125,7 +125,7 @@ class Parsers:
         )
 
     async def close(self) -> None:
-        await asyncio.gather(*(lane.close() for lane in self._lanes))
+        await asyncio.gather(*(worker.close() for worker in self._workers))
 
 
 def _cores() -> int:

@@ -37,14 +37,14 @@ class DeepProgress:
         if not self._general and not all(map(self._reprocesses_of, keys)):
             self._general = PullRun(self._context, "deep", *self.cause)
 
-    def count(self, outcomes: Sequence[DeepResult], unqueued: set[int]) -> None:
+    def count(self, results: Sequence[DeepResult], unqueued: set[int]) -> None:
         self._done += len(unqueued)
-        for outcome in outcomes:
-            key = outcome.job.key
+        for result in results:
+            key = result.job.key
             for run in self._reprocesses_of(key) or filter(None, [self._general]):
-                run.meter.requests += outcome.meter.requests
-                run.meter.bytes += outcome.meter.bytes
-                _count(run, outcome, key in unqueued)
+                run.meter.requests += result.meter.requests
+                run.meter.bytes += result.meter.bytes
+                _count(run, result, key in unqueued)
         for waiting in self._reprocesses.values():
             waiting -= unqueued
 
@@ -55,7 +55,7 @@ class DeepProgress:
         self._done, self._pace = 0, None
         await self._close(self.runs, state, note)
 
-    def progress(self, phase: str, counts: Counts, *, is_initial: bool) -> Progress | None:
+    def report(self, phase: str, counts: Counts, *, is_initial: bool) -> Progress | None:
         if not counts.queued:
             return None
         trigger = self.runs[0].trigger if self.runs else self.cause[0]
@@ -95,12 +95,12 @@ class DeepProgress:
         self._context.announce()
 
 
-def _count(run: PullRun, outcome: DeepResult, is_final: bool) -> None:
-    examination = outcome.examination
+def _count(run: PullRun, result: DeepResult, is_final: bool) -> None:
+    examination = result.examination
     run.counts["seen"] += is_final
-    run.counts["failed"] += is_final and outcome.error is not None
-    run.counts["deleted"] += outcome.is_gone
-    run.counts["new"] += examination is not None and outcome.job.last_result is None
+    run.counts["failed"] += is_final and result.error is not None
+    run.counts["deleted"] += result.is_gone
+    run.counts["new"] += examination is not None and result.job.last_result is None
     run.counts["changed"] += examination is not None and examination.changed
 
 

@@ -1,4 +1,4 @@
-"""Stores the outcomes of deep pulls, and tells of them."""
+"""Stores the results of deep pulls, and logs them."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,11 +8,12 @@ from console.pull.context import PullContext
 from console.pull.deep.asset import DeepResult
 from console.store import inspections, listings, queue
 from console.store.database import Connection
+from console.store.queue import Result
 from console.store.sql import is_fault_of_the_store
 from console.units import timestamp
 
 
-class Landed(NamedTuple):
+class StoredResults(NamedTuple):
     # The assets that have left the queue, by key.
     unqueued: set[int]
     # Whether the feed of changes or the findings have moved.
@@ -20,53 +21,57 @@ class Landed(NamedTuple):
 
 
 class UnstorableError(Exception):
-    """One outcome could not be stored, and is now a failure. Roll back and store them again."""
+    """One result could not be stored, and is now a failure. Roll back and store them again."""
 
 
-async def store_results(db: Connection, outcomes: Sequence[DeepResult]) -> Landed:
-    if not outcomes:
-        return Landed(set(), False)
+async def store_results(db: Connection, results: Sequence[DeepResult]) -> StoredResults:
+    if not results:
+        return StoredResults(set(), False)
     now = timestamp()
     has_news = False
-    for outcome in outcomes:
-        has_news |= await _record(db, outcome, now)
-    gone = [outcome.job.key for outcome in outcomes if outcome.is_gone]
+    for result in results:
+        has_news |= await _record(db, result, now)
+    gone = [result.job.key for result in results if result.is_gone]
     if gone:
         await listings.mark_deleted(db, gone, now)
-    await queue.release(db, (o.job.key for o in outcomes if o.is_gone or o.obstacle))
-    results = [o.result for o in outcomes if not o.is_gone and not o.obstacle]
-    unqueued = await queue.finish(db, results, now, model.INSPECTOR_VERSION)
-    return Landed(unqueued.union(gone), has_news)
+    await queue.release(db, (r.job.key for r in results if r.is_gone or r.obstacle))
+    rows = [
+        Result(r.job, r.error, r.cause, r.is_owed, r.retry_at)
+        for r in results
+        if not r.is_gone and not r.obstacle
+    ]
+    unqueued = await queue.finish(db, rows, now, model.INSPECTOR_VERSION)
+    return StoredResults(unqueued.union(gone), has_news)
 
 
-async def _record(db: Connection, outcome: DeepResult, now: str) -> bool:
-    examination, revision = outcome.examination, outcome.revision
+async def _record(db: Connection, result: DeepResult, now: str) -> bool:
+    examination, revision = result.examination, result.revision
     if examination is None:
         return False
     publisher = revision.publisher if revision else None
     at = (revision.published_at if revision else None) or now
     try:
-        return await inspections.record_inspection(db, outcome.job.key, examination, publisher, at)
+        return await inspections.record_inspection(db, result.job.key, examination, publisher, at)
     except Exception as error:
         if is_fault_of_the_store(error):
             raise
-        outcome.fail(error)
+        result.fail(error)
         raise UnstorableError from error
 
 
-def tell(context: PullContext, outcome: DeepResult) -> None:
-    name, examination = outcome.job.name, outcome.examination
-    if outcome.is_gone:
+def log_result(context: PullContext, result: DeepResult) -> None:
+    name, examination = result.job.name, result.examination
+    if result.is_gone:
         context.log("info", "deleted", name)
-    elif outcome.retry_at:
-        context.log("warning", f"{outcome.cause}; it will be tried again", name)
-    elif outcome.error:
-        context.log("error", f"FAILURE: {outcome.error}", name)
+    elif result.retry_at:
+        context.log("warning", f"{result.cause}; it will be tried again", name)
+    elif result.error:
+        context.log("error", f"FAILURE: {result.error}", name)
     elif examination and examination.changed:
-        publisher = outcome.revision.publisher if outcome.revision else None
+        publisher = result.revision.publisher if result.revision else None
         by = f" by {publisher}" if publisher else ""
         context.log("info", f"SUCCESS: {examination.summary}{by}", name)
     else:
-        context.log("info", f"SUCCESS{': no change' if outcome.job.last_result else ''}", name)
+        context.log("info", f"SUCCESS{': no change' if result.job.last_result else ''}", name)
     for finding, _ in examination.raised if examination else ():
         context.log("warning", finding.message, name)

@@ -11,7 +11,7 @@ from console.errors import InputError, TabopsError
 from console.pull.context import PullContext, backoff, explained
 from console.pull.deep.asset import DeepPull, DeepResult
 from console.pull.deep.progress import DeepProgress
-from console.pull.deep.results import UnstorableError, store_results, tell
+from console.pull.deep.results import UnstorableError, log_result, store_results
 from console.pull.deep.site_backoff import SiteBackoff
 from console.pull.runs import PullRun
 from console.store import environments, queue
@@ -19,28 +19,28 @@ from console.store.environments import StoredEnvironment
 from console.store.queue import QueuedPull, QueueScope
 from console.tableau.gateway import Gateway
 
-# Assets under way beyond the downloads themselves, so that parsing and storing never idle them.
-_SPARE_FLIGHTS = 8
+# This many more assets than downloads are under way, so that parsing never leaves a download idle.
+_SPARE_PULLS = 8
 # No download starts while the documents that wait for a parser hold this much.
 _MOST_HELD_BYTES = 64_000_000
-# Outcomes gather for this long at most, to share a transaction.
+# Results gather for this long at most, to share a transaction.
 _GATHER_SECONDS = 0.08
 
 
 class DeepWorkers:
-    """One loop stores outcomes and claims new assets, both in one transaction."""
+    """One loop stores results and claims new assets, both in one transaction."""
 
     def __init__(self, context: PullContext, stored: StoredEnvironment) -> None:
         self._context = context
         self.is_paused = stored.paused
         self._is_settled = stored.is_settled
         # A shallow pull is running, so an empty queue is not the end.
-        self.is_being_fed = False
-        self.ledger = DeepProgress(context)
-        self.holds = SiteBackoff()
+        self.is_listing = False
+        self.progress = DeepProgress(context)
+        self.site_backoff = SiteBackoff()
         self.store_problem: str | None = None
-        self._flights: dict[asyncio.Task[DeepResult], DeepPull] = {}
-        self._outcomes: list[DeepResult] = []
+        self._running: dict[asyncio.Task[DeepResult], DeepPull] = {}
+        self._results: list[DeepResult] = []
         self._downloads: dict[int, asyncio.Semaphore] = {}
         self._waiters: dict[asyncio.Future[None], PullRun | None] = {}
         self._woken = asyncio.Event()
@@ -52,13 +52,13 @@ class DeepWorkers:
     def wake(self) -> None:
         self._woken.set()
 
-    def progress(self, counts: Counts) -> Progress | None:
+    def report(self, counts: Counts) -> Progress | None:
         phase = "inspecting"
         if self.is_paused:
             phase = "paused"
-        elif self.store_problem or (self.holds.problem and not self._flights):
+        elif self.store_problem or (self.site_backoff.problem and not self._running):
             phase = "waiting"
-        return self.ledger.progress(phase, counts, is_initial=not self._is_settled)
+        return self.progress.report(phase, counts, is_initial=not self._is_settled)
 
     async def reprocess(self, keys: Sequence[int], by: str) -> PullRun:
         run = PullRun(self._context, "deep", "reprocess", by)
@@ -66,8 +66,8 @@ class DeepWorkers:
             async with self._context.store.write() as db:
                 await queue.add_reprocess(db, keys, by)
                 await run.save(db)
-            self.ledger.add_reprocess(run, keys)
-        self.holds.lift()
+            self.progress.add_reprocess(run, keys)
+        self.site_backoff.lift()
         self.wake()
         self._context.announce()
         return run
@@ -92,9 +92,9 @@ class DeepWorkers:
             async with self._context.store.write() as db:
                 await queue.release(db, self._running_keys())
                 cleared = await queue.clear(db, self._context.name)
-            await self._drop_flights()
-            self.holds.lift()
-            await self.ledger.close_all("cancelled", note)
+            await self._drop_running()
+            self.site_backoff.lift()
+            await self.progress.close_all("cancelled", note)
             self._answer(list(self._waiters), note)
         return cleared
 
@@ -104,17 +104,17 @@ class DeepWorkers:
         self._answer(list(self._waiters), reason)
         async with self._stepping:
             self._loop.cancel()
-            if self._flights:
-                await asyncio.wait(self._flights, timeout=grace)
+            if self._running:
+                await asyncio.wait(self._running, timeout=grace)
             with suppress(TabopsError):
-                await self._exchange(None)
-            await self._drop_flights()
-            await self.ledger.close_all("interrupted")
+                await self._store_and_claim(None)
+            await self._drop_running()
+            await self.progress.close_all("interrupted")
 
     async def _work(self) -> None:
         failures = 0
         while True:
-            await self._context.parts.courtesy.give_way()
+            await self._context.resources.questions_first.give_way()
             self._woken.clear()
             waiters = list(self._waiters)
             try:
@@ -122,7 +122,7 @@ class DeepWorkers:
                     next_step = await self._step(waiters)
             except Exception as error:
                 failures += 1
-                self._stall(str(explained(error)), waiters)
+                self._report_store_problem(str(explained(error)), waiters)
                 await asyncio.sleep(min(backoff(1, failures), 10))
                 continue
             failures = 0
@@ -135,32 +135,32 @@ class DeepWorkers:
 
     async def _step(self, waiters: list[asyncio.Future[None]]) -> float | None:
         """Returns the Unix time at which there is more to do, unless woken before."""
-        is_being_fed = self.is_being_fed
+        is_listing = self.is_listing
         gateway, obstacle = self._gateway()
-        held = self.holds.in_force(time.time())
-        scope = QueueScope(self._context.name, gateway.server, list(held)) if gateway else None
-        is_full = await self._exchange((gateway, scope) if gateway and scope else None)
-        await self.ledger.close_answered()
+        delayed = self.site_backoff.in_force(time.time())
+        scope = QueueScope(self._context.name, gateway.server, list(delayed)) if gateway else None
+        is_full = await self._store_and_claim((gateway, scope) if gateway and scope else None)
+        await self.progress.close_answered()
         self._answer([w for w, run in self._waiters.items() if run and run.state == "done"])
         if is_full:
             return None
         async with self._context.store.read() as db:
             due = await queue.next_due(db, scope) if scope else None
-            if due is None and not self._flights and not self._outcomes:
+            if due is None and not self._running and not self._results:
                 sites = await queue.waiting_sites(db, self._context.name)
             else:
                 sites = None
         if sites == []:
-            await self._drained(is_being_fed)
+            await self._drained(is_listing)
             self._answer(waiters)
         elif (
             sites
             and not self._woken.is_set()
-            and (obstacle or not any(map(self.holds.is_hopeful, sites)))
+            and (obstacle or not any(map(self.site_backoff.may_recover, sites)))
         ):
             elsewhere = "Its sites have not been found at the present address. Pull again."
-            self._answer(waiters, obstacle or self.holds.problem or elsewhere)
-        return min([*held.values(), *([] if due is None else [due])], default=None)
+            self._answer(waiters, obstacle or self.site_backoff.problem or elsewhere)
+        return min([*delayed.values(), *([] if due is None else [due])], default=None)
 
     def _gateway(self) -> tuple[Gateway | None, str | None]:
         """The gateway to pull with, or else why not."""
@@ -172,98 +172,96 @@ class DeepWorkers:
         except InputError as error:
             return None, str(error)
 
-    async def _exchange(self, source: tuple[Gateway, QueueScope] | None) -> bool:
-        """Store what has landed, and start more from `source`. True if no more may start."""
-        outcomes, self._outcomes = self._outcomes, []
+    async def _store_and_claim(self, source: tuple[Gateway, QueueScope] | None) -> bool:
+        """Store the finished pulls, and start more from `source`. True if no more may start."""
+        results, self._results = self._results, []
         if self._gathering:
             self._gathering.cancel()
             self._gathering = None
         room = self._room(source[0]) if source else 0
-        if not outcomes and room <= 0:
-            return bool(self._flights)
+        if not results and room <= 0:
+            return bool(self._running)
         jobs: list[QueuedPull] = []
         try:
             async with self._context.store.write() as db:
-                landed = await store_results(db, outcomes)
+                stored = await store_results(db, results)
                 if source and room > 0:
-                    scope = source[1]._replace(held_sites=list(self.holds.in_force(time.time())))
+                    delayed = list(self.site_backoff.in_force(time.time()))
+                    scope = source[1]._replace(delayed_sites=delayed)
                     jobs = await queue.claim(db, scope, time.time(), room)
-                for run in self.ledger.runs:
+                for run in self.progress.runs:
                     await run.save(db)
         except BaseException as error:
-            self._outcomes[:0] = outcomes
+            self._results[:0] = results
             if not isinstance(error, UnstorableError):
                 raise
-            return await self._exchange(source)
+            return await self._store_and_claim(source)
         if source and jobs:
-            self._launch(source[0], jobs)
-        self.ledger.count(outcomes, landed.unqueued)
-        for outcome in outcomes:
-            self._context.vanished += outcome.is_gone
-            if outcome.is_gone:
+            self._start(source[0], jobs)
+        self.progress.count(results, stored.unqueued)
+        for result in results:
+            self._context.vanished += result.is_gone
+            if result.is_gone:
                 self._context.digest = None
-            if not outcome.obstacle:
-                tell(self._context, outcome)
-        if landed.has_news:
-            self._context.parts.activity.changed("changes", self._context.name)
-        if outcomes or jobs:
+            if not result.obstacle:
+                log_result(self._context, result)
+        if stored.has_news:
+            self._context.resources.activity.changed("changes", self._context.name)
+        if results or jobs:
             self._context.announce()
-        return len(jobs) >= room and bool(self._flights)
+        return len(jobs) >= room and bool(self._running)
 
     def _room(self, gateway: Gateway) -> int:
-        if sum(flight.held_bytes for flight in self._flights.values()) > _MOST_HELD_BYTES:
+        if sum(pull.held_bytes for pull in self._running.values()) > _MOST_HELD_BYTES:
             return 0
-        return gateway.environment.max_concurrency + _SPARE_FLIGHTS - len(self._flights)
+        return gateway.environment.max_concurrency + _SPARE_PULLS - len(self._running)
 
-    def _launch(self, gateway: Gateway, jobs: list[QueuedPull]) -> None:
+    def _start(self, gateway: Gateway, jobs: list[QueuedPull]) -> None:
         ceiling = gateway.environment.max_concurrency
         downloads = self._downloads.setdefault(ceiling, asyncio.Semaphore(ceiling))
-        self.ledger.started([job.key for job in jobs])
+        self.progress.started([job.key for job in jobs])
         for job in jobs:
-            flight = DeepPull(self._context, gateway, job, downloads)
-            task = asyncio.create_task(flight.fly())
-            self._flights[task] = flight
-            task.add_done_callback(self._touch_down)
+            pull = DeepPull(self._context, gateway, job, downloads)
+            task = asyncio.create_task(pull.run())
+            self._running[task] = pull
+            task.add_done_callback(self._on_finished)
 
-    def _touch_down(self, task: asyncio.Task[DeepResult]) -> None:
-        if self._flights.pop(task, None) is None or task.cancelled():
+    def _on_finished(self, task: asyncio.Task[DeepResult]) -> None:
+        if self._running.pop(task, None) is None or task.cancelled():
             return
-        outcome = task.result()
-        if not outcome.obstacle:
-            self.holds.lift([outcome.job.site_key])
-        elif self.holds.add(outcome.job.site_key, outcome.obstacle):
-            self._context.log("warning", f"Deep pulls are waiting. {outcome.obstacle}")
-        self._outcomes.append(outcome)
-        if len(self._outcomes) >= _SPARE_FLIGHTS or not self._flights:
+        result = task.result()
+        if not result.obstacle:
+            self.site_backoff.lift([result.job.site_key])
+        elif self.site_backoff.add(result.job.site_key, result.obstacle):
+            self._context.log("warning", f"Deep pulls are waiting. {result.obstacle}")
+        self._results.append(result)
+        if len(self._results) >= _SPARE_PULLS or not self._running:
             self.wake()
         elif self._gathering is None:
             self._gathering = asyncio.get_running_loop().call_later(_GATHER_SECONDS, self.wake)
 
-    async def _drained(self, is_being_fed: bool) -> None:
-        self.holds.lift()
-        if is_being_fed:
+    async def _drained(self, is_listing: bool) -> None:
+        self.site_backoff.lift()
+        if is_listing:
             return
         if self._context.last_good_pull_at and not self._is_settled:
             async with self._context.store.write() as db:
                 await environments.set_settled(db, self._context.name)
             self._is_settled = True
-        await self.ledger.close_all("done")
+        await self.progress.close_all("done")
 
     def _running_keys(self) -> list[int]:
-        jobs = [
-            *(flight.job for flight in self._flights.values()),
-            *(o.job for o in self._outcomes),
-        ]
-        return [job.key for job in jobs]
+        under_way: list[DeepPull | DeepResult] = [*self._running.values(), *self._results]
+        return [each.job.key for each in under_way]
 
-    async def _drop_flights(self) -> None:
-        flights, self._flights = self._flights, {}
-        self._outcomes.clear()
-        for task in flights:
+    async def _drop_running(self) -> None:
+        running, self._running = self._running, {}
+        self._results.clear()
+        for task in running:
             task.cancel()
-        await asyncio.gather(*flights, return_exceptions=True)
+        await asyncio.gather(*running, return_exceptions=True)
 
-    def _stall(self, problem: str, waiters: list[asyncio.Future[None]]) -> None:
+    def _report_store_problem(self, problem: str, waiters: list[asyncio.Future[None]]) -> None:
         if problem != self.store_problem:
             self._context.log("error", problem)
         self.store_problem = problem

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from console.store.listings import Known, Listed
 from console.tableau.records import ServerAsset
 
-# Timestamps a little ahead of the server's clock are waited for. Others are a wrong clock.
+# A timestamp up to this far ahead of the server's clock is waited for; a later one is just wrong.
 _LONGEST_WAIT_SECONDS = 3
 _MARGIN_SECONDS = 0.02
 
@@ -45,18 +45,16 @@ def difference(asset: ServerAsset, known: Known | None) -> Difference | None:
     )
     news = _news(old, new, is_edited)
     # A move or a new owner may bring the permission that a failed download lacked.
-    may_be_cured = known.has_failed and (new.project_id, new.owner_id) != (
-        old.project_id,
-        old.owner_id,
-    )
-    return Difference(new, news, is_edited or bool(may_be_cured))
+    has_moved = new.project_id != old.project_id or new.owner_id != old.owner_id
+    return Difference(new, news, is_edited or (has_moved and bool(known.has_failed)))
 
 
 def may_be_stale(asset: ServerAsset, known: Known | None) -> bool:
     """Whether a search index that lags would list just this: a deleted asset, or an older one."""
     if known is None:
         return False
-    is_older = (asset.updated_at or "~") < (known.listed.updated_at or "")
+    listed_at, stored_at = asset.updated_at, known.listed.updated_at
+    is_older = bool(listed_at and stored_at and listed_at < stored_at)
     return bool(known.is_deleted) or (is_older and asset.content_version is None)
 
 

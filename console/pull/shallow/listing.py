@@ -136,7 +136,7 @@ class ShallowPull:
                 )
         for old in retired:
             context.log("info", f"Site {old.name} at {old.server} has left this environment")
-        context.parts.activity.changed("projects", context.name)
+        context.resources.activity.changed("projects", context.name)
 
     def _is_left(self, stored: StoredSite, sites: list[Site]) -> bool:
         """Whether a site that was not found is no longer meant, rather than out of reach."""

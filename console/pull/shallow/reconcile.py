@@ -55,7 +55,7 @@ class Reconciler:
         self.is_overruled = False
 
     async def reconcile(self, *, is_first: bool) -> None:
-        """`is_first`: nothing of the site is live in the store, so no change is news."""
+        """With `is_first`, the store holds nothing live of the site, and no change is logged."""
         self._is_first = is_first
         inventory = self._inventory
         await self._projects()
@@ -90,10 +90,10 @@ class Reconciler:
             await projects.remove(db, self._site_key, gone)
         for key, project in changed.items():
             was = stored.get(key)
-            self._tell(f"project {was.path} is now" if was else "new project", project.path)
+            self._log(f"project {was.path} is now" if was else "new project", project.path)
         for key in gone:
-            self._tell("deleted project", stored[key].path)
-        self._context.parts.activity.changed("projects", self._context.name)
+            self._log("deleted project", stored[key].path)
+        self._context.resources.activity.changed("projects", self._context.name)
         self._context.announce()
 
     async def _gone_projects(self, absent: list[str]) -> set[str]:
@@ -137,7 +137,7 @@ class Reconciler:
         async with self._store.read() as db:
             live = set(await listings.live_ids(db, self._site_key, kind))
         live.difference_update(asset.id for asset in listed)
-        # In a new order each time, so that the limit keeps none unchecked for ever.
+        # The order is random, so that the limit on look-ups leaves no asset unchecked for ever.
         absent = random.sample(list(live), len(live))
         fruitless = 0
         for start in range(0, len(absent), _LOOKUPS_AT_ONCE):
@@ -158,7 +158,7 @@ class Reconciler:
             self.is_overruled |= len(gone) < len(ids)
 
     async def _look_up(self, kind: str, ids: list[str]) -> dict[str, ServerAsset | None]:
-        """Ask by id. None is Tableau's word that it is gone; no entry is no answer."""
+        """Ask by id. None means that Tableau says it is gone. An unanswered id is left out."""
         answers: dict[str, ServerAsset | None] = {}
 
         async def ask(asset_id: str) -> None:
@@ -199,7 +199,7 @@ class Reconciler:
             if each.news:
                 before = known.get(each.listed.id)
                 self._run.counts["changed" if before and not before.is_deleted else "new"] += 1
-                self._tell(each.news, asset=each.listed.name)
+                self._log(each.news, asset=each.listed.name)
         self._context.announce()
 
     def _by_safe_time(self, found: list[Difference]) -> dict[float, list[str]]:
@@ -217,14 +217,14 @@ class Reconciler:
             deleted = await listings.mark_deleted(db, (each.key for each in gone), timestamp())
         self._run.counts["deleted"] += deleted
         for each in gone:
-            self._tell("deleted", asset=each.listed.name)
+            self._log("deleted", asset=each.listed.name)
         self._context.announce()
 
     def _doubt(self, reason: str, once: str | None = None) -> None:
         if not any((once or reason) in earlier for earlier in self.doubts):
             self.doubts.append(reason)
 
-    def _tell(self, *words: str, asset: str | None = None) -> None:
+    def _log(self, *words: str, asset: str | None = None) -> None:
         self._lines += 1
         if not self._is_first and self._lines <= _MOST_LOG_LINES:
             self._context.log("info", " ".join(words), asset)
