@@ -87,6 +87,8 @@ class Guard(Record, frozen=True, kw_only=True):
     name: GuardName
     message: str
     can_force: bool
+    # The settings that the message advises.
+    remedy: list[str] = []
 
     def stops(self, options: SendOptions) -> bool:
         if options.revocations_only and self.name in _PASSED_BY_REVOCATIONS:

@@ -143,7 +143,9 @@ def _require_sense(checked: CheckedRequest) -> None:
             raise InputError("A rollback takes its rows from a kept version. Leave out the rest.")
         return
     if checked.where and checked.mode not in ("delete", "update"):
-        raise InputError("--where goes with --mode delete or --mode update. Add one.")
+        raise InputError(
+            "--where goes with --mode delete or --mode update. Add one.", remedy=["where", "mode"]
+        )
     if checked.reads_source and not (checked.file or target.source or target.query):
-        hint = ", or --where" if checked.mode == "delete" else ""
-        raise InputError(f"There is no source to push. Add --from FILE{hint}.")
+        hint, remedy = (", or --where", ["where"]) if checked.mode == "delete" else ("", [])
+        raise InputError(f"There is no source to push. Add --from FILE{hint}.", remedy=remedy)

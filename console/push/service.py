@@ -14,7 +14,6 @@ from console.push.operation import settle
 from console.push.send.state import PushState
 from console.push.targets import health, webhook
 from console.push.targets.schedule import TargetSchedule
-from console.store import assets
 from console.writes.journal import WriteKind
 from console.writes.service import HOUSEKEEPING_SECONDS, BackgroundTasks
 
@@ -58,25 +57,6 @@ class PushService:
             )
             for state in await self.states()
         ]
-
-    async def datasources_of(self, environment: str) -> list[tuple[str, str]]:
-        """The site and LUID (or name, until a pull finds it) of each target's data source."""
-        places = []
-        for target in self.context.config.settings.targets.values():
-            if target.environment != environment:
-                continue
-            async with self.context.store.read() as db:
-                found = await assets.find_datasources(
-                    db, environment, target.datasource, target.site
-                )
-            found = [asset for asset in found if target.project in (None, asset.project)]
-            site = (
-                self.context.gateway(environment).default_site
-                if target.site is None
-                else target.site
-            )
-            places += [(asset.site, asset.id) for asset in found] or [(site, target.datasource)]
-        return list(dict.fromkeys(places))
 
     def _follow_settings(self) -> None:
         for name in self.context.config.settings.targets:

@@ -10,8 +10,9 @@ from tableauhyperapi import TableName
 from console.client.pushes import Baseline
 from console.documents.model import DocumentError
 from console.errors import InputError, RefusedError
+from console.names import is_named
 from console.push.context import PushContext
-from console.push.plan.locate import LocatedSource, NoSuchDataSourceError, is_named
+from console.push.plan.locate import LocatedSource, NoSuchDataSourceError
 from console.push.request import CheckedRequest
 from console.push.sources import HyperColumn, table_columns
 from console.push.table import readback, rows, versions

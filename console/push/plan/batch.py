@@ -124,7 +124,9 @@ def _main_action(draft: Draft) -> UpdateAction | None:
     if request.mode == "append":
         return UpdateAction("insert", SOURCE)
     if request.mode != "delete" and not draft.key:
-        raise InputError(f"--mode {request.mode} matches rows by key. Add --key COLUMN.")
+        raise InputError(
+            f"--mode {request.mode} matches rows by key. Add --key COLUMN.", remedy=["key", "mode"]
+        )
     terms = [conditions.matching(draft.key or columns)] if request.reads_source else []
     terms += [conditions.parse_where(text, columns)[0] for text in request.where]
     source, condition = SOURCE if request.reads_source else None, combine("and", terms)

@@ -40,8 +40,9 @@ class Draft:
     added: int | None = None
     removed: int | None = None
     source_hash: str | None = None
-    # Why the source's columns do not fit.
+    # Why the source's columns do not fit, and the settings that would mend that.
     mismatch: str | None = None
+    remedy: list[str] = field(default_factory=list)
     # Whether a known row has the very name that is being revoked.
     knows_user: bool = False
     near_matches: list[str] = field(default_factory=list)

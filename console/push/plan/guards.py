@@ -19,7 +19,7 @@ from console.units import format_bytes
 def check(connection: Connection, draft: Draft, limit_mb: int) -> list[Guard]:
     """Also writes the payload, as its size is one of the things to check."""
     if draft.mismatch:
-        return [Guard(name="schema", message=draft.mismatch, can_force=False)]
+        return [Guard(name="schema", message=draft.mismatch, can_force=False, remedy=draft.remedy)]
     checks = (
         *(_empty, _no_match, _baseline_turned_off, _revoked, _granted),
         *(_duplicates, _blank_users, _hidden_holds),
@@ -62,7 +62,7 @@ def _payload(connection: Connection, draft: Draft, limit_mb: int) -> list[Guard]
         "it would show users half a table. Push only what changed (--mode upsert), publish the "
         "data source again, or raise the server's limit and payload_limit_mb."
     )
-    return [Guard(name="payload", message=message, can_force=False)]
+    return [Guard(name="payload", message=message, can_force=False, remedy=["mode"])]
 
 
 def allow_revocations(draft: Draft, guards: list[Guard]) -> bool:
@@ -91,7 +91,7 @@ def _empty(connection: Connection, draft: Draft) -> Iterator[Guard]:
         message = (
             f"{request.source_label} is empty: it has no rows. If that is meant, add --allow-empty."
         )
-        yield Guard(name="empty", message=message, can_force=False)
+        yield Guard(name="empty", message=message, can_force=False, remedy=["allow_empty"])
 
 
 def _no_match(connection: Connection, draft: Draft) -> Iterator[Guard]:
@@ -167,7 +167,7 @@ def _duplicates(connection: Connection, draft: Draft) -> Iterator[Guard]:
     request = draft.request
     if request.mode == "delete":
         return
-    # Tableau would pick one of the rows that match, and not say which.
+    # Of several source rows with the same key, Tableau would use one and not say which.
     matches_by_key = request.mode in ("update", "upsert")
     if draft.key and (guard := _repeated(connection, draft, draft.key, matches_by_key)):
         yield guard
@@ -210,7 +210,7 @@ def _blank_users(connection: Connection, draft: Draft) -> Iterator[Guard]:
 
 
 def _hidden_holds(connection: Connection, draft: Draft) -> Iterator[Guard]:
-    """A hold is not passed by for want of a user column, nor by naming the wrong one."""
+    """Stops a held user from getting in through a column that is not set as the user column."""
     if not (draft.layout.may_hide_users and draft.holds) or draft.request.mode == "delete":
         return
     users = [hold.user for hold in draft.holds]

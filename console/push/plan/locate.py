@@ -1,19 +1,16 @@
 """Finds the data source that a target names, and the other targets that name the same table."""
 
-import re
-
 from msgspec import Struct
 
 from console.config.target import Target
 from console.errors import InputError
+from console.names import LUID, asset_spellings, fold, fold_path, is_named, resolve
 from console.push.context import PushContext
 from console.push.table.layout import split_table
 from console.store import assets
 from console.tableau.address import parse_address
 from console.tableau.gateway import Gateway
-from console.tableau.records import Inventory, Priority
-
-_LUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+from console.tableau.records import Inventory, Priority, project_places
 
 
 class NoSuchDataSourceError(InputError):
@@ -56,11 +53,6 @@ async def find(context: PushContext, target: Target, *, ask_server: bool = False
     return matches[0]
 
 
-def is_named(typed: str, datasource_id: str, name: str) -> bool:
-    typed, name = typed.strip().casefold(), name.strip().casefold()
-    return typed in (datasource_id, name) or typed.endswith(f"/{name}")
-
-
 def targets_of(context: PushContext, located: LocatedSource, like: Target) -> dict[str, Target]:
     """The saved targets that may mean the same table as `like`, which led to `found`."""
 
@@ -87,24 +79,23 @@ def _is_on_server(context: PushContext, target: Target, located: LocatedSource) 
 
 
 def _fits(located: LocatedSource, target: Target) -> bool:
-    typed = target.datasource.strip().casefold()
-    if typed == located.id:
+    if fold(target.datasource) == located.id:
         return True
     # A data source that was found by its LUID alone has no known project.
-    paths = {located.name.casefold(), f"{located.project}/{located.name}".casefold()}
+    project = located.project or None
     return (
-        (typed in paths or (not located.project and is_named(typed, located.id, located.name)))
+        is_named(target.datasource, located.id, located.name, project)
         and (target.site is None or target.site.casefold() == located.site.casefold())
-        and (
-            not located.project
-            or (target.project or located.project).casefold() == located.project.casefold()
-        )
+        and not (project and target.project and fold_path(target.project) != fold_path(project))
     )
 
 
 def _narrowed(matches: list[LocatedSource], target: Target) -> list[LocatedSource]:
     fitting = [each for each in matches if _fits(each, target)]
-    return [each for each in fitting if each.name == target.datasource] or fitting
+    closest = resolve(
+        target.datasource, fitting, lambda e: asset_spellings(e.id, e.name, e.project)
+    )
+    return closest or fitting
 
 
 async def _pulled(context: PushContext, gateway: Gateway, target: Target) -> list[LocatedSource]:
@@ -127,20 +118,25 @@ async def _pulled(context: PushContext, gateway: Gateway, target: Target) -> lis
     ]
 
 
+def project_paths(inventory: Inventory) -> dict[str, str]:
+    return {key: place.path for key, place in project_places(inventory.projects.items).items()}
+
+
 async def _listed(gateway: Gateway, target: Target) -> list[LocatedSource]:
     typed, matches = target.datasource.strip(), []
     for site in await gateway.sites():
         if target.site is not None and target.site.casefold() != site.content_url.casefold():
             continue
-        if _LUID.fullmatch(typed):
+        if LUID.fullmatch(typed):
             asset = await gateway.asset(
                 site.content_url, "datasource", typed.lower(), priority=Priority.PUSH
             )
             listed = [(asset, "")] if asset else []
         else:
             inventory = await gateway.inventory(site)
+            paths = project_paths(inventory)
             listed = [
-                (each, _project_path(inventory, each.project_id))
+                (each, paths.get(each.project_id or "", ""))
                 for each in inventory.datasources.items
                 if is_named(typed, each.id, each.name)
             ]
@@ -156,12 +152,3 @@ async def _listed(gateway: Gateway, target: Target) -> list[LocatedSource]:
             for each, project in listed
         ]
     return matches
-
-
-def _project_path(inventory: Inventory, project_id: str | None) -> str:
-    projects = {project.id: project for project in inventory.projects.items}
-    names: list[str] = []
-    while project := projects.pop(project_id or "", None):
-        names.insert(0, project.name)
-        project_id = project.parent_id
-    return "/".join(names)

@@ -15,8 +15,7 @@ from console.push.plan.draft import Draft
 from console.push.plan.load import Loader, key_columns
 from console.push.plan.locate import LocatedSource, find, targets_of
 from console.push.request import CheckedRequest, Publication
-from console.push.sources import HyperColumn, Loaded, SchemaMismatchError
-from console.push.sources.watching import StillWrittenError
+from console.push.sources import HyperColumn, Loaded, SchemaMismatchError, StillWrittenError
 from console.push.table import changes, readback, rows, versions
 from console.push.table.conditions import column_named
 from console.push.table.layout import Layout, Model, describe, split_table
@@ -65,10 +64,13 @@ async def read(
     try:
         await _load(context, draft, loader)
     except SchemaMismatchError as error:
-        hint = "" if error.missing else " To leave those out, add --allow-extra-columns."
-        if error.missing and request.mode == "delete" and not request.target.key:
-            hint = " To delete by some of the columns, name them with --key."
-        draft.mismatch = f"{error}{hint}"
+        draft.mismatch = str(error)
+        if not error.missing:
+            draft.mismatch += " To leave those out, add --allow-extra-columns."
+            draft.remedy = ["allow_extra_columns"]
+        elif request.mode == "delete" and not request.target.key:
+            draft.mismatch += " To delete by some of the columns, name them with --key."
+            draft.remedy = ["key"]
     if request.kind != "revoke" and draft.layout.columns:
         draft.key = key_columns(request, draft.layout.columns)
     return draft
@@ -199,7 +201,7 @@ def _require_users(connection: Connection, draft: Draft, user: str) -> None:
 
 def _note_load(draft: Draft, loaded: Loaded) -> None:
     if draft.request.file_hash not in (None, loaded.sha256):
-        # It was whole when it was noticed, and has been written to since.
+        # The watched file has been written to since the schedule took its hash.
         raise StillWrittenError(draft.request.source_label)
     draft.rows_read, draft.source_hash = loaded.rows, loaded.sha256
     draft.warnings += loaded.notes

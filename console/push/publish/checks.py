@@ -8,13 +8,13 @@ from tableauhyperapi import Connection, TableName
 
 from console.config.target import Target
 from console.errors import InputError, RefusedError
+from console.names import fold
 from console.push.context import PushContext
 from console.push.plan.locate import targets_of
 from console.push.publish.file import PublishFile
 from console.push.publish.model import entitlement_table
 from console.push.publish.place import PublishPlace
 from console.push.sources import table_columns
-from console.push.sources.matching import fold
 from console.push.sources.typed import attached, dotted, named
 from console.push.table import rows
 from console.push.table.layout import split_table

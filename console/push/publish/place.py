@@ -1,14 +1,13 @@
 """Where on the server a file is published. The server is asked, so no pull need have run."""
 
 import difflib
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from console.errors import InputError
-from console.push.plan.locate import LocatedSource
-from console.push.sources.matching import fold, listed, shown
+from console.names import asset_spellings, fold_path, resolve
+from console.push.plan.locate import LocatedSource, project_paths
+from console.push.sources.matching import listed, shown
 from console.tableau.gateway import Gateway
-from console.tableau.records import Project
 
 
 @dataclass(frozen=True)
@@ -29,17 +28,14 @@ async def find_place(
             f"Environment {environment!r} has no site {shown(site)}. It has {listed([*sites])}."
         )
     inventory = await gateway.inventory(sites[site])
-    paths = _paths(inventory.projects.items)
+    paths = project_paths(inventory)
     project_id = _choose_project(paths, project) if project else None
-    namesakes = [
-        asset
-        for asset in inventory.datasources.items
-        if asset.project_id in ([project_id] if project_id else paths)
-        and (
-            datasource.lower() == asset.id
-            or _means(datasource, paths[asset.project_id or ""], asset.name)
-        )
-    ]
+    projects = [project_id] if project_id else paths
+    namesakes = resolve(
+        datasource,
+        [asset for asset in inventory.datasources.items if asset.project_id in projects],
+        lambda asset: asset_spellings(asset.id, asset.name, paths[asset.project_id or ""]),
+    )
     if len(namesakes) > 1:
         places = [f"{paths[asset.project_id or '']}/{asset.name}" for asset in namesakes]
         raise InputError(f"Several data sources could be meant: {listed(places)}. Add --project.")
@@ -60,32 +56,10 @@ async def find_place(
     return PublishPlace(located, project_id)
 
 
-def _paths(projects: Sequence[Project]) -> dict[str, str]:
-    by_id = {project.id: project for project in projects}
-    paths = {}
-    for project in projects:
-        line = [project]
-        while (parent := by_id.get(line[-1].parent_id or "")) and parent not in line:
-            line.append(parent)
-        paths[project.id] = "/".join(each.name for each in reversed(line))
-    return paths
-
-
-def _segments(path: str) -> list[str]:
-    return [fold(part) for part in path.strip().strip("/").split("/")]
-
-
-def _ends_with(path: str, end: str) -> bool:
-    return _segments(path)[-len(_segments(end)) :] == _segments(end)
-
-
-def _means(text: str, project: str, name: str) -> bool:
-    return fold(text) == fold(name) or _segments(text) == _segments(f"{project}/{name}")
-
-
 def _choose_project(paths: dict[str, str], wanted: str) -> str:
-    matches = [key for key, path in paths.items() if _segments(path) == _segments(wanted)]
-    matches = matches or [key for key, path in paths.items() if _ends_with(path, wanted)]
+    matches = resolve(wanted, list(paths), lambda key: [paths[key]]) or [
+        key for key, path in paths.items() if fold_path(path).endswith(f"/{fold_path(wanted)}")
+    ]
     if len(matches) == 1:
         return matches[0]
     if matches:

@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Sequence
 
 from console.errors import InputError
-from console.names import fold as fold
+from console.names import fold
 from console.push.sources.records import SchemaMismatchError
 
 _MOST_LISTED = 12

@@ -6,14 +6,10 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
-from console.errors import InputError, TabopsError
+from console.errors import InputError
+from console.push.sources.records import StillWrittenError
 
 Signature = tuple[int, int, int, int]
-
-
-class StillWrittenError(TabopsError):
-    def __init__(self, source: str) -> None:
-        super().__init__(f"{source} is still being written. Try again once it is complete.")
 
 
 def signature(source: str) -> Signature | None:

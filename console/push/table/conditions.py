@@ -103,7 +103,9 @@ def parse_where(
     if quote in "'\"" and re.fullmatch(f"{quote}([^{quote}]|{quote}{quote})*{quote}", value):
         value = value[1:-1].replace(quote * 2, quote)
     elif re.search(r"(?i)\s(and|or)\s.*[=<>]", value):
-        raise InputError(f"{text!r} holds several conditions. Give each its own --where.")
+        raise InputError(
+            f"{text!r} holds several conditions. Give each its own --where.", remedy=["where"]
+        )
     if operator == "has" and not column.is_text:
         raise InputError(f"`has` looks inside text, and {column.name} is {column.type}. Use =.")
     return constant(operator, column, value), column, value
