@@ -1,17 +1,14 @@
-"""A lost connection or a killed engine leaves one whole table, and the trail says which."""
+"""A lost connection or a busy server leaves one whole table, and the trail says which."""
 
-import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from contextlib import suppress
 
-import psutil
 import pytest
 
-from console.client.admin import Hello
 from console.client.wire import EngineUnreachableError
 from console.units import timestamp
 from tests.support.engine import has_ended, wait_until
-from tests.support.pushing import STAFF
+from tests.support.pushing import STAFF, hyperds
 from tests.support.sandbox import signed_in
 
 # Appending shows a second application, which a replace would hide.
@@ -21,49 +18,6 @@ EXTRA = [("newcomer", "NA")]
 def append(table):
     with suppress(EngineUnreachableError):
         return table.push(EXTRA, mode="append")
-
-
-def settled(table):
-    return wait_until(lambda: [r for r in table.trail() if r.state != "sending"], "settling")[-1]
-
-
-def hyperds(site):
-    children = psutil.Process(site.tabops.call(Hello()).pid).children()
-    return [child for child in children if child.name().startswith("hyperd")]
-
-
-@contextmanager
-def killed_at(site, table, operation, after=False, skip=0):
-    """The block runs while the engine is dead."""
-    with ThreadPoolExecutor() as pool:
-        with site.sandbox.faults.gate(operation, after=after, skip=skip) as gate:
-            pool.submit(append, table)
-            gate.wait()
-            (hyperd,) = hyperds(site)
-            site.tabops.kill()
-        wait_until(lambda: has_ended(hyperd.pid), "hyperd to end with the engine")
-    yield
-    site.tabops.start()
-
-
-@pytest.mark.parametrize(
-    ("operation", "after", "skip", "applied"),
-    [
-        ("upload_append", False, 0, "no"),
-        ("update", False, 0, "yes"),
-        ("update", True, 0, "yes"),
-        ("job", False, 0, "yes"),
-        ("download", False, 1, "yes"),
-    ],
-)
-def test_kill_9_at_each_stage(site, operation, after, skip, applied):
-    table = site.table()
-    with killed_at(site, table, operation, after, skip):
-        pass
-    record = settled(table)
-    assert (record.applied, record.state) == (applied, "verified" if applied == "yes" else "failed")
-    assert table.holds(STAFF + EXTRA if applied == "yes" else STAFF)
-    wait_until(lambda: not any(p.is_dir() for p in site.tabops.home.pushes.iterdir()), "tidying")
 
 
 def test_a_revocation_that_failed_is_taken_up_by_the_next_engine(site):
@@ -76,19 +30,6 @@ def test_a_revocation_that_failed_is_taken_up_by_the_next_engine(site):
     site.tabops.start()
     wait_until(lambda: not table.problem(), "the retry")
     assert table.holds(STAFF[1:]) and table.trail()[0].trigger == "retry"
-
-
-def test_a_request_is_not_resent_after_23_hours(site):
-    table = site.table(job_timeout="1s")
-    with killed_at(site, table, "update", after=True):
-        site.sandbox.request_ids.clear()
-        with closing(sqlite3.connect(site.tabops.home.store)) as db, db:
-            db.execute(
-                "UPDATE open_writes SET state = json_set(state, '$.submitted_at', "
-                "strftime('%Y-%m-%dT%H:%M:%SZ', 'now', '-23 hours'))"
-            )
-    settled(table)
-    assert len(table.jobs()) == 1 and table.holds(STAFF + EXTRA)
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,10 @@ import itertools
 from collections import Counter
 from contextlib import contextmanager
 
+import psutil
 import pytest
 
+from console.client.admin import Hello
 from console.client.audit import ListPushes
 from console.client.holds import Revoke
 from console.client.pushes import PreviewPush, PushRequest, RunPush, SendOptions, SendPush
@@ -103,6 +105,11 @@ class Table:
 
     def problem(self):
         return next(state.problem for state in self.call(ListTargets()) if state.name == self.name)
+
+
+def hyperds(site):
+    children = psutil.Process(site.tabops.call(Hello()).pid).children()
+    return [child for child in children if child.name().startswith("hyperd")]
 
 
 @contextmanager
