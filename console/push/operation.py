@@ -38,6 +38,8 @@ class PushOperation:
     _located: LocatedSource
     # Set by `send`.
     _submitter: UpdateSubmitter
+    _describing: asyncio.Task[None]
+    _linking: asyncio.Task[list[Link]]
 
     def __init__(
         self, context: PushContext, request: CheckedRequest, options: SendOptions | None = None
@@ -48,7 +50,7 @@ class PushOperation:
         self.options = options or SendOptions()
         self._has_moved = False
         self._plan: Plan | None = None
-        self._sending: _Sending | None = None
+        self._write: OpenPush | None = None
         # What the record gains as the push goes on.
         self._guards: list[Guard] = []
         self._request_id: str | None = None
@@ -80,6 +82,7 @@ class PushOperation:
 
     async def plan(self, progress: WriteProgress) -> None:
         context, request, located = self._context, self.request, self._located
+        environment = context.config.settings.environment(located.environment)
         space = context.workspace()
         site_users = asyncio.create_task(preview.site_user_names(context, request, located))
         try:
@@ -88,7 +91,6 @@ class PushOperation:
             progress("comparing")
             has_seen = await planner.read_visible_users(context, draft)
             await space.run(batch.draft_batch, draft, has_seen=has_seen)
-            environment = context.config.settings.environment(located.environment)
             stops = await space.run(guards.check, draft, environment.payload_limit_mb)
             self._plan = await preview.outline(context, draft, stops, site_users)
         except BaseException as error:
@@ -136,7 +138,10 @@ class PushOperation:
         tables = Tables(draft.after or rows.AFTER, draft.before if draft.has_baseline else None)
         self._submitter = UpdateSubmitter(context, draft.space, write, progress, tables)
         saving = asyncio.create_task(snapshots.save_snapshots(context, write, draft))
-        self._sending = _Sending(context, self.planned, write, saving)
+        # The result needs these two, so they run while Tableau is busy with the update.
+        self._describing = asyncio.create_task(self._describe_after(saving))
+        self._linking = asyncio.create_task(preview.dashboard_links(context, self.planned))
+        self._write = write
         try:
             await self._submit(write, saving, progress)
         except TabopsError as error:
@@ -155,51 +160,37 @@ class PushOperation:
             await saving
         await self._submitter.submit(upload_id)
 
+    async def _describe_after(self, saving: asyncio.Task[None]) -> None:
+        """The send waits for the snapshots, so they use Hyper before the preview does."""
+        await asyncio.wait([saving])
+        with suppress(TabopsError):
+            await self.describe()
+
     async def verify(self) -> Outcome:
         return await self._submitter.follow()
 
     async def result(self, record: PushRecord, *, is_stale: bool) -> PushResult:
         result, self._guards = replace(result_of(record), stale=is_stale), []
-        if sending := self._sending:
-            await sending.describing
+        if self._write:
+            await self._describing
             if record.version and (digest := self._submitter.digest):
-                table = sending.write.state.table.id
-                self._context.verified_digests[table] = digest, record.version
+                self._context.verified_digests[self._write.state.table.id] = digest, record.version
             if record.applied == "yes":
                 notes = [_REVOCATIONS_NOTE] if self.options.revocations_only else []
-                result = replace(result, links=await sending.linking, notes=[*notes, _CACHE_NOTE])
+                result = replace(result, links=await self._linking, notes=[*notes, _CACHE_NOTE])
         return replace(result, preview=self._plan.preview if self._plan else None)
 
     async def close(self) -> None:
-        plan, sending = self._plan, self._sending
-        self._plan = self._sending = self._request_id = None
+        plan, write = self._plan, self._write
+        self._plan = self._write = self._request_id = None
         self._guards = []
-        if sending:
-            sending.linking.cancel()
-            sending.describing.cancel()
+        if write:
+            self._linking.cancel()
+            self._describing.cancel()
         if plan:
             plan.site_users.cancel()
             # A push that is left open is settled from its files.
-            await plan.draft.space.close(keep_files=bool(sending and not sending.write.outcome))
-
-
-class _Sending:
-    """The work for the result that runs while Tableau is busy with the update."""
-
-    def __init__(
-        self, context: PushContext, plan: Plan, write: OpenPush, saving: "asyncio.Task[None]"
-    ) -> None:
-        async def describe() -> None:
-            # The send waits for the snapshots, so they use the Hyper connection first.
-            await asyncio.wait([saving])
-            with suppress(TabopsError):
-                await preview.describe(plan)
-
-        self.write = write
-        self.describing = asyncio.create_task(describe())
-        self.linking: asyncio.Task[list[Link]] = asyncio.create_task(
-            preview.dashboard_links(context, plan)
-        )
+            await plan.draft.space.close(keep_files=bool(write and not write.outcome))
 
 
 async def settle(context: PushContext, write: OpenPush, progress: WriteProgress) -> None:

@@ -83,7 +83,7 @@ class CheckedRequest:
         return self.file_name or self.target.source or "query"
 
     def sharing(self, name: str, saved: Target) -> "CheckedRequest":
-        """Nobody gets around a target's guards by naming its table instead."""
+        """Take on a saved target's settings, so that naming its table skips none of its guards."""
         shared = {key: getattr(saved, key) for key in _SHARED_KEYS}
         target = _overridden(msgspec.structs.replace(self.target, **shared), self.overrides)
         return replace(self, name=name, target=target, saved=saved)

@@ -130,7 +130,7 @@ class Revoker:
             await self._hold(attempts)
         results = [each for each in await asyncio.gather(*map(self._send, attempts)) if each]
         results += self._broken_targets()
-        # The delete has gone where the rows were not seen, but the name may still be mistyped.
+        # A table whose rows were not seen got the delete too, but the name may be mistyped.
         drafts = [attempt.plan.draft for attempt in attempts if attempt.plan]
         was_seen = any(draft.knows_user for draft in drafts)
         has_no_baseline = any(not draft.has_baseline for draft in drafts)

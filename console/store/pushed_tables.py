@@ -60,14 +60,9 @@ async def of_datasource(
 
 async def find(db: Connection, table: PushedTable) -> PushedTable | None:
     """The saved record of the same table."""
-    for saved in await of_datasource(db, table.environment, table.server, table.datasource_id):
-        if (saved.connection, saved.schema, saved.name) == (
-            table.connection,
-            table.schema,
-            table.name,
-        ):
-            return saved
-    return None
+    place = table.connection, table.schema, table.name
+    saved = await of_datasource(db, table.environment, table.server, table.datasource_id)
+    return next((t for t in saved if (t.connection, t.schema, t.name) == place), None)
 
 
 async def save(db: Connection, table: PushedTable) -> PushedTable:

@@ -48,7 +48,7 @@ class WriteKind(NamedTuple):
     announce: Callable[[Any], None]
     # The command that lists such writes.
     listed_by: str
-    # Raise it when `state_type` would misread a state that was stored earlier.
+    # An open write of another format is closed as unknown, so raise this with a migration.
     format: int = 1
 
 
@@ -88,11 +88,11 @@ class Journal:
             rows = await writes.open_rows(db)
         found = []
         for row in rows:
-            kind, record = self.kinds.get(row.kind), None
-            with suppress(msgspec.DecodeError):
-                if kind:
-                    record = writes.decode(row.id, row.record, kind.record_type)
-                if kind and record and row.format == kind.format:
+            record = None
+            with suppress(KeyError, msgspec.DecodeError):
+                kind = self.kinds[row.kind]
+                record = writes.decode(row.id, row.record, kind.record_type)
+                if row.format == kind.format:
                     state = msgspec.json.decode(row.state, type=kind.state_type)
                     found.append(OpenWrite(self, record, state))
                     continue

@@ -1,4 +1,4 @@
-"""What each kind of write supplies. `steps` calls these methods in the order that they have."""
+"""What each kind of write supplies. `steps` calls these methods in this order."""
 
 from typing import Any, Protocol, TypeVar
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from tableauhyperapi import TableName
 
 from console.client.pushes import Baseline
-from console.documents.model import DocumentError
+from console.documents.model import Document, DocumentError
 from console.errors import InputError, RefusedError
 from console.names import is_named
 from console.push.context import PushContext
@@ -51,7 +51,7 @@ class TableBaseline:
     unread: str | None = None
     version: StoredVersion | None = None
     # The latest push that changed the table, and whether its outcome stayed unknown.
-    generation: int = 0
+    last_change: int = 0
     is_in_doubt: bool = False
 
 
@@ -88,7 +88,7 @@ class BaselineReader:
         return None
 
     async def fetch(self, *, was_small: bool) -> None:
-        """All that needs the server. A source that `was_small` is downloaded without delay."""
+        """Ask the server. A data source that `was_small` is downloaded before its size is known."""
         early = asyncio.create_task(self._download()) if was_small and self._limit else None
         try:
             if problem := readback.size_problem(await self._asset(), self._limit):
@@ -116,21 +116,25 @@ class BaselineReader:
             layout = await self._modelled(route)
         return await self._with_baseline(layout, route, served)
 
-    async def conclude_publication(self, layout: Layout) -> TableBaseline:
-        """The same for a table that is about to be published, whatever is there now."""
+    async def read_for_publication(
+        self, document: Document | None, columns: list[HyperColumn]
+    ) -> TableBaseline:
+        """Takes the place of `fetch` and `conclude`, as the new file says what the table is."""
+        if self._located.id:
+            await self.fetch(was_small=False)
+        schema, name = (part or "Extract" for part in split_table(self._target))
+        self._model = Model.of(document) if document else None
+        layout = self._describe(schema, name, columns, Route())
         served = None
         if not self._located.id:
             self._unread = "the data source is new"
         elif self._package:
             with suppress(InputError):
                 served = await self._served(Route())
-            columns = await self._space.run(table_columns, served.attached) if served else []
-            if not rows.same_columns(columns, layout.columns):
+            old = await self._space.run(table_columns, served.attached) if served else []
+            if not rows.same_columns(old, columns):
                 served, self._unread = None, "the published table has other columns"
         return await self._with_baseline(layout, Route(), served)
-
-    def remembered_user_column(self, schema: str, name: str) -> str | None:
-        return self._table(schema, name, Route()).user_column
 
     async def _asset(self) -> ServerAsset:
         located, gateway = self._located, self._gateway
@@ -288,7 +292,7 @@ class BaselineReader:
         async with self._context.store.read() as db:
             baseline.version = await pushed_tables.latest_version(db, table.id)
             if last := await pushes.last_change(db, table.id):
-                baseline.generation, baseline.is_in_doubt = last.id, last.applied == "unknown"
+                baseline.last_change, baseline.is_in_doubt = last.id, last.applied == "unknown"
         if served and self._package:
             baseline.before = served.attached
             baseline.digest = self._package.digest

@@ -54,7 +54,7 @@ async def find(context: PushContext, target: Target, *, ask_server: bool = False
 
 
 def targets_of(context: PushContext, located: LocatedSource, like: Target) -> dict[str, Target]:
-    """The saved targets that may mean the same table as `like`, which led to `found`."""
+    """The saved targets that may mean the same table as `like`, which led to `located`."""
 
     def agree(one: str | None, other: str | None) -> bool:
         return one is None or other is None or one.casefold() == other.casefold()

@@ -14,11 +14,11 @@ from console.push.plan.baseline import BaselineReader, TableBaseline
 from console.push.plan.draft import Draft
 from console.push.plan.load import Loader, key_columns
 from console.push.plan.locate import LocatedSource, find, targets_of
-from console.push.request import CheckedRequest, Publication
+from console.push.request import CheckedRequest
 from console.push.sources import HyperColumn, Loaded, SchemaMismatchError, StillWrittenError
 from console.push.table import changes, readback, rows, versions
 from console.push.table.conditions import column_named
-from console.push.table.layout import Layout, Model, describe, split_table
+from console.push.table.layout import Layout
 from console.push.table.workspace import Workspace
 from console.store import holds, pushed_tables
 from console.writes.progress import WriteProgress
@@ -43,9 +43,12 @@ async def read(
     loader = Loader(space, request, progress)
     guess = await reader.recall()
     if request.publication:
-        return await _read_publication(
-            context, request, request.publication, located, space, reader, loader
-        )
+        loaded, columns = await loader.load_as_found()
+        baseline = await reader.read_for_publication(request.publication.document, columns)
+        draft = Draft(request, space, baseline, await holds_on(context, request, baseline))
+        draft.key, draft.warnings = key_columns(request, columns), [*request.publication.warnings]
+        _note_load(draft, loaded)
+        return draft
     subject = located.server, located.id
     fetching = asyncio.create_task(reader.fetch(was_small=subject in context.small_sources))
     try:
@@ -137,31 +140,6 @@ async def _load_version(context: PushContext, draft: Draft) -> None:
     draft.rows_read = await versions.restore(
         context.store, draft.space, version, rows.SOURCE, columns
     )
-
-
-async def _read_publication(
-    context: PushContext,
-    request: CheckedRequest,
-    publication: Publication,
-    located: LocatedSource,
-    space: Workspace,
-    reader: BaselineReader,
-    loader: Loader,
-) -> Draft:
-    loaded, columns = await loader.load_as_found()
-    if located.id:
-        await reader.fetch(was_small=False)
-    schema, name = split_table(request.target)
-    schema, name = schema or "Extract", name or "Extract"
-    model = Model.of(publication.document) if publication.document else None
-    remembered = reader.remembered_user_column(schema, name)
-    known = remembered if any(column.name == remembered for column in columns) else None
-    layout = describe(schema, name, columns, model, (request.target.user_column, known))
-    baseline = await reader.conclude_publication(layout)
-    draft = Draft(request, space, baseline, await holds_on(context, request, baseline))
-    draft.key, draft.warnings = key_columns(request, columns), list(publication.warnings)
-    _note_load(draft, loaded)
-    return draft
 
 
 async def read_visible_users(context: PushContext, draft: Draft) -> bool:

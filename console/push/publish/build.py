@@ -68,7 +68,7 @@ def build(
     """Write `out` whole or not at all. It may be the model itself."""
     model = read_model(into, str(into)) if into else None
     notes: list[str] = []
-    with _workshop(out) as (connection, data):
+    with _scratch_database(out) as (connection, data):
         if model:
             steps = _steps_from(model, connection, data, (fact, entitlement), report)
         else:
@@ -77,8 +77,8 @@ def build(
                 _Step(_table(SCHEMA, ENTITLEMENT), entitlement),
             ]
         # A mistake in the second source must not cost the hours that the first one takes.
-        late = steps[-1]
-        sources.check(connection, late.input.source, late.columns, late.input.types)
+        last = steps[-1]
+        sources.check(connection, last.input.source, last.columns, last.input.types)
         tables = [_load(connection, step, report, notes, allow_empty) for step in steps]
         connection.catalog.detach_database(_DATABASE)
         _save(data, model, out, report)
@@ -92,7 +92,7 @@ def _table(schema: str, name: str) -> TableName:
 
 
 @contextmanager
-def _workshop(out: Path) -> Iterator[tuple[Connection, Path]]:
+def _scratch_database(out: Path) -> Iterator[tuple[Connection, Path]]:
     """An empty database beside `out`: that disk has room for the result, and /tmp may not."""
     try:
         with (

@@ -58,7 +58,7 @@ async def require_current(context: PushContext, draft: Draft) -> None:
         table = await pushed_tables.find(db, baseline.table)
         last = await pushes.last_change(db, table.id) if table else None
         baseline.version = await pushed_tables.latest_version(db, table.id) if table else None
-    if last and last.id != baseline.generation:
+    if last and last.id != baseline.last_change:
         raise StaleError(f"Push {last.id} changed the table after the preview. {again}")
     honoured = {hold.id for hold in draft.holds}
     if draft.request.mode != "delete" and any(

@@ -60,8 +60,9 @@ def tally_users(
         f"SELECT {header.user} AS name, greatest(delta, 0) AS gained, "
         f"greatest(-delta, 0) AS lost, 0 AS rows_after FROM {CHANGES}"
     ]
-    has_rows = table and header.user_column
-    if has_rows and header.user_column:
+    rows_after = "CAST(NULL AS BIGINT)"
+    if table and header.user_column:
+        rows_after = "sum(rows_after)"
         parts.append(f"SELECT {rows.as_text(header.user_column)}, 0, 0, 1 FROM {table}")
     is_unknown = "false"
     if site_users:
@@ -74,8 +75,7 @@ def tally_users(
         connection,
         USERS,
         f"SELECT *, coalesce({is_unknown}, false) AS is_unknown FROM ("
-        "SELECT name, sum(gained) AS gained, sum(lost) AS lost, "
-        f"{'sum(rows_after)' if has_rows else 'CAST(NULL AS BIGINT)'} AS rows_after "
+        f"SELECT name, sum(gained) AS gained, sum(lost) AS lost, {rows_after} AS rows_after "
         f"FROM ({' UNION ALL '.join(parts)}) AS parts GROUP BY name) AS sums",
     )
     counts = ", ".join(

@@ -41,7 +41,7 @@ class Route(Struct, frozen=True):
     id: str = ""
     name: str = ""
     file: str = ""
-    # Several have the table, and only their order says which file is this one's.
+    # Several connections have the table, so this one's file is known only from their order.
     is_ambiguous: bool = False
 
 
@@ -139,7 +139,7 @@ def tables_named(tables: Sequence[N], target: Target) -> list[N]:
 
 def modelled_columns(table: TableShape, remembered: Sequence[HyperColumn]) -> list[HyperColumn]:
     """A .tds gives only families of types, so the exact ones of the last push come first."""
-    # One that was saved without its column records leaves out types, and whole columns too.
+    # A .tds that was saved without its column records leaves out types, and whole columns too.
     if not all(each.datatype for each in table.columns):
         return list(remembered)
     exact = {column.name: column for column in remembered}

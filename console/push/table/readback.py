@@ -58,7 +58,7 @@ def too_large(limit: int) -> str:
 
 
 def size_problem(asset: ServerAsset, limit: int) -> str | None:
-    """Why not even to try. REST rounds a size, and never gives less than 1 MB."""
+    """Why a download is not worth trying. REST rounds a size, and never gives less than 1 MB."""
     is_large = (asset.size_mb or 0) > max(limit / MEGABYTE, 1)
     return too_large(limit) if is_large or not limit else None
 
