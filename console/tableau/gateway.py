@@ -190,9 +190,8 @@ class Gateway:
         After `OutcomeUnknownError` or a cancellation the server may have accepted it. After any
         other error, it surely has not accepted this call.
         """
-        channel = self._channel(site)
         return await writes.submit_update(
-            channel, datasource_id, connection_id, request_id, actions, upload_id
+            self._channel(site), datasource_id, connection_id, request_id, actions, upload_id
         )
 
     async def wait_for_job(self, site: str, job_id: str, *, timeout: float) -> Job:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+from msgspec.structs import replace
+
 from console.client.estate import Counts
 from console.client.pulls import Progress, PullState, Trigger
 from console.pull.context import PullContext
@@ -59,20 +61,13 @@ class DeepProgress:
         if not counts.queued:
             return None
         trigger = self.runs[0].trigger if self.runs else self.cause[0]
-        progress = (self._pace or RecentRate(self._done)).progress(
-            trigger, phase, self._done, self._done + counts.queued
-        )
+        pace = self._pace or RecentRate(self._done)
+        progress = pace.progress(trigger, phase, self._done, self._done + counts.queued)
         if not is_initial:
             return progress
         # What was done before a restart counts too.
-        return Progress(
-            trigger="initial",
-            phase=phase,
-            done=counts.assets - counts.queued,
-            total=counts.assets,
-            per_second=progress.per_second,
-            seconds_left=progress.seconds_left,
-        )
+        done = counts.assets - counts.queued
+        return replace(progress, trigger="initial", done=done, total=counts.assets)
 
     def _reprocesses_of(self, key: int) -> list[PullRun]:
         return [run for run, keys in self._reprocesses.items() if key in keys]
