@@ -9,8 +9,8 @@ from console.client.events import Level
 from console.config.environment import Environment
 from console.config.file import ConfigFile
 from console.errors import TabopsError
-from console.pull.deep.parsers import Parsers
-from console.pull.deep.questions_first import QuestionsFirst
+from console.pull.parsers import Parsers
+from console.pull.questions_first import QuestionsFirst
 from console.store.database import Store
 from console.tableau.gateway import Gateway, Gateways
 from console.tableau.pace import scaled

@@ -12,9 +12,9 @@ from console.config.file import ConfigFile
 from console.documents import model
 from console.errors import InputError, TabopsError
 from console.pull.context import PullResources
-from console.pull.deep.parsers import Parsers
-from console.pull.deep.questions_first import QuestionsFirst
 from console.pull.environment import EnvironmentPulls
+from console.pull.parsers import Parsers
+from console.pull.questions_first import QuestionsFirst
 from console.store import environments, pulls, queue
 from console.store.database import Store, StoreError
 from console.tableau.gateway import Gateways

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from console.pull.deep.parsers import ParseAbortedError, Parsers
+from console.pull.parsers import ParseAbortedError, Parsers
 
 
 @pytest.fixture

@@ -34,7 +34,7 @@ def ids(engine, condition):
 
 def workers(engine):
     children = psutil.Process(engine.call(Hello()).pid).children()
-    return [child for child in children if "console.pull.deep.parse_worker" in child.cmdline()]
+    return [child for child in children if "console.pull.parse_worker" in child.cmdline()]
 
 
 def test_a_restart_downloads_nothing_and_hides_nothing(engine, make_sandbox):

@@ -1,6 +1,6 @@
 import asyncio
 
-from console.pull.deep.questions_first import QuestionsFirst
+from console.pull.questions_first import QuestionsFirst
 
 
 async def test_work_waits_for_the_last_question():

@@ -10,7 +10,7 @@ from console.documents.examination import Examination, StoredAsset, content_dige
 from console.documents.model import DocumentError
 from console.errors import TabopsError
 from console.pull.context import PullContext, backoff, explained
-from console.pull.deep.parsers import ParseAbortedError
+from console.pull.parsers import ParseAbortedError
 from console.store import inspections
 from console.store.database import StoreError
 from console.store.queue import QueuedPull, QueuePriority

@@ -15,7 +15,7 @@ from contextlib import suppress
 from typing import TypeVar, cast
 
 from console.errors import TabopsError
-from console.pull.deep import parse_worker
+from console.pull import parse_worker
 from console.units import format_duration
 
 T = TypeVar("T")
