@@ -47,6 +47,7 @@ def _reading_option(flag: str, value: str, meaning: str) -> Decorator:
 @secret_options("entitlement-url", "another URL for the entitlement query")
 @_reading_option("--sheet", "NAME", "Sheet of an xlsx file.")
 @_reading_option("--source-table", "NAME", "Table of a .hyper file.")
+@_reading_option("--encoding", "NAME", "Encoding of a CSV. Default: detected.")
 @_reading_option("--date-order", "dmy|mdy", "How to read 01/02/2026.")
 @_reading_option("--decimal-mark", ".|,", "How to read 1.234.")
 @click.option(
@@ -124,6 +125,7 @@ def _input(table: str, given: dict[str, Any], stack: ExitStack) -> "Input":
     reading = ReadOptions(
         sheet=_setting(table, "sheet", given),
         table=_setting(table, "source_table", given),
+        encoding=_setting(table, "encoding", given),
         date_order=_setting(table, "date_order", given),
         decimal_mark=_setting(table, "decimal_mark", given),
     )

@@ -23,6 +23,7 @@ reading_options = options(
     click.option("--date-column", metavar="COLUMN", help="The date that --window goes by."),
     click.option("--sheet", metavar="NAME", help="The sheet of an xlsx file."),
     click.option("--source-table", metavar="SCHEMA.TABLE", help="The table of a .hyper file."),
+    click.option("--encoding", metavar="NAME", help="Of a CSV. Default: detected."),
     click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="For dates like 1/2/26."),
     click.option("--decimal-mark", type=click.Choice([".", ","]), help="For numbers like 1,234."),
     click.option(

@@ -91,3 +91,16 @@ async def test_the_screen_pages_filters_sorts_and_shows_notes(tabops, monkeypatc
         assert "Nobody" not in console.text
         console.app.open("history")
         await console.sees("Nothing has been pulled yet")
+
+
+@pytest.mark.parametrize("spec", TABLES.values(), ids=TABLES)
+def test_every_spec_fits_its_call_and_its_rows(spec):
+    takes = set(spec.call.__struct_fields__)
+    assert takes >= {*spec.arguments, *spec.flags}
+    named = {column.cell for column in spec.columns if isinstance(column.cell, str)}
+    assert all(hasattr(spec.row_type, name) for name in {*named, spec.id_field})
+    if spec.is_paged:
+        assert takes >= {"limit", "text"}
+        assert takes >= {"sort", "descending"} or not any(column.sort for column in spec.columns)
+    if spec.key:
+        spec.call()  # A key opens the screen with no fields, so the call may require none.

@@ -17,22 +17,23 @@ APPLIED: dict[Applied, Text] = {
     "no": line("The server's table did not change."),
     "unknown": line("It is not known yet whether the server's table changed.", WARNING),
 }
-# The engine's messages name the command line's flags. These are the push form's fields for them.
+# The push form's field for each setting. The engine's messages name the setting by its flag.
 _FIELDS = {
-    "--allow-empty": "Empty source",
-    "--allow-extra-columns": "Extra columns",
-    "--date-order": "Date order",
-    "--decimal-mark": "Decimal mark",
-    "--sheet": "Sheet or table",
-    "--source-table": "Sheet or table",
-    "--key": "Key",
-    "--where": "Where",
-    "--mode": "Mode",
+    "allow_empty": "Empty source",
+    "allow_extra_columns": "Extra columns",
+    "date_order": "Date order",
+    "decimal_mark": "Decimal mark",
+    "encoding": "Encoding",
+    "sheet": "Sheet or table",
+    "source_table": "Sheet or table",
+    "key": "Key",
+    "where": "Where",
+    "mode": "Mode",
 }
 
 
-def in_console_terms(message: str) -> str:
-    named = [f"{flag} is the field {label}" for flag, label in _FIELDS.items() if flag in message]
+def with_form_fields(message: str, remedy: Sequence[str]) -> str:
+    named = [f"--{s.replace('_', '-')} is the field {_FIELDS[s]}" for s in remedy if s in _FIELDS]
     return f"{message} On the push form, {' and '.join(named)}." if named else message
 
 

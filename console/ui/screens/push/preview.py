@@ -18,7 +18,7 @@ from console.ui.kit.table import Table
 from console.ui.kit.tabs import Tabs
 from console.ui.kit.text import BAD, STRONG, WARNING, block, joined, line
 from console.ui.screens.push.changes import ChangesOf, RowTable, UserTable
-from console.ui.screens.push.formatting import LOSS, in_console_terms, row_counts
+from console.ui.screens.push.formatting import LOSS, row_counts, with_form_fields
 from console.ui.screens.push.page import (
     PushingPage,
     ReasonPrompt,
@@ -190,12 +190,13 @@ def _describe(preview: Preview, notice: str) -> list[Paragraph]:
     )
     source = f"{preview.source}, {counted(preview.rows, 'row')}, {preview.mode}"
     is_blind = preview.baseline.kind == "none"
+    stops = [with_form_fields(guard.message, guard.remedy) for guard in preview.guards]
     return [
         *facts(
             Fact("Note", block(notice, WARNING)),
             Fact("Read-only", preview.read_only and read_only_reason(preview.environment)),
         ),
-        *(Fact("Stopped", block(in_console_terms(guard.message), BAD)) for guard in preview.guards),
+        *(Fact("Stopped", block(stop, BAD)) for stop in stops),
         *facts(
             Fact("Waiting", preview.guards and _waiting(preview)),
             Fact("Next", preview.guards and _ways_on(preview)),

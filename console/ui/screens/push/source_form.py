@@ -12,7 +12,7 @@ from console.ui.kit.fields import Choice, FormField, TextField, Toggle
 from console.ui.kit.keys import Key
 from console.ui.kit.reader import Fact, Paragraph, Reader, facts
 from console.ui.kit.text import BAD, MUTED, block, line
-from console.ui.screens.push.formatting import in_console_terms
+from console.ui.screens.push.formatting import with_form_fields
 from console.ui.screens.push.page import PushingPage
 from console.ui.screens.push.preparing import PreviewRequest
 from console.ui.screens.push.preview import open_preview
@@ -54,6 +54,10 @@ class SourceForm(PushingPage):
         self._key = TextField(placeholder="the target's; or columns, with commas")
         self._where = TextField(placeholder="optional, such as region = EMEA")
         self._sheet = TextField(placeholder="only if the file has several sheets or tables")
+        self._encoding = TextField(placeholder="detected; or a name such as windows-1250")
+        self._encoding_row = FormField("Encoding", self._encoding)
+        # It is rarely needed, so it appears only once an error advises it.
+        self._encoding_row.display = False
         self._dates = Choice(list(_DATE_ORDERS))
         self._decimals = Choice(list(_DECIMAL_MARKS))
         self._extra = Toggle("leave out columns that the table lacks")
@@ -70,6 +74,7 @@ class SourceForm(PushingPage):
         yield self._key_row
         yield self._where_row
         yield FormField("Sheet or table", self._sheet)
+        yield self._encoding_row
         yield FormField("Date order", self._dates)
         yield FormField("Decimal mark", self._decimals)
         yield FormField("Extra columns", self._extra)
@@ -82,9 +87,9 @@ class SourceForm(PushingPage):
         try:
             await open_preview(self.app, self._order())
         except TabopsError as error:
-            self._advice.show(
-                block(in_console_terms(str(error)), BAD), title="No preview", rewind=True
-            )
+            self._encoding_row.display |= "encoding" in error.remedy
+            advice = block(with_form_fields(str(error), error.remedy), BAD)
+            self._advice.show(advice, title="No preview", rewind=True)
 
     def _advise(self) -> None:
         typed, mode = self._file.value, self._mode.value
@@ -119,6 +124,7 @@ class SourceForm(PushingPage):
             "mode": mode != self._target.mode and mode,
             "key": self._key_row.display and names_in(self._key.value),
             "source_table" if is_hyper else "sheet": self._sheet.value.strip(),
+            "encoding": self._encoding.value.strip(),
             "date_order": _DATE_ORDERS[self._dates.value],
             "decimal_mark": _DECIMAL_MARKS[self._decimals.value],
             "guards": {name: True for name, is_on in allowed.items() if is_on},
