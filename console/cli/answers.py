@@ -1,5 +1,7 @@
 """What the commands that answer questions have in common."""
 
+import sys
+from console.export import write_csv
 import os
 from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
@@ -27,7 +29,7 @@ def format_options(command: Callable[..., None]) -> Callable[..., None]:
     """Adds --json and --csv, which reach the command as `form`."""
 
     @output.json_option
-    @output.csv_option
+    @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
     @wraps(command)
     def with_form(as_json: bool, as_csv: bool, **arguments: Any) -> None:
         if as_json and as_csv:
@@ -41,7 +43,7 @@ def print_rows(form: Format, rows: Iterable[object], columns: Sequence[str]) -> 
     if form == "json":
         output.print_json(list(rows))
     else:
-        output.print_csv(rows, columns)
+        write_csv(sys.stdout, rows, columns)
 
 
 def say_line(text: str, colour: str | None = None, *, bold: bool = False) -> None:

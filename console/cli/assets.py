@@ -1,4 +1,4 @@
-from typing import get_args
+from typing import Any, get_args
 
 import click
 import msgspec
@@ -35,19 +35,7 @@ _PAGE = 2000
 )
 @click.option("--reverse", is_flag=True, help="Sort the other way round.")
 @format_options
-def command(
-    environment: str | None,
-    site: str | None,
-    project: str | None,
-    kind: Kind | None,
-    failed: bool,
-    text: str,
-    deleted: bool,
-    causes: bool,
-    sort: AssetSort,
-    reverse: bool,
-    form: Format,
-) -> None:
+def command(causes: bool, sort: AssetSort, reverse: bool, form: Format, **narrowing: Any) -> None:
     """List workbooks and data sources.
 
     \b
@@ -55,16 +43,7 @@ def command(
       tabops assets prod --failed
       tabops assets --filter 'owner:ana sales' --csv > sales.csv
     """
-    wanted = AssetFilter(
-        environment=environment,
-        site=site,
-        project=project,
-        kind=kind,
-        failed=failed,
-        text=text,
-        deleted=deleted,
-    )
-    client = engine()
+    wanted, client = AssetFilter(**narrowing), engine()
     if causes:
         _print_causes(client.call(ListFailures(filter=wanted)), form)
         return

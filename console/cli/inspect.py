@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from console.cli import output
-from console.cli.answers import Format, format_options
+from console.cli.answers import Format, format_options, print_rows
 from console.errors import InputError
 from console.text import counted, plain_line
 
@@ -41,7 +41,7 @@ def command(files: tuple[str, ...], fields: bool, form: Format) -> None:
     if form == "json":
         output.print_json(reports)
     elif form == "csv":
-        output.print_csv((row for each in reports for row in _csv_rows(each)), _CSV_COLUMNS)
+        print_rows(form, (row for each in reports for row in _csv_rows(each)), _CSV_COLUMNS)
     else:
         for number, each in enumerate(each for each in reports if not each["error"]):
             if number:
@@ -109,10 +109,8 @@ def _show_source(source: Report, fields: bool) -> None:
     ]
     lines += [f"filter: {each['field']} keeps {each['rule']}" for each in source["filters"]]
     for query in source["custom_sql"]:
-        lines.append(
-            f"custom SQL: {query['name']}"
-            + (f" (unresolved: {query['unresolved']})" if query["unresolved"] else "")
-        )
+        cause = f" (unresolved: {query['unresolved']})" if query["unresolved"] else ""
+        lines.append(f"custom SQL: {query['name']}{cause}")
         lines += _indented(query["sql"]) if fields else []
     calculated = sum(each["kind"] == "calculation" for each in source["fields"])
     unused = sum(each["usage"] == "unused" for each in source["fields"])

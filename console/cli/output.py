@@ -12,7 +12,6 @@ from console.export import to_json, write_csv
 from console.text import plain_block, plain_line
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-csv_option = click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 
 # What is being done, how much of it is done, and out of how much.
 Report = Callable[[str, float, float | None], None]
@@ -28,10 +27,6 @@ def note(text: str) -> None:
 
 def print_json(value: object) -> None:
     click.echo(to_json(value))
-
-
-def print_csv(rows: Iterable[object], columns: Sequence[str]) -> None:
-    write_csv(sys.stdout, rows, columns)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -1,8 +1,7 @@
 import click
 
 from console.cli import output
-from console.cli.engine import engine
-from console.cli.following import following_pulls
+from console.cli.engine import engine, following_pulls
 from console.client.pulls import ListEnvironments, Pull, StartPull
 from console.text import counted
 

@@ -39,11 +39,10 @@ def command(
     """
     with pushing.reporting(flags):
         settings, client, upload = as_settings(given), engine(), None
-        if file:
-            sent = (
-                client.upload(sys.stdin.buffer) if file == "-" else client.upload_file(Path(file))
-            )
-            upload = sent.id
+        if file == "-":
+            upload = client.upload(sys.stdin.buffer).id
+        elif file:
+            upload = client.upload_file(Path(file)).id
         request = PushRequest(
             target=target,
             settings=settings,

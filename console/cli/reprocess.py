@@ -1,10 +1,10 @@
 from contextlib import nullcontext
+from typing import Any
 
 import click
 
 from console.cli import output
-from console.cli.engine import engine
-from console.cli.following import following_pulls
+from console.cli.engine import engine, following_pulls
 from console.client.estate import AssetFilter
 from console.client.pulls import Reprocess
 from console.text import counted
@@ -21,18 +21,7 @@ from console.text import counted
 @click.option("--site", metavar="CONTENT_URL", help="Only on this site.")
 @click.option("--wait", is_flag=True, help="Return when they have finished.")
 @output.json_option
-def command(
-    ids: tuple[str, ...],
-    failed: bool,
-    cause: str | None,
-    project: str | None,
-    text: str,
-    everything: bool,
-    environment: str | None,
-    site: str | None,
-    wait: bool,
-    as_json: bool,
-) -> None:
+def command(ids: tuple[str, ...], everything: bool, wait: bool, as_json: bool, **by: Any) -> None:
     """Download and inspect assets again, ahead of the backlog.
 
     Options narrow one another. With --wait the exit code is 0 even if single assets failed.
@@ -42,19 +31,13 @@ def command(
       tabops reprocess --failed --wait
       tabops reprocess --project Finance/Reports --env prod
     """
-    if not (ids or failed or cause or project or text.strip() or everything):
+    named = [part for typed in ids for part in typed.replace(",", " ").split()]
+    wanted = AssetFilter(ids=named if ids else None, **by)
+    is_narrowed = wanted.failed or wanted.cause or wanted.project or wanted.text.strip()
+    if not (ids or everything or is_narrowed):
         raise click.UsageError("Name the assets: give ids, --failed, --project, --filter or --all.")
-    wanted = AssetFilter(
-        environment=environment,
-        site=site,
-        project=project,
-        text=text,
-        failed=failed,
-        cause=cause,
-        ids=[part for typed in ids for part in typed.replace(",", " ").split()] if ids else None,
-    )
     client = engine()
-    with following_pulls(client, environment) if wait else nullcontext():
+    with following_pulls(client, wanted.environment) if wait else nullcontext():
         reply = client.call(Reprocess(filter=wanted, wait=wait))
     assets = counted(reply.queued, "asset")
     if as_json:

@@ -35,9 +35,8 @@ def command(
         _list_versions(target, flags.as_json)
         return
     with pushing.reporting(flags):
-        request = PushRequest(
-            target=target, settings=as_settings(given), rollback=True, version=version
-        )
+        settings = as_settings(given)
+        request = PushRequest(target=target, settings=settings, rollback=True, version=version)
         pushing.push(engine(), request, flags)
 
 

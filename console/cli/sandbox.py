@@ -3,13 +3,13 @@ import signal
 import tempfile
 import threading
 from contextlib import ExitStack
-from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from console.cli import sandbox_options as shared
+from console.cli import options as shared
 from console.cli.output import json_option, say
 from console.config.secrets import SecretRef
 from console.errors import InputError
@@ -23,23 +23,6 @@ if TYPE_CHECKING:
 _DEFAULT_ASSETS = 100
 _DEFAULT_FACT_ROWS = 10_000
 _FILE = click.Path(dir_okay=False, resolve_path=True, path_type=Path)
-
-
-@dataclass
-class _Options:
-    port: int
-    assets: int | None
-    seed: int
-    content: Path | None
-    latency: float | None
-    fact_rows: int | None
-    sites: tuple[str, ...]
-    cloud: bool
-    repository: bool
-    certificate: Path | None
-    token_file: Path | None
-    faults: tuple[str, ...]
-    as_json: bool
 
 
 @click.command("sandbox")
@@ -67,7 +50,7 @@ def command(**given: Any) -> None:
       tabops sandbox --assets 10000 --latency 100ms --repository --json
       tabops sandbox --content ~/workbooks --fault failure_rate=0.2 --fault session_seconds=5
     """
-    options, stop = _Options(**given), threading.Event()
+    options, stop = SimpleNamespace(**given), threading.Event()
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     with ExitStack() as stack:
@@ -88,11 +71,11 @@ def command(**given: Any) -> None:
         stop.wait()
 
 
-def _is_showcase(options: _Options) -> bool:
+def _is_showcase(options: SimpleNamespace) -> bool:
     return options.assets is None and options.content is None and options.fact_rows is None
 
 
-def _start(stack: ExitStack, options: _Options) -> "Sandbox":
+def _start(stack: ExitStack, options: SimpleNamespace) -> "Sandbox":
     from console.sandbox import Sandbox
 
     if options.cloud and options.repository:
@@ -144,7 +127,7 @@ def _keep_token(sandbox: "Sandbox", path: Path) -> str:
     return str(path)
 
 
-def _add_live_source(sandbox: "Sandbox", options: _Options) -> dict[str, str | None]:
+def _add_live_source(sandbox: "Sandbox", options: SimpleNamespace) -> dict[str, str | None]:
     if _is_showcase(options):
         from console.sandbox.showcase import add_showcase
 

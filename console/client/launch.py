@@ -59,14 +59,9 @@ def _is_alive(pid: int) -> bool:
 
 def _require_owner(home: Home) -> None:
     """An operator must not put an engine of their own in the place of a shared one."""
-    folders = [home.data]
-    if home.socket.parent != home.data:
-        # A shared socket belongs to a home that exists already.
-        is_foreign = not home.data.is_dir()
-        folders.append(home.socket.parent)
-    else:
-        is_foreign = False
-    for folder in filter(os.path.isdir, folders):
+    # A shared socket belongs to a home that exists already.
+    is_foreign = home.socket.parent != home.data and not home.data.is_dir()
+    for folder in filter(os.path.isdir, {home.data, home.socket.parent}):
         is_public = folder != home.data and os.access(folder, os.W_OK) and os.geteuid() != 0
         is_foreign |= folder.stat().st_uid != os.geteuid() and not is_public
     if is_foreign:

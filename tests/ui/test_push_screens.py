@@ -8,7 +8,7 @@ import pytest
 from console.client.holds import ListHolds
 from console.client.targets import GetTarget, ListTargets
 from console.sandbox import Design
-from tests.support.pushing import LONG_AGO, STAFF, Table, running_site
+from tests.support.pushing import LONG_AGO, STAFF, Table, as_csv, running_site
 from tests.support.sandbox import environment_for
 from tests.support.snapshots import named
 from tests.support.ui import both_sizes, console_on
@@ -125,6 +125,20 @@ async def test_bad_sources_say_what_to_do_and_keep_the_form(site, tmp_path):
         await console.press("escape", *["down"] * 5, "space", "enter")
         await console.sees("2 granted, 2 revoked")
     assert table.holds(STAFF)
+
+
+async def test_an_error_points_at_the_field_that_mends_it(site, tmp_path):
+    add_table(site, "polish")
+    rows = [*STAFF, ("Ťana", "NA")]
+    (tmp_path / "hr.csv").write_bytes(as_csv(rows).encode("cp1250"))
+    async with console_on(site.tabops) as console:
+        await choose(console, "polish")
+        await console.press("enter")
+        assert "Encoding" not in console.text
+        await console.press(*"hr.csv", "enter")
+        await console.sees("is the field Encoding")
+        await console.press(*["down"] * 3, *"windows-1250", "enter")
+        await console.sees("1 granted, 0 revoked", "Ťana")
 
 
 async def test_a_delete_by_condition_needs_no_file(site):

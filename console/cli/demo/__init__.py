@@ -2,10 +2,11 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
-from console.cli import sandbox_options as shared
+from console.cli import options as shared
 
 
 @click.command("demo")
@@ -14,13 +15,7 @@ from console.cli import sandbox_options as shared
 @shared.latency_option
 @shared.fact_rows_option
 @click.option("--detach", is_flag=True, help="Leave the demo running and open no console.")
-def command(
-    content: Path | None,
-    assets: int | None,
-    latency: float | None,
-    fact_rows: int | None,
-    detach: bool,
-) -> None:
+def command(content: Path | None, detach: bool, **sizes: Any) -> None:
     """Try tabops on a stand-in Tableau, with no set-up.
 
     Quitting the console ends the demo. Closing the terminal does not: run this again to go back.
@@ -35,7 +30,7 @@ def command(
     from console.cli.demo import visit
     from console.cli.demo.stage import Options
 
-    options = Options(str(content) if content else None, assets, latency, fact_rows)
+    options = Options(str(content) if content else None, **sizes)
     if detach:
         visit.detach(options)
     elif sys.stdin.isatty() and sys.stdout.isatty():

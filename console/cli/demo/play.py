@@ -94,17 +94,15 @@ def _push(client: Client, home: Home) -> None:
 def play(options: Options) -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
+    options = options._replace(latency=options.latency or 0)
     if options.assets is None and not options.content:
         options = options._replace(assets=_ASSETS)
     say("There is no terminal, so the demo plays as text. In a terminal it opens the console.\n")
     with ExitStack() as stack:
-        home = Home.at(
-            Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tabops-demo-")))
-        )
+        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="tabops-demo-"))
+        home = Home.at(Path(folder))
         home.create()
-        sandboxes = stack.enter_context(
-            stage(home, options._replace(latency=options.latency or 0), "1h")
-        )
+        sandboxes = stack.enter_context(stage(home, options, "1h"))
         stack.callback(launch.stop, home)
         client = launch.connect(home)
         _pull(client)

@@ -1,6 +1,6 @@
 """A pane that describes the row under a table's cursor."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Hashable
 from typing import Generic
 
 from console.ui.kit.live import Follower
@@ -15,11 +15,11 @@ class Detail(Reader, Generic[Row]):
         self,
         title: str,
         describe: Callable[[Row], Awaitable[Content]],
-        identity: Callable[[Row], object],
+        identity: Callable[[Row], Hashable],
     ) -> None:
         super().__init__(title, classes="detail")
         self._describe = describe
-        self._identity = identity
+        self.identity = identity
         self._row: Row | None = None
         self._described: object = None
         self._follower: Follower | None = None
@@ -39,6 +39,6 @@ class Detail(Reader, Generic[Row]):
         row = self._row
         content = "" if row is None else await self._describe(row)
         if row is self._row:
-            identity = None if row is None else self._identity(row)
+            identity = None if row is None else self.identity(row)
             self.show(content, rewind=identity != self._described)
             self._described = identity

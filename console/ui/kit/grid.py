@@ -116,11 +116,6 @@ class Grid(Pane, Generic[Row]):
         shown = self._list.select(self.view)
         self._accept(Window(shown, 0, len(shown)))
 
-    def fail(self, reason: str) -> None:
-        """Show why there are no rows."""
-        self._error = reason
-        self._accept(Window((), 0, 0))
-
     def reload(self, *, rewind: bool = False, find: Hashable | None = None) -> None:
         """Read the rows again. The cursor goes to the top, or to the id `find`, or stays."""
         self._rewinds, self._wanted = rewind, find
@@ -279,7 +274,8 @@ class Grid(Pane, Generic[Row]):
         except TabopsError as error:
             # Through an outage the last rows stay, under a banner that says so.
             if not (self.total and isinstance(error, EngineUnreachableError)):
-                self.fail(str(error))
+                self._error = str(error)
+                self._accept(Window((), 0, 0))
         if self.current is not None or not self.total or self.app.outage:
             self._is_fresh.set()
 

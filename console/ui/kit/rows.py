@@ -88,7 +88,7 @@ class ListSource(Generic[Row]):
 
     def select(self, view: View) -> Sequence[Row]:
         rows = self.rows
-        typed = parse_filter(view.text, {column.title.casefold() for column in self._columns})
+        typed = parse_filter(view.text, {column.title.lower() for column in self._columns})
         if typed.terms:
             self._texts = {self._row_id(row): self._text_of(row) for row in rows}
             rows = [row for row in rows if typed.matches(self._texts[self._row_id(row)][1])]
@@ -103,8 +103,12 @@ class ListSource(Generic[Row]):
     def _text_of(self, row: Row) -> tuple[Row, dict[str, str]]:
         """A row's text is kept, so that each key typed in the filter need not draw it again."""
         known = self._texts.get(self._row_id(row))
-        return known if known and known[0] is row else (row, self._cells(row))
+        if known and known[0] is row:
+            return known
+        return row, {title: text.casefold() for title, text in cells_of(row, self._columns).items()}
 
-    def _cells(self, row: Row) -> dict[str, str]:
-        cells = ((column.title, column.cell(row)) for column in self._columns)
-        return {title.casefold(): "" if c is None else str(c).casefold() for title, c in cells}
+
+def cells_of(row: Row, columns: Sequence[TableColumn[Row]]) -> dict[str, str]:
+    """A row's text, by the titles of its columns in lower case."""
+    cells = ((column.title.lower(), column.cell(row)) for column in columns)
+    return {title: "" if cell is None else str(cell) for title, cell in cells}

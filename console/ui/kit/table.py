@@ -9,7 +9,7 @@ from console.text import plain_line
 from console.ui.kit.exporting import ReadRows, export
 from console.ui.kit.grid import Grid
 from console.ui.kit.keys import Key
-from console.ui.kit.rows import Row, View
+from console.ui.kit.rows import Row, View, cells_of
 from console.ui.kit.text import ACCENT, MUTED, WARNING, joined, line
 
 _EXPORT_PAGE = 5000
@@ -39,6 +39,7 @@ class Table(Grid[Row]):
     ]
 
     is_typing = False
+    has_filter = True
     hidden_marks = 0
     _marks: set[Hashable] | None = None
     _range_start: Hashable | None = None
@@ -98,7 +99,7 @@ class Table(Grid[Row]):
             return any(column.sort for column in self.columns)
         if action == "clear":
             return bool(self.is_typing or self.view.text or self.marks or self._has_range)
-        return True
+        return action != "filter" or self.has_filter
 
     @property
     def takes_any_key(self) -> bool:
@@ -175,8 +176,10 @@ class Table(Grid[Row]):
     def action_copy(self) -> None:
         if (row := self.current) is None:
             self.app.complain("There is no row to copy.")
+        elif self._copy:
+            self.app.copy(self._copy(row))
         else:
-            self.app.copy(self._copy(row) if self._copy else "\t".join(self._cells(row).values()))
+            self.app.copy("\t".join(cells_of(row, self.columns).values()))
 
     async def action_export(self) -> None:
         name = "-".join((self.app.top.title or "rows").lower().split())
@@ -243,12 +246,8 @@ class Table(Grid[Row]):
             order = ", descending" if view.descending else ""
             self.app.say(f"Sorted by {view.sort.title.lower()}{order}.")
 
-    def _cells(self, row: Row) -> dict[str, str]:
-        cells = ((column.title.lower(), column.cell(row)) for column in self.columns)
-        return {title: "" if cell is None else str(cell) for title, cell in cells}
-
     async def _all_cells(self) -> list[dict[str, str]]:
-        return [self._cells(row) for row in await self._all_rows()]
+        return [cells_of(row, self.columns) for row in await self._all_rows()]
 
     async def _all_rows(self) -> Sequence[Row]:
         view = self.view

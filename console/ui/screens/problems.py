@@ -8,8 +8,7 @@ from console.ui.kit.text import BAD, WARNING, joined, line
 def problems_notice(outage: str | None, status: Status | None, notice: str) -> Notice:
     problems = [*filter(None, [outage]), *(status.problems if status else [])]
     notes = [joined(line("problem", BAD), text) for text in problems]
-    notes += [
-        joined(line("warning", WARNING), text) for text in (status.warnings if status else [])
-    ]
+    warnings = status.warnings if status else []
+    notes += [joined(line("warning", WARNING), text) for text in warnings]
     paragraphs = [*(notes or [line("All is well.")]), line(notice)]
     return Notice("Problems and warnings", line("").join(text + "\n\n" for text in paragraphs))

@@ -1,6 +1,7 @@
 """A question to type, the assets that answer it, and what the answer could not see."""
 
 import re
+from collections.abc import Sequence
 from operator import attrgetter
 from typing import Any, ClassVar
 
@@ -42,14 +43,8 @@ class QuestionField(TextField):
         return (text != "]" or bool(self.value)) and super().type_text(text)
 
 
-class AnswerTable(PlacedTable[Any]):
-    def offers(self, action: str) -> bool:
-        # `/` edits the question instead of filtering the answer.
-        return action != "filter" and super().offers(action)
-
-
 class Question(Vertical):
-    """The base of the Impact screen's tabs. Each sets its `table` and `detail`."""
+    """The base of the Impact screen's tabs. Each calls `make_table`."""
 
     app: Host  # type: ignore[assignment]
     KEYS: ClassVar[list[Key]] = [
@@ -57,16 +52,20 @@ class Question(Vertical):
         Key("/", "edit", "Type another question", "ask"),
     ]
 
-    table: AnswerTable
-    detail: Detail[Any]
-
-    def __init__(self, label: str, example: str, asking: str = "") -> None:
+    def __init__(self, label: str, example: str, detail: Detail[Any], asking: str = "") -> None:
         super().__init__()
         self.asked = asking
+        self.detail = detail
         self._field = QuestionField(asking, placeholder=example)
         self._label = label
         self._coverage = Label(classes="coverage")
         self.summary = Label(classes="summary")
+
+    def make_table(self, title: str, columns: Sequence[TableColumn[Any]], **how: Any) -> None:
+        detail = self.detail
+        self.table = PlacedTable[Any](title, columns, detail.identity, on_move=detail.follow, **how)
+        # `/` edits the question instead of filtering the answer.
+        self.table.has_filter = False
 
     def compose(self) -> ComposeResult:
         yield FormField(self._label, self._field)
@@ -106,26 +105,17 @@ def _certainty(row: Dependent) -> Text:
     return line(row.certainty, "" if row.certainty == "uses" else WARNING)
 
 
+_USES = (TableColumn("Use", _certainty, 7), *_PLACE, TableColumn("Last pull", _status, 14, drop=3))
+
+
 class UsesPane(Question):
     _PROMPT = "Type a table or a column, in any letter case, and press Enter."
 
     def __init__(self, asking: str) -> None:
-        super().__init__("Table.column", "orders.amount", asking)
+        detail = Detail[Dependent]("From the column to each sheet", self._chains, _key)
+        super().__init__("Table.column", "orders.amount", detail, asking)
         self._names_servers = False
-        self.detail = Detail[Dependent]("From the column to each sheet", self._chains, _key)
-        columns = (
-            TableColumn("Use", _certainty, 7),
-            *_PLACE,
-            TableColumn("Last pull", _status, 14, drop=3),
-        )
-        self.table = AnswerTable(
-            "Depends on it",
-            columns,
-            _key,
-            source=self._read,
-            topics=("assets", "targets"),
-            on_move=self.detail.follow,
-        )
+        self.make_table("Depends on it", _USES, source=self._read, topics=("assets", "targets"))
         self.table.with_marks().with_copy(_id).with_export("impact", USE_COLUMNS, self._report)
 
     async def _read(self, view: View, offset: int, limit: int, locate: Any) -> Window[Any]:
@@ -191,16 +181,8 @@ class SearchPane(Question):
     _PROMPT = "Type words to find in names, formulas and SQL, and press Enter."
 
     def __init__(self) -> None:
-        super().__init__("Words", "ismemberof finance")
-        self.detail = Detail[Hit]("Matches", self._matches, _key)
-        self.table = AnswerTable(
-            "Holds the words",
-            _PLACE,
-            _key,
-            source=self._read,
-            topics=("assets",),
-            on_move=self.detail.follow,
-        )
+        super().__init__("Words", "ismemberof finance", Detail("Matches", self._matches, _key))
+        self.make_table("Holds the words", _PLACE, source=self._read, topics=("assets",))
         self.table.with_marks().with_copy(_id).with_export("search", HIT_COLUMNS, self._report)
 
     async def _read(self, view: View, offset: int, limit: int, locate: Any) -> Window[Any]:

@@ -10,11 +10,12 @@ from console.ui.kit.reader import Fact, Paragraph
 from console.ui.kit.rows import TableColumn, View, Window
 from console.ui.kit.text import MUTED, WARNING, line
 from console.ui.widgets import placed
-from console.ui.widgets.questions import AnswerTable, Question
+from console.ui.widgets.questions import Question
 
 # Listing fields opens each asset's document, so the screen stops here and the export does not.
 _ASSETS_SHOWN = {True: 200, False: 5000}
 
+_NONE = "Nothing is unused."
 _USAGE = TableColumn[Idle](
     "Usage", lambda row: line(row.usage, WARNING if row.usage == "unused" else MUTED), 7
 )
@@ -24,21 +25,15 @@ _ASSET = TableColumn[Idle]("Asset", lambda row: row.name, 20, grow=3, most=50)
 
 class UnusedPane(Question):
     def __init__(self, *, of_fields: bool) -> None:
-        super().__init__("Narrow to", "part of a name, project or owner")
+        detail = Detail("Why", _why, _identity)
+        detail.add_class("brief")
+        super().__init__("Narrow to", "part of a name, project or owner", detail)
         self._of_fields = of_fields
         self._is_wanted = False
-        self.detail = Detail[Idle]("Why", _why, _identity)
-        self.detail.add_class("brief")
         first = (_FIELD, _ASSET) if of_fields else (placed.NAME,)
-        self.table = AnswerTable(
-            "Fields and parameters" if of_fields else "Published data sources",
-            (_USAGE, *first, placed.OWNER, placed.PROJECT, placed.ENVIRONMENT),
-            _identity,
-            source=self._read,
-            topics=("pulls",),
-            empty="Nothing is unused.",
-            on_move=self.detail.follow,
-        )
+        title = "Fields and parameters" if of_fields else "Published data sources"
+        columns = (_USAGE, *first, placed.OWNER, placed.PROJECT, placed.ENVIRONMENT)
+        self.make_table(title, columns, source=self._read, topics=["pulls"], empty=_NONE)
         self.table.with_copy(lambda row: row.field or row.id)
         self.table.with_export("unused", IDLE_COLUMNS, self._report)
 

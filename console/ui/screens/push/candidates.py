@@ -1,5 +1,6 @@
 """The data sources that the pulls found, to make a target of."""
 
+import re
 from collections.abc import Callable
 from typing import Any, ClassVar
 
@@ -70,7 +71,8 @@ class CandidatesScreen(PushingPage):
 
     def action_choose(self) -> None:
         if candidate := self._candidates.current:
-            self.app.push_screen(TargetForm.new(candidate, self._on_saved))
+            name = re.sub(r"[^a-z0-9]+", "-", candidate.name.lower()).strip("-")
+            self.app.push_screen(TargetForm(name, candidate.settings, self._on_saved, candidate))
 
     async def _search(self, view: View, offset: int, limit: int, locate: Any) -> Window[Candidate]:
         found = await self.call(ListCandidates(search=view.text.strip(), limit=_MOST))

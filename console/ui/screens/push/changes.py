@@ -94,6 +94,8 @@ def _note(change: UserChange) -> Text:
 
 
 class RowTable(Table[RowChange]):
+    has_filter = False
+
     def __init__(
         self, title: str, origin: ChangesOf, names: list[str], empty: str, user: str | None = None
     ) -> None:
@@ -112,9 +114,6 @@ class RowTable(Table[RowChange]):
         )
         columns = [count, *map(column, range(len(names)))]
         super().__init__(title, columns, lambda row: tuple(row.values), source=read, empty=empty)
-
-    def offers(self, action: str) -> bool:
-        return action != "filter" and super().offers(action)
 
 
 class RowsScreen(PushingPage):

@@ -1,6 +1,7 @@
 """How pushes, their counts and their records read on every screen."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from rich.text import Text
 
@@ -42,18 +43,14 @@ def quoted(names: Iterable[str]) -> str:
     return ", ".join(f'"{name}"' for name in names)
 
 
-def gained(count: int | None) -> Text:
-    return _signed("+", count, GOOD)
-
-
-def lost(count: int | None) -> Text:
-    return _signed("-", count, LOSS)
-
-
-def _signed(sign: str, count: int | None, style: str) -> Text:
+def _signed(sign: str, style: str, count: int | None) -> Text:
     if count is None:
         return line("")
     return line(f"{sign}{count:,}", style) if count else line("0", MUTED)
+
+
+gained = partial(_signed, "+", GOOD)
+lost = partial(_signed, "-", LOSS)
 
 
 def row_counts(added: int | None, removed: int | None) -> Text:

@@ -43,29 +43,24 @@ class StageProgress:
         ]
 
     def _checklist(self, event: PushProgress | None) -> list[Text]:
-        reached = self._reached.get(event.target, 0) if event else 0
         if event is None:
-            return [line("now   Starting", f"bold {ACCENT}"), *map(_ahead, self._stages)]
+            return [_now("Starting"), *map(_ahead, self._stages)]
+        reached = self._reached.get(event.target, 0)
+        done = [line("done  ", GOOD) + line(STAGE_LABELS[each]) for each in self._stages[:reached]]
         if event.stage == "done":
             # It may have ended early, so no further stage is ticked.
-            return [
-                *map(_behind, self._stages[:reached]),
-                line("now   Finishing", f"bold {ACCENT}"),
-            ]
+            return [*done, _now("Finishing")]
         ahead = [stage for stage in self._stages[reached:] if stage != event.stage]
-        return [*map(_behind, self._stages[:reached]), _current(event), *map(_ahead, ahead)]
+        now = joined(_now(STAGE_LABELS[event.stage]), _amount(event))
+        return [*done, now, *map(_ahead, ahead)]
 
 
-def _behind(stage: Stage) -> Text:
-    return line("done  ", GOOD) + line(STAGE_LABELS[stage])
+def _now(label: str) -> Text:
+    return line(f"now   {label}", f"bold {ACCENT}")
 
 
 def _ahead(stage: Stage) -> Text:
     return line(f"      {STAGE_LABELS[stage]}", MUTED)
-
-
-def _current(event: PushProgress) -> Text:
-    return joined(line(f"now   {STAGE_LABELS[event.stage]}", f"bold {ACCENT}"), _amount(event))
 
 
 def _amount(event: PushProgress) -> Text:

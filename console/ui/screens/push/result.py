@@ -135,11 +135,8 @@ def _describe(ending: Ending) -> list[Paragraph]:
         content.append(Fact("Hold", hold if ending.held else line("None was placed.", WARNING)))
         for result in ending.results:
             said = joined(state(result.state), block(result.message))
-            content += [
-                "",
-                Fact("Target", line(result.target or "unnamed", STRONG)),
-                Fact("Outcome", said),
-            ]
+            target = line(result.target or "unnamed", STRONG)
+            content += ["", Fact("Target", target), Fact("Outcome", said)]
     notes = dict.fromkeys(note for result in _results(ending) for note in result.notes)
     return [*content, "", *(block(note, WARNING) for note in notes)] if notes else content
 

@@ -32,11 +32,9 @@ class SentPush:
 class Runs:
     def __init__(self, app: Host) -> None:
         self._app = app
-        self._latest: dict[str, SentPush] = {}
+        # The last push to each target.
+        self.latest: dict[str, SentPush] = {}
         app.subscribe(None, self._on_engine_event)
-
-    def latest(self, target: str) -> SentPush | None:
-        return self._latest.get(target)
 
     def start(self, run: SentPush, send: Callable[[], Awaitable[PushResult | Revocation]]) -> None:
         async def follow() -> None:
@@ -47,7 +45,7 @@ class Runs:
             if not run.on_news():
                 self._announce(run.title, run.ending)
 
-        self._latest.update(dict.fromkeys(run.targets, run))
+        self.latest.update(dict.fromkeys(run.targets, run))
         self._app.attempt(None, follow)
 
     def _announce(self, title: str, ending: Ending) -> None:
@@ -61,7 +59,7 @@ class Runs:
             self._app.say(f"{title}: {ending.state}. {where}", style)
 
     def _on_engine_event(self, event: Event) -> None:
-        for run in self._latest.values():
+        for run in self.latest.values():
             if run.ending is None and run.progress.note(event):
                 run.on_news()
                 return

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 from textual.app import ComposeResult
 
@@ -80,11 +80,6 @@ class TargetForm(PushingPage):
         self._result = Reader("")
         self._adapt()
         self._untouched = self._settings()
-
-    @classmethod
-    def new(cls, candidate: Candidate, on_saved: Callable[[str], None]) -> Self:
-        name = re.sub(r"[^a-z0-9]+", "-", candidate.name.lower()).strip("-")
-        return cls(name, candidate.settings, on_saved, candidate)
 
     def body(self) -> ComposeResult:
         if self._candidate:
@@ -166,14 +161,12 @@ class TargetForm(PushingPage):
             settings["guards"] = limits
         if table := self._tables.get(self._table.value):
             settings = self._old | table.settings | settings
-        variable = settings.get("source_url_env")
+        variable = settings.get("source_url_env") or ""
         return SaveTarget(
             name=self._name_field.value.strip(),
             settings=settings,
             update=self._candidate is None,
-            variables={variable: os.environ[variable]}
-            if variable and variable in os.environ
-            else {},
+            variables={variable: os.environ[variable]} if variable in os.environ else {},
         )
 
 

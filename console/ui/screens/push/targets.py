@@ -135,7 +135,7 @@ class PushScreen(PushingPage):
             return None
         if not (target := self.targets.current):
             return "There is no target under the cursor. Press a to add one."
-        if action == "reopen" and not runs_of(self.app).latest(target.name):
+        if action == "reopen" and not runs_of(self.app).latest.get(target.name):
             return f"This console has sent nothing to {target.name}. Press t for its audit trail."
         return None
 
@@ -180,7 +180,7 @@ class PushScreen(PushingPage):
             self.app.say(f"Removed {target.name}.")
 
     def action_reopen(self) -> None:
-        if run := runs_of(self.app).latest(self.subject):
+        if run := runs_of(self.app).latest.get(self.subject):
             self.app.push_screen(RunScreen(run))
 
     def action_trail(self) -> None:

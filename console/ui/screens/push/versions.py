@@ -1,6 +1,6 @@
 """The kept versions of a target's table, to roll back to."""
 
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 from textual.app import ComposeResult
 
@@ -17,30 +17,6 @@ from console.ui.screens.push.preparing import PreviewRequest
 from console.ui.screens.push.preview import open_preview
 
 
-class Kept(NamedTuple):
-    version: Version
-    # The push that made it, if that is among the latest.
-    push: PushRecord | None
-
-
-def _origin(kept: Kept) -> str:
-    version, push = kept
-    if version.origin == "found":
-        return "as found on the server"
-    if push is None:
-        return f"after push {version.push}"
-    said = f": {push.reason}" if push.reason else ""
-    return f"after push {push.id} ({action_of(push)}) by {push.by}{said}"
-
-
-_COLUMNS: list[TableColumn[Kept]] = [
-    TableColumn("Version", lambda kept: kept.version.id, 7, right=True),
-    TableColumn("Time", lambda kept: clock.minute(kept.version.at), 16),
-    TableColumn("Rows", lambda kept: f"{kept.version.rows:,}", 9, right=True),
-    TableColumn("The table", _origin, 24, grow=1),
-]
-
-
 class VersionsScreen(PushingPage):
     TITLE = "Roll back"
     KEYS: ClassVar[list[Key]] = [
@@ -50,10 +26,18 @@ class VersionsScreen(PushingPage):
     def __init__(self, target: TargetState) -> None:
         super().__init__()
         self.subject, self.environment = target.name, target.environment
+        # The latest pushes, by number.
+        self._pushes: dict[int | None, PushRecord] = {}
+        columns: list[TableColumn[Version]] = [
+            TableColumn("Version", lambda version: version.id, 7, right=True),
+            TableColumn("Time", lambda version: clock.minute(version.at), 16),
+            TableColumn("Rows", lambda version: f"{version.rows:,}", 9, right=True),
+            TableColumn("The table", self._origin, 24, grow=1),
+        ]
         self._versions = Table(
             "Kept versions: the first is the latest",
-            _COLUMNS,
-            lambda kept: kept.version.id,
+            columns,
+            lambda version: version.id,
             load=self._read,
             topics=["pushes"],
             empty="No version is kept yet: the first push makes one. Press Esc to go back.",
@@ -67,13 +51,20 @@ class VersionsScreen(PushingPage):
         return "There is no version to roll back to." if is_missing else None
 
     async def action_preview(self) -> None:
-        if kept := self._versions.current:
-            request = PushRequest(target=self.subject, rollback=True, version=kept.version.id)
+        if version := self._versions.current:
+            request = PushRequest(target=self.subject, rollback=True, version=version.id)
             await open_preview(self.app, PreviewRequest(request))
 
-    async def _read(self) -> list[Kept]:
+    async def _read(self) -> list[Version]:
         versions = await self.call(ListVersions(target=self.subject))
-        pushes = {
-            push.id: push for push in (await self.call(ListPushes(target=self.subject))).pushes
-        }
-        return [Kept(version, pushes.get(version.push or 0)) for version in versions]
+        page = await self.call(ListPushes(target=self.subject))
+        self._pushes = {push.id: push for push in page.pushes}
+        return versions
+
+    def _origin(self, version: Version) -> str:
+        if version.origin == "found":
+            return "as found on the server"
+        if (push := self._pushes.get(version.push)) is None:
+            return f"after push {version.push}"
+        said = f": {push.reason}" if push.reason else ""
+        return f"after push {push.id} ({action_of(push)}) by {push.by}{said}"
