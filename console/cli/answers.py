@@ -1,8 +1,7 @@
 """What the commands that answer questions have in common."""
 
-import sys
-from console.export import write_csv
 import os
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
 from typing import Any, Literal
@@ -13,6 +12,7 @@ from console.cli import output
 from console.client.blocking import Client
 from console.client.insight import FindAssets, Placed
 from console.errors import InputError
+from console.export import write_csv
 from console.linediff import changed_lines
 from console.text import plain_line
 

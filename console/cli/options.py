@@ -1,11 +1,12 @@
 """Options that several commands share."""
 
-from pathlib import Path
-from console.units import parse_duration
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
+
+from console.units import parse_duration
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 

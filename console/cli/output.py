@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import click
 
 from console.errors import InputError
-from console.export import to_json, write_csv
+from console.export import to_json
 from console.text import plain_block, plain_line
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
