@@ -7,6 +7,7 @@ from console.cli.answers import Format, format_options, print_rows
 from console.cli.engine import engine
 from console.client.audit import GetAccess, ListPushes, PushRecord
 from console.client.pushes import ListRowChanges, RowChange
+from console.client.reports import PUSH_COLUMNS
 from console.export import write_cells
 from console.text import plain_line
 
@@ -54,7 +55,7 @@ def command(
 def _show_trail(call: ListPushes, form: Format) -> None:
     page = engine().call(call)
     if form != "text":
-        print_rows(form, page.pushes, PushRecord.__struct_fields__)
+        print_rows(form, page.pushes, PUSH_COLUMNS)
     elif page.pushes:
         header = ("push", "started", "by", "what", "target", "state", "applied", "change", "note")
         output.print_table(header, map(_line, page.pushes))

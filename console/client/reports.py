@@ -33,6 +33,13 @@ HIT_COLUMNS = (*_HOLDER, *Match.__struct_fields__)
 IDLE_COLUMNS = Idle.__struct_fields__[1:]
 FINDING_COLUMNS = Finding.__struct_fields__[1:]
 USAGE_COLUMNS = (*_ASSET, *Column.__struct_fields__)
+# In the order that was released, since a script may read a CSV by position.
+PUSH_COLUMNS = (
+    *("id", "started_at", "finished_at", "by", "trigger", "kind", "mode", "target", "environment"),
+    *("datasource", "datasource_id", "table", "state", "applied", "exit_code", "message", "reason"),
+    *("user", "source", "source_hash", "baseline", "rows", "added", "removed", "held_rows"),
+    *("guards", "forced", "revocations_only", "request_id", "job_id", "version", "settings"),
+)
 CHANGE_COLUMNS = (
     *("revision", "at", "publisher"),
     *_HOLDER,

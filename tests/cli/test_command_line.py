@@ -9,6 +9,8 @@ import msgspec
 import pytest
 
 from console.cli.main import tabops as root
+from console.client.audit import PushRecord
+from console.client.reports import PUSH_COLUMNS
 from console.config.environment import Environment, Repository
 from console.config.settings import EngineSettings, Roles
 from console.config.target import Guards, Target
@@ -58,6 +60,10 @@ def test_every_setting_is_documented(section):
     for field in msgspec.structs.fields(section):
         family = re.sub(r"_(env|file|command)$", "_*", field.name)
         assert re.search(rf"[`.]({field.name}|{re.escape(family)})[`\] ]", manual), field.name
+
+
+def test_the_csv_of_the_audit_trail_leaves_no_field_out():
+    assert sorted(PUSH_COLUMNS) == sorted(PushRecord.__struct_fields__)
 
 
 def test_every_link_in_the_manual_leads_somewhere():

@@ -5,6 +5,7 @@ from typing import ClassVar
 from textual.app import ComposeResult
 
 from console.client.audit import PushRecord
+from console.client.reports import PUSH_COLUMNS
 from console.ui.kit.keys import Key
 from console.ui.kit.reader import Reader
 from console.ui.kit.table import Table
@@ -34,7 +35,7 @@ class AuditScreen(PushingPage):
             topics=["pushes"],
             empty="Nothing has been pushed yet. Press P to push.",
             on_move=self._describe,
-        ).with_export("audit", PushRecord.__struct_fields__)
+        ).with_export("audit", PUSH_COLUMNS)
 
     def body(self) -> ComposeResult:
         yield self.pushes
