@@ -15,7 +15,7 @@ MAX_DOCUMENT_BYTES = 256_000_000
 
 _CLIMBS_OUT = re.compile(r"^[/\\]|^[A-Za-z]:[/\\]|(?:^|[/\\])\.\.(?:[/\\]|$)")
 _DATA_FILE_STARTS = {b"Hyper": "a Hyper data file", b"%PDF": "a PDF", b"\x1f\x8b": "a gzip file"}
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, OverflowError)
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, OverflowError, NotImplementedError)
 
 
 def is_document_member(name: str, kind: str | None = None) -> bool:
@@ -27,10 +27,8 @@ def is_document_member(name: str, kind: str | None = None) -> bool:
 
 def read_xml(source: Path | bytes) -> bytes:
     """The XML of a .twb, .tds, .twbx or .tdsx, whatever it is called."""
-    if isinstance(source, bytes):
-        return _read(io.BytesIO(source))
     try:
-        with source.open("rb") as file:
+        with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
             return _read(file if file.seekable() else io.BytesIO(_read_bounded(file)))
     except FileNotFoundError:
         raise DocumentError("There is no such file. Check the path.") from None
@@ -82,7 +80,7 @@ def _read_archive(file: IO[bytes]) -> bytes:
                 )
             with archive.open(member) as content:
                 return _read_bounded(content)
-    except (*_DAMAGE, NotImplementedError) as error:
+    except _DAMAGE as error:
         raise DocumentError(
             f"The archive is damaged or cut short ({error}). Download or save it again."
         ) from None

@@ -2,13 +2,12 @@
 
 from console.documents import fields, names
 from console.documents.catalog import Catalog, Inputs, Names, is_generated
-from console.documents.conditions import condition, operands
 from console.documents.connections import read_connections
 from console.documents.filters import read_filter
 from console.documents.markup import USER, Element, child, children
 from console.documents.model import DataSource, DocumentField, Hierarchy, Join, Ref, Use, Way
 from console.documents.origins import CONSTANT, OriginReader, Origins
-from console.documents.relations import Relations, origin_relation
+from console.documents.relations import Relations, condition, operands, origin_relation
 
 COLUMN_IS_GONE = "its column is no longer in the data source"
 
@@ -34,17 +33,14 @@ class SourceReader:
         catalog.sources[name] = self._names
 
     def _declare(self) -> None:
-        known = self._names.fields
         for element in self._element.iterchildren("column"):
             name = names.plain(element.get("name", ""))
-            field = known.get(name)
-            if field is None:
-                field = known[name] = DocumentField(name, "column", None, None)
+            field = self._field(name)
             if (calculation := fields.declare_column(element, field)) is not None:
                 self._calculations[name] = calculation
         for element in self._element.iterchildren("group"):
             field = fields.declare_set(element)
-            known[field.name], self._sets[field.name] = field, element
+            self._names.fields[field.name], self._sets[field.name] = field, element
             if element.get(f"{USER}auto-column") == "sheet_link":
                 self._names.action_sets.add(field.name)
         for element in self._element.iterchildren("column-instance"):
@@ -53,16 +49,16 @@ class SourceReader:
         if self._source.published:
             self._declare_echoes()
 
+    def _field(self, name: str) -> DocumentField:
+        return self._names.fields.setdefault(name, DocumentField(name, "column", None, None))
+
     def _declare_echoes(self) -> None:
         """A published source's formulas are repeated in its connection."""
         for connection in () if self._top is None else self._top.iter("connection"):
             if connection.get("class") != "sqlproxy":
                 continue
             for element in children(connection, "calculations", "calculation"):
-                name = names.plain(element.get("column", ""))
-                field = self._names.fields.setdefault(
-                    name, DocumentField(name, "column", None, None)
-                )
+                field = self._field(names.plain(element.get("column", "")))
                 fields.declare_echo(element, field, connection.get("dbname", ""))
 
     def link(self) -> DataSource:
@@ -82,7 +78,7 @@ class SourceReader:
             Hierarchy(path.get("name", ""), tuple(names.plain(each.text or "") for each in path))
             for path in children(self._element, "drill-paths", "drill-path")
         ]
-        self._origins.close()
+        source.reads = list(self._origins.reads)
         source.uses = list(dict.fromkeys(source.uses))
         return source
 

@@ -13,6 +13,7 @@ from console.documents.pairing import pair_sheets, pair_sources, pair_up
 def view_changes(old: Document, new: Document) -> Iterator[DocumentChange]:
     renames: dict[str, str] = {}
     labels = field_labels(old), field_labels(new)
+    old_sources, new_sources = ({s.name: s.label for s in d.datasources} for d in (old, new))
     successors = {a.name: b.name for a, b in pair_sources(old, new) if a and b}
     for before, after in pair_sheets(old.worksheets, new.worksheets):
         if before and after:
@@ -20,7 +21,7 @@ def view_changes(old: Document, new: Document) -> Iterator[DocumentChange]:
             # Shelves leave out the name of the first source, so they do not show this.
             was, now = before.sources[:1], after.sources[:1]
             if was and now and successors.get(was[0], was[0]) != now[0]:
-                moved = _source_label(old, was[0]), _source_label(new, now[0])
+                moved = old_sources.get(was[0], was[0]), new_sources.get(now[0], now[0])
                 yield DocumentChange(
                     "changed", "worksheet", after.name, after.name, "", "source", *moved
                 )
@@ -43,10 +44,6 @@ def view_changes(old: Document, new: Document) -> Iterator[DocumentChange]:
             if first and second:
                 renames[first.name] = second.name
     yield from compare("action", _actions(old, renames), _actions(new, {}))
-
-
-def _source_label(document: Document, name: str) -> str:
-    return next((each.label for each in document.datasources if each.name == name), name)
 
 
 def _sheet_item(sheet: Worksheet | None) -> Item | None:

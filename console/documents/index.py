@@ -2,9 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
 from console.documents.lineage import Leaf, Lineage
 from console.documents.model import DataSource, Document, Origin, PhysicalTable, Ref
@@ -58,9 +58,7 @@ def fold(name: str) -> str:
 
 
 def fold_table(table: PhysicalTable) -> PhysicalTable:
-    return PhysicalTable(
-        fold(table.server), fold(table.database), fold(table.schema), fold(table.name)
-    )
+    return PhysicalTable(*map(fold, structs.astuple(table)))
 
 
 def words(text: str) -> list[str]:
@@ -120,7 +118,8 @@ class _Index:
         for name in source.published:
             detail = self._published(name).detail
             detail.extract |= source.extract
-            detail.dashboards.update(_dashboards_on(self._document, source))
+            sheets = {s.name for s in self._document.worksheets if source.name in s.sources}
+            detail.dashboards |= {d.name for d in self._document.dashboards if sheets & {*d.sheets}}
         for query in source.custom_sql:
             self.unresolved |= bool(query.unresolved)
             for number in query.tables if query.unresolved else ():
@@ -183,8 +182,3 @@ class _Index:
 def is_in_doubt(leaf: Leaf) -> bool:
     """Nothing is seen to use it, yet the document cannot show that nothing does."""
     return leaf.usage == "unknown" and not leaf.ways
-
-
-def _dashboards_on(document: Document, source: DataSource) -> Iterable[str]:
-    sheets = {sheet.name for sheet in document.worksheets if source.name in sheet.sources}
-    return (each.name for each in document.dashboards if not sheets.isdisjoint(each.sheets))

@@ -79,16 +79,11 @@ class Lineage:
 
     def leaves(self) -> list[Leaf]:
         """Each distinct origin of each source, apart from parameters and plain constants."""
-        sources = self._document.datasources
         ways: dict[tuple[str, Origin], set[Way]] = {}
-        doubtful = set()
         for node, field in self._graph.fields.items():
             for origin in field.origins:
-                key = (node[0], origin)
-                ways.setdefault(key, set()).update(self._ways.get(node, ()))
-                if self._is_doubtful(node[0], origin):
-                    doubtful.add(key)
-        for source in sources:
+                ways.setdefault((node[0], origin), set()).update(self._ways.get(node, ()))
+        for source in self._document.datasources:
             for read in source.reads:
                 found = ways.setdefault((source.name, read.origin), set())
                 if read.way != "listed" or not found:
@@ -99,7 +94,7 @@ class Lineage:
                 self._source(name),
                 origin,
                 tuple(way for way in _WAYS if way in found) if found else offered,
-                "used" if found else "unknown" if (name, origin) in doubtful else "unused",
+                "used" if found else "unknown" if self._is_doubtful(name, origin) else "unused",
             )
             for (name, origin), found in ways.items()
             if origin.table is not None or origin.kind in ("published", "unresolved")
@@ -107,7 +102,7 @@ class Lineage:
 
     def dependents(self, match: Match) -> dict[Ref, tuple[str, ...]]:
         """Every field of a source that a matching origin feeds, with the steps to it."""
-        walk = _Walk(self._graph, self._matching(match))
+        walk = self._walk(match)
         return {Ref(*node[:2]): walk.chain(node).steps for node in walk.before if not node[2]}
 
     def chains(self, match: Match) -> list[LineagePath]:
@@ -116,7 +111,7 @@ class Lineage:
         One chain to each sheet; one to each use outside a sheet; and one to each last field that
         nothing uses. What a source itself needs, such as a join key, breaks all of its sheets.
         """
-        walk = _Walk(self._graph, self._matching(match))
+        walk = self._walk(match)
         needed = self._source_chains(walk, match)
         shown = {name for sheet in self._document.worksheets for name in sheet.sources}
         # The chains to the sheets already say that a query names the column.
@@ -138,13 +133,13 @@ class Lineage:
     def _source(self, name: str) -> DataSource:
         return self._sources.get(name, _NO_SOURCE)
 
-    def _matching(self, match: Match) -> dict[Node, tuple[DataSource, Origin]]:
+    def _walk(self, match: Match) -> "_Walk":
         starts = {}
         for node, field in self._graph.fields.items():
             source = self._source(node[0])
             if origin := next((each for each in field.origins if match(source, each)), None):
                 starts[node] = (source, origin)
-        return starts
+        return _Walk(self._graph, starts)
 
     def _source_chains(self, walk: "_Walk", match: Match) -> dict[str, list[LineagePath]]:
         found: dict[str, list[LineagePath]] = {}

@@ -146,18 +146,14 @@ def _settle_twins(root: Element, xml: bytes) -> None:
                 holders.add(holder[1])
     if holders:
         for element in root.iter(*(tag.decode() for tag in holders)):
-            _settle_attributes(element)
+            for key, value in attributes(element):
+                if key.startswith("_.fcp.") and ".false..." not in key:
+                    element.set(_plain_name(key), value)
     names = (tag.decode() for tag in tags if b".false..." not in tag)
     plain = {name: _plain_name(name) for name in names}
     if plain:
         for element in list(root.iter(*plain)):
             element.tag = plain[element.tag]
-
-
-def _settle_attributes(element: Element) -> None:
-    for key, value in attributes(element):
-        if key.startswith("_.fcp.") and ".false..." not in key:
-            element.set(_plain_name(key), value)
 
 
 def _plain_name(name: str) -> str:

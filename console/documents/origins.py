@@ -23,7 +23,7 @@ class OriginReader:
         self._source = source
         self._parameter_name = parameter_name
         self._indexes: dict[PhysicalTable, int] = {}
-        self._reads: dict[Read, None] = {}
+        self.reads: dict[Read, None] = {}
 
     def index(self, connection: DocumentConnection, path: tuple[str, ...]) -> int:
         table = table_in(connection, path)
@@ -35,7 +35,7 @@ class OriginReader:
     def note(self, origins: Iterable[Origin], way: Way, place: str) -> None:
         for origin in origins:
             if origin.kind != "constant":
-                self._reads[Read(origin, way, place)] = None
+                self.reads[Read(origin, way, place)] = None
 
     def parameter(self, name: str) -> Origin:
         return Origin("parameter", self._parameter_name(name))
@@ -71,6 +71,3 @@ class OriginReader:
                 index = self.index(connection, table) if table else None
                 found.append(Origin("unresolved" if cause else "column", name, index, cause=cause))
         return tuple(found)
-
-    def close(self) -> None:
-        self._source.reads = list(self._reads)

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from functools import partial
 
 from console.documents import names, redact
-from console.documents.conditions import condition, operands
 from console.documents.formulas import references
 from console.documents.markup import Element, child, children, settings
 from console.documents.model import (
@@ -268,3 +267,22 @@ def origin_relation(entity: Element) -> Element | None:
         if not properties.get("context"):
             return child(properties, "relation")
     return None
+
+
+def operands(expression: Element | None) -> list[str]:
+    """The formulas at the leaves of a join's or a relationship's condition."""
+    if expression is None:
+        return []
+    return [each.get("op", "") for each in expression.iter("expression") if not len(each)]
+
+
+def condition(expression: Element | None) -> str:
+    if expression is None:
+        return ""
+    operator = expression.get("op", "")
+    inner = [
+        f"({condition(each)})" if each.get("op") == "OR" else condition(each) for each in expression
+    ]
+    if len(inner) > 1:
+        return f" {operator} ".join(sorted(inner) if operator in ("AND", "OR") else inner)
+    return f"{operator}({inner[0]})" if inner else redact.formula(operator)

@@ -101,13 +101,9 @@ def _field(field: DocumentField, usage: Usage) -> Record:
 
 def _place(leaf: Leaf) -> Record:
     table = None if leaf.origin.table is None else leaf.source.tables[leaf.origin.table]
-    return {
-        "server": table.server if table else None,
-        "database": table.database if table else None,
-        "schema": table.schema if table else None,
-        "table": table.name if table else None,
-        "column": leaf.origin.name or None,
-    }
+    parts = msgspec.structs.astuple(table) if table else (None,) * 4
+    keys = ("server", "database", "schema", "table", "column")
+    return dict(zip(keys, (*parts, leaf.origin.name or None), strict=True))
 
 
 def _used_columns(needed: list[Leaf]) -> list[Record]:

@@ -23,13 +23,6 @@ _ANALYTICS = {
 _TOOLTIP_SHEET = '<Sheet name="'
 
 
-def read_worksheet(
-    element: Element, catalog: Catalog, shared: dict[str, list[Filter]]
-) -> Worksheet:
-    """`shared` holds the filters that apply to every sheet on a source."""
-    return _SheetReader(element, catalog.within_sheet()).read(shared)
-
-
 def declared_fields(holder: Element | None, catalog: Catalog) -> dict[Ref, Element]:
     """The `column` elements of a holder's dependency lists. Its instances go into the catalog."""
     declared = {}
@@ -47,10 +40,10 @@ def simple_id(element: Element) -> str:
     return "" if found is None else found.get("uuid", "")
 
 
-class _SheetReader:
+class WorksheetReader:
     def __init__(self, element: Element, catalog: Catalog) -> None:
         self._element = element
-        self._catalog = catalog
+        self._catalog = catalog.within_sheet()
         self._table = child(element, "table")
         self._view = child(self._table, "view")
         self._panes = list(children(self._table, "panes", "pane"))
@@ -58,6 +51,7 @@ class _SheetReader:
         self._uses: dict[Use, None] = {}
 
     def read(self, shared: dict[str, list[Filter]]) -> Worksheet:
+        """`shared` holds the filters that apply to every sheet on a source."""
         sheet = self._sheet
         declared = declared_fields(self._view, self._catalog)
         self._define_local_fields(declared)

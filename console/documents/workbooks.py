@@ -8,7 +8,7 @@ from console.documents.catalog import Catalog
 from console.documents.filters import read_filter
 from console.documents.markup import Element, child, children, settings
 from console.documents.model import Action, Dashboard, Document, Filter, Join, Ref, Use, Way
-from console.documents.sheets import declared_fields, read_worksheet, simple_id
+from console.documents.sheets import WorksheetReader, declared_fields, simple_id
 
 _NOT_ACTIONS = ("datasources", "datasource-dependencies")
 
@@ -53,7 +53,7 @@ class WorkbookReader:
         windows = children(self._root, "windows", "window")
         hidden = {window.get("name") for window in windows if window.get("hidden") == "true"}
         for element in children(self._root, "worksheets", "worksheet"):
-            sheet = read_worksheet(element, self._catalog, shared)
+            sheet = WorksheetReader(element, self._catalog).read(shared)
             sheet.hidden = sheet.name in hidden
             self._document.worksheets.append(sheet)
 

@@ -3,7 +3,7 @@
 import pytest
 
 from console.config.settings import parse_settings
-from tests.support.pushing import STAFF, as_csv, shared_site  # noqa: F401
+from tests.support.pushing import STAFF, as_csv
 
 
 @pytest.mark.parametrize(
@@ -14,8 +14,8 @@ from tests.support.pushing import STAFF, as_csv, shared_site  # noqa: F401
         ("Łukasz", "cp1250", {"encoding": "windows-1250"}, [], "Windows-1250"),
     ],
 )
-def test_letters_reach_the_server(shared_site, tmp_path, user, saved_as, settings, flags, named):  # noqa: F811
-    table, rows = shared_site.table(**settings), [*STAFF, (user, "NA")]
+def test_letters_reach_the_server(site, tmp_path, user, saved_as, settings, flags, named):
+    table, rows = site.table(**settings), [*STAFF, (user, "NA")]
     file = tmp_path / "people.csv"
     file.write_bytes(as_csv(rows).encode(saved_as))
     done = table.run("push", table.name, "--from", file, "--yes", *flags)

@@ -6,7 +6,6 @@ Tableau file does not have.
 
 import logging
 import re
-from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -261,7 +260,7 @@ class _Resolver:
         texts = node.this.find_all(exp.Literal) if isinstance(node.this, exp.Func) else ()
         for path in (path for text in texts for path in tables_by_keyword(text.name)):
             self._tables[path] = None
-            read |= self._note([SqlColumn(path, "", NO_TABLE)])
+            read |= self._note({SqlColumn(path, "", NO_TABLE)})
         return QueryResult.of_function(read, names, known=known)
 
     def _table(self, node: exp.Table, scope: SelectScope) -> QueryResult:
@@ -332,10 +331,9 @@ class _Resolver:
             return set() if is_pseudo else scope.column(name)
         return scope.qualified([self._name(part) for part in node.parts])
 
-    def _note(self, sources: Iterable[SqlColumn]) -> set[SqlColumn]:
-        found = set(sources)
-        self._found.named |= found
-        return found
+    def _note(self, sources: set[SqlColumn]) -> set[SqlColumn]:
+        self._found.named |= sources
+        return sources
 
 
 def _star_reads(node: exp.Expr, scope: SelectScope) -> set[SqlColumn]:

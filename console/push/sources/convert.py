@@ -144,7 +144,6 @@ class Converter:
                         break
         if misfits:
             raise self._misfit(stage, position, misfits)
-        respelled.flush()
 
     def _misfit(
         self, stage: Stage, position: int, problems: Mapping[str | None, MisfitError]

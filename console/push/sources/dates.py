@@ -1,9 +1,9 @@
 """Dates and times as people write them. Day and month are never told apart by a guess."""
 
 import re
+from collections.abc import Mapping
 from datetime import date, time
 
-from console.push.sources.columns import HyperColumn
 from console.push.sources.spelling import MisfitError, Spelling, matches
 
 DATE_KINDS = ("DATE", "TIME", "TIMESTAMP", "TIMESTAMPTZ")
@@ -17,10 +17,6 @@ _PLAIN = {
     "TIMESTAMPTZ": f"{_ISO_DATE}([ T]{_ISO_TIME}(Z|[+-](0[0-9]|1[0-4])(:[0-5][0-9])?)?)?",
 }
 _NO_MONTH = "(1[3-9]|2[0-9]|3[01])"
-_PROOFS = {
-    "dmy": f"{_NO_MONTH}[-./] ?[0-9]{{1,2}}[-./] ?[0-9]{{4}}.*",
-    "mdy": f"[0-9]{{1,2}}[-./] ?{_NO_MONTH}[-./] ?[0-9]{{4}}.*",
-}
 _ORDER_NAMES = {"dmy": "day first", "mdy": "month first"}
 
 _CLOCK = re.compile(
@@ -50,11 +46,10 @@ _MONTH_NUMBERS = {
 
 
 class DateSpelling(Spelling):
-    proofs = _PROOFS
-
-    def __init__(self, column: HyperColumn, order: str | None) -> None:
-        super().__init__(column)
-        self.way = order
+    proofs: Mapping[str, str] = {
+        "dmy": f"{_NO_MONTH}[-./] ?[0-9]{{1,2}}[-./] ?[0-9]{{4}}.*",
+        "mdy": f"[0-9]{{1,2}}[-./] ?{_NO_MONTH}[-./] ?[0-9]{{4}}.*",
+    }
 
     def plain(self, value: str) -> str:
         return f"({matches(value, _PLAIN[self.column.kind])} AND {self._castable(value)})"
@@ -93,8 +88,7 @@ class DateSpelling(Spelling):
             day, month = self._day_and_month(int(parts["first"]), int(parts["second"]))
             order = f", read {_ORDER_NAMES[self.way]}{self._because()}" if self.way else ""
         else:
-            name = parts["month"]
-            day, month = int(parts["day"]), int(name) if name.isdigit() else _month(name)
+            day, month = int(parts["day"]), _month(parts["month"])
         try:
             return date(int(parts["year"]), month, day)
         except ValueError:
@@ -111,9 +105,9 @@ class DateSpelling(Spelling):
 
 
 def _month(name: str) -> int:
-    if name not in _MONTH_NUMBERS:
+    if not name.isdigit() and name not in _MONTH_NUMBERS:
         raise MisfitError("has no English month name. Write it like 2026-01-31")
-    return _MONTH_NUMBERS[name]
+    return _MONTH_NUMBERS.get(name) or int(name)
 
 
 def _time_of_day(clock: re.Match[str]) -> time:

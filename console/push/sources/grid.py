@@ -145,7 +145,7 @@ class SheetRows:
     def finish(self) -> list[str]:
         """Check the ends of the table. Returns what the user should know."""
         for end in (self._first, self._last):
-            if end and _is_total(end[1]):
+            if end and _is_total(*filter(None, end[1])):
                 raise self.not_data(*end, "a totals row")
         if self._last and self._is_footer(self._last[1]):
             raise self.not_data(*self._last, "a footer")
@@ -213,6 +213,5 @@ def _alike(one: str, other: str) -> bool:
     return " " not in one and any(sign in one and sign in other for sign in "@\\")
 
 
-def _is_total(cells: Cells) -> bool:
-    first, *rest = filter(None, cells)
+def _is_total(first: str, *rest: str) -> bool:
     return bool(_TOTAL.fullmatch(first)) and all(map(_FIGURE.fullmatch, rest))

@@ -10,11 +10,10 @@ from msgspec.structs import replace
 from tableauhyperapi import Connection, HyperException, TableName
 
 from console.errors import InputError, TabopsError
-from console.names import fold
 from console.push.sources.columns import HyperColumn, create_table, parse_type
 from console.push.sources.convert import Converter
 from console.push.sources.delimited import DelimitedReader
-from console.push.sources.matching import listed, match_columns, repeated_name
+from console.push.sources.matching import find_column, listed, match_columns
 from console.push.sources.records import (
     FileSource,
     Loaded,
@@ -94,13 +93,17 @@ def check(
 def _own_columns(
     label: str, reader: OpenSource, types: Mapping[str, str]
 ) -> dict[int, HyperColumn]:
-    _require_names(label, reader.names)
+    names = [name for name in reader.names if name]
+    if not names:
+        raise InputError(f"{label} is empty, so its columns are unknown. Give it a header row.")
+    for name in names:
+        find_column(label, reader.names, name)
     try:
         positions = match_columns(label, reader.names, list(types), ignore_extra=True)
     except SchemaMismatchError as error:
         raise SchemaMismatchError(
             f"There is no column {listed(error.missing)} in {label}. "
-            f"Its columns are {listed([name for name in reader.names if name])}.",
+            f"Its columns are {listed(names)}.",
             error.missing,
             (),
         ) from None
@@ -110,15 +113,6 @@ def _own_columns(
         for position, name in enumerate(reader.names)
         if name
     }
-
-
-def _require_names(label: str, names: Sequence[str]) -> None:
-    if not any(names):
-        raise InputError(f"{label} is empty, so its columns are unknown. Give it a header row.")
-    folded = list(map(fold, names))
-    for name in filter(None, names):
-        if folded.count(fold(name)) > 1:
-            raise repeated_name(label, name, [p for p, f in enumerate(folded) if f == fold(name)])
 
 
 def _qualified(connection: Connection, table: TableName) -> TableName:

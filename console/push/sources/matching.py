@@ -25,7 +25,7 @@ def match_columns(
     source: str, found: Sequence[str], wanted: Sequence[str], *, ignore_extra: bool
 ) -> list[int]:
     """Where in `found` each wanted column is. Found columns without a name take no part."""
-    positions = [_position(source, found, name, wanted) for name in wanted]
+    positions = [find_column(source, found, name, wanted) for name in wanted]
     missing = [name for name, position in zip(wanted, positions, strict=True) if position is None]
     extra = [name for position, name in enumerate(found) if name and position not in positions]
     if missing or (extra and not ignore_extra):
@@ -33,24 +33,24 @@ def match_columns(
     return [position for position in positions if position is not None]
 
 
-def _position(source: str, found: Sequence[str], name: str, wanted: Sequence[str]) -> int | None:
+def find_column(
+    source: str, found: Sequence[str], name: str, wanted: Sequence[str] = ()
+) -> int | None:
+    """Where `name` is in `found`. Raises if it is there twice."""
     # A table may have both `ID` and `id`. Only the exact spelling tells those apart.
-    has_twin = sum(fold(other) == fold(name) for other in wanted) > 1
+    folded = fold(name)
+    has_twin = sum(fold(other) == folded for other in wanted) > 1
     same = [
         position
         for position, other in enumerate(found)
-        if other == name or (not has_twin and fold(other) == fold(name))
+        if other == name or (not has_twin and fold(other) == folded)
     ]
     if len(same) > 1:
-        raise repeated_name(source, name, same)
+        numbers = " and ".join(str(position + 1) for position in same)
+        raise InputError(
+            f"{source}: columns {numbers} are both named {shown(name)}. Rename or remove one."
+        )
     return same[0] if same else None
-
-
-def repeated_name(source: str, name: str, positions: Sequence[int]) -> InputError:
-    numbers = " and ".join(str(position + 1) for position in positions)
-    return InputError(
-        f"{source}: columns {numbers} are both named {shown(name)}. Rename or remove one."
-    )
 
 
 def _describe(source: str, missing: Sequence[str], extra: Sequence[str]) -> str:

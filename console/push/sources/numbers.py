@@ -59,8 +59,7 @@ class NumberSpelling(Spelling):
     proofs = _PROOFS
 
     def __init__(self, column: HyperColumn, mark: str | None, *, trusts_point: bool) -> None:
-        super().__init__(column)
-        self.way = mark
+        super().__init__(column, mark)
         self._trusts_point = trusts_point
 
     def plain(self, value: str) -> str:

@@ -1,5 +1,6 @@
 """Rows from a database, through SQLAlchemy: read-only, and streamed."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain
@@ -57,9 +58,7 @@ class QueryReader(OpenSource):
         super().__init__(label)
         self.names = list(result.keys())
         self._is_postgres = result.context.dialect.name == "postgresql"
-        self._description: list[Any] = (
-            list(result.cursor.description or ()) if result.cursor else []
-        )
+        self._description: Any = result.cursor.description if result.cursor else ()
         self._batches = result.partitions(_FETCH_ROWS)
         self._first: Sequence[Sequence[object]] = next(self._batches, [])
 
@@ -98,21 +97,21 @@ def _spool_cells(values: Sequence[object], column: HyperColumn) -> list[str]:
 @contextmanager
 def open_query(source: QuerySource) -> Iterator[QueryReader]:
     """Run the query in a transaction that is never committed."""
-    url = _parse_url(source)
-    engine = _create_engine(url)
+    engine = _create_engine(_parse_url(source))
+    subject = re.sub("^the ", "The ", source.name)
     try:
         with _connect(engine) as connection:
             # Without parameters, % and :name in the query are the database's to read.
             streamed = connection.execution_options(stream_results=True, no_parameters=True)
             with streamed.exec_driver_sql(source.query.strip().rstrip(";")) as result:
                 if not result.returns_rows:
-                    raise InputError(f"{_capital(source.name)} returns no table. Use a SELECT.")
+                    raise InputError(f"{subject} returns no table. Use a SELECT.")
                 yield QueryReader(source.name, result)
     except SQLAlchemyError as error:
         is_lost = isinstance(error, DBAPIError) and error.connection_invalidated
         advice = "Try again." if is_lost else "It must be one SELECT that this account may run."
         raise (TabopsError if is_lost else InputError)(
-            f"{_capital(source.name)} failed: {_reason(error)}. {advice}"
+            f"{subject} failed: {_reason(error)}. {advice}"
         ) from None
     finally:
         engine.dispose()
@@ -174,7 +173,3 @@ def _reason(error: Exception) -> str:
     """The driver's own first line, without the statement that SQLAlchemy appends."""
     cause = error.orig if isinstance(error, DBAPIError) else error
     return mask(str(cause)).strip().partition("\n")[0].rstrip(".")
-
-
-def _capital(name: str) -> str:
-    return "The" + name[3:] if name.startswith("the ") else name

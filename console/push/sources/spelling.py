@@ -31,10 +31,10 @@ class Spelling:
     # For types that the world writes in two ways: a pattern for the values that prove each way.
     proofs: Mapping[str, str] = {}
 
-    def __init__(self, column: HyperColumn) -> None:
+    def __init__(self, column: HyperColumn, way: str | None = None) -> None:
         self.column = column
         # The way that an option or the column's own values have settled on, and the proof.
-        self.way: str | None = None
+        self.way = way
         self.proof: str | None = None
 
     def plain(self, value: str) -> str:
@@ -65,7 +65,6 @@ class BooleanSpelling(Spelling):
         return f"({value} IN ('true', 'false'))"
 
     def read(self, text: str) -> str:
-        try:
-            return _BOOLEANS[text.strip().lower()]
-        except KeyError:
-            raise MisfitError("is not true, false, yes, no, 1 or 0") from None
+        if value := _BOOLEANS.get(text.strip().lower()):
+            return value
+        raise MisfitError("is not true, false, yes, no, 1 or 0")

@@ -20,7 +20,7 @@ from python_calamine import (
 
 from console.errors import InputError
 from console.names import fold
-from console.push.sources.columns import TEXT, HyperColumn
+from console.push.sources.columns import DOUBLE, TEXT, HyperColumn
 from console.push.sources.convert import misfit_error
 from console.push.sources.grid import HEAD_ROWS, Cells, HeaderRow, SheetRows, find_header, trimmed
 from console.push.sources.matching import listed, shown
@@ -125,7 +125,9 @@ class SheetReader(OpenSource):
         try:
             if column.is_text:
                 return _as_shown(value, self._sheet.details.number_format(place))
-            return _as_typed(value, column)
+            if isinstance(value, float) and column.kind != DOUBLE:
+                value = _kept_digits(value)
+            return spelled(value, column) or ""
         except MisfitError as problem:
             raise self._misfit(place, problem) from None
 
@@ -140,12 +142,6 @@ def _kept_digits(number: float) -> float:
             f"end may be lost. {_RETYPE}"
         )
     return float(f"{number:.{_DIGITS}g}")
-
-
-def _as_typed(value: object, column: HyperColumn) -> str:
-    if isinstance(value, float) and column.kind != "DOUBLE PRECISION":
-        value = _kept_digits(value)
-    return spelled(value, column) or ""
 
 
 def _as_shown(value: object, number_format: str) -> str:

@@ -69,7 +69,6 @@ class Spool:
 
     def __init__(self, file: IO[str], width: int, separator: str) -> None:
         self._file = file
-        self._path = Path(file.name)
         self._width = width
         self._separator = separator
         self._size = 0
@@ -91,12 +90,8 @@ class Spool:
     def add_row(self, row: int, cells: Iterable[str | None]) -> None:
         self.add_lines(row, 1, self._separator.join(map(quoted, cells)) + "\n")
 
-    def flush(self) -> None:
-        self._file.flush()
-
     def drain(self) -> Iterator[Stage]:
         """Offer the rows so far as a stage, then start again empty."""
-        self.flush()
         if self._runs:
             yield self
         self._file.seek(0)
@@ -105,9 +100,11 @@ class Spool:
 
     @property
     def relation(self) -> str:
+        # Hyper is about to read the file.
+        self._file.flush()
         columns = ", ".join(f"c{position} text" for position in range(self._width))
         return (
-            f"external({escape_string_literal(str(self._path))}, columns => descriptor({columns}), "
+            f"external({escape_string_literal(self._file.name)}, columns => descriptor({columns}), "
             f"format => 'csv', delimiter => {escape_string_literal(self._separator)})"
         )
 
@@ -116,7 +113,7 @@ class Spool:
 
     def find(self, position: int, values: Collection[str | None]) -> tuple[str, str | None]:
         # Hyper scans in parallel, so it cannot number the rows.
-        with self._path.open(encoding="utf-8", newline="") as file:
+        with Path(self._file.name).open(encoding="utf-8", newline="") as file:
             records = csv.reader(file, delimiter=self._separator)
             for row, cells in zip(chain.from_iterable(self._runs), records, strict=True):
                 value = cells[position] if cells else ""

@@ -105,10 +105,8 @@ def attached(connection: Connection, path: Path, label: str) -> Iterator[list[Ta
     except HyperException as error:
         raise _unreadable(label, "Hyper", error) from None
     try:
-        catalog = connection.catalog
-        yield [
-            t for schema in catalog.get_schema_names(alias) for t in catalog.get_table_names(schema)
-        ]
+        schemas = connection.catalog.get_schema_names(alias)
+        yield [table for each in schemas for table in connection.catalog.get_table_names(each)]
     finally:
         connection.catalog.detach_database(alias)
 
