@@ -13,7 +13,7 @@ from console.pull.context import PullContext, PullResources
 from console.pull.deep.workers import DeepWorkers
 from console.pull.runs import PullRun
 from console.pull.schedule import Schedule
-from console.store import environments, projects, pulls
+from console.store import environments, projects
 from console.store.database import StoreError
 from console.store.environments import StoredEnvironment
 from console.tableau.records import Health
@@ -40,13 +40,6 @@ class EnvironmentPulls:
         self.deep = DeepWorkers(context, stored)
         self._schedule = Schedule(context, self.deep, last)
         self._announcer = asyncio.create_task(self._announce())
-
-    @classmethod
-    async def open(cls, name: str, resources: PullResources) -> "EnvironmentPulls":
-        async with resources.store.write() as db:
-            stored = await environments.ensure(db, name)
-            last = await pulls.last_shallow(db, name)
-        return cls(name, resources, stored, last)
 
     @property
     def runs(self) -> list[PullRun]:
@@ -89,7 +82,7 @@ class EnvironmentPulls:
         if is_paused == self.deep.is_paused:
             return
         async with self._context.store.write() as db:
-            await environments.set_paused(db, self._context.name, is_paused)
+            await environments.update(db, self._context.name, paused=is_paused)
         self.deep.is_paused = is_paused
         self.deep.wake()
         self._schedule.wake()
@@ -98,7 +91,7 @@ class EnvironmentPulls:
 
     async def cancel(self, by: str) -> None:
         note = f"Cancelled by {by}."
-        await self._schedule.cancel(note)
+        await self._schedule.interrupt("cancelled", note)
         dropped = await self.deep.cancel(note)
         self._context.log("info", f"{by} cancelled the pulls, with {dropped:,} in the queue")
         self._context.announce()

@@ -76,16 +76,13 @@ class Schedule:
         self.wake()
         return self._next.ended
 
-    async def cancel(self, note: str) -> None:
-        await self._interrupt("cancelled", note)
-
     async def stop(self, reason: str) -> None:
         self._is_stopped = True
         self.wake()
-        await self._interrupt("interrupted", reason)
+        await self.interrupt("interrupted", reason)
         await self._loop
 
-    async def _interrupt(self, state: PullState, note: str) -> None:
+    async def interrupt(self, state: PullState, note: str) -> None:
         self._interruption = state, note
         if request := self._next:
             self._next = None
@@ -167,7 +164,7 @@ class Schedule:
                 await run.save(db)
                 await pulls.prune(db, timestamp(oldest))
                 if is_good:
-                    await environments.set_last_good_pull(db, context.name, now)
+                    await environments.update(db, context.name, last_good_pull_at=now)
         except StoreError as error:
             if is_good:
                 self._fail(run, error)

@@ -142,7 +142,10 @@ class PullService:
         async with self._opening:
             for name in [*self._resources.config.settings.environments, *stored]:
                 if name not in self._environments:
-                    self._environments[name] = await EnvironmentPulls.open(name, self._resources)
+                    async with self._resources.store.write() as db:
+                        state = await environments.ensure(db, name)
+                        last = await pulls.last_shallow(db, name)
+                    self._environments[name] = EnvironmentPulls(name, self._resources, state, last)
 
     async def _follow_settings(self) -> None:
         while True:

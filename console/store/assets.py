@@ -9,10 +9,9 @@ from console.names import asset_spellings, fold, fold_path, is_named, resolve
 from console.store import environments, projects
 from console.store.database import Connection
 from console.store.selection import first_keys, ordered_keys, select
-from console.store.sql import EACH, array, column, rows
+from console.store.sql import EACH, array, column, records, rows
 
-_FIELDS = Asset.__struct_fields__
-_SELECT = f"SELECT {', '.join(_FIELDS)} FROM placed_assets"
+_SELECT = f"SELECT {', '.join(Asset.__struct_fields__)} FROM placed_assets"
 _ROWS_AT_ONCE = 1000
 
 
@@ -95,10 +94,8 @@ async def _named(db: Connection, typed: str, environment: str | None, deleted: s
 async def failures(db: Connection, wanted: AssetFilter) -> list[FailureGroup]:
     """The largest group first."""
     selection = await select(db, msgspec.structs.replace(wanted, failed=True))
-    found = await rows(
-        db, *selection.query("cause, count(*), min(error)", "GROUP BY cause ORDER BY 2 DESC, 1")
-    )
-    return [FailureGroup(cause=cause, assets=size, example=error) for cause, size, error in found]
+    query = selection.query("cause, count(*), min(error)", "GROUP BY cause ORDER BY 2 DESC, 1")
+    return await records(db, FailureGroup, *query)
 
 
 async def live_keys_by_environment(db: Connection, wanted: AssetFilter) -> dict[str, list[int]]:
@@ -122,6 +119,4 @@ async def has_project(db: Connection, wanted: AssetFilter, project: str) -> bool
 
 
 async def _where(db: Connection, condition: str, *values: object) -> list[Asset]:
-    found = await rows(db, f"{_SELECT} WHERE {condition}", *values)
-    records = [dict(zip(_FIELDS, row, strict=True)) for row in found]
-    return msgspec.convert(records, list[Asset], strict=False)
+    return await records(db, Asset, f"{_SELECT} WHERE {condition}", *values)

@@ -33,16 +33,10 @@ async def ensure(db: Connection, name: str) -> StoredEnvironment:
     return StoredEnvironment(bool(paused), bool(is_settled), last_good)
 
 
-async def set_paused(db: Connection, name: str, paused: bool) -> None:
-    await db.execute("UPDATE environments SET paused = ? WHERE name = ?", (paused, name))
-
-
-async def set_settled(db: Connection, name: str) -> None:
-    await db.execute("UPDATE environments SET is_settled = 1 WHERE name = ?", (name,))
-
-
-async def set_last_good_pull(db: Connection, name: str, at: str) -> None:
-    await db.execute("UPDATE environments SET last_good_pull_at = ? WHERE name = ?", (at, name))
+async def update(db: Connection, name: str, **changes: object) -> None:
+    """`changes` are fields of `StoredEnvironment`."""
+    for field, value in changes.items():
+        await db.execute(f"UPDATE environments SET {field} = ? WHERE name = ?", (value, name))
 
 
 async def forget_some(db: Connection, name: str, limit: int = 500) -> bool:

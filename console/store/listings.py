@@ -1,10 +1,11 @@
 """What a shallow pull reads from and writes to `assets`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from console.documents.index import fold
 from console.store.database import Connection
@@ -33,12 +34,11 @@ class Known(Struct, frozen=True, array_like=True, gc=False):
     listed: Listed
 
 
-class ListingEntry(NamedTuple):
-    """A record to write, with its project's path and whether it calls for a deep pull."""
-
+class Difference(NamedTuple):
     listed: Listed
-    project: str
-    is_owed: bool
+    # What happened, for the log. Empty when only a detail that nobody sees has moved.
+    news: str
+    needs_deep_pull: bool
 
 
 _COLUMNS = Listed.__struct_fields__
@@ -70,23 +70,19 @@ async def live_ids(db: Connection, site_key: int, kind: str) -> list[str]:
     )
 
 
-async def save(db: Connection, site_key: int, entries: Sequence[ListingEntry]) -> dict[str, int]:
+async def save(
+    db: Connection, site_key: int, entries: Sequence[Difference], paths: Mapping[str, str]
+) -> dict[str, int]:
     """Add or update live assets, and return their keys by LUID.
 
-    Only an entry that is owed a deep pull brings a deleted asset back.
+    `paths` are the projects'. Only an entry that needs a deep pull brings a deleted asset back.
     """
-    if not entries:
-        return {}
-    values = array(
-        (
-            *msgspec.structs.astuple(listed),
-            project,
-            *(text.casefold() for text in (listed.name, project, listed.owner or "")),
-            fold(listed.content_url),
-            is_owed,
-        )
-        for listed, project, is_owed in entries
-    )
+    values = []
+    for listed, _, needs_deep_pull in entries:
+        project = paths.get(listed.project_id, "")
+        folded = (text.casefold() for text in (listed.name, project, listed.owner or ""))
+        url_name = fold(listed.content_url)
+        values.append((*astuple(listed), project, *folded, url_name, needs_deep_pull))
     cells = ", ".join(f"json_extract(value, '$[{at}]')" for at in range(len(_WRITTEN) + 1))
     await db.execute(
         f"""INSERT INTO assets (site_key, {", ".join(_WRITTEN)}, is_owed)
@@ -95,7 +91,7 @@ async def save(db: Connection, site_key: int, entries: Sequence[ListingEntry]) -
             {", ".join(f"{name} = excluded.{name}" for name in _WRITTEN[2:])},
             is_owed = max(is_owed, excluded.is_owed),
             deleted_at = iif(excluded.is_owed, NULL, deleted_at)""",
-        (site_key, values),
+        (site_key, array(values)),
     )
     ((saved,),) = await rows(
         db,

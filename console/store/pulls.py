@@ -4,9 +4,10 @@ import msgspec
 
 from console.client.pulls import Pull
 from console.store.database import Connection
-from console.store.sql import rows
+from console.store.sql import records, rows
 
 _FIELDS = Pull.__struct_fields__
+_SELECT = f"SELECT {', '.join(_FIELDS)} FROM pulls"
 
 
 async def next_id(db: Connection) -> int:
@@ -23,12 +24,13 @@ async def save(db: Connection, pull: Pull) -> None:
 
 
 async def newest_first(db: Connection, environment: str | None, limit: int | None) -> list[Pull]:
-    return await _where(db, "?1 IS NULL OR environment = ?1", environment, limit)
+    sql = f"{_SELECT} WHERE ?1 IS NULL OR environment = ?1 ORDER BY id DESC LIMIT ifnull(?2, -1)"
+    return await records(db, Pull, sql, environment, limit)
 
 
 async def last_shallow(db: Connection, environment: str) -> Pull | None:
-    found = await _where(db, "environment = ?1 AND kind = 'shallow'", environment, 1)
-    return next(iter(found), None)
+    sql = f"{_SELECT} WHERE environment = ? AND kind = 'shallow' ORDER BY id DESC LIMIT 1"
+    return next(iter(await records(db, Pull, sql, environment)), None)
 
 
 async def interrupt_running(db: Connection) -> None:
@@ -37,12 +39,3 @@ async def interrupt_running(db: Connection) -> None:
 
 async def prune(db: Connection, before: str) -> None:
     await db.execute("DELETE FROM pulls WHERE started_at < ? AND state <> 'running'", (before,))
-
-
-async def _where(db: Connection, condition: str, value: object, limit: int | None) -> list[Pull]:
-    found = await rows(
-        db,
-        f"SELECT {', '.join(_FIELDS)} FROM pulls WHERE {condition} ORDER BY id DESC LIMIT ?2",
-        *(value, -1 if limit is None else limit),
-    )
-    return [Pull(**dict(zip(_FIELDS, row, strict=True))) for row in found]

@@ -1,6 +1,7 @@
 """The queue of deep pulls, and the results that take assets off it."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -51,14 +52,15 @@ class QueuedPull(Struct, frozen=True, array_like=True):
     last_result: str | None
 
 
-class Result(NamedTuple):
+@dataclass
+class Result:
     job: QueuedPull
-    error: str | None
-    cause: str | None
+    error: str | None = None
+    cause: str | None = None
     # The next shallow pull is to queue it again.
-    is_owed: bool
+    is_owed: bool = False
     # Unix time at which to try again. None takes it off the queue.
-    retry_at: float | None
+    retry_at: float | None = None
 
 
 async def add(
@@ -130,13 +132,8 @@ async def claim(db: Connection, scope: QueueScope, now: float, limit: int) -> li
         *(*scope.values, now, limit),
     )
     jobs = msgspec.convert(found, list[QueuedPull])
-    await _set_running(db, (job.key for job in jobs), True)
+    await set_running(db, (job.key for job in jobs), True)
     return jobs
-
-
-async def release(db: Connection, keys: Iterable[int]) -> None:
-    """Give claimed assets back without a result."""
-    await _set_running(db, keys, False)
 
 
 async def finish(
@@ -202,7 +199,7 @@ async def clear(db: Connection, environment: str) -> int:
     return cleared.rowcount
 
 
-async def _set_running(db: Connection, keys: Iterable[int], is_running: bool) -> None:
+async def set_running(db: Connection, keys: Iterable[int], is_running: bool) -> None:
     if chosen := list(keys):
         await db.execute(
             f"UPDATE assets SET is_running = ? WHERE key IN {EACH}", (is_running, array(chosen))

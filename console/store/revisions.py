@@ -1,12 +1,12 @@
 """The feed of changes. A deleted asset keeps its place in it."""
 
-from console.client.insight import Finding, ListRevisions, Revision, RevisionPage
+from console.client.insight import ListRevisions, Revision, RevisionPage
 from console.filters import parse_filter
 from console.store.database import Connection
 from console.store.filter_text import SqlFilter, all_of, as_sql
 from console.store.findings import IS_OPEN, findings_of_revisions
-from console.store.scope import PLACED, PLACED_WIDTH, place
-from console.store.sql import EACH, array, folded, rows
+from console.store.scope import PLACED
+from console.store.sql import EACH, array, folded, records, rows
 
 _FROM = "FROM revisions r CROSS JOIN placed_assets a ON a.key = r.asset"
 _TEXTS = ("a.folded_words", folded("ifnull(r.publisher, '')"), folded("r.summary"))
@@ -20,33 +20,18 @@ async def list_revisions(db: Connection, call: ListRevisions) -> RevisionPage:
         f"SELECT count(*), sum(r.number > ?1), max(r.number = ?1) {_FROM} WHERE {where.sql}",
         *(call.locate, *where.values),
     )
-    page = await rows(
+    page = await records(
         db,
+        Revision,
         f"""SELECT {PLACED}, r.number, r.at, r.publisher, r.summary, r.approximate,
                    a.deleted_at, r.change_count
             {_FROM} WHERE {where.sql} ORDER BY r.number DESC LIMIT ? OFFSET ?""",
         *(*where.values, call.limit, call.offset),
     )
-    findings: dict[int | None, list[Finding]] = {}
-    for finding in await findings_of_revisions(db, [row[PLACED_WIDTH] for row in page]):
-        findings.setdefault(finding.revision, []).insert(0, finding)
-    revisions = []
-    for row in page:
-        number, at, publisher, summary, approximate, deleted_at, count = row[PLACED_WIDTH:]
-        revisions.append(
-            Revision(
-                **place(row),
-                number=number,
-                at=at,
-                publisher=publisher,
-                summary=summary,
-                approximate=bool(approximate),
-                deleted_at=deleted_at,
-                change_count=count,
-                findings=findings.get(number, []),
-            )
-        )
-    return RevisionPage(total=total, revisions=revisions, located=newer if is_there else None)
+    by_number: dict[int | None, Revision] = {each.number: each for each in page}
+    for finding in reversed(await findings_of_revisions(db, [each.number for each in page])):
+        by_number[finding.revision].findings.append(finding)
+    return RevisionPage(total=total, revisions=page, located=newer if is_there else None)
 
 
 async def packed_changes(db: Connection, revisions: list[int]) -> dict[int, bytes]:

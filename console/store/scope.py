@@ -9,9 +9,8 @@ from console.store.sql import among, array, column
 
 # The columns of a `Placed`, from `placed_assets AS a`.
 PLACED = "a.key, a.id, a.kind, a.name, a.environment, a.site, a.project, a.owner, a.url"
-PLACED_WIDTH = len(Placed.__struct_fields__)
 DELETED = "(SELECT key FROM assets WHERE deleted_at IS NOT NULL)"
-LISTED = f"{PLACED}, a.deleted_at IS NOT NULL, a.last_result, a.queued OR a.is_owed"
+LISTED = f"{PLACED}, a.site_key, a.deleted_at IS NOT NULL, a.last_result, a.queued OR a.is_owed"
 
 # Above this, reading an index in order until the page is full beats sorting the whole set.
 _MOST_TO_SORT = 3000
@@ -20,6 +19,7 @@ _MOST_TO_SORT = 3000
 class NamedAsset(NamedTuple):
     key: int
     place: dict[str, Any]
+    site_key: int
     is_deleted: bool
     last_result: Any
     queued: bool
@@ -33,15 +33,6 @@ def place(row: Sequence[Any]) -> dict[str, Any]:
 async def sites_of(db: Connection, environment: str | None) -> list[int]:
     test = "NOT is_retired AND environment = ifnull(?, environment)"
     return await column(db, f"SELECT key AS value FROM sites WHERE {test}", environment)
-
-
-async def sites_holding(db: Connection, assets: Iterable[int]) -> dict[int, tuple[int, str]]:
-    """Each asset's site and environment."""
-    rows = await db.execute_fetchall(
-        f"SELECT key, site_key, environment FROM placed_assets WHERE key IN {among('assets')}",
-        {"assets": array(assets)},
-    )
-    return {row[0]: (row[1], row[2]) for row in rows}
 
 
 async def coverage(
@@ -131,4 +122,4 @@ async def inspected_after(
 
 
 def as_listed(row: Sequence[Any]) -> NamedAsset:
-    return NamedAsset(row[0], place(row), bool(row[-3]), row[-2], bool(row[-1]))
+    return NamedAsset(row[0], place(row), row[-4], bool(row[-3]), row[-2], bool(row[-1]))

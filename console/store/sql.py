@@ -9,6 +9,7 @@ import msgspec
 from console.store.database import Connection
 
 T = TypeVar("T")
+R = TypeVar("R", bound=msgspec.Struct)
 
 # Follows `IN`, and takes one `array` however many values it holds.
 EACH = "(SELECT value FROM json_each(?))"
@@ -30,6 +31,13 @@ def array(values: Iterable[object]) -> str:
 
 async def rows(db: Connection, sql: str, *values: object) -> Sequence[Any]:
     return list(await db.execute_fetchall(sql, values))
+
+
+async def records(db: Connection, shape: type[R], sql: str, *values: object) -> list[R]:
+    """The rows of a query that selects the leading fields of `shape`, in their order."""
+    found = await rows(db, sql, *values)
+    named = [dict(zip(shape.__struct_fields__, row, strict=False)) for row in found]
+    return [msgspec.convert(each, shape, strict=False) for each in named]
 
 
 async def column(db: Connection, sql: str, *values: object) -> list[Any]:

@@ -1,6 +1,7 @@
 """Paged lists. The library's own iterators stop quietly at an error, and repeat shifted records."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
@@ -107,20 +108,16 @@ async def inventory(
     # Projects are listed after the assets, so that a brand-new asset's project is among them.
     projects = await pages.all("project", replies.project)
     if any(a.owner_id and not a.owner for listed in assets.values() for a in listed.items):
-        names = await _user_names(pages)
-        assets = {kind: _named(listed, names) for kind, listed in assets.items()}
+        with suppress(ForbiddenError):
+            users: ServerListing[User] = await pages.all("user", replies.user)
+            assets = {kind: _with_owners(listed, users.items) for kind, listed in assets.items()}
     return Inventory(site, projects, assets, pages.server_time)
 
 
-async def _user_names(pages: Pages) -> dict[str, str]:
-    try:
-        users: ServerListing[User] = await pages.all("user", replies.user)
-    except ForbiddenError:
-        return {}
-    return {user.id: user.name for user in users.items}
-
-
-def _named(assets: ServerListing[ServerAsset], names: dict[str, str]) -> ServerListing[ServerAsset]:
+def _with_owners(
+    assets: ServerListing[ServerAsset], users: list[User]
+) -> ServerListing[ServerAsset]:
+    names = {user.id: user.name for user in users}
     items = [replace(a, owner=a.owner or names.get(a.owner_id or "")) for a in assets.items]
     return ServerListing(items, assets.reason)
 

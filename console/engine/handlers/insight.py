@@ -127,7 +127,7 @@ async def list_unused(engine: Engine, caller: Caller, call: ListUnused) -> IdleP
         if call.fields:
             library, evidence = await Library.load(db, keys), await gather_evidence(db, page)
         else:
-            gaps = await site_gaps(db, keys)
+            gaps = await site_gaps(db, page)
 
     def rows() -> list[Idle]:
         if call.fields:

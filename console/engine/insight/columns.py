@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from console.client.contents import Column
-from console.client.insight import Usage
+from console.client.insight import Placed, Usage
 from console.documents.index import fold
 from console.documents.lineage import Leaf
 from console.documents.model import DataSource, Origin, Ref
@@ -41,24 +41,23 @@ class _Columns:
     def add(self, asset: int, leaf: Leaf, usage: Usage) -> None:
         # An idle field of a published source is left out, because other assets may use it.
         if usage == "used" or not leaf.origin.published:
-            ways = (
-                ["workbook" if w == "offered" else w for w in leaf.ways] if usage == "used" else []
-            )
+            used_in = leaf.ways if usage == "used" else ()
+            ways = ["workbook" if way == "offered" else way for way in used_in]
             row = Column(datasource=leaf.source.label, column="", usage=usage, ways=ways)
             self._follow(asset, leaf.source, leaf.origin, row, {asset})
 
-    def add_needs(self, asset: int, label: str, url_name: str, seen: list[int]) -> None:
+    def add_needs(self, asset: int, label: str, url_name: str, seen: list[Placed]) -> None:
         """What a published source cannot run without, which its readers therefore use."""
         source = self._library.source(asset, url_name)
-        if not source or source.key in seen or not (opened := self._library.open(source.key)):
+        if not source or source in seen or not (opened := self._library.open(source.key)):
             return
-        seen = [*seen, source.key]
-        through = [self._library.name(key) for key in seen]
+        seen = [*seen, source]
+        through = [each.name for each in seen]
         for leaf in opened[1].leaves():
             if leaf.usage == "used":
                 ways: list[str] = list(leaf.ways)
                 row = Column(datasource=label, through=through, column="", usage="used", ways=ways)
-                self._follow(source.key, leaf.source, leaf.origin, row, set(seen))
+                self._follow(source.key, leaf.source, leaf.origin, row, {each.key for each in seen})
         for each in opened[0].datasources:
             for name in each.published:
                 self.add_needs(source.key, label, name, seen)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec import convert
+
 from console.client.contents import Connection, Contents, Field, Query, Rule, Sheet, Source
 from console.client.insight import Placed, Usage
 from console.documents import model
@@ -51,16 +53,7 @@ def _source(source: DataSource, lineage: Lineage) -> Source:
     return Source(
         name=source.label,
         extract=source.extract,
-        connections=[
-            Connection(
-                kind=each.kind,
-                server=each.server,
-                port=each.port,
-                database=each.database,
-                username=each.username,
-            )
-            for each in source.connections
-        ],
+        connections=convert(source.connections, list[Connection], from_attributes=True),
         tables=[table.label for table in source.tables],
         joins=[f"{join.kind}: {join.condition}" for join in source.joins],
         filters=[_filter(each, lineage) for each in source.filters],

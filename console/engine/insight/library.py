@@ -20,7 +20,6 @@ class Library:
     packed: dict[int, bytes] = field(default_factory=dict)
     # For each asset, its published sources by folded URL name.
     links: dict[int, dict[str, Placed]] = field(default_factory=dict)
-    _names: dict[int, str] = field(default_factory=dict)
     _opened: dict[int, tuple[Document, Lineage] | None] = field(default_factory=dict)
 
     @classmethod
@@ -32,7 +31,6 @@ class Library:
             found = await published_sources(db, wanted)
             for asset, source, url_name in found:
                 library.links[asset][url_name] = source
-                library._names[source.key] = source.name
             wanted = {source.key for _, source, _ in found} - library.links.keys()
         return library
 
@@ -41,9 +39,6 @@ class Library:
             document = unpack_document(self.packed[asset]) if asset in self.packed else None
             self._opened[asset] = (document, Lineage(document)) if document else None
         return self._opened[asset]
-
-    def name(self, source: int) -> str:
-        return self._names[source]
 
     def source(self, asset: int, url_name: str) -> Placed | None:
         return self.links[asset].get(fold(url_name))

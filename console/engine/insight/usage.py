@@ -3,7 +3,7 @@
 Wrongly calling something unused is the costly mistake, so any gap makes the answer `unknown`.
 """
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from console.client.insight import Idle, Usage
@@ -31,28 +31,23 @@ class Evidence:
     doubtful: set[str] = field(default_factory=set)
 
 
-async def site_gaps(db: Connection, assets: Collection[int]) -> dict[int, str | None]:
+async def site_gaps(db: Connection, assets: list[NamedAsset]) -> dict[int, str | None]:
     """For each asset, why a reader of it might be hiding in its site."""
-    sites = await scope.sites_holding(db, assets)
-    by_site = {}
-    for site, environment in set(sites.values()):
+    gaps = {}
+    for site, environment in {(each.site_key, each.place["environment"]) for each in assets}:
         found = await scope.coverage(db, [site], [environment], lineage=False)
-        unread = found.failed + found.queued
-        by_site[site] = (
-            "its site has not been listed in full"
-            if found.unlisted
-            else f"{counted(unread, 'asset')} in its site failed or queued"
-            if unread
-            else None
-        )
-    return {asset: by_site[site] for asset, (site, _) in sites.items()}
+        if found.unlisted:
+            gaps[site] = "its site has not been listed in full"
+        elif unread := found.failed + found.queued:
+            gaps[site] = f"{counted(unread, 'asset')} in its site failed or queued"
+    return {each.key: gaps.get(each.site_key) for each in assets}
 
 
 async def gather_evidence(db: Connection, assets: list[NamedAsset]) -> dict[int, Evidence]:
-    sources = [each.key for each in assets if each.place["kind"] == "datasource"]
+    sources = [each for each in assets if each.place["kind"] == "datasource"]
     gaps = await site_gaps(db, sources)
     found = {each.key: Evidence(_own_gap(each) or gaps.get(each.key)) for each in assets}
-    for reader in await source_readers(db, sources):
+    for reader in await source_readers(db, list(gaps)):
         evidence = found[reader.source]
         evidence.readers.add(reader.asset)
         evidence.used |= unframed(reader.used)
@@ -76,13 +71,7 @@ def field_usage(document: Document, lineage: Lineage, evidence: Evidence) -> dic
         graph = FieldGraph(document)
         # A reader that asks for a field by a name it does not have could mean any of them.
         is_complete &= evidence.used <= {fold(node[1]) for node in graph.fields}
-        used, doubtful = (
-            {
-                Ref(*node[:2])
-                for node in graph.upstream(n for n in graph.fields if fold(n[1]) in names)
-            }
-            for names in (evidence.used, evidence.doubtful)
-        )
+        used, doubtful = _needed(graph, evidence.used), _needed(graph, evidence.doubtful)
         for ref, state in usage.items():
             # A workbook takes its own copy of a parameter, so no reader is seen to use this one.
             if state != "used" and ref not in doubtful - used and ref.source != PARAMETERS:
@@ -90,6 +79,12 @@ def field_usage(document: Document, lineage: Lineage, evidence: Evidence) -> dic
     if not is_complete:
         return {ref: "used" if state == "used" else "unknown" for ref, state in usage.items()}
     return usage
+
+
+def _needed(graph: FieldGraph, names: set[str]) -> set[Ref]:
+    """The fields with these folded names, and all that they are made from."""
+    named = (node for node in graph.fields if fold(node[1]) in names)
+    return {Ref(*node[:2]) for node in graph.upstream(named)}
 
 
 def idle_fields(library: Library, asset: NamedAsset, evidence: Evidence) -> Iterator[Idle]:

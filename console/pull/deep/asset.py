@@ -13,7 +13,7 @@ from console.pull.context import PullContext, backoff, explained
 from console.pull.parsers import ParseAbortedError
 from console.store import inspections
 from console.store.database import StoreError
-from console.store.queue import QueuedPull, QueuePriority
+from console.store.queue import QueuedPull, QueuePriority, Result
 from console.tableau.errors import (
     NotFoundError,
     PassingError,
@@ -34,16 +34,11 @@ _NO_SUCH_PROJECT = "00000000-0000-0000-0000-000000000000"
 
 
 @dataclass
-class DeepResult:
-    job: QueuedPull
+class DeepResult(Result):
     meter: Meter = field(default_factory=Meter)
     # None after a failure, and where the document is the one already inspected.
     examination: Examination | None = None
     revision: ServerRevision | None = None
-    error: str | None = None
-    cause: str | None = None
-    is_owed: bool = False
-    retry_at: float | None = None
     # Tableau has confirmed that the asset is deleted.
     is_gone: bool = False
     # A fault of the site or the engine. The asset is not to blame, and gets no result.

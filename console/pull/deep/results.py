@@ -8,7 +8,6 @@ from console.pull.context import PullContext
 from console.pull.deep.asset import DeepResult
 from console.store import inspections, listings, queue
 from console.store.database import Connection
-from console.store.queue import Result
 from console.store.sql import is_fault_of_the_store
 from console.units import timestamp
 
@@ -34,13 +33,9 @@ async def store_results(db: Connection, results: Sequence[DeepResult]) -> Stored
     gone = [result.job.key for result in results if result.is_gone]
     if gone:
         await listings.mark_deleted(db, gone, now)
-    await queue.release(db, (r.job.key for r in results if r.is_gone or r.obstacle))
-    rows = [
-        Result(r.job, r.error, r.cause, r.is_owed, r.retry_at)
-        for r in results
-        if not r.is_gone and not r.obstacle
-    ]
-    unqueued = await queue.finish(db, rows, now, model.INSPECTOR_VERSION)
+    await queue.set_running(db, (r.job.key for r in results if r.is_gone or r.obstacle), False)
+    finished = [r for r in results if not r.is_gone and not r.obstacle]
+    unqueued = await queue.finish(db, finished, now, model.INSPECTOR_VERSION)
     return StoredResults(unqueued.union(gone), has_news)
 
 

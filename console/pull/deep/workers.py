@@ -90,7 +90,7 @@ class DeepWorkers:
         """Empty the queue and drop what is under way. Returns how many assets that was."""
         async with self._stepping:
             async with self._context.store.write() as db:
-                await queue.release(db, self._running_keys())
+                await queue.set_running(db, self._running_keys(), False)
                 cleared = await queue.clear(db, self._context.name)
             await self._drop_running()
             self.site_backoff.lift()
@@ -246,7 +246,7 @@ class DeepWorkers:
             return
         if self._context.last_good_pull_at and not self._is_settled:
             async with self._context.store.write() as db:
-                await environments.set_settled(db, self._context.name)
+                await environments.update(db, self._context.name, is_settled=True)
             self._is_settled = True
         await self.progress.close_all("done")
 

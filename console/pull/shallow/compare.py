@@ -5,19 +5,12 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from console.store.listings import Known, Listed
+from console.store.listings import Difference, Known, Listed
 from console.tableau.records import ServerAsset
 
 # A timestamp up to this far ahead of the server's clock is waited for; a later one is just wrong.
 _LONGEST_WAIT_SECONDS = 3
 _MARGIN_SECONDS = 0.02
-
-
-class Difference(NamedTuple):
-    listed: Listed
-    # What happened, for the log. Empty when only a detail that nobody sees has moved.
-    news: str
-    needs_deep_pull: bool
 
 
 def difference(asset: ServerAsset, known: Known | None) -> Difference | None:

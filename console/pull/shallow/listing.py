@@ -78,12 +78,8 @@ class ShallowPull:
         await self._settle_sites([inventory.site for inventory in snapshot.sites])
         self._enter("comparing", sum(map(_size, snapshot.sites)))
         for inventory in snapshot.sites:
-            if inventory.site.id:
-                clock = ServerClock(inventory.server_time, asked_at, answered_at)
-                await self._reconcile(inventory, clock)
-            else:
-                advice = "Check its name in `sites`; it may also be suspended."
-                self._fail(inventory.site, SiteError("The Repository has no such site.", advice))
+            clock = ServerClock(inventory.server_time, asked_at, answered_at)
+            await self._reconcile(inventory, clock)
         if not self._doubts and not self._is_overruled and vanished == context.vanished:
             context.digest = snapshot.digest
         return True
@@ -102,7 +98,9 @@ class ShallowPull:
                 if not site.id:
                     raise SiteError("It could not be entered a moment ago.", "Pull again.")
             except TableauError as error:
-                self._fail(site, error)
+                self._failures.append(error)
+                self._run.counts["failed"] += 1
+                self._doubts.append(f"Site {site.name or 'Default'}: {error}")
                 continue
             self._enter(f"comparing{which}", _size(inventory))
             await self._reconcile(
@@ -156,11 +154,11 @@ class ShallowPull:
 
     async def _reconcile(self, inventory: Inventory, clock: ServerClock) -> None:
         site = inventory.site
-        key = self._keys[site.id]
+        key, is_first = self._keys[site.id], site.id in self._fresh
         reconciler = Reconciler(
-            self._context, self._gateway, self._run, key, inventory, clock, self._compared
+            self._context, self._gateway, self._run, key, inventory, clock, self._compared, is_first
         )
-        await reconciler.reconcile(is_first=site.id in self._fresh)
+        await reconciler.reconcile()
         self._on_queued()
         self.reached.append(key)
         self._hidden += reconciler.hidden
@@ -171,11 +169,6 @@ class ShallowPull:
         async with self._context.store.read() as db:
             found = await environments.all_sites(db)
         return [site for environment, site in found if environment == self._context.name]
-
-    def _fail(self, site: Site, error: TableauError) -> None:
-        self._failures.append(error)
-        self._run.counts["failed"] += 1
-        self._doubts.append(f"Site {site.name or 'Default'}: {error}")
 
     def _enter(self, phase: str, total: int | None = None) -> None:
         self._phase, self._done, self._total, self._pace = phase, 0, total, RecentRate()

@@ -3,12 +3,13 @@
 import asyncio
 import random
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
 from console.pull.context import PullContext
 from console.pull.runs import PullRun
-from console.pull.shallow.compare import Difference, ServerClock, difference, may_be_stale
+from console.pull.shallow.compare import ServerClock, difference, may_be_stale
 from console.store import listings, projects, queue
-from console.store.listings import Known, ListingEntry
+from console.store.listings import Difference, Known
 from console.store.queue import QueuePriority
 from console.tableau.errors import ForbiddenError, TableauError
 from console.tableau.gateway import Gateway
@@ -24,40 +25,28 @@ _MOST_FRUITLESS_LOOKUPS = 200
 _MOST_LOG_LINES = 100
 
 
+@dataclass
 class Reconciler:
-    def __init__(
-        self,
-        context: PullContext,
-        gateway: Gateway,
-        run: PullRun,
-        site_key: int,
-        inventory: Inventory,
-        clock: ServerClock,
-        on_batch: Callable[[int], None],
-    ) -> None:
-        self._context = context
-        self._store = context.store
-        self._gateway = gateway
-        self._run = run
-        self._site_key = site_key
-        self._inventory = inventory
-        self._site = inventory.site.content_url
-        self._clock = clock
-        self._on_batch = on_batch
-        self._paths: dict[str, str] = {}
-        self._is_first = False
-        self._queued = 0
-        self._lines = 0
-        # Why the store may still differ from the site.
-        self.doubts: list[str] = []
-        self.hidden = 0
-        # An answer by id has differed from the listing, so the store does too.
-        self.is_overruled = False
+    context: PullContext
+    gateway: Gateway
+    run: PullRun
+    site_key: int
+    inventory: Inventory
+    clock: ServerClock
+    on_batch: Callable[[int], None]
+    # The store holds nothing live of the site, so no change is logged.
+    is_first: bool
+    # Why the store may still differ from the site.
+    doubts: list[str] = field(default_factory=list)
+    hidden: int = 0
+    # An answer by id has differed from the listing, so the store does too.
+    is_overruled: bool = False
+    _paths: dict[str, str] = field(default_factory=dict)
+    _queued: int = 0
+    _lines: int = 0
 
-    async def reconcile(self, *, is_first: bool) -> None:
-        """With `is_first`, the store holds nothing live of the site, and no change is logged."""
-        self._is_first = is_first
-        inventory = self._inventory
+    async def reconcile(self) -> None:
+        inventory = self.inventory
         await self._projects()
         # In reverse, so that what an asset reads is queued before it.
         listed = {kind: listing.items for kind, listing in reversed(inventory.assets.items())}
@@ -71,9 +60,9 @@ class Reconciler:
             self._doubt(reason)
 
     async def _projects(self) -> None:
-        async with self._store.read() as db:
-            stored = await projects.of_site(db, self._site_key)
-        present = {project.id: project for project in self._inventory.projects.items}
+        async with self.context.store.read() as db:
+            stored = await projects.of_site(db, self.site_key)
+        present = {project.id: project for project in self.inventory.projects.items}
         absent = [project_id for project_id in stored if project_id not in present]
         gone = await self._gone_projects(absent)
         for project_id in set(absent) - gone:
@@ -85,26 +74,25 @@ class Reconciler:
         changed = {key: project for key, project in placed.items() if stored.get(key) != project}
         if not changed and not gone:
             return
-        async with self._store.write() as db:
-            await projects.save(db, self._site_key, changed)
-            await projects.remove(db, self._site_key, gone)
+        async with self.context.store.write() as db:
+            await projects.save(db, self.site_key, changed)
+            await projects.remove(db, self.site_key, gone)
         for key, project in changed.items():
             was = stored.get(key)
             self._log(f"project {was.path} is now" if was else "new project", project.path)
         for key in gone:
             self._log("deleted project", stored[key].path)
-        self._context.resources.activity.changed("projects", self._context.name)
-        self._context.announce()
+        self.context.resources.activity.changed("projects", self.context.name)
+        self.context.announce()
 
     async def _gone_projects(self, absent: list[str]) -> set[str]:
+        site = self.inventory.site.content_url
         gone: set[str] = set()
         for asked, project_id in enumerate(random.sample(absent, len(absent))):
             if asked - len(gone) >= _MOST_FRUITLESS_LOOKUPS:
                 break
             try:
-                if not await self._gateway.project_exists(
-                    self._site, project_id, meter=self._run.meter
-                ):
+                if not await self.gateway.project_exists(site, project_id, meter=self.run.meter):
                     gone.add(project_id)
             except TableauError as error:
                 self._doubt(f"A missing project could not be checked. {error}")
@@ -112,12 +100,12 @@ class Reconciler:
         return gone
 
     async def _listed(self, kind: str, assets: Sequence[ServerAsset]) -> None:
-        async with self._store.read() as db:
-            known = await listings.known(db, self._site_key, kind, (a.id for a in assets))
+        async with self.context.store.read() as db:
+            known = await listings.known(db, self.site_key, kind, (a.id for a in assets))
         trusted: list[ServerAsset] = []
         doubtful: list[ServerAsset] = []
         for asset in assets:
-            is_doubtful = not self._is_first and may_be_stale(asset, known.get(asset.id))
+            is_doubtful = not self.is_first and may_be_stale(asset, known.get(asset.id))
             (doubtful if is_doubtful else trusted).append(asset)
         for start in range(0, len(doubtful), _LOOKUPS_AT_ONCE):
             some = doubtful[start : start + _LOOKUPS_AT_ONCE]
@@ -129,13 +117,13 @@ class Reconciler:
                 if truth:
                     trusted.append(asset if agrees else truth)
         await self._apply(trusted, known)
-        self._run.counts["seen"] += len(assets)
-        self._on_batch(len(assets))
+        self.run.counts["seen"] += len(assets)
+        self.on_batch(len(assets))
 
     async def _absent(self, kind: str, listed: Sequence[ServerAsset]) -> None:
         """An absence proves nothing: pages shift, indexes lag and permissions change."""
-        async with self._store.read() as db:
-            live = set(await listings.live_ids(db, self._site_key, kind))
+        async with self.context.store.read() as db:
+            live = set(await listings.live_ids(db, self.site_key, kind))
         live.difference_update(asset.id for asset in listed)
         # The order is random, so that the limit on look-ups leaves no asset unchecked for ever.
         absent = random.sample(list(live), len(live))
@@ -149,8 +137,8 @@ class Reconciler:
             answers = await self._look_up(kind, ids)
             if not answers and self.hidden == hidden_before:
                 return
-            async with self._store.read() as db:
-                known = await listings.known(db, self._site_key, kind, answers)
+            async with self.context.store.read() as db:
+                known = await listings.known(db, self.site_key, kind, answers)
             gone = [known[asset_id] for asset_id, asset in answers.items() if asset is None]
             await self._apply([asset for asset in answers.values() if asset], known)
             await self._delete(gone)
@@ -163,8 +151,8 @@ class Reconciler:
 
         async def ask(asset_id: str) -> None:
             try:
-                answers[asset_id] = await self._gateway.asset(
-                    self._site, kind, asset_id, meter=self._run.meter
+                answers[asset_id] = await self.gateway.asset(
+                    self.inventory.site.content_url, kind, asset_id, meter=self.run.meter
                 )
             except ForbiddenError:
                 self.hidden += 1
@@ -178,19 +166,13 @@ class Reconciler:
         found = [each for asset in assets if (each := difference(asset, known.get(asset.id)))]
         if not found:
             return
-        entries = [
-            ListingEntry(
-                each.listed, self._paths.get(each.listed.project_id, ""), each.needs_deep_pull
-            )
-            for each in found
-        ]
-        async with self._store.write() as db:
-            keys = await listings.save(db, self._site_key, entries)
+        async with self.context.store.write() as db:
+            keys = await listings.save(db, self.site_key, found, self._paths)
             for not_before, ids in self._by_safe_time(found).items():
                 await queue.add(
                     db,
                     [keys[asset_id] for asset_id in ids],
-                    QueuePriority.BACKLOG if self._is_first else QueuePriority.CHANGE,
+                    QueuePriority.BACKLOG if self.is_first else QueuePriority.CHANGE,
                     not_before=not_before,
                     position=self._queued,
                 )
@@ -198,27 +180,27 @@ class Reconciler:
         for each in found:
             if each.news:
                 before = known.get(each.listed.id)
-                self._run.counts["changed" if before and not before.is_deleted else "new"] += 1
+                self.run.counts["changed" if before and not before.is_deleted else "new"] += 1
                 self._log(each.news, asset=each.listed.name)
-        self._context.announce()
+        self.context.announce()
 
     def _by_safe_time(self, found: list[Difference]) -> dict[float, list[str]]:
         groups: dict[float, list[str]] = {}
         for each in found:
             if each.needs_deep_pull:
-                not_before = self._clock.safe_from(each.listed.updated_at)
+                not_before = self.clock.safe_from(each.listed.updated_at)
                 groups.setdefault(not_before, []).append(each.listed.id)
         return groups
 
     async def _delete(self, gone: list[Known]) -> None:
         if not gone:
             return
-        async with self._store.write() as db:
+        async with self.context.store.write() as db:
             deleted = await listings.mark_deleted(db, (each.key for each in gone), timestamp())
-        self._run.counts["deleted"] += deleted
+        self.run.counts["deleted"] += deleted
         for each in gone:
             self._log("deleted", asset=each.listed.name)
-        self._context.announce()
+        self.context.announce()
 
     def _doubt(self, reason: str, once: str | None = None) -> None:
         if not any((once or reason) in earlier for earlier in self.doubts):
@@ -226,5 +208,5 @@ class Reconciler:
 
     def _log(self, *words: str, asset: str | None = None) -> None:
         self._lines += 1
-        if not self._is_first and self._lines <= _MOST_LOG_LINES:
-            self._context.log("info", " ".join(words), asset)
+        if not self.is_first and self._lines <= _MOST_LOG_LINES:
+            self.context.log("info", " ".join(words), asset)
