@@ -1,5 +1,6 @@
 """Secrets: where they live, how the engine reads them, and how they stay out of sight."""
 
+import json
 import os
 import stat
 from collections.abc import Callable
@@ -8,7 +9,6 @@ from pathlib import Path
 import msgspec
 
 from console.errors import InputError
-from console.text import decode
 
 MASK = "********"
 _COMMAND_TIMEOUT_SECONDS = 30
@@ -101,16 +101,16 @@ class SecretRef(msgspec.Struct, frozen=True):
                     raise InputError(
                         f"Others can read or change the {self.key} file. Run: chmod 600 {path}"
                     )
-                return decode(file.read())
+                data = file.read()
+            # chardet would take a random token that starts with BM or MZ for a binary format.
+            return data.decode(json.detect_encoding(data))
         except OSError as error:
             raise InputError(
                 f"Cannot read the {self.key} file {path}: {error.strerror}. Check {self.key}_file."
             ) from None
         except UnicodeError:
-            # A secret that starts with letters such as BM or MZ is taken for a binary format.
             raise InputError(
-                f"The {self.key} file {path} does not look like text. Save it as UTF-8, with an "
-                "empty line before the secret."
+                f"The {self.key} file {path} is not Unicode text. Save it as UTF-8."
             ) from None
 
     def _run_command(self, command: str) -> str:

@@ -40,10 +40,7 @@ def test_a_variable_can_be_handed_over_and_taken_back():
         reference.read()
 
 
-def test_a_secret_that_starts_like_a_binary_format_needs_an_empty_line(tmp_path):
-    reference = SecretRef("token", file=str(tmp_path / "token"))
-    write_private(tmp_path / "token", b"BMs3cret==:x")
-    with pytest.raises(InputError, match="empty line"):
-        reference.read()
-    write_private(tmp_path / "token", b"\nBMs3cret==:x")
-    assert reference.read().reveal() == "BMs3cret==:x"
+@pytest.mark.parametrize("start", ["BM", "MZ", "ID3", "PAR1"])
+def test_a_secret_may_start_like_a_binary_format(tmp_path, start):
+    write_private(tmp_path / "token", f"{start}s3cret==:x".encode())
+    assert SecretRef("token", file=str(tmp_path / "token")).read().reveal() == f"{start}s3cret==:x"
