@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import aclosing
 from typing import TypeVar
 
 from tableauhyperapi import Connection
@@ -34,7 +35,7 @@ async def page_changes(
             raise InputError(f"There is no push {call.push}. See `tabops pushes`.")
         kept = await pushes.changes_of(db, call.push)
     header = ChangeColumns(kept.columns, kept.user_column) if kept else ChangeColumns([], None)
-    async with context.workspace().closing() as space:
+    async with aclosing(context.workspace()) as space:
         if kept:
             path = space.folder / "changes.parquet"
             await asyncio.to_thread(path.write_bytes, kept.parquet)
@@ -59,7 +60,7 @@ async def access(context: PushContext, call: GetAccess) -> list[Access]:
         if call.target:
             wanted = await _tables_of(context, db, call.target)
             tables = [table for table in tables if table.id in wanted]
-    async with context.workspace().closing() as space:
+    async with aclosing(context.workspace()) as space:
         return [
             answer
             for table in tables

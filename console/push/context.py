@@ -2,7 +2,6 @@
 
 import secrets
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from console.activity import Activity
 from console.config.file import ConfigFile
@@ -32,14 +31,10 @@ class PushContext:
     small_sources: set[Subject] = field(default_factory=set)
 
     def __post_init__(self) -> None:
-        self.site_users = SiteUsers(self.scratch)
-
-    @property
-    def scratch(self) -> Path:
-        return self.home.pushes
+        self.site_users = SiteUsers(self.home.pushes)
 
     def gateway(self, environment: str) -> Gateway:
         return self.gateways.get(self.config.settings.environment(environment))
 
     def workspace(self, name: str | None = None) -> Workspace:
-        return Workspace(self.hyper, self.scratch / (name or secrets.token_hex(8)))
+        return Workspace(self.hyper, self.home.pushes / (name or secrets.token_hex(8)))

@@ -95,7 +95,7 @@ class PushOperation:
             self._plan = await preview.outline(context, draft, stops, site_users)
         except BaseException as error:
             site_users.cancel()
-            await space.close()
+            await space.aclose()
             if isinstance(error, NoSuchDataSourceError) and located.key and not request.publication:
                 # It was deleted or renamed since the last pull, and another may have its name now.
                 self._has_moved = True
@@ -190,7 +190,7 @@ class PushOperation:
         if plan:
             plan.site_users.cancel()
             # A push that is left open is settled from its files.
-            await plan.draft.space.close(keep_files=bool(write and not write.outcome))
+            await plan.draft.space.aclose(keep_files=bool(write and not write.outcome))
 
 
 async def settle(context: PushContext, write: OpenPush, progress: WriteProgress) -> None:
@@ -199,4 +199,4 @@ async def settle(context: PushContext, write: OpenPush, progress: WriteProgress)
     try:
         await write.conclude(UpdateSubmitter(context, space, write, progress).resume())
     finally:
-        await space.close(keep_files=not write.outcome)
+        await space.aclose(keep_files=not write.outcome)

@@ -30,8 +30,8 @@ class PushService:
         """Delete the files that no open push needs, and start each target's schedule."""
         states = [write.state for write in await self.context.writes.journal.open_writes()]
         needed = {state.folder for state in states if isinstance(state, PushState)}
-        self.context.scratch.mkdir(mode=0o700, exist_ok=True)
-        for path in self.context.scratch.iterdir():
+        self.context.home.pushes.mkdir(mode=0o700, exist_ok=True)
+        for path in self.context.home.pushes.iterdir():
             if not path.is_dir():
                 path.unlink()
             elif path.name not in needed:

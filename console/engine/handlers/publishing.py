@@ -19,7 +19,7 @@ async def preview_publish(engine: Engine, caller: Caller, call: PreviewPublish) 
     pull = partial(engine.pulls.pull, by=caller.name, wait=False)
     context = engine.pushes.context
     # The file must outlive this call: it is sent once the preview has been confirmed.
-    folder = Path(tempfile.mkdtemp(dir=context.scratch, prefix="publish-"))
+    folder = Path(tempfile.mkdtemp(dir=context.home.pushes, prefix="publish-"))
     file = folder / "file"
     try:
         with engine.uploads.claim(caller, call.upload) as upload:

@@ -21,9 +21,12 @@ class LocatedSource(Struct, frozen=True, kw_only=True):
     environment: str
     server: str
     site: str
+    # Empty for one that has yet to be published.
     id: str
     name: str
     project: str
+    # Known only for a publish.
+    project_id: str = ""
     # The store's number, once a pull has seen it.
     key: int | None = None
     deep_pull_failed: bool = False

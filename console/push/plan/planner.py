@@ -2,7 +2,7 @@
 
 import asyncio
 import dataclasses
-from contextlib import suppress
+from contextlib import aclosing, suppress
 
 from msgspec.structs import replace
 from tableauhyperapi import Connection
@@ -82,7 +82,7 @@ async def read(
 async def read_layout(context: PushContext, request: CheckedRequest) -> Layout:
     """Check a target against the server without pushing to it."""
     located = await find(context, request.target)
-    async with context.workspace().closing() as space:
+    async with aclosing(context.workspace()) as space:
         reader = BaselineReader(context, space, request, located)
         await reader.recall()
         await reader.fetch(was_small=False)

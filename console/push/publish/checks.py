@@ -10,10 +10,9 @@ from console.config.target import Target
 from console.errors import InputError, RefusedError
 from console.names import fold
 from console.push.context import PushContext
-from console.push.plan.locate import targets_of
+from console.push.plan.locate import LocatedSource, targets_of
 from console.push.publish.file import PublishFile
 from console.push.publish.model import entitlement_table
-from console.push.publish.place import PublishPlace
 from console.push.sources import table_columns
 from console.push.sources.typed import attached, dotted, named
 from console.push.table import rows
@@ -38,12 +37,11 @@ def require_entitlements(file: PublishFile, table: TableName) -> None:
 
 
 async def require_holds_elsewhere(
-    context: PushContext, file: PublishFile, place: PublishPlace, table: TableName
+    context: PushContext, file: PublishFile, place: LocatedSource, table: TableName
 ) -> None:
     """Held users are taken out of `table` alone, so no other table of users may have them."""
-    located = place.located
     targets = targets_of(
-        context, located, Target(environment=located.environment, datasource=located.name)
+        context, place, Target(environment=place.environment, datasource=place.name)
     )
     users = _filtered_by(file) | {
         dotted(each): target.user_column
@@ -55,9 +53,7 @@ async def require_holds_elsewhere(
     for name, column in users.items():
         names = [n for n, target in targets.items() if _is(file, table_of(target), name)]
         async with context.store.read() as db:
-            known = await pushed_tables.of_datasource(
-                db, located.environment, located.server, located.id
-            )
+            known = await pushed_tables.of_datasource(db, place.environment, place.server, place.id)
             saved = next((each.id for each in known if each.label == name), None)
             held = [hold.user for hold in await holds.covering(db, saved, names)]
         if held and (count := await context.hyper.run(partial(_count, file, name, column, held))):
@@ -68,9 +64,9 @@ async def require_holds_elsewhere(
 
 
 async def warnings_about(
-    context: PushContext, file: PublishFile, place: PublishPlace, table: TableName
+    context: PushContext, file: PublishFile, place: LocatedSource, table: TableName
 ) -> list[str]:
-    located, warnings = place.located, []
+    warnings = []
     if not (file.model and file.model.shape.security_enforced):
         warnings.append(
             f"{file.name} has no security filter, so whoever can open the data source sees "
@@ -80,19 +76,19 @@ async def warnings_about(
     warnings += [f"{name} also grants access, and is not in this preview." for name in others]
     empty = await context.hyper.run(file.empty_tables)
     warnings += [f"{name} has no rows." for name in empty if name != dotted(table)]
-    if not located.id:
-        return [*warnings, f"This creates {located.project}/{located.name}."]
-    warnings.append(f"This replaces {located.project}/{located.name}: its model and all its data.")
+    if not place.id:
+        return [*warnings, f"This creates {place.project}/{place.name}."]
+    warnings.append(f"This replaces {place.project}/{place.name}: its model and all its data.")
     refreshes = None
     with suppress(TableauError):
-        refreshes = await context.gateway(located.environment).scheduled_refreshes(
-            located.site, located.id
+        refreshes = await context.gateway(place.environment).scheduled_refreshes(
+            place.site, place.id
         )
     if refreshes is None:
         warnings.append("The server does not show whether a refresh is scheduled. Check there.")
     elif refreshes:
         warnings.append(
-            f"{located.name} has {counted(refreshes, 'scheduled refresh', 'scheduled refreshes')}, "
+            f"{place.name} has {counted(refreshes, 'scheduled refresh', 'scheduled refreshes')}, "
             "which may fail or undo a push. Remove the schedule in Tableau."
         )
     return warnings

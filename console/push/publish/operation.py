@@ -12,9 +12,8 @@ from console.config.target import Target
 from console.errors import TabopsError
 from console.push.context import PushContext
 from console.push.operation import PushOperation
-from console.push.plan.locate import find
+from console.push.plan.locate import LocatedSource, find
 from console.push.publish.file import PublishFile
-from console.push.publish.place import PublishPlace
 from console.push.request import CheckedRequest
 from console.push.send.snapshots import with_version
 from console.push.send.state import OpenPush
@@ -34,7 +33,7 @@ class PublishOperation(PushOperation):
         request: CheckedRequest,
         file: PublishFile,
         table: TableName,
-        place: PublishPlace,
+        place: LocatedSource,
         target_to_save: Target,
         pull: Callable[[str], Awaitable[object]],
     ) -> None:
@@ -45,7 +44,7 @@ class PublishOperation(PushOperation):
         self._published: OpenPush | None = None
 
     async def locate(self) -> None:
-        self._located = self._place.located
+        self._located = self._place
         if self._located.id:
             by_id = replace(self.request.target, datasource=self._located.id)
             self._located = await find(self._context, by_id)
@@ -53,7 +52,7 @@ class PublishOperation(PushOperation):
     async def _submit(
         self, write: OpenPush, saving: Awaitable[None], progress: WriteProgress
     ) -> None:
-        located, path, space = self._place.located, self._file.path, self.planned.draft.space
+        located, path, space = self._place, self._file.path, self.planned.draft.space
         await saving
         if write.record.held_rows:
             kept = space.folder / actions.PAYLOAD
@@ -69,7 +68,7 @@ class PublishOperation(PushOperation):
                     located.site,
                     path,
                     name=located.name,
-                    project_id=self._place.project_id,
+                    project_id=located.project_id,
                     overwrite=bool(located.id),
                     progress=partial(progress, "uploading"),
                 )

@@ -1,7 +1,6 @@
 """Where on the server a file is published. The server is asked, so no pull need have run."""
 
 import difflib
-from dataclasses import dataclass
 
 from console.errors import InputError
 from console.names import asset_spellings, fold_path, resolve
@@ -10,16 +9,9 @@ from console.push.sources.matching import listed, shown
 from console.tableau.gateway import Gateway
 
 
-@dataclass(frozen=True)
-class PublishPlace:
-    # Its `id` is empty until it has been published.
-    located: LocatedSource
-    project_id: str
-
-
 async def find_place(
     gateway: Gateway, environment: str, site: str | None, project: str | None, datasource: str
-) -> PublishPlace:
+) -> LocatedSource:
     """`datasource` is a name or a LUID. Without `project`, it must be on the server already."""
     sites = {each.content_url: each for each in await gateway.sites()}
     site = gateway.default_site if site is None else site
@@ -45,15 +37,15 @@ async def find_place(
             f"There is no data source {shown(datasource)} to replace. To publish a new one, say "
             "where with --project."
         )
-    located = LocatedSource(
+    return LocatedSource(
         environment=environment,
         server=gateway.server,
         site=site,
         id=existing.id if existing else "",
         name=existing.name if existing else datasource.strip(),
         project=paths[project_id],
+        project_id=project_id,
     )
-    return PublishPlace(located, project_id)
 
 
 def _choose_project(paths: dict[str, str], wanted: str) -> str:

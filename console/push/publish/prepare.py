@@ -15,11 +15,11 @@ from console.config.file import require_name
 from console.config.target import Target
 from console.errors import InputError, RefusedError
 from console.push.context import PushContext
-from console.push.plan.locate import NoSuchDataSourceError, find, targets_of
+from console.push.plan.locate import LocatedSource, NoSuchDataSourceError, find, targets_of
 from console.push.publish import checks
 from console.push.publish.file import open_file
 from console.push.publish.operation import PublishOperation
-from console.push.publish.place import PublishPlace, find_place
+from console.push.publish.place import find_place
 from console.push.request import CheckedRequest, Publication
 from console.push.sources import FileSource, ReadOptions
 from console.push.sources.typed import dotted
@@ -74,7 +74,7 @@ class Publisher:
             raise InputError(f"There is no saved target to say where to publish. {advice}.")
         return names[0]
 
-    async def _place(self, environment: str, saved: Target | None) -> PublishPlace:
+    async def _place(self, environment: str, saved: Target | None) -> LocatedSource:
         call = self.call
         site, project, datasource = None, None, Path(call.upload_name).stem
         if saved:
@@ -92,15 +92,13 @@ class Publisher:
         )
 
     def _target(
-        self, place: PublishPlace, table: TableName, *, is_saved: bool
+        self, place: LocatedSource, table: TableName, *, is_saved: bool
     ) -> tuple[str, Target]:
         """The target whose guards apply: a saved one on this table, else the one to be saved."""
-        call, located = self.call, place.located
-        new = _pinned(
-            Target(environment=located.environment, datasource=located.name), place, table
-        )
-        same = targets_of(self.context, located, new)
-        where = f"{dotted(table)} of {located.project}/{located.name} in {located.environment}"
+        call = self.call
+        new = _pinned(Target(environment=place.environment, datasource=place.name), place, table)
+        same = targets_of(self.context, place, new)
+        where = f"{dotted(table)} of {place.project}/{place.name} in {place.environment}"
         if is_saved and call.target not in same:
             raise InputError(
                 f"The target {call.target!r} is not {where}. Leave out the options that say "
@@ -117,7 +115,7 @@ class Publisher:
                 f"No target is saved for {where}, and saving one needs the admin role. Ask an "
                 "admin to publish it the first time."
             )
-        return self._new_name(located.name), replace(
+        return self._new_name(place.name), replace(
             new, key=tuple(call.key), user_column=call.user_column
         )
 
@@ -139,15 +137,15 @@ class Publisher:
         return name
 
 
-def _pinned(target: Target, place: PublishPlace, table: TableName) -> Target:
+def _pinned(target: Target, place: LocatedSource, table: TableName) -> Target:
     """`target`, with nothing about its place left to be worked out."""
     assert table.schema_name
     return replace(
         target,
-        environment=place.located.environment,
-        site=place.located.site,
-        project=place.located.project,
-        datasource=place.located.name,
+        environment=place.environment,
+        site=place.site,
+        project=place.project,
+        datasource=place.name,
         schema=table.schema_name.name.unescaped,
         table=table.name.unescaped,
     )

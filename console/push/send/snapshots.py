@@ -52,7 +52,7 @@ async def with_version(context: PushContext, outcome: Outcome, write: OpenPush, 
     """Adds the table's new version, dated `at`, if the push changed the table."""
     state, version = write.state, None
     if outcome.applied == "yes" and state.rows_after is not None:
-        folder = context.scratch / state.folder
+        folder = context.home.pushes / state.folder
         version = await asyncio.to_thread(_pushed_version, folder, write.record, state, at)
 
     async def store(db: StoreConnection, record: PushRecord) -> PushRecord:

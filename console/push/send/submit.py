@@ -44,10 +44,6 @@ _TYPES_NOTE = (
 )
 
 
-class UnsettledError(TabopsError):
-    """The outcome cannot be learnt now. The push stays open."""
-
-
 def _pauses(longest: float) -> Iterator[float]:
     pause = 0.1
     while True:
@@ -56,6 +52,8 @@ def _pauses(longest: float) -> Iterator[float]:
 
 
 class UpdateSubmitter:
+    """Once `is_in_doubt`, any error that it raises leaves the push open."""
+
     def __init__(
         self,
         context: PushContext,
@@ -166,7 +164,7 @@ class UpdateSubmitter:
             except (OutcomeUnknownError, UploadGoneError) as error:
                 self.is_in_doubt |= isinstance(error, OutcomeUnknownError)
                 if (faults := faults + 1) >= _MOST_FAULTS:
-                    raise UnsettledError(error.problem) from None
+                    raise TabopsError(error.problem) from None
             except JobRunningError:
                 if monotonic() > deadline:
                     raise
@@ -220,7 +218,7 @@ class UpdateSubmitter:
         )
         if job.state == "running":
             why = job.notes or f"Tableau's job is still running after {format_duration(timeout)}."
-            raise UnsettledError(why)
+            raise TabopsError(why)
         return None if job.state == "vanished" else job
 
     async def _did_the_work(self, job: Job) -> bool:
@@ -248,7 +246,7 @@ class UpdateSubmitter:
             await asyncio.sleep(min(next(pauses), deadline - monotonic()))
         self.digest = check.digest
         if check.is_passing and not self._write.record.job_id:
-            raise UnsettledError(f"The update was sent, but {check.detail}.")
+            raise TabopsError(f"The update was sent, but {check.detail}.")
         # New rows that equal the old ones say nothing about the rest of a published file.
         if (
             self._write.record.kind == "publish"

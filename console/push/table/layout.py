@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,6 +14,8 @@ from console.documents.shape import SourceShape, TableShape, shape
 from console.errors import InputError
 from console.push.sources import HyperColumn, from_tableau_type, parse_type
 from console.push.table.conditions import column_named
+from console.push.table.readback import ServedTable
+from console.store.pushed_tables import PushedTable
 
 _QUOTED = r'"(?:[^"]|"")+"|\[(?:[^\]]|\]\])+\]'
 _SCHEMA_AND_TABLE = re.compile(rf'({_QUOTED}|[^."\[][^.]*)\.(.+)')
@@ -23,16 +25,7 @@ _FAMILIES = {
     "real": ("DOUBLE PRECISION", "NUMERIC"),
     "datetime": ("TIMESTAMP", "TIMESTAMPTZ", "TIME"),
 }
-
-
-class Named(Protocol):
-    @property
-    def schema(self) -> str: ...
-    @property
-    def name(self) -> str: ...
-
-
-N = TypeVar("N", bound=Named)
+N = TypeVar("N", TableShape, PushedTable, ServedTable)
 
 
 class Route(Struct, frozen=True):

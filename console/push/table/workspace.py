@@ -3,8 +3,8 @@
 import asyncio
 import shutil
 import threading
-from collections.abc import AsyncIterator, Callable
-from contextlib import ExitStack, asynccontextmanager, suppress
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
@@ -103,7 +103,7 @@ class Workspace:
 
         return await asyncio.to_thread(connected)
 
-    async def close(self, *, keep_files: bool = False) -> None:
+    async def aclose(self, *, keep_files: bool = False) -> None:
         def close() -> None:
             self._is_closed = True
             if self._connection and self._lock.locked():
@@ -117,10 +117,3 @@ class Workspace:
                 shutil.rmtree(self.folder, ignore_errors=True)
 
         await asyncio.shield(asyncio.to_thread(close))
-
-    @asynccontextmanager
-    async def closing(self) -> AsyncIterator["Workspace"]:
-        try:
-            yield self
-        finally:
-            await self.close()
