@@ -6,43 +6,14 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field, fields
-from typing import Literal, Self, get_args
+from typing import Literal, Self, TypedDict, Unpack, get_args
 
 import msgspec
 
 from console.errors import InputError
 
-Operation = Literal[
-    "*",
-    "serverinfo",
-    "signin",
-    "signout",
-    "switch_site",
-    "sites",
-    "site",
-    "projects",
-    "project",
-    "views",
-    "users",
-    "user",
-    "groups",
-    "workbooks",
-    "datasources",
-    "workbook",
-    "datasource",
-    "download",
-    "connections",
-    "revisions",
-    "tasks",
-    "upload_start",
-    "upload_append",
-    "publish",
-    "update",
-    "job",
-    "vizql",
-    # Not a request: the backgrounder applying an update.
-    "job_run",
-]
+# Each route adds its own. "*" is any request; "job_run" is the backgrounder applying an update.
+OPERATIONS = {"*", "job_run"}
 
 # A Tableau code (403019), an HTTP status in a gateway's HTML page (502), or:
 #   html        200, with a sign-in page where XML was expected
@@ -93,20 +64,28 @@ class Gate:
         self.release()
 
 
-@dataclass(eq=False)
-class Rule:
-    operation: Operation
-    action: Failure | Gate | Callable[[], object]
-    times: int | None
+class Only(TypedDict, total=False):
+    """Narrows a rule: it lets `skip` requests pass, and takes only those for `asset` or `page`."""
+
     skip: int
     asset: str | None
     page: int | None
+
+
+@dataclass(eq=False)
+class Rule:
+    operation: str
+    action: Failure | Gate | Callable[[], object]
+    times: int | None
     after: bool = False
+    skip: int = 0
+    asset: str | None = None
+    page: int | None = None
     hits: int = 0
 
     def __post_init__(self) -> None:
-        if self.operation not in get_args(Operation):
-            raise ValueError(f"{self.operation!r} is not one of {get_args(Operation)}")
+        if self.operation not in OPERATIONS:
+            raise ValueError(f"{self.operation!r} is not one of {sorted(OPERATIONS)}")
 
     def takes(self, operation: str, asset: str | None, page: int) -> bool:
         wanted = self.operation == operation or (self.operation == "*" and operation != "job_run")
@@ -195,44 +174,28 @@ class Faults:
     _random: random.Random = field(default_factory=lambda: random.Random(0), init=False, repr=False)
 
     def inject(
-        self,
-        operation: Operation,
-        failure: Failure,
-        *,
-        times: int | None = 1,
-        skip: int = 0,
-        asset: str | None = None,
-        page: int | None = None,
+        self, operation: str, failure: Failure, *, times: int | None = 1, **only: Unpack[Only]
     ) -> Rule:
-        """Fail the next `times` (None: all) matching requests, after letting `skip` pass."""
-        return self._add(Rule(operation, failure, times, skip, asset, page))
+        """Fail the next `times` (None: all) matching requests."""
+        return self._add(Rule(operation, failure, times, **only))
 
     def before(
         self,
-        operation: Operation,
-        callback: Callable[[], object],
+        operation: str,
+        call: Callable[[], object],
         *,
         times: int | None = 1,
-        skip: int = 0,
-        asset: str | None = None,
-        page: int | None = None,
+        **only: Unpack[Only],
     ) -> Rule:
-        """Call `callback` just before a matching request is served, say to delete an asset."""
-        return self._add(Rule(operation, callback, times, skip, asset, page))
+        """Run `call` just before a matching request is served, say to delete an asset."""
+        return self._add(Rule(operation, call, times, **only))
 
     def gate(
-        self,
-        operation: Operation,
-        *,
-        after: bool = False,
-        times: int | None = None,
-        skip: int = 0,
-        asset: str | None = None,
-        page: int | None = None,
+        self, operation: str, *, after: bool = False, times: int | None = None, **only: Unpack[Only]
     ) -> Gate:
         """Hold matching requests before they take effect or, with `after`, before the reply."""
         gate = Gate()
-        self._add(Rule(operation, gate, times, skip, asset, page, after))
+        self._add(Rule(operation, gate, times, after, **only))
         return gate
 
     def set(self, name: str, value: object) -> None:

@@ -10,7 +10,9 @@ from console.sandbox.replies import ApiError, Reply, stamp, xml_reply
 from console.sandbox.rest import records
 from console.sandbox.rest.call import Call
 from console.sandbox.rest.listing import Keys, paged
+from console.sandbox.rest.routes import API, ASSET, DATASOURCES, SITE, WORKBOOKS, Route
 
+_READ = "content:read"
 _USER_KEYS: Keys[User] = {"name": lambda user: user.name, "siteRole": lambda user: user.role}
 _PROJECT_KEYS: Keys[Project] = {
     "name": lambda project: project.name,
@@ -42,9 +44,8 @@ def _fields(call: Call) -> str:
     return call.request.query.get("fields", "")
 
 
+@Route("GET", API + "/sites", "sites", "sites:read", on_cloud=False)
 async def sites(call: Call) -> Reply:
-    if call.backend.cloud:
-        raise ApiError(403069, "This method is not available on Tableau Cloud.")
     estate = call.backend.estate
 
     def open_to_caller() -> list[Site]:
@@ -56,6 +57,7 @@ async def sites(call: Call) -> Reply:
     return paged(call, "sites", open_to_caller, write)
 
 
+@Route("GET", SITE, "site", "sites:read")
 async def site(call: Call) -> Reply:
     return xml_reply(records.site_record(call.backend, call.site, full=call.user.is_admin))
 
@@ -66,6 +68,7 @@ async def _catch_up(call: Call) -> None:
         await asyncio.to_thread(call.backend.folder.scan)
 
 
+@Route("GET", SITE + "/projects", "projects", _READ)
 async def projects(call: Call) -> Reply:
     await _catch_up(call)
     return paged(
@@ -77,6 +80,7 @@ async def projects(call: Call) -> Reply:
     )
 
 
+@Route("GET", SITE + "/projects/{id}/permissions", "project", "permissions:read")
 async def project_permissions(call: Call) -> Reply:
     id = call.request.match_info["id"]
     found = call.backend.estate.projects.get(id)
@@ -91,6 +95,7 @@ def _members(call: Call) -> list[User]:
         return [user for user in call.backend.estate.users.values() if user.site is call.site]
 
 
+@Route("GET", SITE + "/users", "users", "users:read", admin=True)
 async def users(call: Call) -> Reply:
     return paged(
         call,
@@ -101,6 +106,7 @@ async def users(call: Call) -> Reply:
     )
 
 
+@Route("GET", SITE + "/users/{id}", "user", "users:read")
 async def user(call: Call) -> Reply:
     id = call.request.match_info["id"]
     found = next((member for member in _members(call) if member.id == id), None)
@@ -111,6 +117,7 @@ async def user(call: Call) -> Reply:
     return xml_reply(records.write("user", records.user_fields(found), "_all_"))
 
 
+@Route("GET", SITE + "/groups", "groups", "groups:read", admin=True)
 async def groups(call: Call) -> Reply:
     def write(name: str) -> str:
         attributes = {"id": luid(call.site.id, name), "name": name}
@@ -119,6 +126,8 @@ async def groups(call: Call) -> Reply:
     return paged(call, "groups", lambda: ["All Users"], write)
 
 
+@Route("GET", WORKBOOKS, "workbooks", _READ, since=(2, 3))
+@Route("GET", DATASOURCES, "datasources", _READ)
 async def assets(call: Call) -> Reply:
     backend, kind, home, fields = call.backend, call.kind, call.site, _fields(call)
     if kind == "workbook" and "_all_" in fields and backend.faults.all_fields_refused:
@@ -146,6 +155,8 @@ def asset_record(call: Call, asset: Asset) -> str:
     return records.write(asset.kind, fields, _fields(call), more)
 
 
+@Route("GET", WORKBOOKS + "/{asset}", "workbook", _READ)
+@Route("GET", DATASOURCES + "/{asset}", "datasource", _READ)
 async def asset(call: Call) -> Reply:
     return xml_reply(asset_record(call, call.asset()))
 
@@ -158,6 +169,7 @@ def _views(found: Asset) -> str:
     return tag("views", None, *map(write, views_in(found.content.document())))
 
 
+@Route("GET", WORKBOOKS + "/{asset}/views", "views", _READ)
 async def views(call: Call) -> Reply:
     return xml_reply(_views(call.asset()))
 
@@ -166,6 +178,7 @@ def connection_ids(asset: Asset) -> list[str]:
     return [luid(asset.id, "connection", n) for n in range(len(asset.content.links()))]
 
 
+@Route("GET", ASSET + "/connections", "connections", _READ, since=(2, 3))
 async def connections(call: Call) -> Reply:
     found = call.asset()
     embedded = {"id": luid(found.id, "embedded"), "name": found.name}
@@ -187,6 +200,7 @@ def require_revision_history(call: Call) -> None:
         raise ApiError(403053, "Revision history is not enabled on this site.")
 
 
+@Route("GET", ASSET + "/revisions", "revisions", _READ, since=(2, 3))
 async def revisions(call: Call) -> Reply:
     found = call.asset()
     require_revision_history(call)
@@ -205,6 +219,7 @@ async def revisions(call: Call) -> Reply:
     return paged(call, "revisions", lambda: enumerate(found.revisions, 1), write)
 
 
+@Route("GET", SITE + "/tasks/extractRefreshes", "tasks", "tasks:read", since=(2, 6))
 async def refresh_tasks(call: Call) -> Reply:
     def write(asset: Asset) -> str:
         schedule = {"id": luid(call.site.id, "nightly"), "name": "Nightly", "state": "Active"}

@@ -24,10 +24,7 @@ _AFTER_THE_EFFECT = (None, "drop_after", "cut", "short")
 def application(backend: Backend) -> web.Application:
     app = web.Application(client_max_size=_LARGEST_BODY)
     control.add_routes(app, backend)
-    by_path: dict[str, dict[str, Route]] = {}
-    for route in ROUTES:
-        by_path.setdefault(route.path, {})[route.method] = route
-    for path, routes in by_path.items():
+    for path, routes in ROUTES.items():
         app.router.add_route("*", path, partial(_serve, backend, routes))
     app.router.add_route("*", "/{anything:.*}", partial(_serve, backend, {}))
     return app
@@ -151,3 +148,5 @@ def _authorize(backend: Backend, route: Route, request: web.Request, session: Se
             raise ApiError(401002, "Invalid authentication credentials were provided.")
     if route.admin and not session.user.is_admin:
         raise ApiError(403000, "Only administrators may call this method.")
+    if backend.cloud and not route.on_cloud:
+        raise ApiError(403069, "This method is not available on Tableau Cloud.")

@@ -10,6 +10,7 @@ from console.sandbox.model import Asset
 from console.sandbox.replies import ApiError, Reply
 from console.sandbox.rest.call import Call
 from console.sandbox.rest.catalog import require_revision_history
+from console.sandbox.rest.routes import ASSET, Route
 
 _FORBIDDEN = {"workbook": 403019, "datasource": 403028}
 _SUFFIXES = {"workbook": ".twb", "datasource": ".tds"}
@@ -57,6 +58,8 @@ def _narrow(reply: Reply, wanted: str) -> Reply:
     return reply
 
 
+@Route("GET", ASSET + "/content", "download", "{kind}s:download")
+@Route("GET", ASSET + "/revisions/{revision}/content", "download", "{kind}s:download")
 async def download(call: Call) -> Reply:
     asset, faults = call.asset(), call.backend.faults
     if call.user.role == "Viewer":

@@ -7,6 +7,7 @@ from console.sandbox.markup import tag
 from console.sandbox.model import User
 from console.sandbox.replies import ApiError, Reply, xml_reply
 from console.sandbox.rest.call import Call, request_element
+from console.sandbox.rest.routes import API, Route
 
 _RELEASES = {
     12: "2021.2",
@@ -23,6 +24,7 @@ _RELEASES = {
 _WAYS = ("personalAccessTokenName", "name", "jwt")
 
 
+@Route("GET", API + "/server{i:[iI]}nfo", "serverinfo", public=True)
 async def server_info(call: Call) -> Reply:
     major, minor = call.backend.version
     release = _RELEASES.get(max((n for n in _RELEASES if n <= minor), default=0), "2020.4")
@@ -61,6 +63,7 @@ def _welcome(call: Call, identity: Identity, user: User) -> Reply:
     return xml_reply(tag("credentials", attributes, site, tag("user", {"id": user.id})))
 
 
+@Route("POST", API + "/auth/signin", "signin", public=True)
 async def sign_in(call: Call) -> Reply:
     if not (body := await call.request.read()):
         raise ApiError(401009, "The sign-in request has no body.")
@@ -73,14 +76,22 @@ async def sign_in(call: Call) -> Reply:
     return _welcome(call, identity, user)
 
 
+@Route("POST", API + "/auth/signout", "signout")
 async def sign_out(call: Call) -> Reply:
     call.backend.accounts.close(call.session)
     return Reply(204)
 
 
+@Route(
+    "POST",
+    API + "/auth/switchSite",
+    "switch_site",
+    "sites:switch",
+    since=(2, 6),
+    scope_since=(3, 27),
+    on_cloud=False,
+)
 async def switch_site(call: Call) -> Reply:
-    if call.backend.cloud:
-        raise ApiError(403069, "This method is not available on Tableau Cloud.")
     content_url = request_element(await call.request.read(), "site").get("contentUrl", "")
     if content_url == call.site.content_url:
         raise ApiError(403070, "You are signed in to this site already.")

@@ -16,12 +16,16 @@ from console.sandbox.model import Asset
 from console.sandbox.replies import ApiError, Reply, stamp, xml_reply
 from console.sandbox.rest.call import Call
 from console.sandbox.rest.catalog import connection_ids
+from console.sandbox.rest.routes import SITE, Route
 from console.sandbox.rest.uploads import find_upload
 
 if TYPE_CHECKING:
     from console.sandbox.actions import Batch
 
 _REQUEST_ID_SECONDS = 24 * 3600
+_SOURCE = SITE + "/datasources/{asset}"
+_CONNECTION = _SOURCE + "/connections/{connection}"
+_SCOPE = "hyper_data:update"
 
 
 def _job_record(job: Job, *, polled: bool) -> str:
@@ -111,6 +115,8 @@ def _duplicate(call: Call, request_id: str) -> Reply | None:
     return xml_reply(_job_record(first, polled=False), status=202)
 
 
+@Route("PATCH", _SOURCE + "/data", "update", _SCOPE, since=(3, 12), scope_since=(3, 27))
+@Route("PATCH", _CONNECTION + "/data", "update", _SCOPE, since=(3, 12), scope_since=(3, 27))
 async def update(call: Call) -> Reply:
     backend, asset = call.backend, call.asset()
     if not (request_id := call.request.headers.get("RequestID")):
@@ -131,6 +137,7 @@ async def update(call: Call) -> Reply:
     return xml_reply(_job_record(job, polled=False), status=202)
 
 
+@Route("GET", SITE + "/jobs/{id}", "job", "jobs:read", admin=True)
 async def job(call: Call) -> Reply:
     id, faults = call.request.match_info["id"], call.backend.faults
     found = call.backend.jobs.get(id)

@@ -15,6 +15,7 @@ from console.sandbox.replies import ApiError, Reply, xml_reply
 from console.sandbox.rest.call import Call, request_element
 from console.sandbox.rest.catalog import asset_record
 from console.sandbox.rest.records import megabytes
+from console.sandbox.rest.routes import DATASOURCES, SITE, Route
 
 _LARGEST_BLOCK = 64 << 20
 _MOST_BLOCKS = 1000
@@ -44,6 +45,7 @@ def find_upload(call: Call, id: str) -> Upload:
     return upload
 
 
+@Route("POST", SITE + "/fileUploads", "upload_start", "file_uploads:create")
 async def start(call: Call) -> Reply:
     upload = Upload(f"7720:{secrets.token_hex(16)}-1:0", call.site, call.backend.hyper.new_path())
     upload.path.touch()
@@ -51,6 +53,7 @@ async def start(call: Call) -> Reply:
     return xml_reply(tag("fileUpload", {"uploadSessionId": upload.id, "fileSize": 0}), status=201)
 
 
+@Route("PUT", SITE + "/fileUploads/{id}", "upload_append", "file_uploads:create")
 async def append(call: Call) -> Reply:
     upload = find_upload(call, call.request.match_info["id"])
     block = (await _parts(call, "request_payload", "tableau_file"))["tableau_file"]
@@ -106,6 +109,7 @@ def _replaced(call: Call, name: str, project: Project) -> Asset | None:
     return existing
 
 
+@Route("POST", DATASOURCES, "publish", "datasources:create")
 async def publish(call: Call) -> Reply:
     backend, upload_id = call.backend, call.request.query.get("uploadSessionId")
     parts = await _parts(call, "request_payload", *(() if upload_id else ["tableau_datasource"]))

@@ -9,6 +9,7 @@ from msgspec import Struct
 from console.sandbox.live import LiveContent
 from console.sandbox.replies import ApiError, Reply, json_reply
 from console.sandbox.rest.call import Call
+from console.sandbox.rest.routes import Route
 
 if TYPE_CHECKING:
     from console.sandbox.semantics import Field, Semantics
@@ -75,6 +76,7 @@ async def _open(call: Call) -> tuple[_Request, LiveContent, "Semantics"]:
     return request, live, Semantics(live.document())
 
 
+@Route("POST", "/api/v1/vizql-data-service/read-metadata", "vizql", "viz_data_service:read")
 async def read_metadata(call: Call) -> Reply:
     _, _, semantics = await _open(call)
     described = [
@@ -116,6 +118,7 @@ def _run(call: Call, live: LiveContent, sql: str) -> list[list[object]]:
         raise ApiError(400803, f"The query is not valid: {error.main_message}") from None
 
 
+@Route("POST", "/api/v1/vizql-data-service/query-datasource", "vizql", "viz_data_service:read")
 async def query(call: Call) -> Reply:
     request, live, semantics = await _open(call)
     if not request.query or not request.query.fields or request.query.filters:
