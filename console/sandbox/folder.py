@@ -8,9 +8,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from tableauhyperapi import HyperException
+
 from console.sandbox.content import Content, Stored
 from console.sandbox.estate import DEFAULT_PROJECT, Estate, luid
 from console.sandbox.hyperhost import HyperHost
+from console.sandbox.livemodel import around_hyper_file
 from console.sandbox.model import Kind, Project
 
 _KINDS: dict[str, Kind] = {
@@ -111,10 +114,6 @@ class Folder:
     def _content(self, path: Path) -> Content:
         if path.suffix.lower() != ".hyper":
             return Stored(path)
-        from tableauhyperapi import HyperException
-
-        from console.sandbox.livemodel import around_hyper_file
-
         try:
             return around_hyper_file(self._host, shutil.copyfile(path, self._host.new_path()))
         except HyperException:

@@ -6,10 +6,10 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from tableauhyperapi import Connection, HyperProcess
+from tableauhyperapi import Connection, CreateMode, HyperProcess
+
+from console.hyper import hyper_process
 
 
 class HyperHost:
@@ -21,22 +21,18 @@ class HyperHost:
         self._lock = threading.Lock()
         self._cleanup = ExitStack()
 
-    def new_path(self, suffix: str = ".hyper") -> Path:
+    def new_path(self) -> Path:
         with self._lock:
             if self._scratch is None:
                 made = tempfile.TemporaryDirectory(
                     prefix="tabops-sandbox-", dir=self._scratch_parent
                 )
                 self._scratch = Path(self._cleanup.enter_context(made))
-            return self._scratch / f"{next(self._numbers)}{suffix}"
+            return self._scratch / f"{next(self._numbers)}.hyper"
 
     @contextmanager
-    def connect(self, path: Path | None = None) -> Iterator["Connection"]:
+    def connect(self, path: Path | None = None) -> Iterator[Connection]:
         """A connection to `path`, which is created if it is not there."""
-        from tableauhyperapi import Connection, CreateMode
-
-        from console.hyper import hyper_process
-
         with self._lock:
             self._process = self._process or self._cleanup.enter_context(hyper_process())
         mode = CreateMode.CREATE if path and not path.exists() else CreateMode.NONE

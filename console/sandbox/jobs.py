@@ -5,16 +5,15 @@ import shutil
 import uuid
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from tableauhyperapi import HyperException
+
+from console.sandbox.actions import ActionError, Batch, Updater
 from console.sandbox.estate import Estate
 from console.sandbox.faults import Faults
 from console.sandbox.hyperhost import HyperHost
 from console.sandbox.live import HyperFile
 from console.sandbox.model import Asset
-
-if TYPE_CHECKING:
-    from console.sandbox.actions import Batch
 
 SUCCESS, FAILED, CANCELLED = 0, 1, 2
 _JAVA_PREFIX = "com.tableausoftware.server.status.reporting.TableauRuntimeException: "
@@ -46,13 +45,13 @@ class Backgrounder:
     def is_busy_with(self, asset: Asset) -> bool:
         return any(job.asset is asset and job.completed_at is None for job in self.jobs.values())
 
-    def submit(self, job: Job, batch: "Batch", file: HyperFile, payload: Path | None) -> None:
+    def submit(self, job: Job, batch: Batch, file: HyperFile, payload: Path | None) -> None:
         self.jobs[job.id] = job
         task = asyncio.create_task(self._run(job, batch, file, payload))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
-    async def _run(self, job: Job, batch: "Batch", file: HyperFile, payload: Path | None) -> None:
+    async def _run(self, job: Job, batch: Batch, file: HyperFile, payload: Path | None) -> None:
         try:
             failure = await self._faults.apply("job_run", job.asset.id)
             await asyncio.sleep(self._faults.job_seconds)
@@ -63,12 +62,8 @@ class Backgrounder:
         await asyncio.to_thread(self._work, job, outcome, batch, file, payload)
 
     def _work(
-        self, job: Job, outcome: str, batch: "Batch", file: HyperFile, payload: Path | None
+        self, job: Job, outcome: str, batch: Batch, file: HyperFile, payload: Path | None
     ) -> None:
-        from tableauhyperapi import HyperException
-
-        from console.sandbox.actions import ActionError
-
         code = {"success": SUCCESS, "ignored": SUCCESS, "error_note": SUCCESS, "cancel": CANCELLED}
         if outcome in ("fail", "fail_applied", "fail_damaged", "error_note"):
             job.note = f"{_JAVA_PREFIX}The Hyper server closed the connection. (errorCode=500000)"
@@ -84,9 +79,7 @@ class Backgrounder:
             payload.unlink()
         self._finish(job, code.get(outcome, FAILED))
 
-    def _change(self, batch: "Batch", file: HyperFile, payload: Path | None, damage: bool) -> None:
-        from console.sandbox.actions import Updater
-
+    def _change(self, batch: Batch, file: HyperFile, payload: Path | None, damage: bool) -> None:
         with file.writing() as path, self._host.connect() as connection:
             if self._faults.vizql_stale:
                 file.stale_path = Path(shutil.copyfile(path, self._host.new_path()))

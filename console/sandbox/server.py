@@ -18,11 +18,11 @@ from console.sandbox.estate import ADMIN, DEFAULT_PROJECT
 from console.sandbox.folder import Folder
 from console.sandbox.generate import generate
 from console.sandbox.live import HyperFile
+from console.sandbox.livemodel import Linking, fact_and_entitlement
 from console.sandbox.model import Asset
 from console.sandbox.rest.dispatch import application
 
-if TYPE_CHECKING:
-    from console.sandbox.livemodel import Linking
+if TYPE_CHECKING:  # Only a sandbox with a Repository waits for psycopg to load.
     from console.sandbox.postgres import Database
     from console.sandbox.repository import RepositoryMirror
 
@@ -87,15 +87,13 @@ class Sandbox(Backend):
         entitlements: Iterable[tuple[str, str]] | None = None,
         secured: bool = True,
         connections: int = 1,
-        linking: "Linking" = "relationship",
+        linking: Linking = "relationship",
         project: str = DEFAULT_PROJECT,
         site: str | None = None,
         owner: str = ADMIN,
         updated_at: int | None = None,
     ) -> Asset:
         """Publish `Extract.Fact` and `Extract.Entitlement`, linked by region."""
-        from console.sandbox.livemodel import fact_and_entitlement
-
         content = fact_and_entitlement(
             self.hyper,
             fact_rows,

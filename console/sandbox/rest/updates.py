@@ -4,11 +4,11 @@ import asyncio
 import json
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 from uuid import uuid4
 
 import msgspec
 
+from console.sandbox.actions import Batch
 from console.sandbox.jobs import FAILED, Job
 from console.sandbox.live import HyperFile
 from console.sandbox.markup import escape, tag
@@ -18,9 +18,6 @@ from console.sandbox.rest.call import Call
 from console.sandbox.rest.catalog import connection_ids
 from console.sandbox.rest.routes import SITE, Route
 from console.sandbox.rest.uploads import find_upload
-
-if TYPE_CHECKING:
-    from console.sandbox.actions import Batch
 
 _REQUEST_ID_SECONDS = 24 * 3600
 _SOURCE = SITE + "/datasources/{asset}"
@@ -55,9 +52,7 @@ def _job_record(job: Job, *, polled: bool) -> str:
     return tag("job", attributes, *children)
 
 
-def _batch(call: Call, body: bytes) -> "Batch":
-    from console.sandbox.actions import Batch
-
+def _batch(call: Call, body: bytes) -> Batch:
     if call.request.content_type != "application/json":
         raise ApiError(400000, "The content type must be application/json.")
     try:
@@ -85,7 +80,7 @@ async def _target(call: Call, asset: Asset) -> tuple[str, HyperFile]:
     return ids[index], file
 
 
-def _take_payload(call: Call, batch: "Batch") -> Path | None:
+def _take_payload(call: Call, batch: Batch) -> Path | None:
     if (id := call.request.query.get("uploadSessionId")) is None:
         if any(action.source_table for action in batch.actions):
             raise ApiError(400008, "The batch names a source table but no uploadSessionId.")

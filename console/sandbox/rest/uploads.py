@@ -6,9 +6,12 @@ import secrets
 import zipfile
 from pathlib import Path
 
+from tableauhyperapi import HyperException
+
 from console.sandbox.backend import Backend, Upload
 from console.sandbox.content import Content, Stored, links_in
 from console.sandbox.live import HYPER_MAGIC, unpack_live
+from console.sandbox.livemodel import around_hyper_file
 from console.sandbox.markup import tag
 from console.sandbox.model import Asset, Project
 from console.sandbox.replies import ApiError, Reply, xml_reply
@@ -67,10 +70,6 @@ async def append(call: Call) -> Reply:
 
 
 def _read_published(backend: Backend, path: Path, file_type: str) -> Content:
-    from tableauhyperapi import HyperException
-
-    from console.sandbox.livemodel import around_hyper_file
-
     with path.open("rb") as file:
         is_hyper = file.read(len(HYPER_MAGIC)) == HYPER_MAGIC
     try:

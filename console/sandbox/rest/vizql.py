@@ -1,18 +1,17 @@
 """VizQL Data Service, for live-to-Hyper data sources."""
 
 import asyncio
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
+from tableauhyperapi import HyperException
 
 from console.sandbox.live import LiveContent
 from console.sandbox.replies import ApiError, Reply, json_reply
 from console.sandbox.rest.call import Call
 from console.sandbox.rest.routes import Route
-
-if TYPE_CHECKING:
-    from console.sandbox.semantics import Field, Semantics
+from console.sandbox.semantics import Field, Semantics
 
 _FIRST_SERVER_VERSION = (3, 25)
 _FIRST_WITH_FIELD_NAMES = (3, 27)
@@ -32,7 +31,7 @@ class _Wanted(Struct, rename="camel"):
         plain = f"{self.function}({self.field_caption})" if self.function else self.field_caption
         return self.field_alias or plain
 
-    def sql(self, field: "Field") -> str:
+    def sql(self, field: Field) -> str:
         if self.function == "COUNTD":
             return f"COUNT(DISTINCT {field.sql})"
         return f"{self.function}({field.sql})" if self.function else field.sql
@@ -56,9 +55,7 @@ class _Request(Struct):
     options: _Options = msgspec.field(default_factory=_Options)
 
 
-async def _open(call: Call) -> tuple[_Request, LiveContent, "Semantics"]:
-    from console.sandbox.semantics import Semantics
-
+async def _open(call: Call) -> tuple[_Request, LiveContent, Semantics]:
     backend = call.backend
     if not backend.cloud and backend.version < _FIRST_SERVER_VERSION:
         raise ApiError(404003, "Unknown resource specified in URI.")
@@ -91,7 +88,7 @@ async def read_metadata(call: Call) -> Reply:
     return json_reply({"data": described})
 
 
-def _sql(call: Call, wanted: list[_Wanted], options: _Options, semantics: "Semantics") -> str:
+def _sql(call: Call, wanted: list[_Wanted], options: _Options, semantics: Semantics) -> str:
     by_name = options.interpret_field_captions_as_field_names
     by_name &= call.backend.version >= _FIRST_WITH_FIELD_NAMES
     known = semantics.fields if by_name else {f.caption: f for f in semantics.fields.values()}
@@ -107,8 +104,6 @@ def _sql(call: Call, wanted: list[_Wanted], options: _Options, semantics: "Seman
 
 
 def _run(call: Call, live: LiveContent, sql: str) -> list[list[object]]:
-    from tableauhyperapi import HyperException
-
     file = live.files[0]
     stale = file.stale_path if call.backend.faults.vizql_stale else None
     try:
