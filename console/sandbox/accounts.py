@@ -1,7 +1,6 @@
 """Who may sign in, with what, and the sessions that are open."""
 
 import secrets
-import threading
 import time
 import uuid
 from collections import Counter
@@ -73,7 +72,6 @@ class Accounts:
         self.sessions: dict[str, Session] = {}
         self._faults = faults
         self._used_jwt_ids: set[str] = set()
-        self._lock = threading.Lock()
 
     def add_token(self, name: str, user: str = ADMIN) -> Token:
         """Make a token. One of the same name is revoked, as in a rotation."""
@@ -87,14 +85,12 @@ class Accounts:
         self.failures.pop(name, None)
 
     def expire_sessions(self) -> None:
-        with self._lock:
-            self.sessions.clear()
+        self.sessions.clear()
 
     def _evict(self, token: Token) -> None:
-        with self._lock:
-            for session in list(self.sessions.values()):
-                if session.identity.token is token:
-                    del self.sessions[session.key]
+        for session in list(self.sessions.values()):  # A copy, as another thread may sign in.
+            if session.identity.token is token:
+                self.close(session)
 
     def _check(self, name: str, given: str, expected: str | None) -> None:
         if given != expected or self.failures[name] >= self._faults.lock_out_after:
@@ -135,13 +131,11 @@ class Accounts:
         if identity.token:
             self._evict(identity.token)
         session = Session(identity, user)
-        with self._lock:
-            self.sessions[session.key] = session
+        self.sessions[session.key] = session
         return session
 
     def close(self, session: Session) -> None:
-        with self._lock:
-            self.sessions.pop(session.key, None)
+        self.sessions.pop(session.key, None)
 
     def resume(self, key: str | None) -> Session:
         if not key:

@@ -1,6 +1,7 @@
 """The action batch of a Hyper update: its grammar, and its effect on a real Hyper file."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Annotated, Literal
 
@@ -107,41 +108,41 @@ class Batch(Struct, forbid_unknown_fields=True):
     actions: Annotated[list[Action], Meta(min_length=1)]
 
 
+@dataclass
 class Updater:
     """Works on a connection that has the databases `target` and, if there is one, `payload`."""
 
-    def __init__(self, connection: Connection, faults: Faults) -> None:
-        self._connection = connection
-        self._faults = faults
+    connection: Connection
+    faults: Faults
 
     def apply(self, batch: Batch) -> None:
         """All of the batch or none of it."""
         statements = [sql for action in batch.actions for sql in self._statements(action)]
-        self._connection.execute_command("BEGIN")
+        self.connection.execute_command("BEGIN")
         try:
             for sql in statements:
                 if not sql.startswith("SELECT"):
-                    self._connection.execute_command(sql)
-                elif self._connection.execute_list_query(sql):
+                    self.connection.execute_command(sql)
+                elif self.connection.execute_list_query(sql):
                     raise ActionError("Several source rows match one target row.")
         except BaseException:
-            self._connection.execute_command("ROLLBACK")
+            self.connection.execute_command("ROLLBACK")
             raise
-        self._connection.execute_command("COMMIT")
+        self.connection.execute_command("COMMIT")
 
     def damage(self, batch: Batch) -> None:
         """Leave the first target with neither its old rows nor the new ones."""
         action = batch.actions[0]
         table = self._table("target", action.target_schema, action.target_table)
-        self._connection.execute_command(f"DELETE FROM {table}")
+        self.connection.execute_command(f"DELETE FROM {table}")
 
     def _table(self, database: str, schema: str | None, name: str) -> TableName:
-        catalog = self._connection.catalog
+        catalog = self.connection.catalog
         if schema is None:
             schemas = [
                 found
                 for found in catalog.get_schema_names(database)
-                if self._faults.empty_schema_counts or catalog.get_table_names(found)
+                if self.faults.empty_schema_counts or catalog.get_table_names(found)
             ]
             if len(schemas) != 1:
                 raise ActionError(f"The {database} file has several schemas; name one.")
@@ -152,7 +153,7 @@ class Updater:
         return table
 
     def _types(self, table: TableName) -> dict[str, str]:
-        definition = self._connection.catalog.get_table_definition(table)
+        definition = self.connection.catalog.get_table_definition(table)
         return {column.name.unescaped: str(column.type) for column in definition.columns}
 
     def _shared_columns(self, action: Action, source: TableName, target: TableName) -> list[str]:
@@ -186,7 +187,7 @@ class Updater:
         if action.action in ("insert", "replace"):
             yield append
             return
-        if self._faults.ambiguous_match_fails:
+        if self.faults.ambiguous_match_fails:
             yield f"SELECT 1 FROM {target} t WHERE (SELECT COUNT(*) {matches}) > 1 LIMIT 1"
         yield f"UPDATE {target} t SET {', '.join(f'{c} = s.{c}' for c in columns)} {matches}"
         if action.action == "upsert":

@@ -10,7 +10,7 @@ from console.sandbox.estate import Estate
 from console.sandbox.generate import OWNERS
 from console.sandbox.model import Asset
 
-_SERVERS = ("warehouse.example.com", "analyst-laptop.example.com")
+_WAREHOUSE, _LAPTOP = "warehouse.example.com", "analyst-laptop.example.com"
 _SAMPLE = 2000
 
 
@@ -73,8 +73,8 @@ class Authors:
 
     def _move_connection(self) -> None:
         self._edit(
-            lambda design: not design.published,
-            lambda design: replace(design, server=_SERVERS[design.server == _SERVERS[0]]),
+            lambda d: not d.published,
+            lambda d: replace(d, server=_LAPTOP if d.server == _WAREHOUSE else _WAREHOUSE),
         )
 
     def _refresh(self) -> None:

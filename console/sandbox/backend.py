@@ -40,10 +40,8 @@ class Traffic:
     peak_in_flight: int = 0
 
     def reset(self) -> None:
-        self.requests.clear()
-        self.downloads.clear()
-        self.statuses.clear()
-        self.downloaded_bytes.clear()
+        for counter in (self.requests, self.downloads, self.statuses, self.downloaded_bytes):
+            counter.clear()
         self.peak_in_flight = self.in_flight
 
 
@@ -74,7 +72,7 @@ class Backend:
         self.backgrounder = Backgrounder(self.estate, self.faults, self.hyper)
         self.jobs = self.backgrounder.jobs
         self.uploads: dict[str, Upload] = {}
-        # When each was first seen, and the job that it started.
+        # For each RequestID, when it was first seen and the job that it started.
         self.request_ids: dict[str, tuple[int, Job | None]] = {}
         self._unpacking = threading.Lock()
         # A listing is filtered and sorted once, not once a page, and a record is written once.
@@ -88,9 +86,8 @@ class Backend:
             revision = asset.revisions[-1]
             if isinstance(revision.content, Stored) and asset.kind == "datasource":
                 with suppress(zipfile.BadZipFile, ValueError):
-                    revision.content = (
-                        unpack_live(self.hyper, revision.content.open()) or revision.content
-                    )
+                    if live := unpack_live(self.hyper, revision.content.open()):
+                        revision.content = live
             return revision.content if isinstance(revision.content, LiveContent) else None
 
     def _forget(self, items: list[Item]) -> None:

@@ -3,12 +3,14 @@
 import io
 import zipfile
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import IO, Protocol
+from typing import IO
 
 from lxml import etree
+
+from console.sandbox.zipstream import ZipStream
 
 ZIP_MAGIC = b"PK\x03\x04"
 _DOCUMENT_SUFFIXES = (".twb", ".tds")
@@ -33,14 +35,6 @@ class Packing:
     data_first: bool = False
 
 
-class Stream(Protocol):
-    """A download too large to hold in memory."""
-
-    def __len__(self) -> int: ...
-
-    def read(self, start: int, stop: int) -> Iterator[bytes]: ...
-
-
 class Content(ABC):
     __slots__ = ()
 
@@ -50,13 +44,17 @@ class Content(ABC):
         """Bytes, as a listing reports them."""
 
     @abstractmethod
-    def download(self, packing: Packing) -> bytes | Stream: ...
+    def download(self, packing: Packing) -> bytes | ZipStream: ...
 
     @abstractmethod
     def document(self) -> bytes:
         """The XML alone."""
 
     def links(self) -> list[Link]:
+        return self._links
+
+    @cached_property
+    def _links(self) -> list[Link]:
         return links_in(self.document())
 
     @property
@@ -75,12 +73,9 @@ class Content(ABC):
 class Stored(Content):
     """Real bytes, good or broken, in memory or in a file that is only ever read."""
 
-    __slots__ = ("_links", "_size", "_source")
-
     def __init__(self, source: bytes | Path) -> None:
         self._source = source
         self._size = len(source) if isinstance(source, bytes) else source.stat().st_size
-        self._links: list[Link] | None = None
 
     @property
     def size(self) -> int:
@@ -105,11 +100,6 @@ class Stored(Content):
                 return archive.read(document_member(archive))
         except Exception:  # A broken file is still served; it just has nothing to report.
             return b""
-
-    def links(self) -> list[Link]:
-        if self._links is None:
-            self._links = super().links()
-        return self._links
 
 
 def document_member(archive: zipfile.ZipFile) -> str:
@@ -150,7 +140,7 @@ def _without_extracts(data: bytes) -> bytes:
             if kept == names or b"<extract " not in archive.read(document_member(archive)):
                 return data
             return _with_only(set(kept), archive, data)
-    except Exception:  # Broken in any way: the client is the one to find out.
+    except Exception:  # A broken file is served as it is, to test the client.
         return data
 
 

@@ -20,7 +20,6 @@ USER_FILTER = "User Filter"
 _NUMBERS = ("integer", "real")
 _EXTRACT_PATH = "Data/Extracts/extract.hyper"
 _EXTRACT_STAND_IN = b"Hyper" + bytes(65531)
-_TYPICAL_SIZE = 6000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,35 +56,30 @@ class Design:
     extract: bool = False
 
 
+@dataclass(eq=False, slots=True)
 class Designed(Content):
-    """With a `target`, many assets share one design and still no two files are alike."""
-
-    __slots__ = ("_design", "_target", "kind")
-
-    def __init__(self, kind: Kind, design: Design, target: int | None = None) -> None:
-        self.kind = kind
-        self._design = design
-        self._target = target
+    kind: Kind
+    base: Design
+    # It becomes a calculation, so that many assets share one design and no two files are alike.
+    target: int | None = None
+    # A typical size, because a listing must not have to make the file.
+    size = 6000
 
     @property
     def design(self) -> Design:
-        if self._target is None:
-            return self._design
-        calculations = self._design.calculations | {"Target": str(self._target)}
-        return replace(self._design, calculations=calculations)
-
-    @property
-    def size(self) -> int:
-        return _TYPICAL_SIZE
+        if self.target is None:
+            return self.base
+        calculations = self.base.calculations | {"Target": str(self.target)}
+        return replace(self.base, calculations=calculations)
 
     @property
     def has_extract(self) -> bool:
-        return self._design.extract
+        return self.base.extract
 
     def links(self) -> list[Link]:
-        if self._design.published:
-            return [Link("sqlproxy", "localhost", self._design.published)]
-        return [Link("postgres", self._design.server, self._design.database)]
+        if self.base.published:
+            return [Link("sqlproxy", "localhost", self.base.published)]
+        return [Link("postgres", self.base.server, self.base.database)]
 
     def document(self) -> bytes:
         write = _workbook if self.kind == "workbook" else _lone_source

@@ -18,7 +18,7 @@ from console.sandbox.model import Asset, Item, Kind, Project, Revision, Site, Us
 
 ADMIN = "tabops"
 DEFAULT_PROJECT = "Default"
-# 2025-01-06T08:00:00Z. What an estate starts with dates from here, so a seed fixes it wholly.
+# 2025-01-06T08:00:00Z. Generated dates count from here, so that a seed fixes them too.
 EPOCH = 1_736_150_400
 
 Source = Content | Design | bytes | Path | None
@@ -55,7 +55,7 @@ class Estate:
         self.sites: dict[str, Site] = {}
         self.users: dict[tuple[Site, str], User] = {}
         self.projects: dict[str, Project] = {}
-        # With those in the Recycle Bin.
+        # This includes the assets in the Recycle Bin.
         self.all_assets: dict[str, Asset] = {}
         self.listeners: list[Listener] = []
         self._faults = faults
@@ -97,9 +97,9 @@ class Estate:
 
     # Sites, users and projects
 
-    def add_site(self, content_url: str, name: str | None = None) -> Site:
+    def add_site(self, content_url: str) -> Site:
         with self.batch():
-            site = Site(*self._identity(), name or content_url.title() or "Default", content_url)
+            site = Site(*self._identity(), content_url.title() or "Default", content_url)
             self.sites[content_url] = site
             self.changed(site)
             self.add_user(ADMIN, site=content_url, role=self._admin_role)
@@ -109,21 +109,19 @@ class Estate:
     def site(self, content_url: str | None = None) -> Site:
         return next(iter(self.sites.values())) if content_url is None else self.sites[content_url]
 
-    def suspend_site(self, content_url: str, suspended: bool = True) -> None:
+    def suspend_site(self, content_url: str) -> None:
         with self.batch():
-            self.sites[content_url].active = not suspended
+            self.sites[content_url].active = False
             self.changed(self.sites[content_url])
 
     def add_user(self, name: str, *, site: str | None = None, role: str = "Creator") -> User:
         """Add a user, or give one who is there this role."""
         with self.batch():
             home = self.site(site)
-            full_name = name.partition("@")[0].replace(".", " ").title()
-            user = self.users.get((home, name)) or User(
-                *self._identity(), home, name, full_name, ""
-            )
+            if (user := self.users.get((home, name))) is None:
+                full_name = name.partition("@")[0].replace(".", " ").title()
+                user = self.users[home, name] = User(*self._identity(), home, name, full_name, role)
             user.role = role
-            self.users[home, name] = user
             self.changed(user)
             return user
 
@@ -180,7 +178,7 @@ class Estate:
             self.changed(found)
 
     def delete_project(self, project: Project | str) -> None:
-        """With everything in it."""
+        """Its projects and assets are deleted too."""
         with self.batch():
             found = self.project(project)
             for child in [p for p in self.projects.values() if p.parent is found]:
@@ -292,10 +290,10 @@ class Estate:
         with self._changing(asset, moves_updated_at=False) as found:
             found.refresh_scheduled = True
 
-    def hide(self, asset: Asset | str, hidden: bool = True) -> None:
+    def hide(self, asset: Asset | str) -> None:
         """Take away the permission to see it: it leaves the listings and answers 403 by id."""
         with self._changing(asset, moves_updated_at=False) as found:
-            found.hidden = hidden
+            found.hidden = True
 
     def delete(self, asset: Asset | str) -> None:
         with self._changing(asset, moves_updated_at=False) as found:

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field, fields
-from typing import Literal, Self, TypedDict, Unpack, get_args
+from typing import Any, Literal, Self, get_args
 
 import msgspec
 
@@ -23,6 +23,7 @@ OPERATIONS = {"*", "job_run"}
 #   short       like cut, but no length was promised, so the transfer looks complete
 #   hang        no answer until the client gives up
 Failure = int | Literal["html", "drop", "drop_after", "cut", "short", "hang"]
+Callback = Callable[[], object]
 
 _RANDOM_FAILURES: tuple[Failure, ...] = (500000, 502, 503, 429000, "drop", "cut")
 _PATIENCE_SECONDS = 60
@@ -64,20 +65,13 @@ class Gate:
         self.release()
 
 
-class Only(TypedDict, total=False):
-    """Narrows a rule: it lets `skip` requests pass, and takes only those for `asset` or `page`."""
-
-    skip: int
-    asset: str | None
-    page: int | None
-
-
 @dataclass(eq=False)
 class Rule:
     operation: str
-    action: Failure | Gate | Callable[[], object]
+    action: Failure | Gate | Callback
     times: int | None
     after: bool = False
+    # This many matching requests pass before the rule takes its first.
     skip: int = 0
     asset: str | None = None
     page: int | None = None
@@ -173,29 +167,18 @@ class Faults:
     _rules: list[Rule] = field(default_factory=list, init=False, repr=False)
     _random: random.Random = field(default_factory=lambda: random.Random(0), init=False, repr=False)
 
-    def inject(
-        self, operation: str, failure: Failure, *, times: int | None = 1, **only: Unpack[Only]
-    ) -> Rule:
-        """Fail the next `times` (None: all) matching requests."""
+    def inject(self, operation: str, failure: Failure, times: int | None = 1, **only: Any) -> Rule:
+        """Fail the next `times` (None: all) requests. `only` takes `skip`, `asset` and `page`."""
         return self._add(Rule(operation, failure, times, **only))
 
-    def before(
-        self,
-        operation: str,
-        call: Callable[[], object],
-        *,
-        times: int | None = 1,
-        **only: Unpack[Only],
-    ) -> Rule:
+    def before(self, operation: str, call: Callback, times: int | None = 1, **only: Any) -> Rule:
         """Run `call` just before a matching request is served, say to delete an asset."""
         return self._add(Rule(operation, call, times, **only))
 
-    def gate(
-        self, operation: str, *, after: bool = False, times: int | None = None, **only: Unpack[Only]
-    ) -> Gate:
+    def gate(self, operation: str, times: int | None = None, **only: Any) -> Gate:
         """Hold matching requests before they take effect or, with `after`, before the reply."""
         gate = Gate()
-        self._add(Rule(operation, gate, times, after, **only))
+        self._add(Rule(operation, gate, times, **only))
         return gate
 
     def set(self, name: str, value: object) -> None:

@@ -5,7 +5,8 @@ import shutil
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from concurrent.futures import Future, wait
+from contextlib import suppress
 from pathlib import Path
 
 from tableauhyperapi import HyperException
@@ -24,7 +25,7 @@ _KINDS: dict[str, Kind] = {
     ".hyper": "datasource",
 }
 _PAUSE_SECONDS = 1.0
-# Looking takes at most this share of the time, however many files there are.
+# Scanning the folder takes at most this share of the time, however many files there are.
 _BUSIEST = 0.01
 
 # What tells one version of a file from the next, even within a second.
@@ -47,25 +48,13 @@ class Folder:
         self._lock = threading.Lock()
         self.scan()
 
-    @contextmanager
-    def followed(self) -> Iterator[None]:
-        """Look for changes unasked, for those who read the Repository and list nothing."""
-        done = threading.Event()
-
-        def follow() -> None:
-            pause = _PAUSE_SECONDS
-            while not done.wait(pause):
-                started = time.thread_time()
-                self.scan()
-                pause = max(_PAUSE_SECONDS, (time.thread_time() - started) / _BUSIEST)
-
-        thread = threading.Thread(target=follow, name="sandbox folder", daemon=True)
-        thread.start()
-        try:
-            yield
-        finally:
-            done.set()
-            thread.join()
+    def follow(self, stopped: Future[None]) -> None:
+        """Keep scanning, as a client that reads only the Repository never triggers a scan."""
+        pause = _PAUSE_SECONDS
+        while not wait([stopped], pause).done:
+            started = time.thread_time()
+            self.scan()
+            pause = max(_PAUSE_SECONDS, (time.thread_time() - started) / _BUSIEST)
 
     def scan(self) -> None:
         with self._lock:
@@ -77,7 +66,7 @@ class Folder:
                     self._withdraw(name)
                 for name, stamp in found.items():
                     if stamp != self._stamps.get(name):
-                        with suppress(OSError):  # Gone again already; the next look will tell.
+                        with suppress(OSError):  # The file has gone since the walk saw it.
                             self._publish(name, stamp)
                 for name in [name for name in self._projects if not (self._root / name).is_dir()]:
                     if (project := self._projects.pop(name)).id in self._estate.projects:
@@ -93,7 +82,7 @@ class Folder:
                     continue
                 if entry.is_dir(follow_symlinks=False):
                     yield from self._walk(f"{folder}{entry.name}/")
-                # Further down, a .hyper is the data of a workbook beside it.
+                # In a sub-folder, a .hyper is the data of a workbook beside it.
                 elif suffix in _KINDS and not (folder and suffix == ".hyper") and entry.is_file():
                     with suppress(OSError):
                         info = entry.stat()

@@ -16,6 +16,7 @@ from console.sandbox.live import HyperFile
 from console.sandbox.model import Asset
 
 SUCCESS, FAILED, CANCELLED = 0, 1, 2
+_CODES = {"success": SUCCESS, "ignored": SUCCESS, "error_note": SUCCESS, "cancel": CANCELLED}
 _JAVA_PREFIX = "com.tableausoftware.server.status.reporting.TableauRuntimeException: "
 
 
@@ -24,8 +25,9 @@ class Job:
     request_id: str
     asset: Asset
     connection_id: str
-    # As the client sent them.
-    actions: list[dict[str, object]]
+    batch: Batch
+    file: HyperFile
+    payload: Path | None
     created_at: int
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
     completed_at: int | None = None
@@ -45,13 +47,13 @@ class Backgrounder:
     def is_busy_with(self, asset: Asset) -> bool:
         return any(job.asset is asset and job.completed_at is None for job in self.jobs.values())
 
-    def submit(self, job: Job, batch: Batch, file: HyperFile, payload: Path | None) -> None:
+    def submit(self, job: Job) -> None:
         self.jobs[job.id] = job
-        task = asyncio.create_task(self._run(job, batch, file, payload))
+        task = asyncio.create_task(self._run(job))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
-    async def _run(self, job: Job, batch: Batch, file: HyperFile, payload: Path | None) -> None:
+    async def _run(self, job: Job) -> None:
         try:
             failure = await self._faults.apply("job_run", job.asset.id)
             await asyncio.sleep(self._faults.job_seconds)
@@ -59,35 +61,32 @@ class Backgrounder:
             self._finish(job, CANCELLED)
             raise
         outcome = "fail" if failure else self._faults.job_outcome
-        await asyncio.to_thread(self._work, job, outcome, batch, file, payload)
+        await asyncio.to_thread(self._work, job, outcome)
 
-    def _work(
-        self, job: Job, outcome: str, batch: Batch, file: HyperFile, payload: Path | None
-    ) -> None:
-        code = {"success": SUCCESS, "ignored": SUCCESS, "error_note": SUCCESS, "cancel": CANCELLED}
+    def _work(self, job: Job, outcome: str) -> None:
         if outcome in ("fail", "fail_applied", "fail_damaged", "error_note"):
             job.note = f"{_JAVA_PREFIX}The Hyper server closed the connection. (errorCode=500000)"
         try:
             if outcome in ("success", "fail_applied", "fail_damaged"):
-                self._change(batch, file, payload, damage=outcome == "fail_damaged")
+                self._change(job, damage=outcome == "fail_damaged")
                 job.applied = outcome != "fail_damaged"
                 self._estate.record_update(job.asset)
         except (ActionError, HyperException) as error:
             reason = error.main_message if isinstance(error, HyperException) else error
             outcome, job.note = "fail", f"{_JAVA_PREFIX}{reason} (errorCode=410012)"
-        if payload:
-            payload.unlink()
-        self._finish(job, code.get(outcome, FAILED))
+        if job.payload:
+            job.payload.unlink()
+        self._finish(job, _CODES.get(outcome, FAILED))
 
-    def _change(self, batch: Batch, file: HyperFile, payload: Path | None, damage: bool) -> None:
-        with file.writing() as path, self._host.connect() as connection:
+    def _change(self, job: Job, damage: bool) -> None:
+        with job.file.writing() as path, self._host.connect() as connection:
             if self._faults.vizql_stale:
-                file.stale_path = Path(shutil.copyfile(path, self._host.new_path()))
+                job.file.stale_path = Path(shutil.copyfile(path, self._host.new_path()))
             connection.catalog.attach_database(path, "target")
-            if payload:
-                connection.catalog.attach_database(payload, "payload")
+            if job.payload:
+                connection.catalog.attach_database(job.payload, "payload")
             updater = Updater(connection, self._faults)
-            (updater.damage if damage else updater.apply)(batch)
+            (updater.damage if damage else updater.apply)(job.batch)
 
     def _finish(self, job: Job, code: int) -> None:
         job.finish_code = code

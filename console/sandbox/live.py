@@ -12,9 +12,7 @@ from typing import IO
 
 from console.sandbox.content import (
     Content,
-    Link,
     Packing,
-    Stream,
     document_member,
     links_in,
     with_new_calculation,
@@ -65,7 +63,6 @@ class LiveContent(Content):
     def __init__(self, document: bytes, files: list[HyperFile]) -> None:
         self.files = files
         self._document = document
-        self._links = links_in(document)
 
     @property
     def size(self) -> int:
@@ -74,14 +71,11 @@ class LiveContent(Content):
     def document(self) -> bytes:
         return self._document
 
-    def links(self) -> list[Link]:
-        return self._links
-
     def file(self, connection: int = 0) -> HyperFile | None:
-        name = self._links[connection].database
+        name = self.links()[connection].database
         return next((file for file in self.files if file.name == name), None)
 
-    def download(self, packing: Packing) -> Stream:
+    def download(self, packing: Packing) -> ZipStream:
         document = [Member.of("model.tds", self._document)]
         data = [file.member() for file in self.files] if packing.live_data else []
         return ZipStream(data + document if packing.data_first else document + data)

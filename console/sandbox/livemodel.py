@@ -164,12 +164,11 @@ def fact_and_entitlement(
     host: HyperHost,
     fact_rows: int,
     entitlements: Iterable[tuple[str, str]] | None = None,
-    *,
     secured: bool = True,
     connections: int = 1,
     linking: Linking = "relationship",
 ) -> LiveContent:
-    """Each of several connections has a file of its own, with the same two tables."""
+    """The tables are linked by region. Each connection has a file of its own with both."""
     paths = [host.new_path() for _ in range(connections)]
     rows = ENTITLEMENTS if entitlements is None else list(entitlements)
     regions = " ".join(f"WHEN {index} THEN '{name}'" for index, name in enumerate(REGIONS))

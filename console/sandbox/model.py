@@ -75,7 +75,7 @@ class Asset:
     updated_at: int
     revisions: list[Revision] = field(repr=False)
     refreshed_at: int | None = None
-    # In the Recycle Bin.
+    # A deleted asset stays in the Recycle Bin.
     deleted: bool = False
     # The caller has lost the permission to see it.
     hidden: bool = False

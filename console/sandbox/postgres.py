@@ -11,7 +11,7 @@ import subprocess
 import tempfile
 import time
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -49,12 +49,6 @@ class Database:
     user: str
     password: str = field(repr=False)
 
-    @property
-    def url(self) -> str:
-        """For SQLAlchemy. It holds the password."""
-        login = f"{self.user}:{self.password}"
-        return f"postgresql+psycopg://{login}@{self.host}:{self.port}/{self.name}"
-
     def connect(self) -> psycopg.Connection[Any]:
         return psycopg.connect(
             host=self.host,
@@ -85,7 +79,7 @@ class Cluster:
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
-            # Under /tmp, which the account that stands in for root can reach.
+            # The folder is under /tmp so that `nobody` can reach it when we run as root.
             made = tempfile.TemporaryDirectory(prefix="tabops-postgres-", dir="/tmp")
             folder = Path(stack.enter_context(made))
             self._initialise(folder)
@@ -105,9 +99,9 @@ class Cluster:
         self._cleanup.close()
 
     def create_database(self, name: str | None = None) -> Database:
-        name, admin = name or next(self._names), self._maintenance
-        admin.execute(f"CREATE DATABASE {name}")
-        return Database(admin.host, admin.port, name, admin.user, admin.password)
+        name = name or next(self._names)
+        self._maintenance.execute(f"CREATE DATABASE {name}")
+        return replace(self._maintenance, name=name)
 
     def _run(self, folder: Path, program: str, *arguments: str) -> subprocess.Popen[bytes]:
         account: dict[str, Any] = {}
@@ -126,7 +120,7 @@ class Cluster:
             )
 
     def _initialise(self, folder: Path) -> None:
-        # The folder is private, so the file needs no tighter mode than its reader needs.
+        # initdb may run as another account, so all may read the file. The folder is private.
         (folder / "password").write_text(self._maintenance.password)
         (folder / "password").chmod(0o644)
         options = "-U postgres --pwfile=password -A scram-sha-256 -E UTF8 --locale=C --no-sync"

@@ -5,8 +5,8 @@ import time
 from dataclasses import dataclass, field
 from http import HTTPStatus
 
-from console.sandbox.content import Stream
 from console.sandbox.markup import escape, tag
+from console.sandbox.zipstream import ZipStream
 
 _OPENING = (
     '<?xml version="1.0" encoding="UTF-8"?><tsResponse xmlns="http://tableau.com/api" '
@@ -19,7 +19,7 @@ _SUMMARIES = {401001: "Signin Error", 401002: "Unauthorized Access", 413000: "Pa
 @dataclass(slots=True)
 class Reply:
     status: int
-    body: bytes | Stream = b""
+    body: bytes | ZipStream = b""
     headers: dict[str, str] = field(default_factory=dict)
     # The part of `body` to send, when not all of it.
     span: range | None = None
@@ -60,5 +60,5 @@ class ApiError(Exception):
         return json_reply({"errorCode": str(self.code), "message": str(self)}, self.status)
 
 
-def stamp(seconds: float | None) -> str | None:
-    return None if seconds is None else time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+def stamp(seconds: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))

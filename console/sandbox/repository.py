@@ -45,11 +45,9 @@ _ROLES = ("ServerAdministrator", "SiteAdministratorCreator", "Creator", "Explore
 
 def _time(seconds: int | None) -> datetime | None:
     """With a fraction of a second, which REST cuts off."""
-    return (
-        None
-        if seconds is None
-        else datetime.fromtimestamp(seconds + 0.25, UTC).replace(tzinfo=None)
-    )
+    if seconds is None:
+        return None
+    return datetime.fromtimestamp(seconds + 0.25, UTC).replace(tzinfo=None)
 
 
 class RepositoryMirror:
@@ -64,16 +62,16 @@ class RepositoryMirror:
         self._faults = faults
         self._connection = database.connect()
         for name, columns in _TABLES.items():
-            self._execute(f"CREATE TABLE {name} ({columns})")
-        self._execute("CREATE TABLE site_roles (id integer PRIMARY KEY, name varchar)")
+            self._connection.execute(f"CREATE TABLE {name} ({columns})")
+        self._connection.execute("CREATE TABLE site_roles (id integer PRIMARY KEY, name varchar)")
         for role in enumerate(_ROLES):
             self._connection.execute("INSERT INTO site_roles VALUES (%s, %s)", role)
-        self._execute("GRANT SELECT ON ALL TABLES IN SCHEMA public TO readonly")
+        self._connection.execute("GRANT SELECT ON ALL TABLES IN SCHEMA public TO readonly")
         with estate.lock:
             groups = estate.sites, estate.users, estate.projects, estate.all_assets
             self._mirror([item for group in groups for item in group.values()])
             estate.listeners.append(self._mirror)
-        self._execute("ANALYZE")
+        self._connection.execute("ANALYZE")
 
     def close(self) -> None:
         with self._estate.lock:
@@ -94,9 +92,6 @@ class RepositoryMirror:
         finally:
             self.database.execute(f"GRANT CONNECT ON DATABASE {name} TO PUBLIC")
 
-    def _execute(self, statement: str) -> None:
-        self._connection.execute(statement.encode())
-
     def _mirror(self, items: list[Item]) -> None:
         """One transaction for each change of the estate, so a snapshot never sees half of one."""
         items = list(dict.fromkeys(items))
@@ -105,12 +100,11 @@ class RepositoryMirror:
             for table, row in self._rows(item):
                 rows[table].append(row)
         numbers = ",".join(str(item.number) for item in items)
+        deletions = (f"DELETE FROM {table} WHERE id = ANY('{{{numbers}}}')" for table in _TABLES)
         with self._connection.transaction(), self._connection.cursor() as cursor:
-            self._execute(
-                ";".join(f"DELETE FROM {t} WHERE id = ANY('{{{numbers}}}')" for t in _TABLES)
-            )
+            cursor.execute(";".join(deletions))
             for table in (table for table in _TABLES if rows[table]):
-                with cursor.copy(f"COPY {table} FROM STDIN".encode()) as copy:
+                with cursor.copy(f"COPY {table} FROM STDIN") as copy:
                     for row in rows[table]:
                         copy.write_row(row)
 
@@ -133,7 +127,7 @@ class RepositoryMirror:
             return
         project = asset.project.number if asset.project else None
         if project is None and self._faults.personal_space_project:
-            project = -asset.owner.number  # One that `projects` does not list.
+            project = -asset.owner.number  # No row of `projects` has a negative id.
         if project and binned != "unfiled":
             yield "projects_contents", (number, site, project, number, asset.kind)
         shared = _content_columns(asset, None if binned == "unfiled" else project)

@@ -47,13 +47,9 @@ class Semantics:
     def _user_field(self) -> Field | None:
         """The field that a filter on the data source compares with USERNAME()."""
         filtered = {found.get("column") for found in self._root.findall("filter")}
-        for calculation in self._root.findall("column/calculation"):
-            formula, column = calculation.get("formula", ""), calculation.getparent()
-            if (
-                column is not None
-                and column.get("name") in filtered
-                and "USERNAME(" in formula.upper()
-            ):
+        for column in self._root.findall("column"):
+            formula = str(column.xpath("string(calculation/@formula)"))
+            if column.get("name") in filtered and "USERNAME(" in formula.upper():
                 return next((self.fields[n] for n in _names(formula) if n in self.fields), None)
         return None
 

@@ -4,17 +4,17 @@ import asyncio
 import socket
 import ssl
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from aiohttp import web
 
 from console.errors import InputError
 from console.sandbox.backend import Backend
-from console.sandbox.estate import ADMIN, DEFAULT_PROJECT
+from console.sandbox.estate import ADMIN
 from console.sandbox.folder import Folder
 from console.sandbox.generate import generate
 from console.sandbox.live import HyperFile
@@ -88,29 +88,13 @@ class Sandbox(Backend):
         secured: bool = True,
         connections: int = 1,
         linking: Linking = "relationship",
-        project: str = DEFAULT_PROJECT,
-        site: str | None = None,
-        owner: str = ADMIN,
-        updated_at: int | None = None,
+        **details: Any,
     ) -> Asset:
-        """Publish `Extract.Fact` and `Extract.Entitlement`, linked by region."""
+        """Publish `Extract.Fact` and `Extract.Entitlement`. `details` go to `Estate.add`."""
         content = fact_and_entitlement(
-            self.hyper,
-            fact_rows,
-            entitlements,
-            secured=secured,
-            connections=connections,
-            linking=linking,
+            self.hyper, fact_rows, entitlements, secured, connections, linking
         )
-        return self.estate.add(
-            "datasource",
-            name,
-            content,
-            project=project,
-            site=site,
-            owner=owner,
-            updated_at=updated_at,
-        )
+        return self.estate.add("datasource", name, content, **details)
 
     def hyper_file(self, asset: Asset | str, connection: int = 0) -> HyperFile:
         live = self.live_content(self.estate.asset(asset))
@@ -126,10 +110,8 @@ class Sandbox(Backend):
 
     def execute(self, asset: Asset | str, sql: str, connection: int = 0) -> None:
         """Write to the served Hyper file as another program would, leaving no other trace."""
-        with (
-            self.hyper_file(asset, connection).writing() as path,
-            self.hyper.connect(path) as database,
-        ):
+        file = self.hyper_file(asset, connection)
+        with file.writing() as path, self.hyper.connect(path) as database:
             database.execute_command(sql)
 
     def mirror_to(self, database: "Database", readonly_password: str) -> "RepositoryMirror":
@@ -156,17 +138,16 @@ class Sandbox(Backend):
         self.url = f"{'https' if self._tls else 'http'}://{_HOST}:{self.port}"
         ready: Future[None] = Future()
         stopped: Future[None] = Future()
-        thread = threading.Thread(
-            target=lambda: asyncio.run(self._serve(listener, ready, stopped)),
-            name="sandbox",
-            daemon=True,
-        )
+        self._start_thread("sandbox", lambda: asyncio.run(self._serve(listener, ready, stopped)))
+        if folder := self.folder:
+            self._start_thread("sandbox folder", lambda: folder.follow(stopped))
+        self._serving.callback(stopped.set_result, None)
+        ready.result()
+
+    def _start_thread(self, name: str, work: Callable[[], None]) -> None:
+        thread = threading.Thread(target=work, name=name, daemon=True)
         thread.start()
         self._serving.callback(thread.join)
-        self._serving.callback(stopped.set_result, None)
-        if self.folder:
-            self._serving.enter_context(self.folder.followed())
-        ready.result()
 
     def stop(self) -> None:
         """Refuse connections and forget every session."""

@@ -62,7 +62,7 @@ _ON_LIVE_SOURCE = Design(
 def _entitlements() -> list[tuple[str, str]]:
     """Everyone has a region, and the owners have two."""
     regions = itertools.cycle(REGIONS)
-    return [(user, next(regions)) for user in _STAFF for _ in range(1 + (user in OWNERS))]
+    return [(user, next(regions)) for user in _STAFF for _ in range(2 if user in OWNERS else 1)]
 
 
 def _add_lineage(estate: Estate) -> None:

@@ -7,7 +7,7 @@ from aiohttp import web
 from lxml import etree
 
 from console.sandbox.accounts import Session
-from console.sandbox.backend import Backend, Version
+from console.sandbox.backend import Backend
 from console.sandbox.content import parse
 from console.sandbox.model import Asset, Kind, Site, User
 from console.sandbox.replies import ApiError, Reply
@@ -19,7 +19,6 @@ _NOT_FOUND = {"workbook": 404006, "datasource": 404004}
 class Call:
     backend: Backend
     request: web.Request
-    version: Version
     opened_session: Session | None
 
     @property

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from console.sandbox.content import views_in
+from console.sandbox.content import Link, views_in
 from console.sandbox.estate import luid, url_name
 from console.sandbox.markup import tag
 from console.sandbox.model import Asset, Project, Revision, Site, User
@@ -19,7 +19,7 @@ _PROJECT_KEYS: Keys[Project] = {
     "createdAt": lambda project: stamp(project.created_at),
     "updatedAt": lambda project: stamp(project.updated_at),
     "ownerName": lambda project: project.owner.name,
-    "parentProjectId": lambda project: project.parent.id if project.parent else None,
+    "parentProjectId": lambda project: project.parent.id if project.parent else "",
     "topLevelProject": lambda project: "false" if project.parent else "true",
 }
 _WORKBOOK_KEYS: Keys[Asset] = {
@@ -29,7 +29,7 @@ _WORKBOOK_KEYS: Keys[Asset] = {
     "updatedAt": lambda asset: stamp(asset.updated_at),
     "ownerName": lambda asset: asset.owner.name,
     "ownerEmail": lambda asset: asset.owner.email,
-    "projectName": lambda asset: asset.project.name if asset.project else None,
+    "projectName": lambda asset: asset.project.name if asset.project else "",
     "hasExtracts": lambda asset: str(asset.content.has_extract).lower(),
 }
 _DATASOURCE_KEYS: Keys[Asset] = {
@@ -51,15 +51,12 @@ async def sites(call: Call) -> Reply:
     def open_to_caller() -> list[Site]:
         return [site for site in estate.sites.values() if (site, call.user.name) in estate.users]
 
-    def write(site: Site) -> str:
-        return records.site_record(call.backend, site, full=call.user.is_admin)
-
-    return paged(call, "sites", open_to_caller, write)
+    return paged(call, "sites", open_to_caller, lambda site: records.site_record(call, site))
 
 
 @Route("GET", SITE, "site", "sites:read")
 async def site(call: Call) -> Reply:
-    return xml_reply(records.site_record(call.backend, call.site, full=call.user.is_admin))
+    return xml_reply(records.site_record(call, call.site))
 
 
 async def _catch_up(call: Call) -> None:
@@ -97,13 +94,10 @@ def _members(call: Call) -> list[User]:
 
 @Route("GET", SITE + "/users", "users", "users:read", admin=True)
 async def users(call: Call) -> Reply:
-    return paged(
-        call,
-        "users",
-        lambda: _members(call),
-        lambda user: records.write("user", records.user_fields(user), _fields(call)),
-        _USER_KEYS,
-    )
+    def write(user: User) -> str:
+        return records.write("user", records.user_fields(user), _fields(call))
+
+    return paged(call, "users", lambda: _members(call), write, _USER_KEYS)
 
 
 @Route("GET", SITE + "/users/{id}", "user", "users:read")
@@ -183,16 +177,13 @@ async def connections(call: Call) -> Reply:
     found = call.asset()
     embedded = {"id": luid(found.id, "embedded"), "name": found.name}
     source = tag("datasource", embedded) if found.kind == "workbook" else ""
-    elements = (
-        tag(
-            "connection",
-            {"id": id, "type": link.dbclass, "serverAddress": link.server, "userName": ""}
-            | {"embedPassword": False},
-            source,
-        )
-        for id, link in zip(connection_ids(found), found.content.links(), strict=True)
-    )
-    return xml_reply(tag("connections", None, *elements))
+
+    def write(id: str, link: Link) -> str:
+        attributes = {"id": id, "type": link.dbclass, "serverAddress": link.server}
+        return tag("connection", attributes | {"userName": "", "embedPassword": "false"}, source)
+
+    written = map(write, connection_ids(found), found.content.links())
+    return xml_reply(tag("connections", None, *written))
 
 
 def require_revision_history(call: Call) -> None:
@@ -208,7 +199,7 @@ async def revisions(call: Call) -> Reply:
     def write(numbered: tuple[int, Revision]) -> str:
         number, revision = numbered
         publisher = {"id": revision.publisher.id, "name": revision.publisher.name}
-        attributes = {
+        attributes: records.Record = {
             "publishedAt": stamp(revision.published_at),
             "revisionNumber": number,
             "deleted": False,

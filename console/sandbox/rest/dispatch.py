@@ -18,7 +18,6 @@ from console.sandbox.rest.routes import ROUTES, Route
 # A block or a whole published file of 64 MB, and its multipart wrapping.
 _LARGEST_BODY = 65 << 20
 _LAST_OF_VERSION_2 = 8
-_AFTER_THE_EFFECT = (None, "drop_after", "cut", "short")
 
 
 def application(backend: Backend) -> web.Application:
@@ -67,7 +66,7 @@ async def _answer(
     overloaded = faults.capacity is not None and backend.traffic.in_flight > faults.capacity
     render = ApiError.as_json if operation == "vizql" else ApiError.as_xml
     try:
-        # Read first: what a client has sent takes effect even if the client dies waiting.
+        # The body is read first, so that a request takes effect even if its client dies waiting.
         await request.read()
     except web.HTTPRequestEntityTooLarge:
         return render(ApiError(413000, "A request may carry at most 64 MB.")), None
@@ -81,8 +80,12 @@ async def _answer(
     failure = failure or await faults.apply(operation, asset, page) or faults.random_failure()
     if isinstance(failure, int) and failure >= 1000:
         return render(ApiError(failure, "The server could not complete the request.")), None
-    if failure not in _AFTER_THE_EFFECT:
-        return await _instead(request, failure), None
+    if isinstance(failure, int) or failure == "html":
+        return html_reply(200 if failure == "html" else failure), None
+    if failure == "hang":
+        await wire.until_closed(request)
+    if failure in ("hang", "drop"):
+        return None, None
     try:
         reply = await _handle(backend, routes, request)
     except ApiError as error:
@@ -91,20 +94,12 @@ async def _answer(
     return (None if failure == "drop_after" else reply), failure
 
 
-async def _instead(request: web.Request, failure: Failure | None) -> Reply | None:
-    if isinstance(failure, int):
-        return html_reply(failure)
-    if failure == "hang":
-        await wire.until_closed(request)
-    return html_reply(200) if failure == "html" else None
-
-
 def _retry_after(faults: Faults) -> dict[str, str]:
     if faults.retry_after == "date":
         return {"Retry-After": formatdate(time.time() + faults.retry_after_seconds, usegmt=True)}
-    return (
-        {} if faults.retry_after == "absent" else {"Retry-After": str(faults.retry_after_seconds)}
-    )
+    if faults.retry_after == "seconds":
+        return {"Retry-After": str(faults.retry_after_seconds)}
+    return {}
 
 
 async def _handle(backend: Backend, routes: dict[str, Route], request: web.Request) -> Reply:
@@ -120,7 +115,7 @@ async def _handle(backend: Backend, routes: dict[str, Route], request: web.Reque
     if not route.public:
         session = backend.accounts.resume(request.headers.get("X-Tableau-Auth"))
         _authorize(backend, route, request, session)
-    return await route.handler(Call(backend, request, version, session))
+    return await route.handler(Call(backend, request, session))
 
 
 def _version(backend: Backend, request: web.Request) -> Version:

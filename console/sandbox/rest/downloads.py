@@ -28,9 +28,9 @@ def _revision(call: Call, asset: Asset) -> Content:
 
 def _headers(call: Call, asset: Asset, zipped: bool) -> dict[str, str]:
     faults = call.backend.faults
-    suffix = _SUFFIXES[asset.kind] + "x" * zipped
+    suffix = _SUFFIXES[asset.kind] + ("x" if zipped else "")
     content_type = "application/octet-stream" if zipped else "application/xml"
-    headers = {"Content-Type": content_type + ";charset=UTF-8" * faults.charset}
+    headers = {"Content-Type": f"{content_type};charset=UTF-8" if faults.charset else content_type}
     names = {
         "plain": f'filename="{re.sub(r"[^ !#-~]", "_", asset.name)}{suffix}"',
         "encoded": f"filename*=UTF-8''\"{quote_plus(asset.name)}{suffix}\"",
@@ -68,7 +68,7 @@ async def download(call: Call) -> Reply:
     extract = call.flag("includeExtract", default=True)
     packing = Packing(extract, extract or faults.include_extract_ignored, faults.data_first)
     try:
-        if isinstance(content, Designed):  # Quicker to make than to hand to a thread.
+        if isinstance(content, Designed):  # Making it is quicker than a handover to a thread.
             body = content.download(packing)
         else:
             body = await asyncio.to_thread(content.download, packing)  # type: ignore[arg-type]

@@ -3,6 +3,7 @@
 import operator
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from types import MappingProxyType
 from typing import TypeVar
 
 from console.sandbox.markup import tag
@@ -11,7 +12,7 @@ from console.sandbox.rest.call import Call
 
 T = TypeVar("T")
 # The fields that a listing can be filtered and sorted by, and how to read each.
-Keys = Mapping[str, Callable[[T], str | None]]
+Keys = Mapping[str, Callable[[T], str]]
 
 LARGEST_PAGE = 1000
 _CLAUSES = re.compile(r",(?![^\[]*\])")
@@ -38,7 +39,7 @@ def _filtered(items: Iterable[T], expression: str, keys: Keys[T]) -> list[T]:
             raise ApiError(400065, f"The filter expression '{clause}' is not valid.")
         clauses[name] = _COMPARISONS[op], wanted
     for name, (compare, wanted) in clauses.items():
-        items = [item for item in items if compare(keys[name](item) or "", wanted)]
+        items = [item for item in items if compare(keys[name](item), wanted)]
     return list(items)
 
 
@@ -47,8 +48,7 @@ def _sorted(items: list[T], expression: str, keys: Keys[T]) -> list[T]:
         name, _, direction = clause.partition(":")
         if name not in keys or name == "contentUrl" or direction not in ("asc", "desc"):
             raise ApiError(400000, f"The sort expression '{clause}' is not valid.")
-        values = {id(item): keys[name](item) or "" for item in items}
-        items.sort(key=lambda item: values[id(item)], reverse=direction == "desc")
+        items.sort(key=keys[name], reverse=direction == "desc")
     return items
 
 
@@ -64,7 +64,7 @@ def paged(
     name: str,
     items: Callable[[], Iterable[T]],
     write: Callable[[T], str],
-    keys: Keys[T] | None = None,
+    keys: Keys[T] = MappingProxyType({}),
 ) -> Reply:
     """One page of `items`, by offset and with no snapshot, as Tableau serves it."""
     backend, query = call.backend, call.request.query
@@ -75,18 +75,14 @@ def paged(
     key = (call.request.path, call.user, filters, sort)
     with backend.estate.lock:
         if key not in backend.listings:
-            backend.listings[key] = _sorted(
-                _filtered(items(), filters, keys or {}), sort, keys or {}
-            )
+            backend.listings[key] = _sorted(_filtered(items(), filters, keys), sort, keys)
         found: Sequence[T] = backend.listings[key]
         start = (number - 1) * size
         if number > 1 and start >= len(found):
             raise ApiError(400006, f"The page number '{number}' is past the last page.")
-        # As if an item of page 1 had been deleted and another added at the end, unnoticed.
-        start += number > 1 and backend.faults.shifting_pages
+        if number > 1 and backend.faults.shifting_pages:
+            start += 1  # As if an item of page 1 had been deleted and another added at the end.
         records = [write(item) for item in found[start : start + size]]
-    total = len(found) + backend.faults.extra_total * (name in ("workbooks", "datasources"))
-    pagination = tag(
-        "pagination", {"pageNumber": number, "pageSize": size, "totalAvailable": total}
-    )
-    return xml_reply(pagination, tag(name, None, *records))
+    extra = backend.faults.extra_total if name in ("workbooks", "datasources") else 0
+    page = {"pageNumber": number, "pageSize": size, "totalAvailable": len(found) + extra}
+    return xml_reply(tag("pagination", page), tag(name, None, *records))

@@ -5,6 +5,7 @@ from console.sandbox.estate import EPOCH, luid
 from console.sandbox.markup import Value, tag
 from console.sandbox.model import Asset, Project, Site, User
 from console.sandbox.replies import ApiError, stamp
+from console.sandbox.rest.call import Call
 
 # A dotted name is an attribute of a child element, as in `fields=owner.name`.
 Record = dict[str, Value]
@@ -24,8 +25,8 @@ def _select(fields: Fields, expression: str) -> Record:
     known = default | extra
     if names[0] == "_all_":
         return known
-    chosen = dict(default) if names[0] == "_default_" else {}
-    for name in names[names[0] == "_default_" :]:
+    chosen, names = (dict(default), names[1:]) if names[0] == "_default_" else ({}, names)
+    for name in names:
         if name not in known:
             raise ApiError(400000, f"'{name}' is not a field of this resource.")
         chosen[name] = known[name]
@@ -46,13 +47,13 @@ def write(name: str, fields: Fields, expression: str, *more: str) -> str:
     )
 
 
-def site_record(backend: Backend, site: Site, *, full: bool) -> str:
+def site_record(call: Call, site: Site) -> str:
     record: Record = {"id": site.id, "name": site.name, "contentUrl": site.content_url}
-    if full:
+    if call.user.is_admin:
         record |= {
             "adminMode": "ContentAndUsers",
             "state": "Active" if site.active else "Suspended",
-            "revisionHistoryEnabled": backend.faults.revision_history,
+            "revisionHistoryEnabled": call.backend.faults.revision_history,
             "revisionLimit": 25,
         }
     return tag("site", record)

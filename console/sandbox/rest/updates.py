@@ -1,7 +1,6 @@
 """Accepting a Hyper update, and reporting on its job."""
 
 import asyncio
-import json
 from dataclasses import replace
 from pathlib import Path
 from uuid import uuid4
@@ -26,30 +25,28 @@ _SCOPE = "hyper_data:update"
 
 
 def _job_record(job: Job, *, polled: bool) -> str:
-    done = polled and job.completed_at is not None
+    completed_at = job.completed_at if polled else None
+    done = completed_at is not None
     attributes = {
         "id": job.id,
         "mode": "Asynchronous",
         "type": "UpdateUploadedFile",
-        "progress": 100 * done if polled else None,
+        "progress": (100 if done else 0) if polled else None,
         "createdAt": stamp(job.created_at),
         "startedAt": stamp(job.created_at) if polled else None,
-        "completedAt": stamp(job.completed_at) if done else None,
+        "completedAt": None if completed_at is None else stamp(completed_at),
         "finishCode": job.finish_code if done else None,
     }
-    children = [
-        tag(
-            "updateUploadedFileJob",
-            None,
-            tag("datasource", {"id": job.asset.id, "name": job.asset.name}),
-            tag("connectionLuid", None, job.connection_id),
-            tag("notes", None, escape(job.note)) if done and job.note and job.finish_code else "",
-        )
-    ]
-    if done and job.note and not job.finish_code:
+    notes = status = ""
+    if done and job.note and job.finish_code:
+        notes = tag("notes", None, escape(job.note))
+    elif done and job.note:
         note = tag("statusNote", {"type": "errorCode", "value": 500000, "text": job.note})
-        children.append(tag("statusNotes", None, note))
-    return tag("job", attributes, *children)
+        status = tag("statusNotes", None, note)
+    source = tag("datasource", {"id": job.asset.id, "name": job.asset.name})
+    connection = tag("connectionLuid", None, job.connection_id)
+    details = tag("updateUploadedFileJob", None, source, connection, notes)
+    return tag("job", attributes, details, status)
 
 
 def _batch(call: Call, body: bytes) -> Batch:
@@ -64,9 +61,8 @@ def _batch(call: Call, body: bytes) -> Batch:
 
 
 async def _target(call: Call, asset: Asset) -> tuple[str, HyperFile]:
-    if asset.owner is not call.user and not (
-        call.user.is_admin and call.backend.faults.admin_may_update
-    ):
+    as_admin = call.user.is_admin and call.backend.faults.admin_may_update
+    if asset.owner is not call.user and not as_admin:
         raise ApiError(403032, f"'{call.user.name}' does not own the data source '{asset.id}'.")
     live = await asyncio.to_thread(call.backend.live_content, asset)
     ids, wanted = connection_ids(asset), call.request.match_info.get("connection")
@@ -116,7 +112,7 @@ async def update(call: Call) -> Reply:
     backend, asset = call.backend, call.asset()
     if not (request_id := call.request.headers.get("RequestID")):
         raise ApiError(400008, "The RequestID header is missing.")
-    batch = _batch(call, body := await call.request.read())
+    batch = _batch(call, await call.request.read())
     connection_id, file = await _target(call, asset)
     if duplicate := _duplicate(call, request_id):
         return duplicate
@@ -125,10 +121,9 @@ async def update(call: Call) -> Reply:
         backend.request_ids[request_id] = now, None
     if backend.backgrounder.is_busy_with(asset):
         raise ApiError(409094, f"A job for the data source '{asset.id}' is already queued.")
-    payload = _take_payload(call, batch)
-    job = Job(request_id, asset, connection_id, json.loads(body)["actions"], now)
+    job = Job(request_id, asset, connection_id, batch, file, _take_payload(call, batch), now)
     backend.request_ids[request_id] = now, job
-    backend.backgrounder.submit(job, batch, file, payload)
+    backend.backgrounder.submit(job)
     return xml_reply(_job_record(job, polled=False), status=202)
 
 

@@ -89,8 +89,8 @@ async def read_metadata(call: Call) -> Reply:
 
 
 def _sql(call: Call, wanted: list[_Wanted], options: _Options, semantics: Semantics) -> str:
-    by_name = options.interpret_field_captions_as_field_names
-    by_name &= call.backend.version >= _FIRST_WITH_FIELD_NAMES
+    supported = call.backend.version >= _FIRST_WITH_FIELD_NAMES
+    by_name = supported and options.interpret_field_captions_as_field_names
     known = semantics.fields if by_name else {f.caption: f for f in semantics.fields.values()}
     if unknown := [each.field_caption for each in wanted if each.field_caption not in known]:
         raise ApiError(404934, f"Unknown field: {unknown[0]}.")

@@ -5,9 +5,9 @@ from collections.abc import AsyncIterator, Callable
 
 from aiohttp import web
 
-from console.sandbox.content import Stream
 from console.sandbox.faults import Failure
 from console.sandbox.replies import Reply
+from console.sandbox.zipstream import ZipStream
 
 _POLL_SECONDS = 0.05
 
@@ -23,7 +23,7 @@ async def until_closed(request: web.Request) -> None:
         await asyncio.sleep(_POLL_SECONDS)
 
 
-async def _pieces(body: bytes | Stream, span: range) -> AsyncIterator[bytes]:
+async def _pieces(body: bytes | ZipStream, span: range) -> AsyncIterator[bytes]:
     if isinstance(body, bytes):
         yield body[span.start : span.stop]
         return
