@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import aclosing
 from typing import TypeVar
 
+import msgspec
 from tableauhyperapi import Connection
 
 from console.client.audit import Access, GetAccess, Version
@@ -50,7 +51,7 @@ async def kept_versions(context: PushContext, target: str) -> list[Version]:
     async with context.store.read() as db:
         tables = await _tables_of(context, db, target)
         found = await pushed_tables.versions(db, tables[0]) if tables else []
-    return [version.public() for version in found if version.is_kept]
+    return msgspec.convert([v for v in found if v.is_kept], list[Version], from_attributes=True)
 
 
 async def access(context: PushContext, call: GetAccess) -> list[Access]:

@@ -5,6 +5,8 @@ import shutil
 from functools import partial
 from typing import Literal, get_args
 
+import msgspec
+
 from console.client.admin import TargetHealth
 from console.client.audit import PushRecord
 from console.client.pushes import PushKind
@@ -48,15 +50,7 @@ class PushService:
         return [await health.target_state(self.context, *each) for each in targets.items()]
 
     async def health(self) -> list[TargetHealth]:
-        return [
-            TargetHealth(
-                name=state.name,
-                environment=state.environment,
-                last_good_push_at=state.last_good_push_at,
-                problem=state.problem,
-            )
-            for state in await self.states()
-        ]
+        return msgspec.convert(await self.states(), list[TargetHealth], from_attributes=True)
 
     def _follow_settings(self) -> None:
         for name in self.context.config.settings.targets:

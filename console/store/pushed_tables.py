@@ -5,7 +5,6 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from console.client.audit import Version
 from console.store.database import Connection
 
 
@@ -39,9 +38,6 @@ class StoredVersion(Struct, frozen=True):
     is_kept: bool
     has_rows: bool
     has_changes: bool
-
-    def public(self) -> Version:
-        return Version(id=self.id, at=self.at, origin=self.origin, push=self.push, rows=self.rows)
 
 
 async def every(db: Connection) -> list[PushedTable]:

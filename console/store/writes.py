@@ -1,6 +1,7 @@
 """The audit trail of all writes, and the state of those whose outcome is still open."""
 
-from typing import NamedTuple, TypeVar
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -9,15 +10,6 @@ from console.client.audit import WriteRecord
 from console.store.database import Connection
 
 R = TypeVar("R", bound=WriteRecord)
-
-
-class OpenRow(NamedTuple):
-    id: int
-    kind: str
-    format: int
-    # Both are JSON.
-    record: str
-    state: str
 
 
 async def save(db: Connection, record: R) -> R:
@@ -51,12 +43,12 @@ async def close_as_unknown(db: Connection, write: int, message: str, at: str) ->
     await close(db, write)
 
 
-async def open_rows(db: Connection) -> list[OpenRow]:
-    rows = await db.execute_fetchall(
+async def open_rows(db: Connection) -> Iterable[Sequence[Any]]:
+    """Each one's number, kind and format, then its record and its state as JSON."""
+    return await db.execute_fetchall(
         "SELECT id, kind, format, record, open_writes.state "
         "FROM open_writes JOIN writes ON id = write ORDER BY id"
     )
-    return [OpenRow(*row) for row in rows]
 
 
 def decode(number: int, text: str, record_type: type[R]) -> R:

@@ -87,20 +87,20 @@ class Journal:
         async with self.store.read() as db:
             rows = await writes.open_rows(db)
         found = []
-        for row in rows:
+        for number, name, state_format, record_json, state_json in rows:
             record = None
             with suppress(KeyError, msgspec.DecodeError):
-                kind = self.kinds[row.kind]
-                record = writes.decode(row.id, row.record, kind.record_type)
-                if row.format == kind.format:
-                    state = msgspec.json.decode(row.state, type=kind.state_type)
+                kind = self.kinds[name]
+                record = writes.decode(number, record_json, kind.record_type)
+                if state_format == kind.format:
+                    state = msgspec.json.decode(state_json, type=kind.state_type)
                     found.append(OpenWrite(self, record, state))
                     continue
             if record:
                 await self.close(record, Outcome("failed", "unknown", _UNREADABLE))
             else:
                 async with self.store.write(durable=True) as db:
-                    await writes.close_as_unknown(db, row.id, _UNREADABLE, timestamp())
+                    await writes.close_as_unknown(db, number, _UNREADABLE, timestamp())
         return found
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from functools import partial
 
 from msgspec.structs import replace
 from tableauhyperapi import Connection
@@ -27,7 +28,8 @@ class Loader:
     """Can start on a guess at the columns, and loads again only if the guess was wrong."""
 
     def __init__(self, space: Workspace, request: CheckedRequest, progress: WriteProgress) -> None:
-        self._space, self._request, self._progress = space, request, progress
+        self._space, self._request = space, request
+        self._count_rows = partial(progress, "reading")
         self._source: Source | None = request.publication.source if request.publication else None
         self._outcomes: dict[frozenset[HyperColumn], Loaded | TabopsError] = {}
 
@@ -73,9 +75,6 @@ class Loader:
             self._count_rows,
             ignore_extra=by_key or target.guards.allow_extra_columns,
         )
-
-    def _count_rows(self, done: int) -> None:
-        self._progress("reading", done)
 
     async def _open(self) -> Source:
         request, target = self._request, self._request.target
