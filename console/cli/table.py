@@ -10,7 +10,8 @@ from console.cli.answers import Format, format_options, print_rows
 from console.cli.engine import engine
 from console.cli.options import options
 from console.client.paging import pages
-from console.client.tables import TABLES, as_page
+from console.client.tables import TABLES
+from console.client.tables.spec import as_page
 from console.text import plain_line
 
 

@@ -8,7 +8,8 @@ from click.testing import CliRunner
 
 from console.cli.main import tabops as root
 from console.client.protocol import Call, Record
-from console.client.tables import TABLES, ColumnSpec, TablePage, TableSpec
+from console.client.tables import TABLES
+from console.client.tables.spec import ColumnSpec, TablePage, TableSpec
 from console.ui.screens.table import TableScreen
 from tests.support.ui import console_on
 

@@ -6,7 +6,8 @@ from typing import Any
 from textual.app import ComposeResult
 
 from console.client.insight import Placed
-from console.client.tables import TABLES, ColumnSpec, TablePage, as_page
+from console.client.tables import TABLES
+from console.client.tables.spec import ColumnSpec, TablePage, as_page
 from console.ui.kit.reader import Fact, Label, Reader, facts
 from console.ui.kit.rows import TableColumn, View, Window
 from console.ui.kit.screen import Page

@@ -1,13 +1,10 @@
-"""Tables that are described once, and so have a command, a screen, JSON and CSV that agree."""
+"""Describes a table once, so that its command, screen, JSON and CSV agree."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Generic, Literal, NamedTuple, TypeVar, get_args
 
 from console.client.events import Topic
-from console.client.holds import ListHolds
 from console.client.protocol import Call, Record
-from console.client.pulls import ListPulls, Pull
-from console.units import format_bytes, format_duration
 
 Item = TypeVar("Item")
 
@@ -75,52 +72,3 @@ class TableSpec(NamedTuple):
 
 def as_page(reply: list[Item] | TablePage[Item]) -> TablePage[Item]:
     return TablePage(rows=reply, total=len(reply)) if isinstance(reply, list) else reply
-
-
-def _pull_kind(pull: Pull) -> str:
-    return f"{pull.kind} (Repository)" if pull.source == "repository" else pull.kind
-
-
-_COUNTS = ("seen", "new", "changed", "deleted", "failed", "requests")
-
-TABLES = {
-    "history": TableSpec(
-        "Pulls",
-        ListPulls,
-        [
-            ColumnSpec("Started", "started_at", 16, kind="time"),
-            ColumnSpec("Env", "environment"),
-            ColumnSpec("Kind", _pull_kind),
-            ColumnSpec("Trigger", "trigger", drop=1),
-            ColumnSpec("By", "by", drop=2),
-            ColumnSpec("State", "state", kind="state"),
-            ColumnSpec("Took", lambda pull: format_duration(pull.duration), 6),
-            *(ColumnSpec(name.title(), name, 8, drop=3, kind="count") for name in _COUNTS),
-            ColumnSpec("Bytes", lambda pull: format_bytes(pull.bytes), drop=4),
-            ColumnSpec("Note", "note", grow=1, drop=5),
-        ],
-        id_field="id",
-        topics=["pulls"],
-        empty="Nothing has been pulled yet. Start with `tabops env add`.",
-        section="Know the estate",
-        help="List the pulls and their metrics, newest first.\n\n"
-        "\b\nExample:\n  tabops history prod --limit 10",
-        arguments={"environment": "[ENV]"},
-        flags={"limit": "Only the latest N."},
-    ),
-    "holds": TableSpec(
-        "Holds",
-        ListHolds,
-        [
-            ColumnSpec("User", "user", 16, grow=2, most=48, sort=True),
-            ColumnSpec("Target", lambda hold: hold.target or "every target", grow=1, most=28),
-            ColumnSpec("State", lambda h: "released" if h.released_at else "held", 8, kind="state"),
-            ColumnSpec("Placed", "placed_at", 16, sort=True, kind="time"),
-            ColumnSpec("By", "placed_by", 10, grow=1, most=20, drop=1),
-            ColumnSpec("Reason", "reason", 24, grow=3, drop=2),
-        ],
-        id_field="id",
-        topics=["pushes", "targets"],
-        empty="Nobody is on hold. Press Esc, then r, to revoke a user.",
-    ),
-}
