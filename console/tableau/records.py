@@ -17,6 +17,7 @@ class Priority(IntEnum):
     PUSH = 0
     SHALLOW = 1
     DEEP = 2
+    SWEEP = 3
 
 
 class Meter(Struct):
@@ -88,6 +89,11 @@ class ServerListing(Struct, Generic[T], frozen=True):
     @property
     def complete(self) -> bool:
         return self.reason is None
+
+    @property
+    def doubt(self) -> str | None:
+        """The reason as a sentence."""
+        return self.reason and f"{self.reason[0].upper()}{self.reason[1:]}."
 
 
 class Inventory(Struct, frozen=True):
