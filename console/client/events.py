@@ -5,7 +5,9 @@ from typing import ClassVar, Literal
 from console.client.protocol import Call, Event, Role
 
 Level = Literal["debug", "info", "warning", "error"]
-Topic = Literal["environments", "assets", "projects", "pulls", "changes", "targets", "pushes"]
+Topic = Literal[
+    "environments", "assets", "projects", "pulls", "changes", "targets", "pushes", "access"
+]
 
 
 class Attached(Event, frozen=True, kw_only=True):

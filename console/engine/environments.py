@@ -19,7 +19,7 @@ _SIGN_IN_KEYS = {
 }
 # An admin who is not the engine's owner may tune these.
 _TUNING_KEYS = {
-    *("pull_period", "timeout", "max_concurrency"),
+    *("pull_period", "sweep_period", "sweep_hourly_limit", "timeout", "max_concurrency"),
     *("download_cap_mb", "payload_limit_mb", "production"),
 }
 # These say what a secret is used for, so they are open to whoever brings that secret along.
