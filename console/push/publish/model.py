@@ -1,4 +1,4 @@
-"""A model: the .tdsx, saved once from Tableau Desktop, that holds the join and the filter."""
+"""A model: the .tdsx that holds the join and the filter, around the data."""
 
 import shutil
 import zipfile
@@ -18,12 +18,16 @@ from console.documents.shape import SourceShape, shape
 from console.errors import InputError
 from console.push.sources.typed import dotted, named
 
+# Where Tableau's own files keep their tables.
+SCHEMA = "Extract"
 FACT = "Fact"
 ENTITLEMENT = "Entitlement"
 
 # Told how many bytes are done, out of how many.
 ByteProgress = Callable[[int, int], None]
 
+# The zip's comment. Tableau reads no comment, and an unknown member might trouble it.
+_FACTS_ONLY = b"tabops: facts only"
 _BLOCK_BYTES = 4 << 20
 _SAVE_IT = (
     "In Tableau Desktop, connect live to the .hyper file and save the data source as a packaged "
@@ -39,6 +43,8 @@ class ModelFile:
     document: Document
     shape: SourceShape
     data_member: str
+    # Its entitlements are old ones, and a publish must take the server's instead.
+    is_facts_only: bool
 
     def unpack_data(self, destination: Path, progress: ByteProgress | None = None) -> None:
         with self._archive() as archive, destination.open("wb") as out:
@@ -46,20 +52,25 @@ class ModelFile:
             with archive.open(self.data_member) as data:
                 _copy(data, out, size, progress)
 
-    def repack(self, data: Path, destination: Path, progress: ByteProgress | None = None) -> None:
+    def repack(
+        self,
+        data: Path,
+        destination: Path,
+        progress: ByteProgress | None = None,
+        *,
+        is_facts_only: bool = False,
+    ) -> None:
         """Write this model around other data."""
         with self._archive() as old, zipfile.ZipFile(destination, "w", zipfile.ZIP_DEFLATED) as new:
+            new.comment = _FACTS_ONLY if is_facts_only else b""
             # With the document first, a download can stop before the data.
             for member in sorted(old.infolist(), key=lambda m: not is_document_member(m.filename)):
                 if member.filename != self.data_member and not member.is_dir():
-                    entry = _entry(member, member.file_size, zipfile.ZIP_DEFLATED)
+                    entry = zipfile.ZipInfo(member.filename, member.date_time)
+                    entry.file_size, entry.compress_type = member.file_size, zipfile.ZIP_DEFLATED
                     with old.open(member) as content, new.open(entry, "w") as out:
                         shutil.copyfileobj(content, out)
-            # Hyper has compressed its data already. Knowing the size turns on zip64 above 2 GB.
-            size = data.stat().st_size
-            entry = _entry(old.getinfo(self.data_member), size, zipfile.ZIP_STORED)
-            with data.open("rb") as content, new.open(entry, "w") as out:
-                _copy(content, out, size, progress)
+            store_data(new, self.data_member, data, progress)
 
     @contextmanager
     def _archive(self) -> Iterator[zipfile.ZipFile]:
@@ -88,9 +99,10 @@ def read_model(path: Path, name: str) -> ModelFile:
         raise InputError(f"{name} is not packaged, so it holds no data. {_SAVE_IT}")
     with zipfile.ZipFile(path) as archive:
         members = [member for member in archive.namelist() if _portable(member) in wanted]
+        is_facts_only = archive.comment == _FACTS_ONLY
     if not members:
         raise InputError(f"{name} does not hold the .hyper file that it reads. {_SAVE_IT}")
-    return ModelFile(path, name, document, found, members[0])
+    return ModelFile(path, name, document, found, members[0], is_facts_only)
 
 
 def entitlement_table(tables: Sequence[TableName], model: ModelFile | None) -> TableName | None:
@@ -102,14 +114,17 @@ def entitlement_table(tables: Sequence[TableName], model: ModelFile | None) -> T
     return candidates[0] if len(candidates) == 1 else None
 
 
+def store_data(
+    archive: zipfile.ZipFile, member: str, data: Path, progress: ByteProgress | None
+) -> None:
+    # Hyper has compressed its data already. Knowing the size turns on zip64 above 2 GB.
+    entry = zipfile.ZipInfo.from_file(data, member, strict_timestamps=False)
+    with data.open("rb") as content, archive.open(entry, "w") as out:
+        _copy(content, out, entry.file_size, progress)
+
+
 def _portable(path: str) -> str:
     return path.replace("\\", "/").removeprefix("./").casefold()
-
-
-def _entry(old: zipfile.ZipInfo, size: int, compression: int) -> zipfile.ZipInfo:
-    entry = zipfile.ZipInfo(old.filename, old.date_time)
-    entry.file_size, entry.compress_type = size, compression
-    return entry
 
 
 def _copy(source: IO[bytes], out: IO[bytes], size: int, progress: ByteProgress | None) -> None:

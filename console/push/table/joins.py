@@ -1,0 +1,101 @@
+"""The columns that a model joins or filters on, and the rows that would repeat a fact in a join."""
+
+from collections.abc import Callable
+
+from msgspec import Struct
+from tableauhyperapi import Connection, TableName, escape_name
+
+from console.documents.formulas import tokens
+from console.documents.graph import FieldGraph
+from console.documents.model import Document, Read, Use
+from console.documents.shape import shape
+from console.push.table import rows
+from console.text import counted
+
+_FILTERS = ("filter", "security")
+
+
+class JoinKey(Struct, frozen=True):
+    """Two rows that agree in these columns show the same facts to the same people."""
+
+    columns: list[str]
+    # Those that the join compares. A row with a NULL there matches no fact.
+    joined: list[str]
+    # The user column, if the filter disregards its letter case.
+    caseless: str | None = None
+
+
+def columns_read(document: Document, schema: str, table: str) -> list[str]:
+    """The table's columns that the model joins or filters on."""
+    return _columns(document, schema, table, lambda use: use.way in ("join", *_FILTERS))
+
+
+def join_key(document: Document, schema: str, table: str) -> JoinKey | None:
+    """None unless the table grants access through a join. A relationship repeats no fact."""
+    found = shape(document)
+    joins = {join.name for join in document.datasources[0].joins if join.kind != "relationship"}
+    joined = _columns(document, schema, table, lambda use: use.place in joins)
+    users = [each for each in found.user_columns if (each.schema, each.table) == (schema, table)]
+    if not (joined and users) or table.casefold() == "fact":
+        return None
+    is_caseless = found.plain_user_column in users and _changes_case(document)
+    return JoinKey(
+        columns_read(document, schema, table), joined, users[0].column if is_caseless else None
+    )
+
+
+def repeated_facts(
+    connection: Connection, key: JoinKey, table: TableName, before: TableName | None = None
+) -> str | None:
+    """What is wrong, if `table` has repeats that `before` lacks. Old ones hold up no revocation."""
+    query = _repeats(key, table)
+    if before:
+        query += f" EXCEPT ALL {_repeats(key, before)}"
+    cells = rows.slots(len(key.columns))
+    found = rows.select(
+        connection,
+        f"SELECT count(*) OVER (), {cells} FROM ({query}) AS repeats ORDER BY {cells} LIMIT 1",
+    )
+    if not found:
+        return None
+    count, *example = found[0]
+    return (
+        f"Keep one row for each ({', '.join(key.columns)}): the model joins this table to the "
+        f"facts, so {counted(count, 'repeated row')} would count facts twice, such as "
+        f"({', '.join('NULL' if value is None else value for value in example)})."
+    )
+
+
+def _repeats(key: JoinKey, table: TableName) -> str:
+    """A query for every row but the first of each value of the key."""
+    cells = ", ".join(
+        f"{f'lower({rows.as_text(name)})' if name == key.caseless else rows.as_text(name)} AS c{n}"
+        for n, name in enumerate(key.columns)
+    )
+    can_match = " AND ".join(f"{escape_name(name)} IS NOT NULL" for name in key.joined)
+    slots = rows.slots(len(key.columns))
+    return (
+        f"SELECT {slots} FROM (SELECT {slots}, row_number() OVER (PARTITION BY {slots}) AS nth "
+        f"FROM (SELECT {cells} FROM {table} WHERE {can_match}) AS keys) AS numbered WHERE nth > 1"
+    )
+
+
+def _columns(
+    document: Document, schema: str, table: str, is_wanted: Callable[[Use | Read], bool]
+) -> list[str]:
+    source, graph = document.datasources[0], FieldGraph(document)
+    fields = graph.upstream(graph.node(use.field) for use in source.uses if is_wanted(use))
+    origins = [origin for node in fields for origin in graph.fields[node].origins]
+    origins += [read.origin for read in source.reads if is_wanted(read)]
+    own = [n for n, each in enumerate(source.tables) if (each.schema, each.name) == (schema, table)]
+    return list(dict.fromkeys(o.name for o in origins if o.kind == "column" and o.table in own))
+
+
+def _changes_case(document: Document) -> bool:
+    enforced = {rule.field for rule in document.security if rule.state == "enforced"}
+    return any(
+        word.upper() in ("LOWER", "UPPER")
+        for field in document.datasources[0].fields
+        if field.name in enforced
+        for word in tokens(field.formula or "")
+    )
