@@ -1,8 +1,9 @@
-"""The backgrounder: runs each Hyper update some time after it was accepted."""
+"""The backgrounder: runs each Hyper update or publish job some time after it was accepted."""
 
 import asyncio
 import shutil
 import uuid
+from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,7 +14,8 @@ from console.sandbox.estate import Estate
 from console.sandbox.faults import Faults
 from console.sandbox.hyperhost import HyperHost
 from console.sandbox.live import HyperFile
-from console.sandbox.model import Asset
+from console.sandbox.model import Asset, Site
+from console.sandbox.replies import ApiError
 
 SUCCESS, FAILED, CANCELLED = 0, 1, 2
 _CODES = {"success": SUCCESS, "ignored": SUCCESS, "error_note": SUCCESS, "cancel": CANCELLED}
@@ -35,10 +37,26 @@ class Job:
     note: str | None = None
     applied: bool = False
 
+    @property
+    def site(self) -> Site:
+        return self.asset.site
+
+
+@dataclass(eq=False)
+class PublishJob:
+    site: Site
+    created_at: int
+    id: str = field(default_factory=lambda: str(uuid.uuid4()))
+    completed_at: int | None = None
+    # A publish job shows the code of a failure for as long as it runs.
+    finish_code: int = FAILED
+    note: str | None = None
+
 
 class Backgrounder:
     def __init__(self, estate: Estate, faults: Faults, host: HyperHost) -> None:
         self.jobs: dict[str, Job] = {}
+        self.publish_jobs: dict[str, PublishJob] = {}
         self._estate = estate
         self._faults = faults
         self._host = host
@@ -49,7 +67,27 @@ class Backgrounder:
 
     def submit(self, job: Job) -> None:
         self.jobs[job.id] = job
-        task = asyncio.create_task(self._run(job))
+        self._start(self._run(job))
+
+    def submit_publish(self, site: Site, work: Callable[[], Awaitable[object]]) -> PublishJob:
+        job = PublishJob(site, self._estate.now())
+        self.publish_jobs[job.id] = job
+        self._start(self._run_publish(job, work))
+        return job
+
+    async def _run_publish(self, job: PublishJob, work: Callable[[], Awaitable[object]]) -> None:
+        failure = await self._faults.apply("job_run", None)
+        await asyncio.sleep(self._faults.job_seconds)
+        try:
+            if not failure:
+                await work()
+                job.finish_code = SUCCESS
+        except ApiError as error:
+            job.note = f"{_JAVA_PREFIX}{error} (errorCode={error.code})"
+        job.completed_at = self._estate.now()
+
+    def _start(self, work: Coroutine[None, None, None]) -> None:
+        task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 

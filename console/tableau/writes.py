@@ -6,8 +6,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from console.tableau import replies
-from console.tableau.address import site_page
+from console.errors import TabopsError
+from console.tableau import jobs, lookups, replies
+from console.tableau.address import parse_address, site_page
 from console.tableau.errors import (
     DuplicateRequestError,
     OutcomeUnknownError,
@@ -16,8 +17,8 @@ from console.tableau.errors import (
     UnsupportedError,
 )
 from console.tableau.link import Channel, retrying
-from console.tableau.listing import Progress
-from console.tableau.records import ServerAsset
+from console.tableau.listing import Pages, Progress
+from console.tableau.records import Job, ServerAsset
 from console.tableau.signin import JWT_PUSHES_SINCE
 from console.tableau.wire import HttpAttempt, Version
 
@@ -30,6 +31,8 @@ _LARGEST_BLOCK = 60 * 1024 * 1024
 _MOST_BLOCKS = 1000
 # Tableau answers a publish only when it has taken in the whole file.
 _PUBLISH_TIMEOUT = 1800.0
+# A larger file is published as a job, as a proxy may not wait that long for an answer.
+_LARGEST_AT_ONCE = 64 * 1024 * 1024
 
 
 async def upload(channel: Channel, path: Path, progress: Progress | None) -> str:
@@ -131,7 +134,9 @@ def job_id(reply: bytes) -> str:
     with replies.understood():
         if reply.lstrip().startswith(b"{"):
             answer = json.loads(reply)
-            return str(answer.get("jobId") or answer.get("job", answer)["id"])
+            return str(
+                answer.get("job-id") or answer.get("jobId") or answer.get("job", answer)["id"]
+            )
         return str(replies.one(reply, "job", lambda job: job.attrib["id"]))
 
 
@@ -144,27 +149,59 @@ async def publish(
     progress: Progress | None,
 ) -> ServerAsset:
     file_type = _file_type(path)
+    # Only an administrator may ask how a job ended.
+    as_job = (
+        path.stat().st_size > _LARGEST_AT_ONCE and (await channel.call(lookups.me)).is_administrator
+    )
     upload_id = await upload(channel, path, progress)
 
-    def send(call: HttpAttempt) -> ServerAsset:
+    def send(call: HttpAttempt) -> ServerAsset | str:
         from tableauserverclient import DatasourceItem
         from tableauserverclient.server import RequestFactory
 
         item = DatasourceItem(project_id, name)
         body, content_type = RequestFactory.Datasource.publish_req_chunked(item)
         query = {"uploadSessionId": upload_id, "datasourceType": file_type}
+        flags = {"overwrite": overwrite, "asJob": as_job}
         reply = call.send(
             "POST",
             call.on_site("datasources"),
-            params=query | ({"overwrite": "true"} if overwrite else {}),
+            params=query | {flag: "true" for flag, is_set in flags.items() if is_set},
             headers={"Content-Type": content_type},
             data=body,
             timeout=(call.route.timeout, max(call.route.timeout, _PUBLISH_TIMEOUT)),
         )
+        if as_job:
+            return job_id(reply.content)
         read = replies.asset_reader("datasource", site_page(call.route.server, channel.site))
         return replies.one(reply.content, "datasource", read)
 
-    return await _change(channel, send, "data source")
+    answer = await _change(channel, send, "data source")
+    return (
+        await _published_by(channel, answer, name, project_id)
+        if isinstance(answer, str)
+        else answer
+    )
+
+
+async def _published_by(channel: Channel, job_id: str, name: str, project_id: str) -> ServerAsset:
+    """A publish job does not say what it made, so the data source is looked up by its name."""
+    try:
+        job = await jobs.wait_for_job(channel, job_id, _PUBLISH_TIMEOUT)
+        if job.state == "succeeded":
+            server = parse_address(channel.link.environment.url).server
+            for asset in (await Pages(channel).assets("datasource", server)).items:
+                if (asset.name, asset.project_id) == (name, project_id):
+                    return asset
+    except TabopsError as error:
+        job = Job(job_id, "vanished", str(error))
+    if job.state in ("failed", "cancelled"):
+        reason = job.notes.rstrip(".") or "it gave no reason"
+        raise TableauError(f"Tableau's job did not publish the file: {reason}.", "Publish again.")
+    raise OutcomeUnknownError(
+        f"The data source was sent, but its job {job_id} was not seen to publish it.",
+        "Look at the data source before sending it again.",
+    )
 
 
 def _file_type(path: Path) -> str:

@@ -4,6 +4,7 @@ import itertools
 
 import pytest
 from msgspec.structs import replace
+from tableauhyperapi import Connection
 
 from console.client.audit import ListPushes
 from console.client.holds import Revoke
@@ -142,11 +143,24 @@ def test_a_missing_filter_and_a_scheduled_refresh_are_warned_of(site):
     assert "security filter" not in " ".join(site.preview(site.ten, target="warned").warnings)
 
 
-def test_a_bare_hyper_file_is_published_with_a_warning(site):
+def test_a_bare_hyper_file_needs_foreign_keys_and_is_then_published_with_a_warning(site):
+    place = {"project": "People/Secure", "datasource": "Bare", "user_column": "username"}
     with hyper_process() as process:
         tables_in(process, site.ten)
-    [data] = site.ten.with_suffix(".unpacked").rglob("*.hyper")
-    preview = site.preview(data, project="People/Secure", datasource="Bare", user_column="username")
+        [data] = site.ten.with_suffix(".unpacked").rglob("*.hyper")
+        site.sandbox.traffic.reset()
+        with pytest.raises(InputError, match=r"Tableau would refuse .* `tabops build --secure`"):
+            site.preview(data, **place)
+        assert not site.sandbox.traffic.requests["upload_start"]
+        with Connection(process.endpoint, data) as connection:
+            connection.execute_command("CREATE TABLE regions (code TEXT ASSUMED PRIMARY KEY)")
+            for change in (
+                'ALTER TABLE "Extract"."Entitlement" ADD ASSUMED FOREIGN KEY (region) '
+                "REFERENCES regions",
+                'DROP TABLE "Extract"."Fact"',
+            ):
+                connection.execute_command(change)
+    preview = site.preview(data, **place)
     assert "has no security filter" in preview.warnings[0]
     assert site.send(preview).state == "verified"
     assert site.rows(site.sandbox.estate.named("Bare")) == TEN

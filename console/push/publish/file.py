@@ -65,8 +65,8 @@ class PublishFile:
 
 def open_file(connection: Connection, path: Path, name: str) -> PublishFile:
     """`path` is alone in a folder, which also takes what is unpacked from it."""
-    with path.open("rb") as file:
-        start = file.read(8)
+    with path.open("rb") as content:
+        start = content.read(8)
     model, data = None, path
     if not is_hyper(start):
         if not start.startswith(b"PK"):
@@ -76,4 +76,21 @@ def open_file(connection: Connection, path: Path, name: str) -> PublishFile:
         model, data = read_model(path, name), path.with_name("data.hyper")
         model.unpack_data(data)
     with attached(connection, data, name) as tables:
-        return PublishFile(path, name, model, data, tables)
+        file = PublishFile(path, name, model, data, tables)
+    if not model and len(tables) > 1:
+        _require_foreign_keys(connection, file)
+    return file
+
+
+def _require_foreign_keys(connection: Connection, file: PublishFile) -> None:
+    """Tableau would take the whole upload and only then refuse it, without saying why."""
+    with attached_for_writing(connection, file.data, "bare"):
+        referenced = connection.execute_list_query(
+            "SELECT DISTINCT confrelid FROM bare.pg_catalog.pg_constraint WHERE contype = 'f'"
+        )
+    if len(file.tables) - len(referenced) != 1:
+        raise InputError(
+            f"Tableau would refuse {file.name}: a .hyper file with several tables needs a model, "
+            "or foreign keys from one fact table. Write a .tdsx with `tabops build --secure`, or "
+            "save one from Tableau Desktop."
+        )

@@ -10,11 +10,12 @@ from tableauhyperapi import HyperException
 
 from console.sandbox.backend import Backend, Upload
 from console.sandbox.content import Content, Stored, links_in
+from console.sandbox.jobs import PublishJob
 from console.sandbox.live import HYPER_MAGIC, unpack_live
 from console.sandbox.livemodel import around_hyper_file
 from console.sandbox.markup import tag
 from console.sandbox.model import Asset, Project
-from console.sandbox.replies import ApiError, Reply, xml_reply
+from console.sandbox.replies import ApiError, Reply, stamp, xml_reply
 from console.sandbox.rest.call import Call, request_element
 from console.sandbox.rest.catalog import asset_record
 from console.sandbox.rest.records import megabytes
@@ -69,11 +70,24 @@ async def append(call: Call) -> Reply:
     return xml_reply(tag("fileUpload", {"uploadSessionId": upload.id, "fileSize": size}))
 
 
+def _require_one_fact_table(backend: Backend, path: Path) -> None:
+    """Tableau models a bare file by its foreign keys. A table that none points to is a fact."""
+    with backend.hyper.connect(path) as connection:
+        catalog = connection.catalog
+        tables = sum(len(catalog.get_table_names(each)) for each in catalog.get_schema_names())
+        dimensions = connection.execute_list_query(
+            "SELECT DISTINCT confrelid FROM pg_catalog.pg_constraint WHERE contype = 'f'"
+        )
+    if tables - len(dimensions) != 1:
+        raise ApiError(400011, "There was a problem publishing the file.")
+
+
 def _read_published(backend: Backend, path: Path, file_type: str) -> Content:
     with path.open("rb") as file:
         is_hyper = file.read(len(HYPER_MAGIC)) == HYPER_MAGIC
     try:
         if is_hyper and file_type == "hyper":
+            _require_one_fact_table(backend, path)
             return around_hyper_file(backend.hyper, path)
         if file_type == "tdsx" and (live := unpack_live(backend.hyper, path)):
             path.unlink()
@@ -120,13 +134,33 @@ async def publish(call: Call) -> Reply:
     else:
         (path := backend.hyper.new_path()).write_bytes(parts["tableau_datasource"])
     file_type = call.request.query.get("datasourceType", "")
-    content = await asyncio.to_thread(_read_published, backend, path, file_type)
-    with backend.estate.batch():
-        if asset := _replaced(call, name, project):
-            asset.owner = call.user
-            backend.estate.edit(asset, content)
-        else:
-            asset = backend.estate.add(
+
+    async def take_in() -> Asset:
+        content = await asyncio.to_thread(_read_published, backend, path, file_type)
+        with backend.estate.batch():
+            if asset := _replaced(call, name, project):
+                asset.owner = call.user
+                backend.estate.edit(asset, content)
+                return asset
+            return backend.estate.add(
                 "datasource", name, content, project=project, owner=call.user.name
             )
-    return xml_reply(asset_record(call, asset), status=201)
+
+    if call.flag("asJob"):
+        job = backend.backgrounder.submit_publish(call.site, take_in)
+        return xml_reply(publish_job_record(job), status=202)
+    return xml_reply(asset_record(call, await take_in()), status=201)
+
+
+def publish_job_record(job: PublishJob) -> str:
+    attributes = {
+        "id": job.id,
+        "mode": "Asynchronous",
+        "type": "PublishDatasource",
+        "progress": 0 if job.completed_at is None else 100,
+        "createdAt": stamp(job.created_at),
+        "completedAt": None if job.completed_at is None else stamp(job.completed_at),
+        "finishCode": job.finish_code,
+    }
+    note = tag("statusNote", {"type": "errorCode", "text": job.note})
+    return tag("job", attributes, tag("statusNotes", None, note) if job.note else "")
