@@ -37,6 +37,7 @@ def source(sandbox):
 @pytest.fixture
 def payload(sandbox, tmp_path):
     other = sandbox.add_live_source(fact_rows=1, entitlements=[("cy", "EMEA")])
+    sandbox.execute(other, 'DROP TABLE "Extract"."Fact"')
     return shutil.copyfile(sandbox.hyper_file(other).path, tmp_path / "no-extension")
 
 
