@@ -7,7 +7,9 @@ import msgspec
 from msgspec import Struct
 from tableauhyperapi import HyperException
 
+from console.sandbox.formulas import ModelError, Viewer
 from console.sandbox.live import LiveContent
+from console.sandbox.model import User
 from console.sandbox.replies import ApiError, Reply, json_reply
 from console.sandbox.rest.call import Call
 from console.sandbox.rest.routes import Route
@@ -88,6 +90,10 @@ async def read_metadata(call: Call) -> Reply:
     return json_reply({"data": described})
 
 
+def viewer_of(user: User) -> Viewer:
+    return Viewer(user.name, user.full_name)
+
+
 def _sql(call: Call, wanted: list[_Wanted], options: _Options, semantics: Semantics) -> str:
     supported = call.backend.version >= _FIRST_WITH_FIELD_NAMES
     by_name = supported and options.interpret_field_captions_as_field_names
@@ -96,8 +102,12 @@ def _sql(call: Call, wanted: list[_Wanted], options: _Options, semantics: Semant
         raise ApiError(404934, f"Unknown field: {unknown[0]}.")
     fields = [known[each.field_caption] for each in wanted]
     pairs = list(zip(wanted, fields, strict=True))
-    viewer = call.user.name if call.backend.faults.vizql == "filtered" else None
-    sql = f"SELECT {', '.join(w.sql(f) for w, f in pairs)} {semantics.rows_of(fields, viewer)}"
+    is_filtered = call.backend.faults.vizql == "filtered"
+    try:
+        rows = semantics.rows_of(fields, viewer_of(call.user) if is_filtered else None)
+    except ModelError as error:
+        raise ApiError(400803, f"The query is not valid: {error}.") from None
+    sql = f"SELECT {', '.join(w.sql(f) for w, f in pairs)} {rows}"
     if not options.disaggregate and (groups := [f.sql for w, f in pairs if not w.function]):
         sql += f" GROUP BY {', '.join(groups)}"
     return sql if options.row_limit is None else f"{sql} LIMIT {options.row_limit}"
