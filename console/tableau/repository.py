@@ -41,11 +41,13 @@ _COLUMNS = {
     "system_users": "id, name",
     **{kind.repository_table: _ASSET for kind in KINDS.values()},
 }
-_SOURCE_TESTS = "parent_workbook_id, connectable, state, project_id"
-# The table also holds embedded sources. How a binned one looks is not documented: it may be gone,
-# archived or out of its project, and a published source is never in a personal space.
+_SOURCE_TESTS = "parent_workbook_id, parent_type, connectable, state, project_id"
+# The table also holds the sources inside workbooks and data roles, which have a parent. How a
+# binned one looks is not documented: it may be gone, archived or out of its project, and a
+# published source is never in a personal space.
 _LIVE_SOURCE = """
-    a.parent_workbook_id IS NULL AND a.connectable AND coalesce(a.state, 'active') = 'active'
+    a.parent_workbook_id IS NULL AND a.parent_type IS NULL AND a.connectable
+    AND coalesce(a.state, 'active') = 'active'
     AND (a.project_id IS NOT NULL
          OR a.id IN (SELECT content_id FROM projects_contents WHERE content_type = 'datasource'))
 """

@@ -105,3 +105,12 @@ async def test_each_failure_has_its_fix(server, gateway, connect, tmp_path):
         impatient = connect(server, repository=replace(settings, statement_timeout="50ms"))
         with pytest.raises(RepositoryError, match="statement_timeout"):
             await impatient.snapshot()
+
+
+async def test_a_data_role_is_no_data_source(server, gateway):
+    role, *others = server.estate.assets("datasource")
+    server.repository.database.execute(
+        f"UPDATE datasources SET parent_type = 'datarole' WHERE luid = '{role.id}'"
+    )
+    sites = (await gateway.snapshot()).sites
+    assert {a.id for site in sites for a in site.datasources.items} == {a.id for a in others}
