@@ -124,6 +124,8 @@ def _with_owners(
 
 async def latest_revision(channel: Channel, kind: str, asset_id: str) -> ServerRevision | None:
     with unless_refused():
+        if kind == "workbook":
+            await channel.call(HttpAttempt.require_new_scopes)
         revisions: ServerListing[ServerRevision] = await Pages(channel).all(
             "revision",
             replies.revision,

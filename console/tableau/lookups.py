@@ -5,11 +5,16 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from console.kinds import KINDS
-from console.tableau import replies
+from console.tableau import replies, signin
 from console.tableau.address import site_page
 from console.tableau.errors import ForbiddenError, NotFoundError, unless_refused
 from console.tableau.records import ServerAsset, ServerConnection, ServerView, User
 from console.tableau.wire import HttpAttempt
+
+
+def release(call: HttpAttempt) -> str:
+    """The server's version and build. It is asked afresh, as a session can outlive an upgrade."""
+    return signin.server_info(call).release
 
 
 def asset(call: HttpAttempt, site: str, kind: str, asset_id: str) -> ServerAsset | None:
@@ -52,6 +57,7 @@ def connections(call: HttpAttempt, datasource_id: str) -> list[ServerConnection]
 
 
 def views(call: HttpAttempt, site: str, workbook_id: str) -> list[ServerView]:
+    call.require_new_scopes()
     read = replies.view_reader(site_page(call.route.server, site))
     return replies.each(call.get("workbooks", workbook_id, "views"), "view", read)
 

@@ -107,10 +107,12 @@ def moment(text: str | None) -> str | None:
     return timestamp(parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC))
 
 
-def server_info(element: Element) -> tuple[str, tuple[int, int]]:
-    """The product's version and the REST API's."""
+def server_info(element: Element) -> tuple[str, tuple[int, int], str]:
+    """The product's version, the REST API's, and the build."""
     major, minor = (element.findtext(f"{NS}restApiVersion") or "").split(".")[:2]
-    return element.findtext(f"{NS}productVersion") or "", (int(major), int(minor))
+    product = element.find(f"{NS}productVersion")
+    build = "" if product is None else product.get("build", "")
+    return element.findtext(f"{NS}productVersion") or "", (int(major), int(minor)), build
 
 
 def token_lifetime(element: Element) -> timedelta | None:

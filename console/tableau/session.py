@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from console.tableau import signin
 from console.tableau.errors import (
+    ForbiddenError,
     PassingError,
     SessionLostError,
     SignInRefusedError,
@@ -141,7 +142,16 @@ class Session:
         call.login = await self._enter(route, site, meter)
         try:
             return await self._run(call, work, meter, turn)
-        except SessionLostError:
+        except SessionLostError as error:
+            # A connected app also gets 401 for a call outside its scopes, and stays signed in.
+            probe = HttpAttempt(route)
+            probe.login = call.login
+            if call.login.is_connected_app and await self._run(probe, signin.is_signed_in, meter):
+                raise ForbiddenError(
+                    "Tableau does not let the connected app make this call.",
+                    "Sign in with a personal access token.",
+                    code=error.code,
+                ) from None
             self._lose(call.login)
             raise
 

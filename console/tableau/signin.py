@@ -17,7 +17,7 @@ from console.tableau.errors import (
     TableauError,
     UnsupportedError,
 )
-from console.tableau.wire import HttpAttempt, Login, Version, wire
+from console.tableau.wire import NEW_SCOPES_SINCE, HttpAttempt, Login, Version, wire
 
 if TYPE_CHECKING:
     from tableauserverclient import Server
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 # The newest REST version whose replies the readers were written for.
 NEWEST: Version = (3, 29)
-JWT_PUSHES_SINCE: Version = (3, 27)
+JWT_PUSHES_SINCE = NEW_SCOPES_SINCE
 _SIGN_IN_SINCE: dict[str, Version] = {"password": (2, 4), "token": (3, 6), "jwt": (3, 16)}
 _KINDS = {"password": "a password", "token": "a personal access token", "jwt": "a connected app"}
 _JWT_SECONDS = 300
@@ -42,6 +42,7 @@ _SCOPES = (
     "file_uploads:create",
     "viz_data_service:read",
 )
+_NEW_SCOPES = ("hyper_data:update", "datasources:update", "datasources:delete")
 _FIXES = {
     "token": "Check the token's name and secret, that it has not expired or been revoked, and the "
     "site (the name after /site/ in the browser). Then run `tabops env test`.",
@@ -56,6 +57,12 @@ _FIXES = {
 class ServerInfo:
     product: str
     version: Version
+    build: str
+
+    @property
+    def release(self) -> str:
+        """Changes with every upgrade of the server."""
+        return "{} (build {}, REST API {}.{})".format(self.product, self.build, *self.version)
 
 
 @dataclass(frozen=True)
@@ -85,7 +92,7 @@ class Credential:
         import jwt
 
         settings = self.environment
-        scopes = [*_SCOPES, *(["hyper_data:update"] if version >= JWT_PUSHES_SINCE else [])]
+        scopes = [*_SCOPES, *(_NEW_SCOPES if version >= NEW_SCOPES_SINCE else ())]
         claims = {
             "iss": settings.app_client_id,
             "sub": settings.username,
@@ -130,7 +137,8 @@ def sign_in(
         raise _sign_in_error(error, kind, site) from None
     reply = call.last.content if call.last else b""
     lifetime = replies.one(reply, "credentials", replies.token_lifetime)
-    return _login(client, version, site), None if lifetime is None else datetime.now(UTC) + lifetime
+    expires = None if lifetime is None else datetime.now(UTC) + lifetime
+    return _login(client, version, site, is_connected_app=kind == "jwt"), expires
 
 
 def _sign_in_error(error: TableauError, kind: str, site: str) -> TableauError:
@@ -154,14 +162,23 @@ def switch_site(login: Login, site: str) -> Login:
     target._content_url = site
     with replies.understood():
         login.client.auth.switch_site(target)
-    return _login(login.client, login.version, site)
+    return _login(login.client, login.version, site, login.is_connected_app)
+
+
+def is_signed_in(call: HttpAttempt) -> bool:
+    try:
+        call.send("GET", call.on_site("projects"), params={"pageSize": 1})
+    except SessionLostError:
+        return False
+    return True
 
 
 def sign_out(call: HttpAttempt) -> None:
     call.send("POST", call.api("auth", "signout"))
 
 
-def _login(client: "Server", version: Version, site: str) -> Login:
+def _login(client: "Server", version: Version, site: str, is_connected_app: bool) -> Login:
     if not client.is_signed_in():
         raise GarbledReplyError("The sign-in gave no session.", "Try again later.")
-    return Login(client, client.auth_token, version, site, client.site_id, client.user_id)
+    ids = client.site_id, client.user_id
+    return Login(client, client.auth_token, version, site, *ids, is_connected_app)

@@ -55,6 +55,7 @@ async def _listed(channel: Channel) -> list[Site]:
 def _this_site(call: HttpAttempt) -> Site:
     login = call.login
     try:
+        call.require_new_scopes()
         site = replies.one(call.get(), "site", replies.site)
     except ForbiddenError:  # Only administrators may read a site's name.
         site = None

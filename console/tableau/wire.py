@@ -22,7 +22,13 @@ from console import __version__
 from console.config.environment import Environment
 from console.tableau import faults
 from console.tableau.address import parse_address
-from console.tableau.errors import CutShortError, RedirectedError, TlsError, not_tableau
+from console.tableau.errors import (
+    CutShortError,
+    ForbiddenError,
+    RedirectedError,
+    TlsError,
+    not_tableau,
+)
 from console.tableau.records import Meter
 from console.units import parse_duration, timestamp
 
@@ -32,6 +38,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Version = tuple[int, int]
 
+# Many calls have no scope before this version, so no connected app may make them.
+NEW_SCOPES_SINCE: Version = (3, 27)
 _CONNECT_TIMEOUT = 10.0
 _MOST_REDIRECTS = 5
 _CHUNK = 256 * 1024
@@ -83,6 +91,7 @@ class Login:
     site: str
     site_id: str
     user_id: str
+    is_connected_app: bool
     began: float = field(default_factory=monotonic)
 
 
@@ -122,6 +131,12 @@ class HttpAttempt:
         """Send as the signed-in user. Returns only a success."""
         options["headers"] = {"X-Tableau-Auth": self.login.token, **options.get("headers", {})}
         return wire().request(method, url, **options)
+
+    def require_new_scopes(self) -> None:
+        """Spares the server a call that it is known to refuse to a connected app."""
+        if self.login.is_connected_app and self.login.version < NEW_SCOPES_SINCE:
+            problem = "Before Tableau 2025.3, a connected app may not make this call."
+            raise ForbiddenError(problem, "Sign in with a personal access token.")
 
     def get(self, *path: str) -> bytes:
         return self.send("GET", self.on_site(*path)).content
