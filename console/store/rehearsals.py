@@ -1,0 +1,39 @@
+"""What rehearsals have learned of each server. They are lines of the audit trail."""
+
+from console.client.rehearsal import CheckResult, RehearsalRecord
+from console.store import writes
+from console.store.database import Connection
+
+
+async def newest_first(db: Connection, environment: str) -> list[RehearsalRecord]:
+    """Those that got as far as checking anything."""
+    rows = await db.execute_fetchall(
+        "SELECT id, record FROM writes WHERE environment = ? AND kind = 'rehearsal' "
+        "AND json_array_length(record, '$.checks') ORDER BY id DESC",
+        (environment,),
+    )
+    return [writes.decode(number, text, RehearsalRecord) for number, text in rows]
+
+
+async def learned(
+    db: Connection,
+    environment: str,
+    server: str,
+    release: str,
+    signed_in: tuple[str, str] | None = None,
+) -> dict[str, CheckResult]:
+    """The last rehearsal's results by check, or none if the server is no longer the same.
+
+    `signed_in` is a site and an account, for results that may hold for those alone.
+    """
+    for record in await newest_first(db, environment):
+        if signed_in in (None, (record.site, record.account)):
+            is_current = (record.server, record.release) == (server, release)
+            return {each.check: each.result for each in record.checks if is_current}
+    return {}
+
+
+async def has_passed(
+    db: Connection, environment: str, server: str, release: str, check: str
+) -> bool:
+    return (await learned(db, environment, server, release)).get(check) == "ok"
