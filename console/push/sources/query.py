@@ -3,39 +3,21 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from datetime import datetime, timedelta
 from itertools import chain
-from pathlib import Path
 from typing import Any
 
-import sqlalchemy
-from sqlalchemy.engine import URL, CursorResult, Engine
-from sqlalchemy.exc import DBAPIError, NoSuchModuleError, SQLAlchemyError
+from sqlalchemy.engine import CursorResult
+from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
-from console.config.secrets import Secret, mask
 from console.errors import InputError, TabopsError
+from console.push.sources import database
 from console.push.sources.columns import BIGINT, DOUBLE, TEXT, HyperColumn
 from console.push.sources.records import QuerySource
 from console.push.sources.stage import OpenSource, Stages, open_spool, quoted
 from console.push.sources.values import spelled, storable_numeric, type_of
 
 _FETCH_ROWS = 5000
-_CONNECT_SECONDS = "30"
-# The drivers that tabops installs, where SQLAlchemy would look for another.
-_DRIVERS = {
-    "postgres": "postgresql+psycopg",
-    "postgresql": "postgresql+psycopg",
-    "mysql": "mysql+pymysql",
-    "mariadb": "mariadb+pymysql",
-    "oracle": "oracle+oracledb",
-}
-_EXTRAS = {
-    "mysql+pymysql": "mysql",
-    "mariadb+pymysql": "mysql",
-    "oracle+oracledb": "oracle",
-    "snowflake": "snowflake",
-    "mssql": "sqlserver",
-    "mssql+pyodbc": "sqlserver",
-}
 _POSTGRES_TYPES = {
     16: "BOOLEAN",
     17: "BYTEA",
@@ -51,6 +33,11 @@ _POSTGRES_TYPES = {
     1186: "INTERVAL",
 }
 _POSTGRES_NUMERIC = 1700
+_MYSQL_TIME, _MYSQL_BIT = 11, 16
+# A column gives a bit as a byte, and an expression such as MAX gives it as a digit.
+_BITS: dict[object, bool] = {b"\0": False, b"\1": True, b"0": False, b"1": True}
+# Oracle's driver drops the zone of these types.
+_ORACLE_ZONED = ("DB_TYPE_TIMESTAMP_TZ", "DB_TYPE_TIMESTAMP_LTZ")
 
 
 class QueryReader(OpenSource):
@@ -58,12 +45,22 @@ class QueryReader(OpenSource):
         super().__init__(label)
         self.names = list(result.keys())
         self._is_postgres = result.context.dialect.name == "postgresql"
+        self._is_mysql = result.context.dialect.name in database.MYSQL
         self._description: Any = result.cursor.description if result.cursor else ()
+        for name, code, *_ in self._description:
+            if getattr(code, "name", None) in _ORACLE_ZONED:
+                raise InputError(
+                    f"Oracle's driver drops the time zone of {name}, which would shift its times. "
+                    f"Select SYS_EXTRACT_UTC({name}) AS {name} instead."
+                )
         self._batches = result.partitions(_FETCH_ROWS)
         self._first: Sequence[Sequence[object]] = next(self._batches, [])
 
     def own_type(self, position: int) -> str:
-        seen = type_of(row[position] for row in self._first)
+        values = [row[position] for row in self._first]
+        seen = type_of(self._as_meant(position, values))
+        # A MySQL TIME may also be negative or longer than a day, and then all are durations.
+        seen = type_of(values) if seen == TEXT else seen
         _, code, _, _, precision, scale, _ = self._description[position]
         if self._is_postgres and code != _POSTGRES_NUMERIC:
             return _POSTGRES_TYPES.get(code, TEXT)
@@ -73,12 +70,26 @@ class QueryReader(OpenSource):
             return DOUBLE if seen == TEXT else seen
         return seen
 
+    def _as_meant(
+        self, position: int, values: Sequence[object], kind: str = ""
+    ) -> Sequence[object]:
+        """MySQL's driver gives TIME as a duration and BIT(1) as bytes. A `kind` may want those."""
+        _, code, _, width, *_ = self._description[position]
+        if self._is_mysql and code == _MYSQL_TIME and kind != "INTERVAL":
+            return [_time_of_day(value) for value in values]
+        if self._is_mysql and (code, width) == (_MYSQL_BIT, 1) and kind != "BYTEA":
+            return [_BITS.get(value, value) for value in values]
+        return values
+
     def stages(self, targets: Mapping[int, HyperColumn]) -> Stages:
         columns = [targets.get(position, HyperColumn("")) for position in range(len(self.names))]
         row = 1
         with open_spool(len(columns)) as spool:
             for batch in filter(None, chain([self._first], self._batches)):
-                cells = map(_spool_cells, zip(*batch, strict=True), columns)
+                cells = [
+                    _spool_cells(self._as_meant(n, values, columns[n].kind), columns[n])
+                    for n, values in enumerate(zip(*batch, strict=True))
+                ]
                 lines = "\n".join(map(",".join, zip(*cells, strict=True))) + "\n"
                 self.digest.update(lines.encode())
                 spool.add_lines(row, len(batch), lines)
@@ -86,6 +97,12 @@ class QueryReader(OpenSource):
                 if spool.is_full:
                     yield from spool.drain()
             yield from spool.drain()
+
+
+def _time_of_day(value: object) -> object:
+    if isinstance(value, timedelta) and value.days == 0:
+        return (datetime.min + value).time()
+    return value
 
 
 def _spool_cells(values: Sequence[object], column: HyperColumn) -> list[str]:
@@ -97,10 +114,10 @@ def _spool_cells(values: Sequence[object], column: HyperColumn) -> list[str]:
 @contextmanager
 def open_query(source: QuerySource) -> Iterator[QueryReader]:
     """Run the query in a transaction that is never committed."""
-    engine = _create_engine(_parse_url(source))
+    engine = database.create_engine(database.parse_url(source))
     subject = re.sub("^the ", "The ", source.name)
     try:
-        with _connect(engine) as connection:
+        with database.connect(engine) as connection:
             # Without parameters, % and :name in the query are the database's to read.
             streamed = connection.execution_options(stream_results=True, no_parameters=True)
             with streamed.exec_driver_sql(source.query.strip().rstrip(";")) as result:
@@ -111,65 +128,7 @@ def open_query(source: QuerySource) -> Iterator[QueryReader]:
         is_lost = isinstance(error, DBAPIError) and error.connection_invalidated
         advice = "Try again." if is_lost else "It must be one SELECT that this account may run."
         raise (TabopsError if is_lost else InputError)(
-            f"{subject} failed: {_reason(error)}. {advice}"
+            f"{subject} failed: {database.reason(error)}. {advice}"
         ) from None
     finally:
         engine.dispose()
-
-
-def _parse_url(source: QuerySource) -> URL:
-    try:
-        url = sqlalchemy.make_url(source.url.reveal())
-    except (SQLAlchemyError, ValueError):
-        url = None
-    # A second @ puts the end of the password into the host's name, which errors repeat.
-    if url is None or "@" in (url.host or ""):
-        raise InputError(
-            f"The database URL of {source.name} is not in the form "
-            "postgresql://user:password@host:5432/database. Write an @ in a password as %40."
-        )
-    if url.password:
-        Secret(url.password)  # From here on it is masked in logs and messages.
-    url = url.set(drivername=_DRIVERS.get(url.drivername, url.drivername))
-    if url.get_backend_name() == "postgresql" and "connect_timeout" not in url.query:
-        return url.update_query_dict({"connect_timeout": _CONNECT_SECONDS})
-    if url.get_backend_name() == "sqlite" and url.database and "uri" not in url.query:
-        path = Path(url.database).absolute()
-        if not path.is_file():
-            raise InputError(f"There is no SQLite database at {path}. Check the database URL.")
-        return url.set(database=path.as_uri(), query={"mode": "ro", "uri": "true"})
-    return url
-
-
-def _create_engine(url: URL) -> Engine:
-    try:
-        return sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
-    except (ImportError, NoSuchModuleError) as error:
-        extra = _EXTRAS.get(url.drivername)
-        advice = (
-            f"Run: pip install 'tabops[{extra}]'"
-            if extra
-            else "Check the start of the URL, or install its SQLAlchemy driver beside tabops."
-        )
-        raise InputError(f"No driver for {url.drivername} databases ({error}). {advice}") from None
-    except (SQLAlchemyError, ValueError) as error:
-        raise InputError(f"The database URL is not usable: {_reason(error)}.") from None
-
-
-def _connect(engine: Engine) -> sqlalchemy.Connection:
-    try:
-        connection = engine.connect()
-    except (SQLAlchemyError, TypeError) as error:
-        raise TabopsError(
-            f"Cannot connect to the database: {_reason(error)}. Check the database URL, and "
-            "that the server can be reached from here."
-        ) from None
-    if engine.dialect.name == "postgresql":
-        return connection.execution_options(postgresql_readonly=True)
-    return connection
-
-
-def _reason(error: Exception) -> str:
-    """The driver's own first line, without the statement that SQLAlchemy appends."""
-    cause = error.orig if isinstance(error, DBAPIError) else error
-    return mask(str(cause)).strip().partition("\n")[0].rstrip(".")
