@@ -2,9 +2,9 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import psycopg
 
@@ -24,6 +24,7 @@ from console.tableau.records import (
 from console.tableau.sites import choose
 from console.units import parse_duration
 
+T = TypeVar("T")
 Database = psycopg.Connection[tuple[Any, ...]]
 
 _CONNECT_SECONDS = 5
@@ -70,6 +71,17 @@ def site_ids(environment: Environment, settings: Repository) -> set[str]:
     with _transaction(settings) as database:
         _live_rows(database)
         return {site.id for site in _sites(database, environment).values()}
+
+
+def read_site(settings: Repository, site_id: str, read: Callable[[Database, int], T]) -> T:
+    """`read` is handed the row id of the site with this LUID."""
+    with _transaction(settings) as database:
+        row = database.execute("SELECT id FROM sites WHERE luid::text = %s", [site_id]).fetchone()
+        if row is None:
+            raise RepositoryError(
+                "The Repository does not hold this site.", "Check that it is the same server's."
+            )
+        return read(database, row[0])
 
 
 @contextmanager

@@ -85,6 +85,10 @@ class Session:
         self._refusals.clear()
         self._refusals_in_a_row.clear()
 
+    def requests_this_hour(self, site: str) -> int:
+        """Roughly: a download that takes several requests counts as one."""
+        return self._turns.taken_this_hour(site.lower())
+
     def health(self, sites: tuple[str, ...]) -> Health:
         warnings = [str(refusal) for refusal in dict.fromkeys(map(self._refusal, sites)) if refusal]
         expires = self._token_expires

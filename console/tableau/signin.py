@@ -33,6 +33,8 @@ _SCOPES = (
     "content:read",
     "sites:read",
     "users:read",
+    "groups:read",
+    "groupsets:read",
     "permissions:read",
     "tasks:read",
     "jobs:read",

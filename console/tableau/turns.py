@@ -6,7 +6,7 @@ urgent work does and its slice of time is over. Then its requests drain, and the
 """
 
 import asyncio
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
@@ -18,12 +18,13 @@ from console.tableau.records import Priority
 
 _SLICE = 3.0
 # A site keeps the session this long after a request, as a listing or a push sends them one by one.
-_LINGER = {Priority.PUSH: 0.4, Priority.SHALLOW: 0.05, Priority.DEEP: 0.05}
+_LINGER = dict.fromkeys(Priority, 0.05) | {Priority.PUSH: 0.4}
 # How long less urgent requests may take to drain before they are broken off, to be sent again.
-_PATIENCE = {Priority.PUSH: 2.0, Priority.SHALLOW: 15.0, Priority.DEEP: float("inf")}
+_PATIENCE = dict.fromkeys(Priority, float("inf")) | {Priority.PUSH: 2.0, Priority.SHALLOW: 15.0}
 # Deep work that has waited this long ranks with shallow work.
 _STARVED = 5.0
 _TICK = 0.02
+_HOUR = 3600
 
 
 class InterruptedTurnError(Exception):
@@ -54,6 +55,13 @@ class Turns:
         self._running: set[Turn] = set()
         self._lingers_until: dict[Priority, float] = {}
         self._timer: asyncio.TimerHandle | None = None
+        self._granted_at: defaultdict[str, deque[float]] = defaultdict(deque)
+
+    def taken_this_hour(self, site: str) -> int:
+        times, oldest = self._granted_at[site], monotonic() - _HOUR
+        while times and times[0] < oldest:
+            times.popleft()
+        return len(times)
 
     @asynccontextmanager
     async def take(self, site: str, priority: Priority, ceiling: int) -> AsyncIterator[Turn]:
@@ -63,6 +71,8 @@ class Turns:
         try:
             self._dispatch()
             await turn.granted
+            self.taken_this_hour(site)  # Forgets the older ones.
+            self._granted_at[site].append(monotonic())
             yield turn
         finally:
             if turn in self._running:
@@ -129,17 +139,22 @@ class Turns:
                 turn.granted.set_result(None)
 
     def _has_room(self, turn: Turn) -> bool:
-        if len(self._running) < self._pace.allowed(turn.ceiling):
+        # A sweep's requests take no room from anything else.
+        is_sweep = turn.priority is Priority.SWEEP
+        running = [t for t in self._running if is_sweep or t.priority is not Priority.SWEEP]
+        if len(running) < self._pace.allowed(turn.ceiling):
             return True
         # However long the downloads take, a push and a listing may each have one request out.
-        return turn.priority is not Priority.DEEP and all(
+        return turn.priority < Priority.DEEP and all(
             other.priority is not turn.priority for other in self._running
         )
 
     def _interrupt_for_overdue(self, now: float) -> None:
         """Only reads are ever broken off, because nothing outranks a push."""
         overdue = (t.priority for t in self._rivals() if now - t.since > _PATIENCE[t.priority])
-        urgency = min(overdue, default=Priority.DEEP)
+        # Other work never waits for a sweep's requests to drain.
+        only_sweeps = all(turn.priority is Priority.SWEEP for turn in self._rivals())
+        urgency = min(overdue, default=Priority.SWEEP if only_sweeps else Priority.DEEP)
         for turn in self._running:
             if turn.priority > urgency and turn.work and not turn.work.done():
                 turn.work.set_exception(InterruptedTurnError())

@@ -83,7 +83,7 @@ async def test_the_next_turn_goes_by_priority():
         waiting = asyncio.gather(*(use(p.name, p) for p in reversed(Priority)))
         await asyncio.sleep(0)
     await waiting
-    assert order == ["PUSH", "SHALLOW", "DEEP"]
+    assert order == ["PUSH", "SHALLOW", "DEEP", "SWEEP"]
 
 
 async def test_a_site_with_endless_work_gives_way(monkeypatch):
