@@ -1,6 +1,8 @@
 """What rehearsals have learned of each server. They are lines of the audit trail."""
 
-from console.client.rehearsal import CheckResult, RehearsalRecord
+from typing import Literal
+
+from console.client.rehearsal import FRESH_READ, ROW_FILTER, CheckResult, RehearsalRecord
 from console.store import writes
 from console.store.database import Connection
 
@@ -31,6 +33,17 @@ async def learned(
             is_current = (record.server, record.release) == (server, release)
             return {each.check: each.result for each in record.checks if is_current}
     return {}
+
+
+async def what_queries_show(
+    db: Connection, environment: str, server: str, release: str, site: str, account: str
+) -> Literal["every row", "old rows"] | None:
+    """What VizQL Data Service was seen to show this account of a secured source, if either."""
+    results = await learned(db, environment, server, release, (site, account))
+    if results.get(FRESH_READ) == "differs":
+        return "old rows"
+    sees_through = (results.get(FRESH_READ), results.get(ROW_FILTER)) == ("ok", "differs")
+    return "every row" if sees_through else None
 
 
 async def has_passed(

@@ -29,6 +29,8 @@ Progress = Callable[[int, int], None]
 PAGE_SIZE = 1000
 _PAST_THE_END = "400006"
 _BAD_FILTER = "400065"
+# No value in a filter can hold these, however they are encoded.
+_NOT_IN_FILTERS = set(",&:[]*")
 
 
 class Pages:
@@ -120,6 +122,18 @@ def _with_owners(
     names = {user.id: user.name for user in users}
     items = [replace(a, owner=a.owner or names.get(a.owner_id or "")) for a in assets.items]
     return ServerListing(items, assets.reason)
+
+
+async def size_mb(channel: Channel, asset: ServerAsset) -> int | None:
+    """One data source's own record may lack its size, which the list has. Lists lag a publish."""
+    if asset.size_mb is not None:
+        return asset.size_mb
+    query = {} if _NOT_IN_FILTERS & set(asset.name) else {"filter": f"name:eq:{asset.name}"}
+    read = replies.asset_reader(asset.kind, "")
+    with unless_refused():
+        listed = await Pages(channel).all(asset.kind, read, KINDS[asset.kind].rest_path, **query)
+        return next((each.size_mb for each in listed.items if each.id == asset.id), None)
+    return None
 
 
 async def latest_revision(channel: Channel, kind: str, asset_id: str) -> ServerRevision | None:

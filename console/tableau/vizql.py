@@ -15,11 +15,26 @@ _ABSENT = ("404", "404003", "404950")
 
 
 def query(call: HttpAttempt, datasource_id: str, captions: Sequence[str]) -> list[list[Any]]:
+    fields = [{"fieldCaption": caption} for caption in captions]
+    # Grouping would hide duplicate rows.
+    return _ask(call, datasource_id, fields, disaggregate=True)
+
+
+def count(call: HttpAttempt, datasource_id: str, caption: str) -> int:
+    """The rows that the account may see and in which this field is not null."""
+    fields = [{"fieldCaption": caption, "function": "COUNT"}]
+    rows = _ask(call, datasource_id, fields, disaggregate=False)
+    with replies.understood():
+        return int(rows[0][0] or 0) if rows else 0
+
+
+def _ask(
+    call: HttpAttempt, datasource_id: str, fields: list[dict[str, str]], *, disaggregate: bool
+) -> list[list[Any]]:
     request = {
         "datasource": {"datasourceLuid": datasource_id},
-        "query": {"fields": [{"fieldCaption": caption} for caption in captions]},
-        # Grouping would hide duplicate rows.
-        "options": {"returnFormat": "ARRAYS", "disaggregate": True},
+        "query": {"fields": fields},
+        "options": {"returnFormat": "ARRAYS", "disaggregate": disaggregate},
     }
     if call.login.version < _SINCE:
         raise _absent()

@@ -94,6 +94,10 @@ class Login:
     is_connected_app: bool
     began: float = field(default_factory=monotonic)
 
+    @property
+    def lacks_new_scopes(self) -> bool:
+        return self.is_connected_app and self.version < NEW_SCOPES_SINCE
+
 
 class HttpAttempt:
     """What blocking work is handed: the way to the server, and the session if there is one."""
@@ -134,7 +138,7 @@ class HttpAttempt:
 
     def require_new_scopes(self) -> None:
         """Spares the server a call that it is known to refuse to a connected app."""
-        if self.login.is_connected_app and self.login.version < NEW_SCOPES_SINCE:
+        if self.login.lacks_new_scopes:
             problem = "Before Tableau 2025.3, a connected app may not make this call."
             raise ForbiddenError(problem, "Sign in with a personal access token.")
 

@@ -16,7 +16,7 @@ from console.sandbox.replies import ApiError, Reply, stamp, xml_reply
 from console.sandbox.rest.call import Call
 from console.sandbox.rest.catalog import connection_ids
 from console.sandbox.rest.routes import SITE, Route
-from console.sandbox.rest.uploads import find_upload
+from console.sandbox.rest.uploads import find_upload, publish_job_record
 
 _REQUEST_ID_SECONDS = 24 * 3600
 _SOURCE = SITE + "/datasources/{asset}"
@@ -130,9 +130,11 @@ async def update(call: Call) -> Reply:
 @Route("GET", SITE + "/jobs/{id}", "job", "jobs:read", admin=True)
 async def job(call: Call) -> Reply:
     id, faults = call.request.match_info["id"], call.backend.faults
-    found = call.backend.jobs.get(id)
-    if found is None or found.asset.site is not call.site:
+    found = call.backend.jobs.get(id) or call.backend.backgrounder.publish_jobs.get(id)
+    if found is None or found.site is not call.site:
         raise ApiError(404018, f"The job '{id}' could not be found.")
     if faults.jobs_vanish and found.completed_at is not None:
         raise ApiError(faults.vanished_job_code, f"The job '{id}' could not be found.")
-    return xml_reply(_job_record(found, polled=True))
+    if isinstance(found, Job):
+        return xml_reply(_job_record(found, polled=True))
+    return xml_reply(publish_job_record(found))
