@@ -22,12 +22,16 @@ if TYPE_CHECKING:
 
 _DEFAULT_ASSETS = 100
 _DEFAULT_FACT_ROWS = 10_000
+_COUNT = click.IntRange(0)
 _FILE = click.Path(dir_okay=False, resolve_path=True, path_type=Path)
 
 
 @click.command("sandbox")
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="Default: any free one.")
 @shared.assets_option
+@click.option("--users", type=_COUNT, default=0, metavar="N", help="Generate users, and rules.")
+@click.option("--groups", type=_COUNT, default=0, metavar="N", help="Generate groups, and rules.")
+@click.option("--runs", type=_COUNT, default=0, metavar="N", help="Generate past refreshes.")
 @click.option("--seed", type=int, default=0, help="The same seed gives the same estate.")
 @shared.content_option
 @shared.latency_option
@@ -77,11 +81,15 @@ def _is_showcase(options: SimpleNamespace) -> bool:
 
 def _start(stack: ExitStack, options: SimpleNamespace) -> "Sandbox":
     from console.sandbox import Sandbox
+    from console.sandbox.staff import add_staff
 
     if options.cloud and options.repository:
         raise InputError("Tableau Cloud has no Repository. Leave out --cloud or --repository.")
     sandbox = Sandbox(
         assets=_DEFAULT_ASSETS if _is_showcase(options) else options.assets or 0,
+        users=options.users,
+        groups=options.groups,
+        runs=options.runs,
         seed=options.seed,
         sites=list(dict.fromkeys(options.sites)),
         cloud=options.cloud,
@@ -91,6 +99,8 @@ def _start(stack: ExitStack, options: SimpleNamespace) -> "Sandbox":
         content=options.content,
     )
     stack.push(sandbox)
+    if options.content:
+        add_staff(sandbox.estate)
     for switch in options.faults:
         name, assigned, value = switch.partition("=")
         sandbox.faults.set(name, value.strip() if assigned else True)

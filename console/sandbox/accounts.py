@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import jwt
 
-from console.sandbox.estate import ADMIN
+from console.sandbox.directory import ADMIN
 from console.sandbox.faults import Faults
 from console.sandbox.model import User
 from console.sandbox.replies import ApiError
@@ -149,6 +149,9 @@ class Accounts:
         return session
 
     def _has_expired(self, session: Session) -> bool:
+        unlicensed = session.user.role == "Unlicensed" and self._faults.unlicensing_ends_sessions
+        if unlicensed or session.user.removed:
+            return True
         seconds, requests = self._faults.session_seconds, self._faults.session_requests
         too_old = seconds is not None and time.monotonic() - session.opened > seconds
         return too_old or (requests is not None and session.requests >= requests)

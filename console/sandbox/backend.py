@@ -10,14 +10,18 @@ from pathlib import Path
 from typing import Any
 
 from console.sandbox.accounts import Accounts
+from console.sandbox.connections import Connections
 from console.sandbox.content import Stored
 from console.sandbox.estate import Estate
 from console.sandbox.faults import Faults
 from console.sandbox.folder import Folder
 from console.sandbox.hyperhost import HyperHost
 from console.sandbox.jobs import Backgrounder, Job
+from console.sandbox.limits import Limits
 from console.sandbox.live import LiveContent, unpack_live
-from console.sandbox.model import Asset, Item, Site
+from console.sandbox.model import Asset, Item, Project, Site, User
+from console.sandbox.permissions import Permissions
+from console.sandbox.refreshes import Refreshes
 
 Version = tuple[int, int]
 
@@ -64,8 +68,11 @@ class Backend:
         self.folder: Folder | None = None
         self.faults = Faults()
         self.faults.seed(seed)
-        role = "SiteAdministratorCreator" if cloud else "ServerAdministrator"
-        self.estate = Estate(self.faults, seed, role)
+        self.estate = Estate(self.faults, seed, cloud)
+        self.permissions = Permissions(self.estate, self.faults)
+        self.connections = Connections(self.estate, self.faults)
+        self.refreshes = Refreshes(self.estate, self.faults, self.connections)
+        self.limits = Limits(self.estate, self.faults)
         self.accounts = Accounts(self.faults)
         self.traffic = Traffic()
         self.hyper = HyperHost(scratch)
@@ -93,8 +100,9 @@ class Backend:
     def _forget(self, items: list[Item]) -> None:
         self.listings.clear()
         for item in items:
-            if not isinstance(item, Asset):
+            if isinstance(item, Site | User | Project):
                 self.records.clear()
                 return
-            for written in self.records.values():
-                written.pop(item, None)
+            if isinstance(item, Asset):
+                for written in self.records.values():
+                    written.pop(item, None)

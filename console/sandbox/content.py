@@ -3,7 +3,7 @@
 import io
 import zipfile
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import IO
@@ -24,6 +24,14 @@ class Link:
     dbclass: str
     server: str = ""
     database: str = ""
+    port: str = ""
+    username: str = ""
+    embedded: bool = False
+    # None is the one that it was published with. An empty one has been dropped.
+    password: str | None = field(default=None, repr=False)
+
+    def without_password(self) -> "Link":
+        return replace(self, embedded=False, password="") if self.embedded else self
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +65,13 @@ class Content(ABC):
     def _links(self) -> list[Link]:
         return links_in(self.document())
 
+    def views(self) -> list[str]:
+        return self._views
+
+    @cached_property
+    def _views(self) -> list[str]:
+        return views_in(self.document())
+
     @property
     def dbclass(self) -> str:
         return next((link.dbclass for link in self.links()), "unknown")
@@ -68,6 +83,10 @@ class Content(ABC):
     def revised(self) -> "Content":
         """The same file after one edit of meaning."""
         return Stored(with_new_calculation(self.document()))
+
+    def repointed(self, links: list[Link]) -> "Content":
+        """The same file with the hosts, ports and accounts of `links`."""
+        return self
 
 
 class Stored(Content):
@@ -100,6 +119,19 @@ class Stored(Content):
                 return archive.read(document_member(archive))
         except Exception:  # A broken file is still served; it just has nothing to report.
             return b""
+
+    def repointed(self, links: list[Link]) -> Content:
+        if (root := parse(self.document())) is None:
+            return self
+        for found, link in zip(_connections(root), links, strict=False):
+            login = {"server": link.server, "port": link.port, "username": link.username}
+            found.attrib.update({name: value for name, value in login.items() if value})
+        document = etree.tostring(root, xml_declaration=True, encoding="utf-8")
+        if not (data := self._read()).startswith(ZIP_MAGIC):
+            return Stored(document)
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            members = {name: archive.read(name) for name in archive.namelist()}
+            return Stored(pack(list((members | {document_member(archive): document}).items())))
 
 
 def document_member(archive: zipfile.ZipFile) -> str:
@@ -156,14 +188,27 @@ def _sources(root: etree._Element) -> list[etree._Element]:
     return [source for source in sources if source.get("name") != "Parameters"]
 
 
+def _connections(root: etree._Element) -> list[etree._Element]:
+    return [
+        found
+        for source in _sources(root)
+        for found in source.findall("connection/named-connections/named-connection/connection")
+        or source.findall("connection")
+    ]
+
+
 def links_in(document: bytes) -> list[Link]:
     if (root := parse(document)) is None:
         return []
     return [
-        Link(found.get("class", ""), found.get("server", ""), found.get("dbname", ""))
-        for source in _sources(root)
-        for found in source.findall("connection/named-connections/named-connection/connection")
-        or source.findall("connection")
+        Link(
+            dbclass=found.get("class", ""),
+            server=found.get("server", ""),
+            database=found.get("dbname", ""),
+            port=found.get("port", ""),
+            username=found.get("username", ""),
+        )
+        for found in _connections(root)
     ]
 
 
@@ -172,7 +217,8 @@ def views_in(document: bytes) -> list[str]:
         return []
     hidden = {window.get("name") for window in root.findall("windows/window[@hidden='true']")}
     sheets = root.findall("dashboards/dashboard") + root.findall("worksheets/worksheet")
-    return [sheet.get("name", "") for sheet in sheets if sheet.get("name") not in hidden]
+    names = (sheet.get("name", "") for sheet in sheets)
+    return list(dict.fromkeys(name for name in names if name not in hidden))
 
 
 def with_new_calculation(document: bytes) -> bytes:

@@ -28,6 +28,8 @@ class Design:
 
     caption: str = "Orders"
     server: str = "warehouse.example.com"
+    port: str = "5432"
+    username: str = "tableau_reader"
     database: str = "warehouse"
     schema: str = "sales"
     table: str = "orders"
@@ -77,9 +79,20 @@ class Designed(Content):
         return self.base.extract
 
     def links(self) -> list[Link]:
-        if self.base.published:
-            return [Link("sqlproxy", "localhost", self.base.published)]
-        return [Link("postgres", self.base.server, self.base.database)]
+        base = self.base
+        if base.published:
+            return [Link("sqlproxy", "localhost", base.published)]
+        # An extract could not be refreshed without an embedded password.
+        login = base.port, base.username, base.extract
+        return [Link("postgres", base.server, base.database, *login)]
+
+    def views(self) -> list[str]:
+        return list(dict.fromkeys(["Dashboard", *self.base.sheets]))
+
+    def repointed(self, links: list[Link]) -> Content:
+        link = links[0]
+        moved = replace(self.base, server=link.server, port=link.port, username=link.username)
+        return Designed(self.kind, moved, self.target)
 
     def document(self) -> bytes:
         write = _workbook if self.kind == "workbook" else _lone_source
@@ -195,13 +208,13 @@ def _database_connection(design: Design) -> str:
     login = {
         "class": "postgres",
         "dbname": design.database,
-        "port": "5432",
+        "port": design.port,
         "server": design.server,
     }
     named = tag(
         "named-connection",
         {"caption": design.server, "name": "postgres.main"},
-        tag("connection", login | {"username": "tableau_reader"}),
+        tag("connection", login | {"username": design.username}),
     )
     alias = "Custom SQL Query" if design.sql else design.table
     common = {"connection": "postgres.main", "name": alias}

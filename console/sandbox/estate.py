@@ -1,36 +1,35 @@
-"""The sites, people and content of one server, and every way to change them. Thread-safe."""
+"""The projects and content of one server, and every way to change them. Thread-safe."""
 
 import copy
-import hashlib
-import itertools
 import re
-import threading
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from console.errors import InputError
 from console.sandbox.content import Content, Stored
 from console.sandbox.designs import Design, Designed
+from console.sandbox.directory import ADMIN, Directory
 from console.sandbox.faults import Faults
-from console.sandbox.model import Asset, Item, Kind, Project, Revision, Site, User
+from console.sandbox.model import (
+    DAY,
+    EPOCH,
+    Asset,
+    Kind,
+    Project,
+    Revision,
+    Site,
+    Task,
+    User,
+    Visit,
+)
 
-ADMIN = "tabops"
 DEFAULT_PROJECT = "Default"
-# 2025-01-06T08:00:00Z. Generated dates count from here, so that a seed fixes them too.
-EPOCH = 1_736_150_400
 
 Source = Content | Design | bytes | Path | None
-Listener = Callable[[list[Item]], None]
 
 _NOT_IN_URL = re.compile(r"[^A-Za-z0-9_-]")
-
-
-def luid(*parts: object) -> str:
-    """An id that depends on `parts` alone."""
-    h = hashlib.md5(repr(parts).encode(), usedforsecurity=False).hexdigest()
-    return f"{h[:8]}-{h[8:12]}-4{h[13:16]}-a{h[17:20]}-{h[20:]}"
 
 
 def url_name(name: str) -> str:
@@ -45,96 +44,35 @@ def _content(kind: Kind, source: Source) -> Content:
     return Designed(kind, source or Design())
 
 
-class Estate:
-    """Assets go by object or id, sites by content URL (None: the first), users by name, and
-    projects by object or path. A project or user named for the first time is created."""
+def _keep_rules(asset: Asset) -> None:
+    if asset.controller:
+        asset.own_rules = asset.rules()
+        if asset.view_rules is not None:
+            asset.view_rules = dict.fromkeys(asset.views, asset.own_rules)
 
-    def __init__(self, faults: Faults, seed: int, admin_role: str) -> None:
-        self.lock = threading.RLock()
-        self.clock: Callable[[], float] = time.time
-        self.sites: dict[str, Site] = {}
-        self.users: dict[tuple[Site, str], User] = {}
+
+class Estate(Directory):
+    """Assets go by object or id, and projects by object or path. A project named for the first
+    time is created."""
+
+    def __init__(self, faults: Faults, seed: int, cloud: bool) -> None:
+        super().__init__(seed, cloud)
         self.projects: dict[str, Project] = {}
-        # This includes the assets in the Recycle Bin.
+        # By id and by number. Both include the assets in the Recycle Bin.
         self.all_assets: dict[str, Asset] = {}
-        self.listeners: list[Listener] = []
+        self.numbered_assets: dict[int, Asset] = {}
+        self.revision_limit = 10 if cloud else 25
         self._faults = faults
-        self._seed = seed
-        self._admin_role = admin_role
-        self._numbers = itertools.count(1)
         self._content_urls: set[tuple[Site, Kind, str]] = set()
         self._frozen_index: list[Asset] | None = None
-        self._pending: list[Item] | None = None
-
-    def now(self) -> int:
-        return int(self.clock())
-
-    @contextmanager
-    def batch(self) -> Iterator[None]:
-        """Make many changes that listeners hear of once."""
-        with self.lock:
-            if self._pending is not None:
-                yield
-                return
-            self._pending = []
-            try:
-                yield
-            finally:
-                items, self._pending = self._pending, None
-                self.changed(*items)
-
-    def changed(self, *items: Item) -> None:
-        with self.lock:
-            if self._pending is not None:
-                self._pending.extend(items)
-                return
-            for listener in self.listeners:
-                listener(list(items))
-
-    def _identity(self) -> tuple[str, int]:
-        number = next(self._numbers)
-        return luid(self._seed, number), number
-
-    # Sites, users and projects
 
     def add_site(self, content_url: str) -> Site:
         with self.batch():
-            site = Site(*self._identity(), content_url.title() or "Default", content_url)
-            self.sites[content_url] = site
-            self.changed(site)
-            self.add_user(ADMIN, site=content_url, role=self._admin_role)
+            site = super().add_site(content_url)
             self.add_project(DEFAULT_PROJECT, site=content_url)
             return site
 
-    def site(self, content_url: str | None = None) -> Site:
-        return next(iter(self.sites.values())) if content_url is None else self.sites[content_url]
-
-    def suspend_site(self, content_url: str) -> None:
-        with self.batch():
-            self.sites[content_url].active = False
-            self.changed(self.sites[content_url])
-
-    def add_user(self, name: str, *, site: str | None = None, role: str = "Creator") -> User:
-        """Add a user, or give one who is there this role."""
-        with self.batch():
-            home = self.site(site)
-            if (user := self.users.get((home, name))) is None:
-                full_name = name.partition("@")[0].replace(".", " ").title()
-                user = self.users[home, name] = User(*self._identity(), home, name, full_name, role)
-            user.role = role
-            self.changed(user)
-            return user
-
-    def user(self, name: str, site: str | None = None) -> User:
-        with self.lock:
-            return self.users.get((self.site(site), name)) or self.add_user(name, site=site)
-
-    def rename_user(self, user: User, name: str) -> None:
-        with self.batch():
-            del self.users[user.site, user.name]
-            user.name = name
-            self.users[user.site, name] = user
-            self.changed(user)
+    # Projects
 
     def add_project(
         self,
@@ -158,6 +96,8 @@ class Estate:
         if isinstance(path, Project):
             return path
         with self.lock:
+            if path in self.projects:
+                return self.projects[path]
             above, _, name = path.rpartition("/")
             parent = self.project(above, site) if above else None
             wanted = (self.site(site), parent, name)
@@ -173,9 +113,37 @@ class Estate:
     def move_project(self, project: Project | str, parent: Project | str | None) -> None:
         with self.batch():
             found = self.project(project)
-            found.parent = self.project(parent, found.site.content_url) if parent else None
-            found.updated_at = self.now()
+            above = self.project(parent, found.site.content_url) if parent else None
+            if above and found in above.from_top:
+                raise InputError("A project cannot be moved into itself.")
+            with self.relocking(found):
+                found.parent, found.updated_at = above, self.now()
+
+    def change_project_owner(
+        self, project: Project | str, owner: User | str, *, site: str | None = None
+    ) -> None:
+        with self.batch():
+            found = self.project(project, site)
+            found.owner, found.updated_at = self.user(owner, found.site.content_url), self.now()
             self.changed(found)
+
+    def within(self, project: Project) -> tuple[list[Project], list[Asset]]:
+        """The project with those nested in it, and their assets."""
+        nested = {each: None for each in self.projects.values() if project in each.from_top}
+        return list(nested), [asset for asset in self.assets() if asset.project in nested]
+
+    @contextmanager
+    def relocking(self, project: Project) -> Iterator[None]:
+        """For a change that can lift a lock: what comes out from under one keeps its rules."""
+        with self.batch():
+            projects, assets = self.within(project)
+            for asset in assets:
+                _keep_rules(asset)
+            for nested in projects:
+                if (controller := nested.controller) and controller is not nested:
+                    nested.defaults, nested.lock = dict(controller.defaults), "ManagedByOwner"
+            yield
+            self.changed(*projects, *assets)
 
     def delete_project(self, project: Project | str) -> None:
         """Its projects and assets are deleted too."""
@@ -203,7 +171,11 @@ class Estate:
             ]
 
     def asset(self, asset: Asset | str) -> Asset:
-        return asset if isinstance(asset, Asset) else self.all_assets[asset]
+        if isinstance(asset, Asset):
+            return asset
+        if asset not in self.all_assets:
+            raise InputError(f"No asset has the id {asset!r}. GET /sandbox/assets lists them.")
+        return self.all_assets[asset]
 
     def named(self, name: str) -> Asset:
         (asset,) = (asset for asset in self.assets() if asset.name == name)
@@ -217,7 +189,7 @@ class Estate:
         *,
         project: Project | str | None = DEFAULT_PROJECT,
         site: str | None = None,
-        owner: str = ADMIN,
+        owner: User | str = ADMIN,
         id: str | None = None,
         updated_at: int | None = None,
     ) -> Asset:
@@ -236,12 +208,14 @@ class Estate:
             asset = Asset(
                 id or new_id, number, kind, home, name, url, place, user, at, at, revisions
             )
-            self.all_assets[asset.id] = asset
+            if place:
+                asset.own_rules = place.defaults[kind]
+            self.all_assets[asset.id] = self.numbered_assets[number] = asset
             self.changed(asset)
             return asset
 
     @contextmanager
-    def _changing(self, asset: Asset | str, *, moves_updated_at: bool) -> Iterator[Asset]:
+    def changing(self, asset: Asset | str, *, moves_updated_at: bool = False) -> Iterator[Asset]:
         with self.lock:
             found = self.asset(asset)
             if moves_updated_at:
@@ -259,57 +233,93 @@ class Estate:
     ) -> None:
         """Republish: with `content`, else with one formula changed. `updatedAt` always moves,
         unless the edit falls in the `same_second` as the one before."""
-        with self._changing(asset, moves_updated_at=not same_second) as found:
+        with self.changing(asset, moves_updated_at=not same_second) as found:
             new = found.content.revised() if content is None else _content(found.kind, content)
             publisher = self.user(by, found.site.content_url) if by else found.owner
-            found.revisions.append(Revision(found.updated_at, publisher, new))
+            found.changed_links = None
+            self.add_revision(found, publisher, new)
+
+    def add_revision(self, asset: Asset, publisher: User, content: Content) -> None:
+        asset.revisions.append(Revision(asset.updated_at, publisher, content))
+        for revision in asset.revisions[: -self.revision_limit]:
+            revision.deleted = True
+
+    def delete_revision(self, asset: Asset | str, number: int) -> None:
+        with self.changing(asset) as found:
+            if not 1 <= number < len(found.revisions):
+                raise InputError(f"{found.name} has no earlier revision {number}.")
+            found.revisions[number - 1].deleted = True
 
     def rename(self, asset: Asset | str, name: str) -> None:
-        with self._changing(asset, moves_updated_at=self._faults.metadata_moves_updated_at) as it:
+        with self.changing(asset, moves_updated_at=self._faults.metadata_moves_updated_at) as it:
             it.name = name
 
     def move(self, asset: Asset | str, project: Project | str | None) -> None:
-        with self._changing(asset, moves_updated_at=self._faults.metadata_moves_updated_at) as it:
+        with self.changing(asset, moves_updated_at=self._faults.metadata_moves_updated_at) as it:
+            _keep_rules(it)
             it.project = None if project is None else self.project(project, it.site.content_url)
 
-    def change_owner(self, asset: Asset | str, owner: str) -> None:
-        with self._changing(asset, moves_updated_at=self._faults.metadata_moves_updated_at) as it:
-            it.owner = self.user(owner, it.site.content_url)
+    def change_owner(self, asset: Asset | str, owner: User | str) -> None:
+        with self.changing(asset, moves_updated_at=self._faults.metadata_moves_updated_at) as it:
+            before, it.owner = it.owner, self.user(owner, it.site.content_url)
+            if it.owner is not before and self._faults.new_owner_drops_passwords:
+                it.changed_links = [link.without_password() for link in it.links]
 
-    def refresh_extract(self, asset: Asset | str) -> None:
-        with self._changing(asset, moves_updated_at=self._faults.refresh_moves_updated_at) as it:
-            it.refreshed_at = max(self.now(), it.updated_at)
+    def refresh_extract(self, asset: Asset | str, at: int | None = None) -> None:
+        with self.changing(asset) as found:
+            at = self.now() if at is None else at
+            if self._faults.refresh_moves_updated_at:
+                found.updated_at = max(at, found.updated_at + 1)
+            found.refreshed_at = max(at, found.refreshed_at or 0)
 
     def record_update(self, asset: Asset) -> None:
         """What a Hyper update does to the asset's record."""
-        with self._changing(asset, moves_updated_at=self._faults.update_moves_updated_at):
+        with self.changing(asset, moves_updated_at=self._faults.update_moves_updated_at):
             if self._faults.update_adds_revision:
-                asset.revisions.append(Revision(asset.updated_at, asset.owner, asset.content))
+                self.add_revision(asset, asset.owner, asset.content)
 
-    def schedule_refresh(self, asset: Asset | str) -> None:
-        with self._changing(asset, moves_updated_at=False) as found:
-            found.refresh_scheduled = True
+    def schedule_refresh(self, asset: Asset | str, *, incremental: bool = False) -> None:
+        with self.changing(asset) as found:
+            found.task = Task(incremental)
+
+    def visit(
+        self,
+        asset: Asset | str,
+        count: int = 1,
+        *,
+        view: str | None = None,
+        user: str = ADMIN,
+        days_ago: float = 0,
+    ) -> None:
+        """Somebody opens a data source, or a view: by default the workbook's first."""
+        with self.changing(asset) as found:
+            view = view or next(iter(found.views), None)
+            if found.kind == "workbook" and view not in found.views:
+                raise InputError(f"{found.name} has no such view. Choose from: {found.views}.")
+            visitor, at = self.user(user, found.site.content_url), self.now() - int(days_ago * DAY)
+            found.visits += (Visit(view, visitor, count, at),)
 
     def hide(self, asset: Asset | str) -> None:
         """Take away the permission to see it: it leaves the listings and answers 403 by id."""
-        with self._changing(asset, moves_updated_at=False) as found:
+        with self.changing(asset) as found:
             found.hidden = True
 
     def delete(self, asset: Asset | str) -> None:
-        with self._changing(asset, moves_updated_at=False) as found:
+        with self.changing(asset) as found:
             found.deleted = True
 
     def restore(self, asset: Asset | str) -> Asset:
-        """Bring it back from the Recycle Bin."""
+        """Bring it back from the Recycle Bin, without its rules, view counts or task."""
         with self.batch():
             found = self.asset(asset)
             if not self._faults.restore_keeps_id:
                 found = replace(found, revisions=list(found.revisions))
                 found.id, found.number = self._identity()
-                self.all_assets[found.id] = found
+                self.all_assets[found.id] = self.numbered_assets[found.number] = found
             if found.project and found.project.id not in self.projects:
                 found.project = self.project(DEFAULT_PROJECT, found.site.content_url)
-            found.deleted = False
+            found.deleted, found.task, found.visits = False, None, ()
+            found.own_rules, found.view_rules = {}, None
             self.changed(found)
             return found
 

@@ -12,7 +12,7 @@ import msgspec
 
 from console.errors import InputError
 
-# Each route adds its own. "*" is any request; "job_run" is the backgrounder applying an update.
+# Each route adds its own. "*" is any request; "job_run" is the backgrounder starting a job.
 OPERATIONS = {"*", "job_run"}
 
 # A Tableau code (403019), an HTTP status in a gateway's HTML page (502), or:
@@ -127,6 +127,64 @@ class Faults:
     binned_sources: Literal["removed", "archived", "unfiled"] = "removed"
     personal_space_project: bool = False
 
+    # People and permissions.
+    sign_in_moves_last_login: bool = False
+    permissions_move_updated_at: bool = False
+    controlling_project_id: bool = False
+    lock_parent: Literal["controlling", "nearest", "absent"] = "controlling"
+    parent_inside_permissions: bool = False
+    controlled_defaults: Literal["own", "inherited"] = "own"
+    personal_space_permissions: Literal["refused", "empty"] = "refused"
+    group_sets: Literal["listed", "bare", "disabled"] = "listed"
+    set_deny_wins: bool = False
+
+    # The Repository's tables of people and permissions.
+    locked_content_rows: Literal["stale", "copied", "none"] = "stale"
+    all_users_rows: bool = False
+    group_set_codes: Literal["group", "other"] = "group"
+    role_names: Literal["rest", "internal"] = "rest"
+    capability_names: Literal["snake", "unfamiliar"] = "snake"
+
+    # Offboarding.
+    new_owner_drops_passwords: bool = True
+    viewers_may_own: bool = False
+    personal_space_handover: bool = False
+    blocked_removal_unlicenses: bool = False
+    directory_groups_editable: bool = False
+    unlicensing_ends_sessions: bool = True
+    map_assets_on_cloud: bool = False
+    site_admins_manage_users: bool = True
+
+    # Refreshes.
+    job_list: Literal["plain", "titled", "disabled"] = "plain"
+    job_list_days: int = 30
+    job_names_item: bool = True
+    run_now: Literal["allowed", "forbidden", "refused_but_queued"] = "allowed"
+    run_now_resumes: bool = True
+    suspend_after: int = 5
+
+    # Tableau Cloud's limits.
+    hourly_calls: int = 40_000
+    hourly_updates: int = 600
+    hourly_refreshes: int = 60
+    daily_job_queries: int = 20_000
+    hyper_updates_count: bool = False
+
+    # Revisions.
+    revisions_newest_first: bool = False
+    current_revision_code: int = 400000
+    old_revisions_keep_live_data: bool = True
+
+    # Connections.
+    connection_update_spreads: Literal["all", "login", "none"] = "all"
+    password_survives: bool = False
+    connection_update_moves_updated_at: bool = False
+    connection_update_adds_revision: bool = False
+    connection_update_in_download: bool = True
+    connection_luids: Literal["connectionLuids", "connectionLUIDs"] = "connectionLuids"
+    embed_password_reported: bool = True
+    proxy_names_published_source: bool = False
+
     # Downloads.
     file_name: Literal["plain", "encoded", "hostile", "missing"] = "plain"
     charset: bool = False
@@ -158,6 +216,8 @@ class Faults:
     update_adds_revision: bool = False
     empty_schema_counts: bool = True
     ambiguous_match_fails: bool = False
+    update_reply: Literal["xml", "json"] = "xml"
+    is_between_columns: bool = True
 
     # VizQL Data Service.
     vizql: Literal["filtered", "unfiltered", "disabled", "forbidden"] = "filtered"

@@ -12,10 +12,10 @@ from pathlib import Path
 from tableauhyperapi import HyperException
 
 from console.sandbox.content import Content, Stored
-from console.sandbox.estate import DEFAULT_PROJECT, Estate, luid
+from console.sandbox.estate import DEFAULT_PROJECT, Estate
 from console.sandbox.hyperhost import HyperHost
 from console.sandbox.livemodel import around_hyper_file
-from console.sandbox.model import Kind, Project
+from console.sandbox.model import Kind, Project, luid
 
 _KINDS: dict[str, Kind] = {
     ".twb": "workbook",

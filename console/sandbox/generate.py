@@ -4,8 +4,8 @@ import random
 from dataclasses import replace
 
 from console.sandbox.designs import Design, Designed
-from console.sandbox.estate import EPOCH, Estate
-from console.sandbox.model import Kind
+from console.sandbox.estate import Estate
+from console.sandbox.model import DAY, EPOCH, Kind
 
 OWNERS = ("ana.silva", "ben.okafor", "chloe.martin", "dev.patel", "erin.walsh", "soren.holm")
 
@@ -27,7 +27,6 @@ _TOPICS = {
 _VIEWS = ("Overview", "Trends", "Scorecard", "Weekly Review", "Forecast", "Deep Dive", "Summary")
 _AREAS = ("EMEA", "Americas", "APAC", "Executive", "Archive")
 _ASSETS_PER_PROJECT = 200
-_DAY = 86_400
 
 
 def _design(department: str) -> Design:
@@ -91,7 +90,7 @@ def generate(estate: Estate, count: int, seed: int) -> None:
                 Designed(kind, design, target=1000 + index),
                 project=projects[site, path],
                 owner=rng.choice(OWNERS),
-                updated_at=EPOCH + rng.randrange(300 * _DAY),
+                updated_at=EPOCH + rng.randrange(300 * DAY),
             )
             if kind == "datasource":
                 on_source[site, department] = replace(

@@ -14,9 +14,11 @@ from aiohttp import web
 
 from console.errors import InputError
 from console.sandbox.backend import Backend
-from console.sandbox.estate import ADMIN
+from console.sandbox.directory import ADMIN
 from console.sandbox.folder import Folder
 from console.sandbox.generate import generate
+from console.sandbox.generate_access import generate_access
+from console.sandbox.generate_history import generate_history
 from console.sandbox.live import HyperFile
 from console.sandbox.livemodel import Linking, fact_and_entitlement
 from console.sandbox.model import Asset
@@ -33,14 +35,17 @@ _GRACE_SECONDS = 0.01
 class Sandbox(Backend):
     """Use it as a context manager, from synchronous or asynchronous code.
 
-    Change content through `estate`, credentials through `accounts` and behaviour through
-    `faults`; read what was asked in `traffic`.
+    Change people and content through `estate`, rules through `permissions`, credentials through
+    `accounts` and behaviour through `faults`; read what was asked in `traffic`.
     """
 
     def __init__(
         self,
         *,
         assets: int = 0,
+        users: int = 0,
+        groups: int = 0,
+        runs: int = 0,
         seed: int = 0,
         sites: Sequence[str] | None = None,
         cloud: bool = False,
@@ -65,6 +70,10 @@ class Sandbox(Backend):
         self.repository: RepositoryMirror | None = None
         if content:
             self.folder = Folder(content, self.estate, self.hyper)
+        if users or groups:
+            generate_access(self.estate, users, groups, seed)
+        if runs:
+            generate_history(self.refreshes, self.estate, runs, seed)
 
     @property
     def sites(self) -> list[str]:
@@ -118,7 +127,9 @@ class Sandbox(Backend):
         """Fill an empty database as the Repository, and keep it in step from now on."""
         from console.sandbox.repository import RepositoryMirror
 
-        self.repository = RepositoryMirror(self.estate, self.faults, database, readonly_password)
+        self.repository = RepositoryMirror(
+            self.estate, self.faults, self.refreshes.runs, database, readonly_password
+        )
         self._cleanup.callback(self.repository.close)
         return self.repository
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from console.sandbox.content import Packing, pack
 from console.sandbox.designs import Design, Designed
-from console.sandbox.estate import EPOCH, Estate
+from console.sandbox.estate import Estate
 from console.sandbox.generate import OWNERS
 from console.sandbox.livemodel import REGIONS, fact_and_entitlement
-from console.sandbox.model import Asset
+from console.sandbox.model import DAY, EPOCH, Asset
 from console.sandbox.server import Sandbox
 
 LIVE_SOURCE = "Regional Sales"
@@ -18,7 +18,7 @@ LINEAGE_WORKBOOK = "Executive Revenue Review"
 LINEAGE_COLUMN = "order_lines.unit_price"
 
 _CURATED = "Certified Data"
-_UPDATED_AT = EPOCH + 310 * 86_400
+_UPDATED_AT = EPOCH + 310 * DAY
 _FIRST_NAMES = ("farah", "gus", "hana", "ivan", "june", "kofi", "lena", "mateo", "noor")
 _LAST_NAMES = ("berg", "costa", "kim", "novak")
 _STAFF = (*OWNERS, *map(".".join, itertools.product(_FIRST_NAMES, _LAST_NAMES)))

@@ -252,7 +252,12 @@ LEFT_OUT = re.compile(
     "|@connectedWorkbooksCount|@favoritesTotal|@useRemoteQueryAgent|@serverName"
 )
 # Documented, though the samples predate them.
-NEWER = {"/projects/project@createdAt", "/projects/project@updatedAt"}
+NEWER = {
+    "/projects/project@createdAt",
+    "/projects/project@updatedAt",
+    "/revisions/revision@sizeInBytes",
+    "/connections/connection@serverPort",
+}
 
 
 def test_replies_are_shaped_like_the_samples(replies):

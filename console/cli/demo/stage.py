@@ -68,6 +68,7 @@ def _add_showcase(home: Home, environment: str, sandbox: "Sandbox", fact_rows: i
 def stage(home: Home, options: Options, pull_period: str) -> Iterator[dict[str, "Sandbox"]]:
     """The running sandboxes, by the names of their environments."""
     from console.sandbox import Sandbox
+    from console.sandbox.staff import add_staff
 
     latency = _LATENCY_SECONDS if options.latency is None else options.latency
     if options.content:
@@ -75,6 +76,7 @@ def stage(home: Home, options: Options, pull_period: str) -> Iterator[dict[str, 
         only = Sandbox(
             content=folder, assets=options.assets or 0, latency=latency, scratch=home.data
         )
+        add_staff(only.estate)
         sandboxes = {"demo": only}
     else:
         assets = _ASSETS if options.assets is None else options.assets

@@ -1,4 +1,19 @@
 """The HTTP side of the sandbox: one module for each family of routes."""
 
 # Importing a module adds its routes.
-from console.sandbox.rest import catalog, downloads, signin, updates, uploads, vizql  # noqa: F401
+from console.sandbox.rest import (  # noqa: F401
+    catalog,
+    changes,
+    connections,
+    downloads,
+    offboarding,
+    people,
+    permissions,
+    refreshes,
+    revisions,
+    signin,
+    updates,
+    uploads,
+    views,
+    vizql,
+)

@@ -1,34 +1,31 @@
-"""Reading what the server holds: sites, projects, users, workbooks and data sources."""
+"""Reading what the server holds: sites, projects, workbooks and data sources."""
 
 import asyncio
 
-from console.sandbox.content import Link, views_in
-from console.sandbox.estate import luid, url_name
-from console.sandbox.markup import tag
-from console.sandbox.model import Asset, Project, Revision, Site, User
-from console.sandbox.replies import ApiError, Reply, stamp, xml_reply
+from console.sandbox.model import Asset, Project, Site
+from console.sandbox.replies import ApiError, Reply, xml_reply
 from console.sandbox.rest import records
 from console.sandbox.rest.call import Call
 from console.sandbox.rest.listing import Keys, paged
-from console.sandbox.rest.routes import API, ASSET, DATASOURCES, SITE, WORKBOOKS, Route
+from console.sandbox.rest.routes import API, DATASOURCES, READ, SITE, WORKBOOKS, Route
+from console.sandbox.rest.views import views_of
 
-_READ = "content:read"
-_USER_KEYS: Keys[User] = {"name": lambda user: user.name, "siteRole": lambda user: user.role}
+_OWNED_KEYS: Keys[Asset | Project] = {
+    "name": lambda item: item.name,
+    "createdAt": lambda item: item.created_at,
+    "updatedAt": lambda item: item.updated_at,
+    "ownerName": lambda item: item.owner.name,
+    "ownerEmail": lambda item: item.owner.email,
+    "ownerDomain": lambda item: item.owner.domain.name,
+}
 _PROJECT_KEYS: Keys[Project] = {
-    "name": lambda project: project.name,
-    "createdAt": lambda project: stamp(project.created_at),
-    "updatedAt": lambda project: stamp(project.updated_at),
-    "ownerName": lambda project: project.owner.name,
+    **_OWNED_KEYS,
     "parentProjectId": lambda project: project.parent.id if project.parent else "",
     "topLevelProject": lambda project: "false" if project.parent else "true",
 }
 _WORKBOOK_KEYS: Keys[Asset] = {
-    "name": lambda asset: asset.name,
+    **_OWNED_KEYS,
     "contentUrl": lambda asset: asset.content_url,
-    "createdAt": lambda asset: stamp(asset.created_at),
-    "updatedAt": lambda asset: stamp(asset.updated_at),
-    "ownerName": lambda asset: asset.owner.name,
-    "ownerEmail": lambda asset: asset.owner.email,
     "projectName": lambda asset: asset.project.name if asset.project else "",
     "hasExtracts": lambda asset: str(asset.content.has_extract).lower(),
 }
@@ -37,11 +34,12 @@ _DATASOURCE_KEYS: Keys[Asset] = {
     "type": lambda asset: asset.content.dbclass,
     "isPublished": lambda _: "true",
     "isCertified": lambda _: "false",
+    "serverName": lambda asset: next((link.server for link in asset.links), None),
+    "serverPort": lambda asset: next((link.port for link in asset.links), None),
+    "databaseUserName": lambda asset: next((link.username for link in asset.links), None),
+    "connectionType": lambda asset: asset.content.dbclass,
+    "hasEmbeddedPassword": lambda asset: str(any(x.embedded for x in asset.links)).lower(),
 }
-
-
-def _fields(call: Call) -> str:
-    return call.request.query.get("fields", "")
 
 
 @Route("GET", API + "/sites", "sites", "sites:read", on_cloud=False)
@@ -65,72 +63,33 @@ async def _catch_up(call: Call) -> None:
         await asyncio.to_thread(call.backend.folder.scan)
 
 
-@Route("GET", SITE + "/projects", "projects", _READ)
+@Route("GET", SITE + "/projects", "projects", READ)
 async def projects(call: Call) -> Reply:
     await _catch_up(call)
     return paged(
         call,
         "projects",
         lambda: (p for p in call.backend.estate.projects.values() if p.site is call.site),
-        lambda project: records.write("project", records.project_fields(project), _fields(call)),
+        lambda project: project_record(call, project),
         _PROJECT_KEYS,
     )
 
 
-@Route("GET", SITE + "/projects/{id}/permissions", "project", "permissions:read")
-async def project_permissions(call: Call) -> Reply:
-    id = call.request.match_info["id"]
-    found = call.backend.estate.projects.get(id)
-    if found is None or found.site is not call.site:
-        raise ApiError(404005, f"The project '{id}' could not be found.")
-    project = tag("project", {"id": id, "name": found.name}, tag("owner", {"id": found.owner.id}))
-    return xml_reply(tag("permissions", None, project))
+def project_record(call: Call, project: Project) -> str:
+    return records.write("project", records.project_fields(call.backend, project), call.fields)
 
 
-def _members(call: Call) -> list[User]:
-    with call.backend.estate.lock:
-        return [user for user in call.backend.estate.users.values() if user.site is call.site]
-
-
-@Route("GET", SITE + "/users", "users", "users:read", admin=True)
-async def users(call: Call) -> Reply:
-    def write(user: User) -> str:
-        return records.write("user", records.user_fields(user), _fields(call))
-
-    return paged(call, "users", lambda: _members(call), write, _USER_KEYS)
-
-
-@Route("GET", SITE + "/users/{id}", "user", "users:read")
-async def user(call: Call) -> Reply:
-    id = call.request.match_info["id"]
-    found = next((member for member in _members(call) if member.id == id), None)
-    if found is None:
-        raise ApiError(404002, f"The user '{id}' could not be found.")
-    if found is not call.user and not call.user.is_admin:
-        raise ApiError(403000, "Only administrators may query other users.")
-    return xml_reply(records.write("user", records.user_fields(found), "_all_"))
-
-
-@Route("GET", SITE + "/groups", "groups", "groups:read", admin=True)
-async def groups(call: Call) -> Reply:
-    def write(name: str) -> str:
-        attributes = {"id": luid(call.site.id, name), "name": name}
-        return tag("group", attributes, tag("domain", {"name": "local"}))
-
-    return paged(call, "groups", lambda: ["All Users"], write)
-
-
-@Route("GET", WORKBOOKS, "workbooks", _READ, since=(2, 3))
-@Route("GET", DATASOURCES, "datasources", _READ)
+@Route("GET", WORKBOOKS, "workbooks", READ, since=(2, 3))
+@Route("GET", DATASOURCES, "datasources", READ)
 async def assets(call: Call) -> Reply:
-    backend, kind, home, fields = call.backend, call.kind, call.site, _fields(call)
+    backend, kind, home, fields = call.backend, call.kind, call.site, call.fields
     if kind == "workbook" and "_all_" in fields and backend.faults.all_fields_refused:
         raise ApiError(400023, "There was a problem retrieving the list of workbooks.")
     await _catch_up(call)
 
     def visible() -> list[Asset]:
         indexed = backend.estate.indexed()
-        return [a for a in indexed if a.kind == kind and a.site is home and not a.hidden]
+        return [a for a in indexed if a.kind == kind and a.site is home and call.sees(a)]
 
     def write(asset: Asset) -> str:
         written = backend.records.setdefault((fields, backend.faults.last_published_at), {})
@@ -145,83 +104,41 @@ async def assets(call: Call) -> Reply:
 def asset_record(call: Call, asset: Asset) -> str:
     with call.backend.estate.lock:
         fields = records.asset_fields(call.backend, asset)
-    more = _views(asset) if asset.kind == "workbook" else ""
-    return records.write(asset.kind, fields, _fields(call), more)
+    more = views_of(call, asset) if asset.kind == "workbook" else ""
+    return records.write(asset.kind, fields, call.fields, more)
 
 
-@Route("GET", WORKBOOKS + "/{asset}", "workbook", _READ)
-@Route("GET", DATASOURCES + "/{asset}", "datasource", _READ)
+@Route("GET", WORKBOOKS + "/{asset}", "workbook", READ)
+@Route("GET", DATASOURCES + "/{asset}", "datasource", READ)
 async def asset(call: Call) -> Reply:
     return xml_reply(asset_record(call, call.asset()))
 
 
-def _views(found: Asset) -> str:
-    def write(name: str) -> str:
-        url = f"{found.content_url}/sheets/{url_name(name)}"
-        return tag("view", {"id": luid(found.id, "view", name), "name": name, "contentUrl": url})
+@Route("GET", SITE + "/users/{user}/workbooks", "user_workbooks", READ, scope_since=(3, 27))
+async def user_workbooks(call: Call) -> Reply:
+    backend, user, owned = call.backend, call.member(), call.flag("ownedBy")
 
-    return tag("views", None, *map(write, views_in(found.content.document())))
+    def readable() -> list[Asset]:
+        books = (a for a in backend.estate.indexed() if (a.kind, a.site) == ("workbook", call.site))
+        return [
+            book
+            for book in books
+            if call.sees(book)
+            and (
+                book.owner is user or (not owned and backend.permissions.allows(user, book, "Read"))
+            )
+        ]
 
+    def write(book: Asset) -> str:
+        return records.write("workbook", records.asset_fields(backend, book), "")
 
-@Route("GET", WORKBOOKS + "/{asset}/views", "views", _READ)
-async def views(call: Call) -> Reply:
-    return xml_reply(_views(call.asset()))
+    return paged(call, "workbooks", readable, write, variant=(owned, backend.faults.set_deny_wins))
 
 
 def connection_ids(asset: Asset) -> list[str]:
-    return [luid(asset.id, "connection", n) for n in range(len(asset.content.links()))]
-
-
-@Route("GET", ASSET + "/connections", "connections", _READ, since=(2, 3))
-async def connections(call: Call) -> Reply:
-    found = call.asset()
-    embedded = {"id": luid(found.id, "embedded"), "name": found.name}
-    source = tag("datasource", embedded) if found.kind == "workbook" else ""
-
-    def write(id: str, link: Link) -> str:
-        attributes = {"id": id, "type": link.dbclass, "serverAddress": link.server}
-        return tag("connection", attributes | {"userName": "", "embedPassword": "false"}, source)
-
-    written = map(write, connection_ids(found), found.content.links())
-    return xml_reply(tag("connections", None, *written))
+    return [asset.connection_id(index) for index in range(len(asset.links))]
 
 
 def require_revision_history(call: Call) -> None:
     if not call.backend.faults.revision_history:
         raise ApiError(403053, "Revision history is not enabled on this site.")
-
-
-@Route("GET", ASSET + "/revisions", "revisions", _READ, since=(2, 3))
-async def revisions(call: Call) -> Reply:
-    found = call.asset()
-    require_revision_history(call)
-
-    def write(numbered: tuple[int, Revision]) -> str:
-        number, revision = numbered
-        publisher = {"id": revision.publisher.id, "name": revision.publisher.name}
-        attributes: records.Record = {
-            "publishedAt": stamp(revision.published_at),
-            "revisionNumber": number,
-            "deleted": False,
-            "current": number == len(found.revisions),
-        }
-        return tag("revision", attributes, tag("publisher", publisher))
-
-    return paged(call, "revisions", lambda: enumerate(found.revisions, 1), write)
-
-
-@Route("GET", SITE + "/tasks/extractRefreshes", "tasks", "tasks:read", since=(2, 6))
-async def refresh_tasks(call: Call) -> Reply:
-    def write(asset: Asset) -> str:
-        schedule = {"id": luid(call.site.id, "nightly"), "name": "Nightly", "state": "Active"}
-        refresh = tag(
-            "extractRefresh",
-            {"id": luid(asset.id, "task"), "priority": 50, "type": "RefreshExtractTask"},
-            tag("schedule", schedule | {"type": "Extract", "frequency": "Daily"}),
-            tag(asset.kind, {"id": asset.id}),
-        )
-        return tag("task", None, refresh)
-
-    on_site = call.backend.estate.assets(site=call.site.content_url)
-    mine = (asset for asset in on_site if call.user.is_admin or asset.owner is call.user)
-    return xml_reply(tag("tasks", None, *(write(a) for a in mine if a.refresh_scheduled)))

@@ -115,6 +115,8 @@ async def _handle(backend: Backend, routes: dict[str, Route], request: web.Reque
     if not route.public:
         session = backend.accounts.resume(request.headers.get("X-Tableau-Auth"))
         _authorize(backend, route, request, session)
+        if backend.cloud:
+            backend.limits.spend(session.user, route.operation)
     return await route.handler(Call(backend, request, session))
 
 

@@ -3,21 +3,24 @@
 import operator
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import datetime
 from types import MappingProxyType
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from console.sandbox.markup import tag
 from console.sandbox.replies import ApiError, Reply, xml_reply
 from console.sandbox.rest.call import Call
 
 T = TypeVar("T")
-# The fields that a listing can be filtered and sorted by, and how to read each.
-Keys = Mapping[str, Callable[[T], str]]
+# The fields that a listing can be filtered and sorted by, and how to read each. A time is read
+# as Unix seconds, and None matches nothing.
+Keys = Mapping[str, Callable[[T], str | int | None]]
 
 LARGEST_PAGE = 1000
 _CLAUSES = re.compile(r",(?![^\[]*\])")
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
-_COMPARISONS: dict[str, Callable[[str, str], bool]] = {
+_NUMBERS = ("hitsTotal", "priority", "progress")
+_COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "eq": operator.eq,
     "gt": operator.gt,
     "gte": operator.ge,
@@ -29,17 +32,27 @@ _COMPARISONS: dict[str, Callable[[str, str], bool]] = {
 }
 
 
+def _wanted(name: str, op: str, text: str) -> str | int:
+    if not text or "&" in text or (name == "status" and op != "eq"):
+        raise ValueError
+    if not name.endswith(("At", "Login")) and name not in _NUMBERS:
+        return text
+    if op in ("in", "cieq", "has") or not (name in _NUMBERS or _TIMESTAMP.fullmatch(text)):
+        raise ValueError
+    return int(text if name in _NUMBERS else datetime.fromisoformat(text).timestamp())
+
+
 def _filtered(items: Iterable[T], expression: str, keys: Keys[T]) -> list[T]:
     # Keyed by field: where one is named twice, only its last clause counts.
     clauses = {}
     for clause in _CLAUSES.split(expression) if expression else ():
-        name, op, wanted = (*clause.split(":", 2), "", "")[:3]
-        bad_time = name.endswith("At") and not _TIMESTAMP.fullmatch(wanted)
-        if name not in keys or op not in _COMPARISONS or not wanted or "&" in wanted or bad_time:
-            raise ApiError(400065, f"The filter expression '{clause}' is not valid.")
-        clauses[name] = _COMPARISONS[op], wanted
-    for name, (compare, wanted) in clauses.items():
-        items = [item for item in items if compare(keys[name](item), wanted)]
+        try:
+            name, op, text = clause.split(":", 2)
+            clauses[name] = keys[name], _COMPARISONS[op], _wanted(name, op, text)
+        except (KeyError, ValueError):
+            raise ApiError(400065, f"The filter expression '{clause}' is not valid.") from None
+    for read, compare, wanted in clauses.values():
+        items = [x for x in items if (value := read(x)) is not None and compare(value, wanted)]
     return list(items)
 
 
@@ -48,7 +61,8 @@ def _sorted(items: list[T], expression: str, keys: Keys[T]) -> list[T]:
         name, _, direction = clause.partition(":")
         if name not in keys or name == "contentUrl" or direction not in ("asc", "desc"):
             raise ApiError(400000, f"The sort expression '{clause}' is not valid.")
-        items.sort(key=keys[name], reverse=direction == "desc")
+        read = keys[name]
+        items.sort(key=lambda x: ((value := read(x)) is None, value), reverse=direction == "desc")
     return items
 
 
@@ -65,14 +79,18 @@ def paged(
     items: Callable[[], Iterable[T]],
     write: Callable[[T], str],
     keys: Keys[T] = MappingProxyType({}),
+    variant: object = None,
 ) -> Reply:
-    """One page of `items`, by offset and with no snapshot, as Tableau serves it."""
+    """One page of `items`, by offset and with no snapshot, as Tableau serves it.
+
+    `variant` is whatever else than the path, the caller and the estate decides the items.
+    """
     backend, query = call.backend, call.request.query
     size, number = _number(call, "pageSize", 100, 400007), _number(call, "pageNumber", 1, 400006)
     if size > LARGEST_PAGE:
         raise ApiError(403014, f"The page size is above the limit of {LARGEST_PAGE}.")
     filters, sort = query.get("filter", ""), query.get("sort", "")
-    key = (call.request.path, call.user, filters, sort)
+    key = (call.request.path, call.user, filters, sort, variant)
     with backend.estate.lock:
         if key not in backend.listings:
             backend.listings[key] = _sorted(_filtered(items(), filters, keys), sort, keys)

@@ -1,9 +1,8 @@
 """The XML records of the REST API, and the `fields` parameter that picks from them."""
 
 from console.sandbox.backend import Backend
-from console.sandbox.estate import EPOCH, luid
 from console.sandbox.markup import Value, tag
-from console.sandbox.model import Asset, Project, Site, User
+from console.sandbox.model import Asset, Group, Project, Site, User, luid
 from console.sandbox.replies import ApiError, stamp
 from console.sandbox.rest.call import Call
 
@@ -50,13 +49,19 @@ def write(name: str, fields: Fields, expression: str, *more: str) -> str:
 def site_record(call: Call, site: Site) -> str:
     record: Record = {"id": site.id, "name": site.name, "contentUrl": site.content_url}
     if call.user.is_admin:
+        faults = call.backend.faults
         record |= {
-            "adminMode": "ContentAndUsers",
+            "adminMode": "ContentAndUsers" if faults.site_admins_manage_users else "ContentOnly",
             "state": "Active" if site.active else "Suspended",
-            "revisionHistoryEnabled": call.backend.faults.revision_history,
-            "revisionLimit": 25,
+            "revisionHistoryEnabled": faults.revision_history,
+            "revisionLimit": call.backend.estate.revision_limit,
+            "runNowEnabled": faults.run_now != "forbidden",
         }
     return tag("site", record)
+
+
+def optional_stamp(seconds: int | None) -> str | None:
+    return None if seconds is None else stamp(seconds)
 
 
 def user_fields(user: User) -> Fields:
@@ -64,22 +69,38 @@ def user_fields(user: User) -> Fields:
         "id": user.id,
         "name": user.name,
         "siteRole": user.role,
-        "lastLogin": stamp(EPOCH),
+        "lastLogin": optional_stamp(user.last_login),
         "externalAuthUserId": "",
-        "fullName": user.full_name,
-        "email": user.email,
+        "fullName": user.full_name or None,
+        "email": user.email or None,
     }
-    return default, {"authSetting": "ServerDefault", "domain.name": "local"}
+    return default, {"authSetting": "ServerDefault", "domain.name": user.domain.name}
 
 
-def project_fields(project: Project) -> Fields:
+def group_fields(group: Group) -> Fields:
+    default: Record = {"id": group.id, "name": group.name, "domain.name": group.domain.name}
+    if group.on_demand:
+        default["externalUserEnabled"] = True
+    if group.minimum_role:
+        default |= {
+            "import.domainName": group.domain.name,
+            "import.siteRole": group.minimum_role,
+            "import.grantLicenseMode": "onLogin",
+        }
+    return default, {"userCount": len(group.members)}
+
+
+def project_fields(backend: Backend, project: Project) -> Fields:
+    controller = project.controller or project
+    named = backend.faults.controlling_project_id
     default: Record = {
         "id": project.id,
         "name": project.name,
         "description": "",
         "createdAt": stamp(project.created_at),
         "updatedAt": stamp(project.updated_at),
-        "contentPermissions": "ManagedByOwner",
+        "contentPermissions": controller.lock,
+        "controllingPermissionsProjectId": controller.id if named else None,
         "parentProjectId": project.parent.id if project.parent else None,
         "owner.id": project.owner.id,
     }
@@ -91,7 +112,7 @@ def _owner_details(owner: User) -> Record:
     return {
         "owner.email": owner.email,
         "owner.fullName": owner.full_name,
-        "owner.lastLogin": stamp(EPOCH),
+        "owner.lastLogin": optional_stamp(owner.last_login),
         "owner.siteRole": owner.role,
     }
 
@@ -119,7 +140,7 @@ def asset_fields(backend: Backend, asset: Asset) -> Fields:
     }
     if asset.kind == "workbook":
         default |= {
-            "showTabs": False,
+            "showTabs": asset.view_rules is None,
             "defaultViewId": luid(asset.id, "view"),
             "location.id": project.id if project else luid(asset.owner.id, "personal space"),
             "location.type": "Project" if project else "PersonalSpace",

@@ -11,6 +11,7 @@ SITE = API + "/sites/{site}"
 WORKBOOKS = SITE + "/{kind:workbook}s"
 DATASOURCES = SITE + "/{kind:datasource}s"
 ASSET = SITE + "/{kind:workbook|datasource}s/{asset}"
+READ = "content:read"
 
 # By path, then by method.
 ROUTES: dict[str, dict[str, "Route"]] = {}

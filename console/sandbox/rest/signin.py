@@ -52,7 +52,15 @@ def _identify(call: Call, credentials: etree._Element) -> Identity:
 def _member(call: Call, name: str, content_url: str) -> User | None:
     estate = call.backend.estate
     site = estate.sites.get(content_url)
-    return estate.users.get((site, name)) if site and site.active else None
+    user = estate.users.get((site, name)) if site and site.active else None
+    if user and user.role == "Unlicensed":
+        granted = [group.minimum_role for group in user.groups if group.minimum_role]
+        if not granted:
+            return None
+        estate.set_role(user, granted[0])
+    if user and call.backend.faults.sign_in_moves_last_login:
+        estate.add_user(name, site=content_url, last_login=estate.now())
+    return user
 
 
 def _welcome(call: Call, identity: Identity, user: User) -> Reply:
