@@ -74,6 +74,10 @@ class Condition(Struct, rename="kebab", forbid_unknown_fields=True):
             return f"POSITION({right} IN {left}) > 0"
         return f"{left} {_OPERATORS[self.op]} {right}"
 
+    def has_is_between_columns(self) -> bool:
+        is_own = self.op == "is" and self.const is None
+        return is_own or any(arg.has_is_between_columns() for arg in self.args)
+
     def source_columns(self) -> set[str]:
         own = {self.source_col} if self.source_col else set()
         return own.union(*(arg.source_columns() for arg in self.args))
@@ -169,6 +173,13 @@ class Updater:
 
     def _statements(self, action: Action) -> Iterator[str]:
         target = self._table("target", action.target_schema, action.target_table)
+        is_refused = (
+            not self.faults.is_between_columns
+            and isinstance(action.condition, Condition)
+            and action.condition.has_is_between_columns()
+        )
+        if is_refused:
+            raise ActionError("The operator 'is' compares a column with a constant.")
         if not action.source_table:
             yield f"DELETE FROM {target} t WHERE {action.where}"
             return

@@ -45,6 +45,7 @@ async def test_a_wrong_site_is_named(make_sandbox, connect, cloud):
 async def test_a_viewer_on_an_old_server_with_a_dying_token(make_sandbox, connect, tmp_path):
     server = make_sandbox(assets=2, version="3.11")
     server.estate.add_user("vic", role="Viewer")
+    server.permissions.allow(server.estate.assets()[0], "Read", user="vic")
     token = server.accounts.add_token("vic", "vic")
     token.days_left = 2
     file = secret_file(tmp_path / "vic", token.secret)
@@ -61,6 +62,7 @@ async def test_rights_that_are_missing_on_a_later_site(make_sandbox, connect, tm
     server = make_sandbox(assets=8, sites=["", "hr"])
     server.estate.add_user("sam", site="", role="SiteAdministratorCreator")
     server.estate.add_user("sam", site="hr", role="Viewer")
+    server.permissions.allow(server.estate.assets(site="hr")[0], "Read", user="sam")
     file = secret_file(tmp_path / "sam", server.accounts.add_token("sam", "sam").secret)
     checks = await connect(server, token_name="sam", token_file=file, sites=("", "hr")).check()
     unwell = [(check.name, check.detail[:6].lower()) for check in checks if check.state != "ok"]

@@ -12,7 +12,7 @@ from console.sandbox.jobs import FAILED, Job
 from console.sandbox.live import HyperFile
 from console.sandbox.markup import escape, tag
 from console.sandbox.model import Asset
-from console.sandbox.replies import ApiError, Reply, stamp, xml_reply
+from console.sandbox.replies import ApiError, Reply, json_reply, stamp, xml_reply
 from console.sandbox.rest.call import Call
 from console.sandbox.rest.catalog import connection_ids
 from console.sandbox.rest.routes import SITE, Route
@@ -47,6 +47,12 @@ def _job_record(job: Job, *, polled: bool) -> str:
     connection = tag("connectionLuid", None, job.connection_id)
     details = tag("updateUploadedFileJob", None, source, connection, notes)
     return tag("job", attributes, details, status)
+
+
+def _accepted(call: Call, job: Job) -> Reply:
+    if call.backend.faults.update_reply == "json":
+        return json_reply({"job-id": job.id})
+    return xml_reply(_job_record(job, polled=False), status=202)
 
 
 def _batch(call: Call, body: bytes) -> Batch:
@@ -103,7 +109,7 @@ def _duplicate(call: Call, request_id: str) -> Reply | None:
         first = replace(first, id=str(uuid4()), completed_at=now, finish_code=0, note=None)
         first.applied = False
         backend.jobs[first.id] = first
-    return xml_reply(_job_record(first, polled=False), status=202)
+    return _accepted(call, first)
 
 
 @Route("PATCH", _SOURCE + "/data", "update", _SCOPE, since=(3, 12), scope_since=(3, 27))
@@ -124,7 +130,7 @@ async def update(call: Call) -> Reply:
     job = Job(request_id, asset, connection_id, batch, file, _take_payload(call, batch), now)
     backend.request_ids[request_id] = now, job
     backend.backgrounder.submit(job)
-    return xml_reply(_job_record(job, polled=False), status=202)
+    return _accepted(call, job)
 
 
 @Route("GET", SITE + "/jobs/{id}", "job", "jobs:read", admin=True)

@@ -91,7 +91,8 @@ async def read_metadata(call: Call) -> Reply:
 
 
 def viewer_of(user: User) -> Viewer:
-    return Viewer(user.name, user.full_name)
+    groups = frozenset(group.name for group in user.groups)
+    return Viewer(user.name, user.full_name, user.domain.name, groups)
 
 
 def _sql(call: Call, wanted: list[_Wanted], options: _Options, semantics: Semantics) -> str:
