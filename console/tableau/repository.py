@@ -52,12 +52,12 @@ _LIVE_SOURCE = """
     AND (a.project_id IS NOT NULL
          OR a.id IN (SELECT content_id FROM projects_contents WHERE content_type = 'datasource'))
 """
-_LIVE_PROJECT = "coalesce(p.state, 'active') = 'active'"
+LIVE_PROJECT = "coalesce(p.state, 'active') = 'active'"
 
 
 def snapshot(environment: Environment, settings: Repository, unless: str | None) -> Snapshot:
     with _transaction(settings) as database:
-        live = _live_rows(database)
+        live = live_rows(database)
         sites = _sites(database, environment)
         server = parse_address(environment.url).server
         digest = hashlib.sha256(repr((server, sites, _digests(database, live))).encode())
@@ -69,7 +69,7 @@ def snapshot(environment: Environment, settings: Repository, unless: str | None)
 def site_ids(environment: Environment, settings: Repository) -> set[str]:
     """Proves that a snapshot could be read, and tells whose Repository this is."""
     with _transaction(settings) as database:
-        _live_rows(database)
+        live_rows(database)
         return {site.id for site in _sites(database, environment).values()}
 
 
@@ -129,7 +129,7 @@ def _explained(error: psycopg.Error, settings: Repository) -> RepositoryError:
     return RepositoryError(f"The Repository at {settings.host}:{settings.port}: {words}.", fix)
 
 
-def _live_rows(database: Database) -> dict[str, str]:
+def live_rows(database: Database) -> dict[str, str]:
     """By table, the condition for live, published content. The schema may change unannounced."""
     present = set(
         database.execute(
@@ -196,7 +196,7 @@ def _projects(database: Database, sites: dict[int, Site]) -> dict[int, list[Proj
     for site, *project in database.execute(
         "SELECT p.site_id, p.luid::text, p.name, parent.luid::text FROM projects p "
         "LEFT JOIN projects parent ON parent.id = p.parent_project_id "
-        f"WHERE p.site_id = ANY(%s) AND {_LIVE_PROJECT} ORDER BY p.id",
+        f"WHERE p.site_id = ANY(%s) AND {LIVE_PROJECT} ORDER BY p.id",
         [list(sites)],
     ):
         found[site].append(Project(*project))
@@ -216,7 +216,7 @@ def _assets(
         FROM {table} a
         LEFT JOIN projects_contents c
                ON c.content_id = a.id AND c.site_id = a.site_id AND c.content_type = '{kind}'
-        LEFT JOIN projects p ON p.id = c.project_id AND {_LIVE_PROJECT}
+        LEFT JOIN projects p ON p.id = c.project_id AND {LIVE_PROJECT}
         LEFT JOIN users u ON u.id = a.owner_id
         LEFT JOIN system_users person ON person.id = u.system_user_id
         WHERE a.site_id = ANY(%s) AND {live[table]}
