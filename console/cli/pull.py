@@ -8,9 +8,12 @@ from console.text import counted
 
 @click.command("pull")
 @click.argument("environment", metavar="[ENV]", required=False)
-@click.option("--wait", is_flag=True, help="Return when the deep pulls have finished too.")
+@click.option(
+    "--wait", is_flag=True, help="Return when the deep pulls and any sweep have finished."
+)
+@click.option("--sweep", is_flag=True, help="Also read users, groups and permissions again.")
 @output.json_option
-def command(environment: str | None, wait: bool, as_json: bool) -> None:
+def command(environment: str | None, wait: bool, sweep: bool, as_json: bool) -> None:
     """Pull an environment now, or all of them.
 
     A fresh, full shallow pull finds what is new, changed or deleted, and queues the deep pulls.
@@ -19,10 +22,11 @@ def command(environment: str | None, wait: bool, as_json: bool) -> None:
     \b
     Examples:
       tabops pull prod --wait
+      tabops pull prod --sweep --wait
       tabops pull
     """
     client = engine()
-    call = StartPull(environment=environment, wait=wait)
+    call = StartPull(environment=environment, wait=wait, sweep=sweep)
     if not wait:
         client.call(call)
         if as_json:

@@ -57,6 +57,9 @@ class EnvironmentState(Record, frozen=True, kw_only=True):
     last_good_pull_at: str | None = None
     next_pull_at: str | None = None
     token_expires_at: str | None = None
+    is_sweeping: bool = False
+    # What the sweeps could not read. A refusal leaves the health alone.
+    sweep_notes: list[str] = []
 
 
 class PullProgress(Event, frozen=True, kw_only=True):
@@ -81,6 +84,8 @@ class StartPull(Call[list[Pull]], frozen=True, kw_only=True):
     environment: str | None = None
     # Reply only when the shallow pull is over and the deep queue has drained.
     wait: bool = False
+    # Run every sweep afterwards. `wait` then waits for them too.
+    sweep: bool = False
 
 
 class Queued(Record, frozen=True, kw_only=True):

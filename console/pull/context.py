@@ -1,7 +1,7 @@
 """What the pulls of one environment share."""
 
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from console.activity import Activity, logger
@@ -11,6 +11,7 @@ from console.config.file import ConfigFile
 from console.errors import TabopsError
 from console.pull.parsers import Parsers
 from console.pull.questions_first import QuestionsFirst
+from console.pull.sweeps import Sweep
 from console.store.database import Store
 from console.tableau.gateway import Gateway, Gateways
 from console.tableau.pace import scaled
@@ -30,6 +31,7 @@ class PullResources:
     # Ids are counted here, because the store would reuse the id of a record that was rolled back.
     pull_ids: Iterator[int]
     questions_first: QuestionsFirst
+    sweeps: Sequence[Sweep]
 
 
 @dataclass

@@ -3,8 +3,9 @@
 import asyncio
 import time
 from contextlib import suppress
-from datetime import UTC, datetime
 from typing import Literal
+
+from msgspec.structs import replace
 
 from console.client.estate import Counts
 from console.client.pulls import EnvironmentState, Pull, PullProgress, Trigger
@@ -13,15 +14,17 @@ from console.pull.context import PullContext, PullResources
 from console.pull.deep.workers import DeepWorkers
 from console.pull.runs import PullRun
 from console.pull.schedule import Schedule
+from console.pull.sweep_schedule import SweepSchedule
 from console.store import environments, projects
 from console.store.database import StoreError
 from console.store.environments import StoredEnvironment
 from console.tableau.records import Health
 from console.text import counted
-from console.units import format_duration, parse_duration, seconds_since, timestamp
+from console.units import format_duration, parse_duration, seconds_since, unix_timestamp
 
 Verdict = tuple[Literal["new", "ok", "warning", "stale", "failed"], str | None]
 
+_GOOD = ("done", "incomplete")
 _ANNOUNCE_SECONDS = 0.2
 _STALE_PERIODS = 3
 _LEAST_STALE_SECONDS = 60
@@ -38,7 +41,8 @@ class EnvironmentPulls:
         )
         self._settings = context.settings
         self.deep = DeepWorkers(context, stored)
-        self._schedule = Schedule(context, self.deep, last)
+        self._sweeps = SweepSchedule(context, self._may_sweep, lambda: self.deep.is_busy)
+        self._schedule = Schedule(context, self.deep, last, self._sweeps.wake)
         self._announcer = asyncio.create_task(self._announce())
 
     @property
@@ -57,20 +61,31 @@ class EnvironmentPulls:
         if new and (has_failed or not old or (new.url, new.sites) != (old.url, old.sites)):
             self._schedule.pull_soon()
         self._schedule.wake()
+        self._sweeps.wake()
 
-    async def pull(self, trigger: Trigger, by: str, *, wait: bool) -> Pull | None:
-        """With `wait`, returns the shallow pull once the deep queue has drained as well."""
+    def _may_sweep(self) -> bool:
+        last = self._schedule.last
+        return bool(last and last.state in _GOOD and not self.deep.is_paused)
+
+    async def pull(self, trigger: Trigger, by: str, *, wait: bool, sweep: bool) -> Pull | None:
+        """With `wait`, returns the shallow pull once the deep queue and any sweep are done too."""
         self._context.gateway.ask_again()
         self.deep.site_backoff.lift()
         ended = self._schedule.request(trigger, by)
+        swept = self._sweeps.request(after=ended) if sweep else None
         if not wait:
             return None
         pull = await asyncio.shield(ended)
-        if pull.state not in ("done", "incomplete"):
+        if pull.state not in _GOOD:
             how = "failed" if pull.state == "failed" else f"was {pull.state}"
             raise TabopsError(f"The pull of {pull.environment} {how}. {pull.note}")
         await self.deep.wait()
-        return pull
+        if swept is None:
+            return pull
+        if fault := await asyncio.shield(swept):
+            raise TabopsError(f"The sweep of {pull.environment} did not finish. {fault}")
+        notes = [pull.note, *await self._sweeps.notes()]
+        return replace(pull, note=" ".join(filter(None, notes)) or None)
 
     async def reprocess(self, keys: list[int], by: str) -> PullRun:
         self._context.gateway.ask_again()
@@ -86,25 +101,33 @@ class EnvironmentPulls:
         self.deep.is_paused = is_paused
         self.deep.wake()
         self._schedule.wake()
+        self._sweeps.wake()
+        if is_paused:
+            await self._sweeps.interrupt(f"Paused by {by}.")
         self._context.log("info", f"{by} {'paused' if is_paused else 'resumed'} the pulls")
         self._context.announce()
 
     async def cancel(self, by: str) -> None:
         note = f"Cancelled by {by}."
         await self._schedule.interrupt("cancelled", note)
+        await self._sweeps.interrupt(note, for_a_period=True)
         dropped = await self.deep.cancel(note)
         self._context.log("info", f"{by} cancelled the pulls, with {dropped:,} in the queue")
         self._context.announce()
 
     async def stop(self, reason: str, *, grace: float) -> None:
-        await asyncio.gather(self._schedule.stop(reason), self.deep.stop(reason, grace))
+        await asyncio.gather(
+            self._schedule.stop(reason), self.deep.stop(reason, grace), self._sweeps.stop(reason)
+        )
         self._announcer.cancel()
 
     async def state(self) -> EnvironmentState:
         counts, settings = await self._counts(), self._context.settings
         session = Health()
+        notes = []
         try:
             session = self._context.gateway.health()
+            notes = await self._sweeps.notes()
             health, problem = self._verdict(session)
         except InputError as error:
             health, problem = self._unusable(error)
@@ -123,6 +146,8 @@ class EnvironmentPulls:
             last_good_pull_at=self._context.last_good_pull_at,
             next_pull_at=None if next_at is None or self._schedule.run else _time(next_at),
             token_expires_at=session.token_expires_at,
+            is_sweeping=self._sweeps.is_running,
+            sweep_notes=notes,
         )
 
     def _unusable(self, error: InputError) -> Verdict:
@@ -153,7 +178,8 @@ class EnvironmentPulls:
         warnings = (
             paused,
             waiting and f"Deep pulls are waiting. {waiting}",
-            last.note if last and last.state in ("done", "incomplete") else None,
+            last.note if last and last.state in _GOOD else None,
+            self._sweeps.problem,
             *session.warnings,
         )
         problem = " ".join(filter(None, warnings))
@@ -180,4 +206,4 @@ class EnvironmentPulls:
 
 
 def _time(unix: float) -> str:
-    return timestamp(datetime.fromtimestamp(min(max(unix, time.time()), _LATEST_TIME), UTC))
+    return unix_timestamp(min(max(unix, time.time()), _LATEST_TIME))

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -29,7 +30,10 @@ class _PullRequest:
 
 
 class Schedule:
-    def __init__(self, context: PullContext, deep: DeepWorkers, last: Pull | None) -> None:
+    def __init__(
+        self, context: PullContext, deep: DeepWorkers, last: Pull | None, on_end: Callable[[], None]
+    ) -> None:
+        self._on_end = on_end
         self._context = context
         self._deep = deep
         self.last = last
@@ -135,6 +139,7 @@ class Schedule:
         deep.is_listing = False
         deep.site_backoff.lift(pull.reached)
         deep.wake()
+        self._on_end()
         self._log(self.last)
         context.announce()
         return self.last

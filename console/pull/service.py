@@ -1,13 +1,13 @@
 """Runs the pulls of every environment."""
 
 import asyncio
-from collections.abc import Awaitable, Iterable
+from collections.abc import Awaitable, Iterable, Sequence
 from dataclasses import replace
 from itertools import count
 from typing import Literal, TypeVar
 
 from console.activity import Activity
-from console.client.pulls import EnvironmentState, Pull, Queued
+from console.client.pulls import EnvironmentState, Pull, Queued, Trigger
 from console.config.file import ConfigFile
 from console.documents import model
 from console.errors import InputError, TabopsError
@@ -15,6 +15,7 @@ from console.pull.context import PullResources
 from console.pull.environment import EnvironmentPulls
 from console.pull.parsers import Parsers
 from console.pull.questions_first import QuestionsFirst
+from console.pull.sweeps import Sweep
 from console.store import environments, pulls, queue
 from console.store.database import Store, StoreError
 from console.tableau.gateway import Gateways
@@ -28,12 +29,17 @@ _STORE_RETRY_SECONDS = 5
 
 class PullService:
     def __init__(
-        self, config: ConfigFile, store: Store, gateways: Gateways, activity: Activity
+        self,
+        config: ConfigFile,
+        store: Store,
+        gateways: Gateways,
+        activity: Activity,
+        sweeps: Sequence[Sweep] = (),
     ) -> None:
         parsers = Parsers(config.settings.engine.parse_workers)
         self.questions_first = QuestionsFirst()
         self._resources = PullResources(
-            config, store, gateways, activity, parsers, count(1), self.questions_first
+            config, store, gateways, activity, parsers, count(1), self.questions_first, sweeps
         )
         self._environments: dict[str, EnvironmentPulls] = {}
         self._opening = asyncio.Lock()
@@ -74,7 +80,7 @@ class PullService:
             while not is_gone:
                 async with self._resources.store.write() as db:
                     is_gone = await environments.forget_some(db, environment)
-        for topic in ("environments", "projects", "assets", "pulls", "changes"):
+        for topic in ("environments", "projects", "assets", "pulls", "changes", "access"):
             self._resources.activity.changed(topic, environment)
 
     def require(self, environment: str) -> None:
@@ -82,7 +88,9 @@ class PullService:
         if environment not in self._environments:
             self._resources.config.settings.environment(environment)
 
-    async def pull(self, environment: str | None, by: str, *, wait: bool) -> list[Pull]:
+    async def pull(
+        self, environment: str | None, by: str, *, wait: bool, sweep: bool = False
+    ) -> list[Pull]:
         """Force on Demand, or Refresh for all. The reply is empty unless it has waited."""
         settings = self._resources.config.settings
         if environment is not None:
@@ -90,8 +98,9 @@ class PullService:
         elif not settings.environments:
             raise InputError("There is no environment to pull. Add one with `tabops env add`.")
         known = await self._known()
+        trigger: Trigger = "refresh" if environment is None else "force"
         ended = await _all_of(
-            known[name].pull("refresh" if environment is None else "force", by, wait=wait)
+            known[name].pull(trigger, by, wait=wait, sweep=sweep)
             for name in (settings.environments if environment is None else [environment])
         )
         return [pull for pull in ended if pull]

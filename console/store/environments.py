@@ -59,6 +59,37 @@ async def all_sites(db: Connection) -> list[tuple[str, StoredSite]]:
     return [(row[0], StoredSite(*row[1:])) for row in found]
 
 
+async def live_sites(db: Connection, environment: str | None) -> list[tuple[str, StoredSite]]:
+    """The sites that are pulled, of one environment or of all."""
+    found = await all_sites(db)
+    return [(name, s) for name, s in found if environment in (None, name) and not s.is_retired]
+
+
+async def site_at(db: Connection, environment: str, server: str, url: str) -> StoredSite | None:
+    """The site with this content URL: the one that is pulled, else the newest."""
+    fitting = (
+        site
+        for name, site in await all_sites(db)
+        if (name, site.server, site.content_url.lower()) == (environment, server, url.lower())
+    )
+    return max(fitting, key=lambda site: (not site.is_retired, site.key), default=None)
+
+
+async def note_site(
+    db: Connection, environment: str, site_id: str, content_url: str, server: str
+) -> StoredSite:
+    """A site that no pull has found counts as retired, so that its first pull is still that."""
+    await ensure(db, environment)
+    (row,) = await rows(
+        db,
+        f"""INSERT INTO sites (environment, id, content_url, name, server, is_retired)
+        VALUES (?, ?, ?, ?, ?, 1) ON CONFLICT DO UPDATE SET id = id
+        RETURNING {", ".join(StoredSite._fields)}""",
+        *(environment, site_id, content_url, content_url or "Default", server),
+    )
+    return StoredSite(*row)
+
+
 async def save_site(
     db: Connection, environment: str, site_id: str, content_url: str, name: str, server: str
 ) -> int:

@@ -2,17 +2,20 @@
 
 `site` is always a content URL. Passing faults are retried before they are raised; every failure is
 a `TableauError`. Cancelling a call lets go of the session at once.
+
+A new subject needs no line here: the functions of its module take a `channel`, or are handed to
+`read_repository`.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from console.config.environment import Environment
+from console.config.environment import Environment, Repository
 from console.tableau import downloads, jobs, listing, lookups, replies, vizql, writes
 from console.tableau.address import parse_address
 from console.tableau.doctor import Doctor
-from console.tableau.errors import RepositoryError
+from console.tableau.errors import RepositoryError, unless_refused
 from console.tableau.link import Channel, ServerLink, Sessions
 from console.tableau.listing import Pages, Progress
 from console.tableau.records import (
@@ -34,6 +37,11 @@ from console.tableau.records import (
 )
 from console.tableau.sites import find_sites, named_sites
 
+if TYPE_CHECKING:
+    from console.tableau.repository import Database
+
+T = TypeVar("T")
+
 _MEGABYTE = 1_000_000
 
 
@@ -45,11 +53,42 @@ class Gateway:
         self.server = parse_address(environment.url).server
         self.default_site = named_sites(environment)[0]
         self._link = ServerLink(environment, sessions)
+        self._is_cloud: bool | None = None
 
-    def _channel(
+    def channel(
         self, site: str, meter: Meter | None = None, priority: Priority = Priority.PUSH
     ) -> Channel:
         return Channel(self._link, site, priority, meter or Meter())
+
+    async def read_repository(self, site_id: str, read: Callable[["Database", int], T]) -> T:
+        """Run `read` in a thread and one read-only snapshot. It is handed the site's row id."""
+        settings = self._repository()
+
+        def work() -> T:
+            from console.tableau import repository
+
+            return repository.read_site(settings, site_id, read)
+
+        return await self._link.threads.run(work)
+
+    def _repository(self) -> Repository:
+        if not (settings := self.environment.repository):
+            raise RepositoryError("The environment names no Repository.", "Add one, or use REST.")
+        return settings
+
+    async def reached_limit(self, site: str) -> int | None:
+        """The hour's limit on requests at which sweeps stop, once it is reached."""
+        session, limit = self._link.session, self.environment.sweep_hourly_limit
+        if not session or session.requests_this_hour(site) < limit or self.environment.repository:
+            return None
+        if self._is_cloud is None:
+            # Tableau Server has no such limit, and only it lists its sites.
+            listed = None
+            with unless_refused():
+                pages = Pages(self.channel(site, priority=Priority.SWEEP))
+                listed = await pages.all("site", replies.site)
+            self._is_cloud = listed is None
+        return limit if self._is_cloud else None
 
     def ask_again(self) -> None:
         """A person has asked: read the secret afresh, and give a refused one another try."""
@@ -68,20 +107,19 @@ class Gateway:
     async def sites(self, *, meter: Meter | None = None) -> list[Site]:
         """The environment's sites. One that is named but cannot be entered has an empty id."""
         return await find_sites(
-            self.environment, lambda site: self._channel(site, meter, Priority.SHALLOW)
+            self.environment, lambda site: self.channel(site, meter, Priority.SHALLOW)
         )
 
     async def inventory(
         self, site: Site, *, progress: Progress | None = None, meter: Meter | None = None
     ) -> Inventory:
         """List a site over REST. `progress` gets the assets seen and the total known so far."""
-        channel = self._channel(site.content_url, meter, Priority.SHALLOW)
+        channel = self.channel(site.content_url, meter, Priority.SHALLOW)
         return await listing.inventory(channel, self.server, site, progress)
 
     async def snapshot(self, unless: str | None = None) -> Snapshot:
         """Read every site from the Repository, unless its digest is still `unless`."""
-        if not (settings := self.environment.repository):
-            raise RepositoryError("The environment names no Repository.", "Add one, or use REST.")
+        settings = self._repository()
 
         def read() -> Snapshot:
             from console.tableau import repository
@@ -100,7 +138,7 @@ class Gateway:
         meter: Meter | None = None,
     ) -> ServerAsset | None:
         """The record now, whatever the search index says. None only if Tableau says it is gone."""
-        channel = self._channel(site, meter, priority)
+        channel = self.channel(site, meter, priority)
         found = await channel.call(lambda call: lookups.asset(call, site, kind, asset_id))
         if found and found.owner_id and not found.owner:
             return await channel.call(lambda call: lookups.with_owner(call, found))
@@ -110,7 +148,7 @@ class Gateway:
         self, site: str, project_id: str, *, meter: Meter | None = None
     ) -> bool:
         """False only if Tableau says it is gone."""
-        channel = self._channel(site, meter, Priority.SHALLOW)
+        channel = self.channel(site, meter, Priority.SHALLOW)
         return await channel.call(lambda call: lookups.project_exists(call, project_id))
 
     # The deep pull.
@@ -126,41 +164,41 @@ class Gateway:
     ) -> Download:
         """Download the asset's XML and as little else as the server allows."""
         cap = self.environment.download_cap_mb * _MEGABYTE
-        return await downloads.document(self._channel(site, meter, priority), kind, asset_id, cap)
+        return await downloads.document(self.channel(site, meter, priority), kind, asset_id, cap)
 
     async def latest_revision(
         self, site: str, kind: str, asset_id: str, *, meter: Meter | None = None
     ) -> ServerRevision | None:
         """Who published last. None where history is off or the account may not see it."""
-        channel = self._channel(site, meter, Priority.DEEP)
+        channel = self.channel(site, meter, Priority.DEEP)
         return await listing.latest_revision(channel, kind, asset_id)
 
     # The push.
 
     async def me(self, site: str, *, meter: Meter | None = None) -> User:
-        return await self._channel(site, meter).call(lookups.me)
+        return await self.channel(site, meter).call(lookups.me)
 
     async def users(self, site: str) -> ServerListing[User]:
         """Only administrators may ask: others get `ForbiddenError`."""
-        return await Pages(self._channel(site)).all("user", replies.user)
+        return await Pages(self.channel(site)).all("user", replies.user)
 
     async def connections(self, site: str, datasource_id: str) -> list[ServerConnection]:
-        channel = self._channel(site)
+        channel = self.channel(site)
         return await channel.call(lambda call: lookups.connections(call, datasource_id))
 
     async def views(self, site: str, workbook_id: str) -> list[ServerView]:
-        return await self._channel(site).call(lambda call: lookups.views(call, site, workbook_id))
+        return await self.channel(site).call(lambda call: lookups.views(call, site, workbook_id))
 
     async def scheduled_refreshes(self, site: str, datasource_id: str) -> int | None:
         """How many schedules refresh the data source. None if the server will not say."""
-        channel = self._channel(site)
+        channel = self.channel(site)
         return await channel.call(lambda call: lookups.scheduled_refreshes(call, datasource_id))
 
     async def download_datasource(
         self, site: str, datasource_id: str, path: Path, *, limit: int
     ) -> None:
         """Save the file with its data, or raise `TooLargeError` at `limit` bytes."""
-        await self._channel(site).call(
+        await self.channel(site).call(
             lambda call: downloads.whole_datasource(call, datasource_id, path, limit)
         )
 
@@ -168,12 +206,12 @@ class Gateway:
         self, site: str, datasource_id: str, captions: Sequence[str]
     ) -> list[list[Any]]:
         """Every row of these fields that the account may see, through VizQL Data Service."""
-        channel = self._channel(site)
+        channel = self.channel(site)
         return await channel.call(lambda call: vizql.query(call, datasource_id, captions))
 
     async def upload(self, site: str, path: Path, *, progress: Progress | None = None) -> str:
         """Upload in blocks. The id returned feeds one `submit_update`. Changes nothing."""
-        return await writes.upload(self._channel(site), path, progress)
+        return await writes.upload(self.channel(site), path, progress)
 
     async def submit_update(
         self,
@@ -191,12 +229,12 @@ class Gateway:
         other error, it surely has not accepted this call.
         """
         return await writes.submit_update(
-            self._channel(site), datasource_id, connection_id, request_id, actions, upload_id
+            self.channel(site), datasource_id, connection_id, request_id, actions, upload_id
         )
 
     async def wait_for_job(self, site: str, job_id: str, *, timeout: float) -> Job:
         """Poll through passing faults. The job is still `running` if `timeout` passes first."""
-        return await jobs.wait_for_job(self._channel(site), job_id, timeout)
+        return await jobs.wait_for_job(self.channel(site), job_id, timeout)
 
     async def publish(
         self,
@@ -209,7 +247,7 @@ class Gateway:
         progress: Progress | None = None,
     ) -> ServerAsset:
         """Publish a `.hyper`, `.tdsx` or `.tds`. Errors tell the outcome as in `submit_update`."""
-        channel = self._channel(site)
+        channel = self.channel(site)
         return await writes.publish(channel, path, name, project_id, overwrite, progress)
 
 

@@ -24,12 +24,13 @@ def pulled(tabops, sandbox, name="prod", **settings):
 
 
 def idle(tabops, name="prod"):
-    """Wait until a pull has run and none is running."""
+    """Wait until a pull has run, and no pull or sweep is running."""
 
     def is_idle():
         now = state(tabops, name)
         runs = history(tabops, name)
-        return runs and not (now.shallow or now.deep or any(p.state == "running" for p in runs))
+        is_busy = now.shallow or now.deep or now.is_sweeping
+        return runs and not (is_busy or any(p.state == "running" for p in runs))
 
     wait_until(lambda: is_idle() and is_idle(), f"{name} to be idle", seconds=200)
 

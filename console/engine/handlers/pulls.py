@@ -29,7 +29,7 @@ async def list_environments(
 
 @handler
 async def start_pull(engine: Engine, caller: Caller, call: StartPull) -> list[Pull]:
-    return await engine.pulls.pull(call.environment, caller.name, wait=call.wait)
+    return await engine.pulls.pull(call.environment, caller.name, wait=call.wait, sweep=call.sweep)
 
 
 @handler

@@ -49,6 +49,11 @@ class DeepWorkers:
         self._is_stopping = False
         self._loop = asyncio.create_task(self._work())
 
+    @property
+    def is_busy(self) -> bool:
+        """Whether a pull of either kind is at work."""
+        return bool(self.is_listing or self._running or self._results or self._woken.is_set())
+
     def wake(self) -> None:
         self._woken.set()
 

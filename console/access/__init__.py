@@ -1,0 +1,1 @@
+"""Who can see what: people, permissions and row filters."""

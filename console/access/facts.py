@@ -1,0 +1,12 @@
+"""The kinds of fact that the sweeps of people and permissions store."""
+
+from console.store.facts import FactKind
+from console.tableau.people import Group
+from console.tableau.records import User
+
+USERS = FactKind("user", User)
+# By user: the time of their last sign-in, if one is recorded.
+LOGINS = FactKind("login", tuple[str], keeps_history=False)
+GROUPS = FactKind("group", Group)
+# By user: the ids of their groups. A user who has no such fact came after the groups were read.
+MEMBERSHIPS = FactKind("membership", tuple[str, ...])

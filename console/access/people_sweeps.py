@@ -1,0 +1,78 @@
+"""The sweeps of a site's users, and of its groups with their members."""
+
+from collections.abc import AsyncGenerator
+
+from msgspec.structs import replace
+
+from console.access.facts import GROUPS, LOGINS, MEMBERSHIPS, USERS
+from console.pull.sweeps import Batch, Sweep, SweepRun
+from console.store import facts
+from console.store.database import Connection
+from console.tableau import people
+from console.tableau.errors import TableauError
+from console.tableau.people import ListedGroup, ListedUser
+from console.tableau.records import ServerListing
+from console.text import counted
+
+
+async def _fetch_users(run: SweepRun) -> AsyncGenerator[Batch[list[ListedUser]], None]:
+    found = await run.from_repository(people.repository_users) or await people.users(run.channel)
+    yield Batch(found.items, found.doubt)
+
+
+async def _save_users(db: Connection, site_key: int, batch: Batch[list[ListedUser]]) -> bool:
+    users = {each.user.id: each.user for each in batch.items}
+    logins = {user.id: (last_login,) for user, last_login in batch.items if last_login}
+    changes = [
+        await facts.save(db, site_key, USERS, users, only=None if batch.doubt else users),
+        await facts.save(db, site_key, LOGINS, logins, only=None if batch.doubt else logins),
+    ]
+    return any(changes)
+
+
+async def _fetch_groups(run: SweepRun) -> AsyncGenerator[Batch[ServerListing[ListedGroup]], None]:
+    found = await run.from_repository(people.repository_groups) or await _groups_by_rest(run)
+    unread = [each.group for each in found.items if each.group.doubt]
+    gap = unread and f"The members of {counted(len(unread), 'group')} are not all known."
+    yield Batch(found, found.doubt or (f"{gap} {unread[0].doubt}" if gap else None))
+
+
+async def _groups_by_rest(run: SweepRun) -> ServerListing[ListedGroup]:
+    groups = await people.groups(run.channel)
+    members = await run.each(groups.items, lambda group: people.member_ids(run.channel, group.id))
+    found = []
+    for group, listed in zip(groups.items, members, strict=True):
+        if not isinstance(listed, TableauError):
+            found.append(ListedGroup(replace(group, doubt=listed.doubt), listed.items))
+        elif listed.code != people.GROUP_GONE:
+            found.append(ListedGroup(replace(group, doubt=str(listed)), []))
+    return ServerListing(people.with_everyone(found), groups.reason)
+
+
+async def _save_groups(
+    db: Connection, site_key: int, batch: Batch[ServerListing[ListedGroup]]
+) -> bool:
+    listing = batch.items
+    groups = {each.group.id: each.group for each in listing.items}
+    if not listing.complete:
+        stored = await facts.read(db, site_key, GROUPS)
+        missed = "It was missing from an incomplete list of groups."
+        groups = {key: replace(group, doubt=missed) for key, group in stored.items()} | groups
+    held: dict[str, set[str]] = {}
+    for group, member_ids in listing.items:
+        for user_id in member_ids:
+            held.setdefault(user_id, set()).add(group.id)
+    # Nobody leaves a group because its list was cut short.
+    if unsure := {group.id for group in groups.values() if group.doubt}:
+        for user_id, before in (await facts.read(db, site_key, MEMBERSHIPS)).items():
+            held.setdefault(user_id, set()).update(unsure.intersection(before))
+    memberships = {user_id: tuple(sorted(ids)) for user_id, ids in held.items()}
+    changes = [
+        await facts.save(db, site_key, GROUPS, groups, only=groups),
+        await facts.save(db, site_key, MEMBERSHIPS, memberships, only=memberships),
+    ]
+    return any(changes)
+
+
+USER_SWEEP = Sweep("users", "sweep_period", "access", _fetch_users, _save_users)
+GROUP_SWEEP = Sweep("groups", "sweep_period", "access", _fetch_groups, _save_groups)
