@@ -5,9 +5,11 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 
+from console.access.people import PeopleReader
 from console.activity import Activity
 from console.config.file import ConfigFile
 from console.config.home import Home
+from console.engine.sweeps import SWEEPS
 from console.engine.uploads import Uploads
 from console.pull.service import PullService
 from console.push.context import PushContext
@@ -32,6 +34,7 @@ class Engine:
     pulls: PullService
     writes: Writes
     pushes: PushService
+    people: PeopleReader
     started_at: str = field(default_factory=timestamp)
     stop_requested: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -42,15 +45,25 @@ async def open_engine(home: Home, config: ConfigFile) -> AsyncIterator[Engine]:
         store = await stack.enter_async_context(Store.open(home.store))
         activity, gateways = Activity(), Gateways()
         stack.push_async_callback(gateways.close)
-        pulls = PullService(config, store, gateways, activity)
+        pulls = PullService(config, store, gateways, activity, SWEEPS)
+        people = PeopleReader(config, store, gateways, activity)
         writes = Writes(config, store, activity)
-        pushes = PushService(PushContext(home, config, store, gateways, activity, writes))
+        pushes = PushService(PushContext(home, config, store, gateways, activity, writes, people))
         writes.journal.kinds |= pushes.write_kinds
         for service in (pulls, pushes, WriteService(writes)):
             await service.start()
             stack.push_async_callback(service.stop)
         engine = Engine(
-            home, config, store, activity, gateways, Uploads(home.uploads), pulls, writes, pushes
+            home,
+            config,
+            store,
+            activity,
+            gateways,
+            Uploads(home.uploads),
+            pulls,
+            writes,
+            pushes,
+            people,
         )
         config.on_change(lambda: _announce_settings(engine))
         _announce_settings(engine)

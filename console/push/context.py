@@ -3,6 +3,7 @@
 import secrets
 from dataclasses import dataclass, field
 
+from console.access.people import PeopleReader
 from console.activity import Activity
 from console.config.file import ConfigFile
 from console.config.home import Home
@@ -22,6 +23,7 @@ class PushContext:
     gateways: Gateways
     activity: Activity
     writes: Writes
+    people: PeopleReader
     hyper: Hyper = field(default_factory=Hyper)
     # The names of the targets whose watched file is not there.
     missing_files: set[str] = field(default_factory=set)
