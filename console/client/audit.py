@@ -60,6 +60,10 @@ class PushRecord(WriteRecord, frozen=True, kw_only=True):
     version: int | None = None
     # What was set for this push alone, over the target's settings.
     settings: dict[str, Any] = {}
+    # The first record of the batch, if this is a further table of it.
+    part_of: int | None = None
+    approved_by: str | None = None
+    approval_reason: str | None = None
 
 
 class PushPage(Record, frozen=True, kw_only=True):
@@ -86,6 +90,7 @@ class Version(Record, frozen=True, kw_only=True):
     origin: Literal["pushed", "found"]
     push: int | None
     rows: int
+    table: str = ""
 
 
 class ListVersions(Call[list[Version]], frozen=True, kw_only=True):
