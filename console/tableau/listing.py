@@ -77,7 +77,10 @@ class Pages:
         return ServerListing(items, reason or _doubt(tag, len(found), totals))
 
     async def assets(self, kind: str, server: str) -> ServerListing[ServerAsset]:
-        read = replies.asset_reader(kind, site_page(server, self._channel.site))
+        page = site_page(server, self._channel.site)
+        return await self.of_kind(kind, replies.asset_reader(kind, page))
+
+    async def of_kind(self, kind: str, read: Reader[T]) -> ServerListing[T]:
         path, only = KINDS[kind].rest_path, KINDS[kind].list_filter
         if only:
             # Some servers refuse the filter.
