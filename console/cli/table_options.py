@@ -1,5 +1,6 @@
 """The flags that name a table and say how to read rows for it. Each is a key of a target."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import click
@@ -15,6 +16,10 @@ place_options = options(
     click.option("--connection", metavar="NAME_OR_ID", help="One of its several connections."),
     click.option("--table", metavar="SCHEMA.TABLE", help="The table. Default: the only one."),
 )
+map_option = click.option(
+    "--map", multiple=True, metavar="SOURCE=TARGET",
+    help="Read a header of the source as this column of the table. Repeatable.",
+)  # fmt: skip
 reading_options = options(
     click.option("--mode", type=click.Choice(_MODES, False), help="Default: replace."),
     click.option("--key", multiple=True, metavar="COLUMN", help="Identifies a row. Repeatable."),
@@ -26,6 +31,7 @@ reading_options = options(
     click.option("--encoding", metavar="NAME", help="Of a CSV. Default: detected."),
     click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="For dates like 1/2/26."),
     click.option("--decimal-mark", type=click.Choice([".", ","]), help="For numbers like 1,234."),
+    map_option,
     click.option(
         "--type", "columns", multiple=True, metavar="COLUMN=TYPE",
         help="A column's Hyper type, for a data source too large to read it from. Repeatable.",
@@ -50,9 +56,23 @@ def as_settings(given: dict[str, Any]) -> dict[str, Any]:
         settings["key"] = [part.strip() for key in settings["key"] for part in key.split(",")]
     if "columns" in settings:
         settings["columns"] = dict(map(_column_type, settings["columns"]))
+    if "map" in settings:
+        settings["map"] = column_map(settings["map"])
     if guards := list(filter(is_guard, settings)):
         settings["guards"] = {name: settings.pop(name) for name in guards}
     return settings
+
+
+def column_map(pairs: Iterable[str]) -> dict[str, str]:
+    """The table's column for each header that `--map` names."""
+    found: dict[str, str] = {}
+    for pair in pairs:
+        header, _, column = (part.strip() for part in pair.rpartition("="))
+        if not (header and column):
+            raise InputError(f"--map {pair} names no pair. Write it like 'Login Name=username'.")
+        if found.setdefault(header, column) != column:
+            raise InputError(f"--map gives {header} two columns. Keep one.")
+    return found
 
 
 def is_guard(key: str) -> bool:

@@ -4,6 +4,7 @@ import re
 from typing import Annotated, Literal
 
 from msgspec import Meta
+from msgspec.structs import asdict, replace
 
 from console.config.environment import Duration, Positive, Section
 from console.config.secrets import SecretRef
@@ -43,17 +44,8 @@ class Guards(Section, frozen=True, kw_only=True):
     allow_extra_columns: bool = False
 
 
-class Target(Section, frozen=True, kw_only=True):
-    environment: str
-    # A name or a LUID. `site` (a content URL) and `project` (a path) tell namesakes apart.
-    datasource: str
-    site: str | None = None
-    project: str | None = None
-    # The name or LUID of one connection, where the data source has several.
-    connection: str | None = None
-    schema: str | None = None
-    # `TABLE` or `SCHEMA.TABLE`. Unset: the data source's only table.
-    table: str | None = None
+class TableSettings(Section, frozen=True, kw_only=True):
+    """What each table of a target sets for itself."""
 
     # A file on the engine's machine, or a query with the SQLAlchemy URL to run it through.
     source: str | None = None
@@ -67,6 +59,8 @@ class Target(Section, frozen=True, kw_only=True):
     encoding: str | None = None
     date_order: Literal["dmy", "mdy"] | None = None
     decimal_mark: Literal[".", ","] | None = None
+    # The table's column for each header of the source that is named otherwise.
+    map: dict[str, str] = {}
 
     # Unset: `append` with a window, else `replace`.
     mode: Mode | None = None
@@ -79,9 +73,50 @@ class Target(Section, frozen=True, kw_only=True):
     columns: dict[str, str] = {}
     guards: Guards = Guards()
 
+    def __post_init__(self) -> None:
+        if self.source and self.query:
+            raise ValueError("set either source (a file) or query, not both")
+        if self.query:
+            self.source_url.require_one()
+        elif self.source_url:
+            raise ValueError("add the query to run through the source URL")
+        if bool(self.window) != bool(self.date_column):
+            raise ValueError("window and date_column go together, so set both")
+        if self.window:
+            parse_window(self.window)
+        if self.encoding is not None:
+            encoding_name(self.encoding)
+
+    @property
+    def source_url(self) -> SecretRef:
+        return self.secret_ref("source_url")
+
+    @property
+    def effective_mode(self) -> Mode:
+        return self.mode or ("append" if self.window else "replace")
+
+
+class Target(TableSettings, frozen=True, kw_only=True):
+    """Its own `TableSettings` are those of its first table."""
+
+    environment: str
+    # A name or a LUID. `site` (a content URL) and `project` (a path) tell namesakes apart.
+    datasource: str
+    site: str | None = None
+    project: str | None = None
+    # The name or LUID of one connection, where the data source has several.
+    connection: str | None = None
+    schema: str | None = None
+    # `TABLE` or `SCHEMA.TABLE`. Unset: the data source's only table.
+    table: str | None = None
+    # Further tables of the same data source, which change in one batch with the first.
+    tables: dict[str, TableSettings] = {}
+
     # A data source up to this size is downloaded, as the baseline and to verify. 0: never.
     read_back_mb: Annotated[float, Meta(ge=0)] = 20
     require_verified: bool = False
+    require_baseline: bool = False
+    require_approval: bool = False
     job_timeout: Duration = "30m"
     keep_versions: Positive = 30
 
@@ -95,34 +130,36 @@ class Target(Section, frozen=True, kw_only=True):
     webhook_command: str | None = None
 
     def __post_init__(self) -> None:
-        if self.source and self.query:
-            raise ValueError("set either source (a file) or query, not both")
-        if self.query:
-            self.source_url.require_one()
-        elif self.source_url:
-            raise ValueError("add the query to run through the source URL")
+        super().__post_init__()
+        if self.tables and not self.table:
+            raise ValueError("a target with further tables needs table, to name its first")
         if self.webhook:
             self.webhook.require_one()
-        if self.watch and not self.source:
+        if self.watch and not self.sources:
             raise ValueError("watch needs source, the file to watch")
-        if self.period is not None and not (self.source or self.query):
+        if self.period is not None and not any(t.source or t.query for t in self._tables):
             raise ValueError("period needs a source or a query to push from")
-        if bool(self.window) != bool(self.date_column):
-            raise ValueError("window and date_column go together, so set both")
-        if self.window:
-            parse_window(self.window)
-        if self.encoding is not None:
-            encoding_name(self.encoding)
         self.require_durations("job_timeout", "period", "quiet_time", "max_age")
-
-    @property
-    def source_url(self) -> SecretRef:
-        return self.secret_ref("source_url")
 
     @property
     def webhook(self) -> SecretRef:
         return self.secret_ref("webhook")
 
     @property
-    def effective_mode(self) -> Mode:
-        return self.mode or ("append" if self.window else "replace")
+    def sources(self) -> list[str]:
+        """The files of all its tables."""
+        return [table.source for table in self._tables if table.source]
+
+    @property
+    def _tables(self) -> list[TableSettings]:
+        return [self, *self.tables.values()]
+
+    def each_table(self) -> list["Target"]:
+        """A target of one table for each of its tables. The schedule stays with the whole."""
+        if not self.tables:
+            return [self]
+        first = replace(self, tables={}, watch=False, period=None)
+        return [first] + [
+            replace(first, schema=None, table=name, **asdict(settings))
+            for name, settings in self.tables.items()
+        ]

@@ -18,6 +18,7 @@ _PLACE_KEYS = ("environment", "datasource", "site", "project", "connection", "sc
 _PUSH_KEYS = (
     *("sheet", "source_table", "encoding", "date_order", "decimal_mark", "mode", "key"),
     *("user_column", "window", "date_column", "columns", "guards", "read_back_mb", "job_timeout"),
+    "map",
 )
 _ALLOWANCES = {"allow_empty", "allow_extra_columns"}
 # What a push that names no target takes over from a saved target on the same table.

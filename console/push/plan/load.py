@@ -84,6 +84,7 @@ class Loader:
             encoding=target.encoding,
             date_order=target.date_order,
             decimal_mark=target.decimal_mark,
+            column_map=target.map,
         )
         if self._source:
             return self._source

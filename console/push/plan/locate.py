@@ -57,17 +57,25 @@ async def find(context: PushContext, target: Target, *, ask_server: bool = False
 
 
 def targets_of(context: PushContext, located: LocatedSource, like: Target) -> dict[str, Target]:
-    """The saved targets that may mean the same table as `like`, which led to `located`."""
+    """The saved targets that may mean the same table as `like`, each cut down to that table."""
 
     def agree(one: str | None, other: str | None) -> bool:
         return one is None or other is None or one.casefold() == other.casefold()
 
     return {
+        name: table
+        for name, target in targets_on(context, located).items()
+        for table in reversed(target.each_table())
+        if all(map(agree, split_table(table), split_table(like)))
+    }
+
+
+def targets_on(context: PushContext, located: LocatedSource) -> dict[str, Target]:
+    """The saved targets on any table of a data source."""
+    return {
         name: target
         for name, target in context.config.settings.targets.items()
-        if _is_on_server(context, target, located)
-        and _fits(located, target)
-        and all(map(agree, split_table(target), split_table(like)))
+        if _is_on_server(context, target, located) and _fits(located, target)
     }
 
 

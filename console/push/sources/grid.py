@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from console.errors import InputError
 from console.names import PADDING, fold
-from console.push.sources.matching import shown
+from console.push.sources.matching import header_key, shown
 from console.text import counted
 
 # How far down a header may be.
@@ -58,10 +58,10 @@ def _filled(cells: Cells) -> int:
 
 def find_header(head: Sequence[Cells], wanted: Sequence[str]) -> HeaderRow | None:
     """The first row with the most `wanted` names, else the first as full as the usual row."""
-    names = set(map(fold, wanted))
+    names = set(map(header_key, wanted))
     best = HeaderRow(0, False, 0)
     for position, cells in enumerate(head if names else ()):
-        if (matches := len(names.intersection(map(fold, cells)))) > best.matches:
+        if (matches := len(names.intersection(map(header_key, cells)))) > best.matches:
             best = HeaderRow(matches, _filled(cells) > 1, -position)
             if matches == len(names):
                 break

@@ -13,7 +13,7 @@ from console.errors import InputError, TabopsError
 from console.push.sources.columns import HyperColumn, create_table, parse_type
 from console.push.sources.convert import Converter
 from console.push.sources.delimited import DelimitedReader
-from console.push.sources.matching import find_column, listed, match_columns
+from console.push.sources.matching import find_column, header_key, headers_for, listed, mapped, match_columns, shown
 from console.push.sources.records import (
     FileSource,
     Loaded,
@@ -53,7 +53,8 @@ def load(
     with _open(connection, source, wanted) as reader:
         positions: Sequence[int] = range(len(columns))
         if reader.names:
-            positions = match_columns(source.name, reader.names, wanted, ignore_extra=ignore_extra)
+            names = _names(source, reader, wanted)
+            positions = match_columns(source.name, names, wanted, ignore_extra=ignore_extra)
             if ignore_extra:
                 reader.skip_unnamed()
         targets = dict(zip(positions, columns, strict=True))
@@ -71,7 +72,7 @@ def load_as_found(
     types = types or {}
     table = _qualified(connection, table)
     with _open(connection, source, list(types)) as reader:
-        targets = _own_columns(source.name, reader, types)
+        targets = _own_columns(source, reader, types)
         return _fill(connection, table, reader, targets, source, progress)
 
 
@@ -80,26 +81,45 @@ def check(
     source: Source,
     columns: Sequence[HyperColumn] | None,
     types: Mapping[str, str],
-) -> None:
-    """Raise what `load`, or without `columns` `load_as_found`, would raise before its first row."""
+    *,
+    ignore_extra: bool = False,
+) -> list[str]:
+    """Raise what `load`, or without `columns` `load_as_found`, would raise before its first row.
+
+    Returns the names of the source's columns, as they are mapped.
+    """
     wanted = list(types) if columns is None else [column.name for column in columns]
     with _open(connection, source, wanted) as reader:
+        names = _names(source, reader, wanted)
         if columns is None:
-            _own_columns(source.name, reader, types)
-        elif reader.names:
-            match_columns(source.name, reader.names, wanted, ignore_extra=False)
+            _own_columns(source, reader, types)
+        elif names:
+            match_columns(source.name, names, wanted, ignore_extra=ignore_extra)
+    return list(filter(None, names))
+
+
+def _names(source: Source, reader: OpenSource, wanted: Sequence[str]) -> list[str]:
+    column_map = source.options.column_map
+    reader.notes += [
+        f"{source.name} has no column {shown(header)} to map to {shown(column)}."
+        for header, column in column_map.items()
+        if find_column(source.name, reader.names, header, list(column_map)) is None
+        and header_key(column) in map(header_key, wanted)
+    ]
+    return mapped(source.name, reader.names, column_map)
 
 
 def _own_columns(
-    label: str, reader: OpenSource, types: Mapping[str, str]
+    source: Source, reader: OpenSource, types: Mapping[str, str]
 ) -> dict[int, HyperColumn]:
-    names = [name for name in reader.names if name]
+    label, found = source.name, _names(source, reader, list(types))
+    names = [name for name in found if name]
     if not names:
         raise InputError(f"{label} is empty, so its columns are unknown. Give it a header row.")
     for name in names:
-        find_column(label, reader.names, name)
+        find_column(label, found, name)
     try:
-        positions = match_columns(label, reader.names, list(types), ignore_extra=True)
+        positions = match_columns(label, found, list(types), ignore_extra=True)
     except SchemaMismatchError as error:
         raise SchemaMismatchError(
             f"There is no column {listed(error.missing)} in {label}. "
@@ -110,7 +130,7 @@ def _own_columns(
     given = dict(zip(positions, map(parse_type, types.values()), strict=True))
     return {
         position: HyperColumn(name, given.get(position) or reader.own_type(position))
-        for position, name in enumerate(reader.names)
+        for position, name in enumerate(found)
         if name
     }
 
@@ -127,7 +147,7 @@ def _qualified(connection: Connection, table: TableName) -> TableName:
 @contextmanager
 def _open(connection: Connection, source: Source, wanted: Sequence[str]) -> Iterator[OpenSource]:
     try:
-        with _opener(connection, source, wanted) as reader:
+        with _opener(connection, source, headers_for(wanted, source.options.column_map)) as reader:
             yield reader
     except HyperException as error:
         raise TabopsError(

@@ -1,7 +1,8 @@
-"""Pairs a source's column names with a table's, in any order and letter case."""
+"""Pairs a source's column names with a table's, in any order, letter case and spacing."""
 
 import difflib
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 
 from console.errors import InputError
 from console.names import fold
@@ -9,6 +10,11 @@ from console.push.sources.records import SchemaMismatchError
 
 _MOST_LISTED = 12
 _LONGEST_SHOWN = 60
+
+
+def header_key(name: str) -> str:
+    """The same for `Valid From`, `valid-from` and `valid_from`."""
+    return re.sub(r"[ _-]+", " ", fold(name))
 
 
 def shown(text: str) -> str:
@@ -37,20 +43,42 @@ def find_column(
     source: str, found: Sequence[str], name: str, wanted: Sequence[str] = ()
 ) -> int | None:
     """Where `name` is in `found`. Raises if it is there twice."""
-    # A table may have both `ID` and `id`. Only the exact spelling tells those apart.
-    folded = fold(name)
-    has_twin = sum(fold(other) == folded for other in wanted) > 1
-    same = [
-        position
-        for position, other in enumerate(found)
-        if other == name or (not has_twin and fold(other) == folded)
-    ]
-    if len(same) > 1:
-        numbers = " and ".join(str(position + 1) for position in same)
-        raise InputError(
-            f"{source}: columns {numbers} are both named {shown(name)}. Rename or remove one."
-        )
-    return same[0] if same else None
+    for likeness in (fold, header_key):
+        # A table may have both `ID` and `id`. Only the exact spelling tells those apart.
+        key = likeness(name)
+        has_twin = sum(likeness(other) == key for other in wanted) > 1
+        same = [
+            position
+            for position, other in enumerate(found)
+            if other == name or (other and not has_twin and likeness(other) == key)
+        ]
+        if len(same) > 1:
+            numbers = " and ".join(str(position + 1) for position in same)
+            raise InputError(
+                f"{source}: columns {numbers} are both named {shown(name)}. Rename or remove one."
+            )
+        if same:
+            return same[0]
+    return None
+
+
+def headers_for(wanted: Sequence[str], column_map: Mapping[str, str]) -> list[str]:
+    """The headers to look for in a source that should fill the `wanted` columns."""
+    headers = {header_key(column): header for header, column in column_map.items()}
+    return [headers.get(header_key(name), name) for name in wanted]
+
+
+def mapped(source: str, found: Sequence[str], column_map: Mapping[str, str]) -> list[str]:
+    """`found`, with the names that `column_map` gives. A header that is absent maps nothing."""
+    renamed = {
+        position: column
+        for header, column in column_map.items()
+        if (position := find_column(source, found, header, list(column_map))) is not None
+    }
+    taken = set(map(fold, renamed.values()))
+    # A header that had the name already must not be taken for the mapped one.
+    kept = [f"{name} (not mapped)" if fold(name) in taken else name for name in found]
+    return [renamed.get(position, name) for position, name in enumerate(kept)]
 
 
 def _describe(source: str, missing: Sequence[str], extra: Sequence[str]) -> str:
@@ -63,5 +91,8 @@ def _describe(source: str, missing: Sequence[str], extra: Sequence[str]) -> str:
     for name in missing[:_MOST_LISTED]:
         for near in difflib.get_close_matches(fold(name), by_folded, n=1):
             parts.append(f"Is {shown(by_folded[near])} meant to be {shown(name)}?")
-    parts.append("Name the columns as the table does; to change the table, publish it again.")
+    advice = ", or pair them with --map SOURCE=TARGET" if missing and extra else ""
+    parts.append(
+        f"Name the columns as the table does{advice}; to change the table, publish it again."
+    )
     return " ".join(parts)

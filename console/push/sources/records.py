@@ -22,6 +22,8 @@ class ReadOptions(Struct, frozen=True, kw_only=True):
     encoding: str | None = None
     date_order: Literal["dmy", "mdy"] | None = None
     decimal_mark: Literal[".", ","] | None = None
+    # The table's name for each header of the source that is named otherwise.
+    column_map: dict[str, str] = {}
 
 
 class FileSource(Struct, frozen=True):

@@ -23,7 +23,7 @@ from console.names import fold
 from console.push.sources.columns import DOUBLE, TEXT, HyperColumn
 from console.push.sources.convert import misfit_error
 from console.push.sources.grid import HEAD_ROWS, Cells, HeaderRow, SheetRows, find_header, trimmed
-from console.push.sources.matching import listed, shown
+from console.push.sources.matching import header_key, listed, shown
 from console.push.sources.records import FileSource
 from console.push.sources.sheet_details import Place, SheetDetails
 from console.push.sources.spelling import MisfitError
@@ -231,7 +231,7 @@ def _choose(label: str, sheets: Sequence[_Sheet], wanted: Sequence[str]) -> _She
     """The one sheet that has the table's columns."""
     most = max((sheet.header.matches for sheet in sheets), default=0)
     best = [sheet for sheet in sheets if sheet.header.matches == most]
-    if len(best) > 1 and most == len(set(map(fold, wanted))):
+    if len(best) > 1 and most == len(set(map(header_key, wanted))):
         raise InputError(
             f"{label} has several sheets that could be meant: {listed([s.name for s in best])}. "
             "Name one with --sheet (sheet in a target).",

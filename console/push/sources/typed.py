@@ -17,7 +17,7 @@ from tableauhyperapi import (
 from console.errors import InputError
 from console.names import fold
 from console.push.sources.columns import DOUBLE, TEXT, HyperColumn, type_name
-from console.push.sources.matching import listed, shown
+from console.push.sources.matching import header_key, listed, shown
 from console.push.sources.records import FileSource
 from console.push.sources.stage import OpenSource, Stages
 from console.push.sources.values import storable_numeric
@@ -131,8 +131,8 @@ def open_hyper(
         choices = named(tables, source.options.table) if source.options.table else tables
         readers = [TypedReader(connection, source.name, str(table)) for table in choices]
         if len(readers) > 1 and wanted:
-            names = set(map(fold, wanted))
-            readers = [reader for reader in readers if names <= set(map(fold, reader.names))]
+            names = set(map(header_key, wanted))
+            readers = [each for each in readers if names <= set(map(header_key, each.names))]
         if len(readers) != 1:
             raise InputError(
                 f"{source.name} holds {listed(sorted(map(dotted, tables))) or 'no table'}. "
