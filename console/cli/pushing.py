@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple, NoReturn
 
 import click
-import msgspec
+from msgspec.structs import replace
 
 from console.cli import output, push_report
 from console.cli.options import options
@@ -26,6 +26,7 @@ from console.client.pushes import (
     RunPush,
     SendOptions,
     SendPush,
+    totals,
 )
 from console.client.wire import EngineUnreachableError
 from console.errors import InputError, RefusedError, TabopsError
@@ -88,17 +89,18 @@ def reporting(flags: Flags) -> Iterator[None]:
         yield
     except TabopsError as error:
         if flags.as_json:
-            # An engine that stops in the middle of a call may have sent the change.
-            is_lost = isinstance(error, EngineUnreachableError)
-            output.print_json(
-                PushResult(
-                    state="refused" if isinstance(error, RefusedError) else "failed",
-                    message=str(error),
-                    exit_code=error.exit_code,
-                    applied="unknown" if is_lost else "no",
-                )
-            )
+            output.print_json(failure(error))
         raise
+
+
+def failure(error: TabopsError) -> PushResult:
+    return PushResult(
+        state="refused" if isinstance(error, RefusedError) else "failed",
+        message=str(error),
+        exit_code=error.exit_code,
+        # An engine that stops in the middle of a call may have sent the change.
+        applied="unknown" if isinstance(error, EngineUnreachableError) else "no",
+    )
 
 
 @contextmanager
@@ -120,46 +122,70 @@ def following(client: Client) -> Iterator[str]:
 
 
 def push(client: Client, request: PushRequest, flags: Flags) -> NoReturn:
+    finish(outcome(client, request, flags), flags)
+
+
+def outcome(client: Client, request: PushRequest, flags: Flags) -> PushResult:
     if flags.yes and not flags.dry_run:
         with following(client) as ticket:
             result = client.call(RunPush(request=request, options=flags.options, ticket=ticket))
         if result.preview and not flags.as_json:
-            push_report.show_preview(result.preview, output.say)
-        finish(result, flags)
+            for table in _unrefused(result.preview, flags.options).each_table:
+                push_report.show_preview(table, output.say)
+        return result
     with following(client) as ticket:
         preview = client.call(PreviewPush(request=request, ticket=ticket))
-    conclude(client, preview, flags)
+    return _decide(client, preview, flags)
 
 
 def conclude(client: Client, preview: Preview, flags: Flags) -> NoReturn:
     """Show a preview, ask, send it, and exit as the result says."""
+    finish(_decide(client, preview, flags), flags)
+
+
+def _decide(client: Client, preview: Preview, flags: Flags) -> PushResult:
     stops = preview.stops(flags.options)
     is_asked = not (flags.yes or flags.dry_run or stops or preview.read_only)
     try:
         if not flags.as_json or (is_asked and output.has_terminal()):
-            say = output.note if flags.as_json else output.say
-            push_report.show_preview(preview, say)
-            if flags.dry_run or not stops:
-                wanted = ListUserChanges(preview=preview.id, search=flags.search or "", limit=20)
-                push_report.show_users(client.call(wanted), say)
-            if preview.unknown_users:
-                wanted = ListUserChanges(preview=preview.id, only="unknown", limit=10)
-                push_report.show_unknown(client.call(wanted), say)
+            shown = _unrefused(preview, flags.options)
+            show_in_full(client, shown, flags, with_users=flags.dry_run or not stops)
         if flags.dry_run:
             result = _dry_result(preview, flags)
-            if flags.as_json:
-                wanted = ListUserChanges(preview=preview.id, search=flags.search or "", limit=_ALL)
-                result = msgspec.structs.replace(result, users=client.call(wanted).users)
-        elif is_asked and (declined := _ask(preview)):
-            result = declined
-        else:
-            with following(client) as ticket:
-                call = SendPush(preview=preview.id, options=flags.options, ticket=ticket)
-                result = client.call(call)
+            if not flags.as_json:
+                return result
+            pages = (
+                client.call(ListUserChanges(preview=each.id, search=flags.search or "", limit=_ALL))
+                for each in preview.each_table
+            )
+            return replace(result, users=[user for page in pages for user in page.users])
+        will_wait = preview.needs_approval and not flags.revocations_only
+        if is_asked and (
+            declined := ask(preview, "Ask for approval to send" if will_wait else "Send")
+        ):
+            return declined
+        with following(client) as ticket:
+            return client.call(SendPush(preview=preview.id, options=flags.options, ticket=ticket))
     finally:
         with suppress(EngineUnreachableError):
             client.call(DiscardPreview(preview=preview.id))
-    finish(result, flags)
+
+
+def _unrefused(preview: Preview, options: SendOptions) -> Preview:
+    """Without the guards that stop it, as the refusal will name those."""
+    return replace(preview, guards=[guard for guard in preview.guards if not guard.stops(options)])
+
+
+def show_in_full(client: Client, preview: Preview, flags: Flags, *, with_users: bool) -> None:
+    say = output.note if flags.as_json else output.say
+    for table in preview.each_table:
+        push_report.show_preview(table, say)
+        if with_users:
+            wanted = ListUserChanges(preview=table.id, search=flags.search or "", limit=20)
+            push_report.show_users(client.call(wanted), say)
+        if table.unknown_users:
+            wanted = ListUserChanges(preview=table.id, only="unknown", limit=10)
+            push_report.show_unknown(client.call(wanted), say)
 
 
 def agrees(question: str, production: list[str]) -> bool:
@@ -177,19 +203,21 @@ def agrees(question: str, production: list[str]) -> bool:
 def finish(result: PushResult, flags: Flags) -> NoReturn:
     if flags.as_json:
         output.print_json(result)
-        if result.exit_code:
-            output.note(f"{result.state.capitalize()}: {result.message}")
-    else:
-        push_report.show_result(result)
+    show(result, flags)
     sys.exit(result.exit_code)
 
 
-def _unsent(preview: Preview, message: str, exit_code: int = 0) -> PushResult:
+def show(result: PushResult, flags: Flags) -> None:
+    if not flags.as_json:
+        push_report.show_result(result)
+    elif result.exit_code:
+        output.note(f"{result.state.capitalize()}: {result.message}")
+
+
+def unsent(preview: Preview, message: str, exit_code: int = 0) -> PushResult:
     return PushResult(
         state="refused" if exit_code == RefusedError.exit_code else "previewed",
-        rows=preview.rows,
-        added=preview.added,
-        removed=preview.removed,
+        **totals(preview.each_table),
         message=message,
         exit_code=exit_code,
         target=preview.target,
@@ -200,19 +228,19 @@ def _unsent(preview: Preview, message: str, exit_code: int = 0) -> PushResult:
 def _dry_result(preview: Preview, flags: Flags) -> PushResult:
     if stops := preview.stops(flags.options):
         reasons = " ".join(guard.message for guard in stops)
-        return _unsent(preview, f"{reasons} This push would be refused.", RefusedError.exit_code)
-    result = _unsent(preview, "Nothing was sent.")
-    if flags.revocations_only and preview.added:
-        return msgspec.structs.replace(result, added=0)
+        return unsent(preview, f"{reasons} This push would be refused.", RefusedError.exit_code)
+    result = unsent(preview, "Nothing was sent.")
+    if flags.revocations_only and result.added:
+        return replace(result, added=0)
     return result
 
 
-def _ask(preview: Preview) -> PushResult | None:
+def ask(preview: Preview, verb: str) -> PushResult | None:
     """None if the person agrees."""
     if not output.has_terminal():
         message = "Nothing was sent, as there is no terminal to confirm on. Add --yes to send."
-        return _unsent(preview, message, InputError.exit_code)
-    question = f"Send this to {preview.datasource} in {preview.environment}?"
+        return unsent(preview, message, InputError.exit_code)
+    question = f"{verb} this to {preview.datasource} in {preview.environment}?"
     if agrees(question, [preview.environment] if preview.production else []):
         return None
-    return _unsent(preview, "It was not confirmed, so nothing was sent.", RefusedError.exit_code)
+    return unsent(preview, "It was not confirmed, so nothing was sent.", RefusedError.exit_code)

@@ -21,7 +21,7 @@ from console.errors import InputError
 def command(
     target: str | None, version: int | None, listing: bool, flags: pushing.Flags, **given: Any
 ) -> None:
-    """Put a table back as it was, through the same preview and guards.
+    """Put a target's tables back as they were, through the same preview and guards.
 
     Users on hold stay out.
 
@@ -47,9 +47,10 @@ def _list_versions(target: str | None, as_json: bool) -> None:
     if as_json:
         output.print_json(versions)
     elif versions:
+        width = 6 if len({version.table for version in versions}) > 1 else 5
         output.print_table(
-            ("version", "at", "origin", "push", "rows"),
-            ((v.id, v.at, v.origin, v.push, f"{v.rows:,}") for v in versions),
+            ("version", "at", "origin", "push", "rows", "table")[:width],
+            ((v.id, v.at, v.origin, v.push, f"{v.rows:,}", v.table)[:width] for v in versions),
         )
     else:
         output.say(f"No version of {target} is kept yet. Its first push keeps one.")

@@ -1,5 +1,6 @@
 """Previewing and sending a push."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import Meta
@@ -10,18 +11,22 @@ State = Literal["previewed", "unchanged", "verified", "unverified", "refused", "
 # Whether the server's table took the change.
 Applied = Literal["yes", "no", "unknown"]
 PushKind = Literal["push", "rollback", "revoke", "publish"]
-Trigger = Literal["manual", "period", "watch", "retry"]
+Trigger = Literal["manual", "period", "watch", "retry", "verify"]
 Stage = Literal["waiting", "reading", "comparing", "uploading", "running", "verifying", "done"]
 GuardName = Literal[
     "empty", "revoked", "granted", "duplicate_keys", "blank_users", "schema", "no_match",
-    "payload", "hold", "baseline",
+    "payload", "hold", "baseline", "appended", "window", "approval", "repeated_facts",
+    "filter_lost", "restored_access", "model_unchecked",
 ]  # fmt: skip
 UserFilter = Literal["changed", "gains", "losses", "loses_all", "unknown"]
 # One row's values as text, in the order of the `columns` beside it.
 Row = list[str | None]
 Number = Annotated[int, Meta(ge=-(2**31), le=2**31)]
 
-_PASSED_BY_REVOCATIONS = ("revoked", "granted", "duplicate_keys", "blank_users", "payload")
+# The guard on revoked rows is not among these, as a feed that was cut off looks like mass leaving.
+_PASSED_BY_REVOCATIONS = (
+    *("granted", "duplicate_keys", "blank_users", "payload", "appended", "repeated_facts"),
+)
 STAGE_LABELS: dict[Stage, str] = {
     "waiting": "Waiting for another job on this data source",
     "reading": "Reading the source and the baseline",
@@ -50,16 +55,28 @@ class PushProgress(Event, frozen=True, kw_only=True):
         return self.ticket, self.target, self.stage
 
 
+class TableUpload(Record, frozen=True, kw_only=True):
+    """The rows for one of a target's several tables."""
+
+    table: str
+    upload: str
+    name: str = "the file"
+
+
 class PushRequest(Record, frozen=True, kw_only=True):
     """What to push. The rows are `upload`'s, else a rollback's, else the target's own source's."""
 
     target: str | None = None
     # Keys of `[targets.NAME]` for this push alone, such as `mode` and `key`. Without `target`
-    # they name the table: `environment`, `datasource` and `table`.
+    # they name the table: `environment`, `datasource` and `table`. With it, `table` picks one.
     settings: dict[str, Any] = {}
     # From `client.upload`. An upload serves one request.
     upload: str | None = None
     upload_name: str = "the file"
+    # In place of `upload`, for a target with several tables. Only these tables are pushed.
+    uploads: list[TableUpload] = []
+    # Download the data source as the baseline, whatever its size.
+    read_baseline: bool = False
     # Conditions of a delete or an update, all of which must hold, as in `region = EMEA`.
     where: list[str] = []
     rollback: bool = False
@@ -154,10 +171,25 @@ class Preview(Record, frozen=True, kw_only=True):
     near_matches: list[str] = []
     warnings: list[str] = []
     downstream: list[Downstream] = []
+    # The further tables of the same batch. Their guards are among this preview's.
+    other_tables: list["Preview"] = []
+    needs_approval: bool = False
+
+    @property
+    def each_table(self) -> list["Preview"]:
+        return [self, *self.other_tables]
 
     def stops(self, options: SendOptions) -> list[Guard]:
         """The guards that these options do not get past."""
         return [guard for guard in self.guards if guard.stops(options)]
+
+
+def totals(tables: Sequence[object]) -> dict[str, Any]:
+    """The `rows`, `added` and `removed` of several tables together, where each is known."""
+    counts = {
+        name: [getattr(each, name) for each in tables] for name in ("rows", "added", "removed")
+    }
+    return {name: None if None in each else sum(each) for name, each in counts.items()}
 
 
 class Link(Record, frozen=True, kw_only=True):
@@ -217,6 +249,18 @@ class RunPush(Call[PushResult], frozen=True, kw_only=True):
     request: PushRequest
     options: SendOptions = SendOptions()
     ticket: str = ""
+
+
+class Pushable(Record, frozen=True, kw_only=True):
+    names: list[str]
+    # Why each of the other targets is left out.
+    skipped: dict[str, str]
+
+
+class ListPushable(Call[Pushable], frozen=True, kw_only=True):
+    """The targets that a push of all takes. A broken one is among them, so that it fails."""
+
+    role: ClassVar[Role] = "pusher"
 
 
 class DiscardPreview(Call[None], frozen=True, kw_only=True):

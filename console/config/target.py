@@ -125,6 +125,8 @@ class Target(TableSettings, frozen=True, kw_only=True):
     # How long `source` must stay unchanged before an unattended push takes it as whole.
     quiet_time: Duration = "10s"
     max_age: Duration | None = None
+    # How often the engine compares the server with the last push and the holds.
+    verify_period: Duration | None = "1h"
     webhook_env: str | None = None
     webhook_file: str | None = None
     webhook_command: str | None = None
@@ -139,7 +141,7 @@ class Target(TableSettings, frozen=True, kw_only=True):
             raise ValueError("watch needs source, the file to watch")
         if self.period is not None and not any(t.source or t.query for t in self._tables):
             raise ValueError("period needs a source or a query to push from")
-        self.require_durations("job_timeout", "period", "quiet_time", "max_age")
+        self.require_durations("job_timeout", "period", "quiet_time", "max_age", "verify_period")
 
     @property
     def webhook(self) -> SecretRef:

@@ -1,5 +1,6 @@
 """What has been asked for, once it is checked against the settings."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from console.config.target import Target
 from console.documents.model import Document
 from console.errors import InputError
 from console.push.sources import FileSource
+from console.push.table.layout import split_table
 from console.units import timestamp
 
 _PLACE_KEYS = ("environment", "datasource", "site", "project", "connection", "schema", "table")
@@ -24,8 +26,10 @@ _ALLOWANCES = {"allow_empty", "allow_extra_columns"}
 # What a push that names no target takes over from a saved target on the same table.
 _SHARED_KEYS = (
     *("key", "user_column", "columns", "guards", "read_back_mb", "require_verified"),
-    *("job_timeout", "keep_versions"),
+    *("require_baseline", "job_timeout", "keep_versions"),
 )
+# These describe the columns or the rows of one table, so they cannot be set for several at once.
+_ONE_TABLE_KEYS = ("key", "user_column", "window", "date_column", "columns")
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,12 @@ class CheckedRequest:
     file_name: str = ""
     # Known beforehand for a watched file, so that even a failure is on record under it.
     file_hash: str | None = None
+    # For a target with several tables: the hash of each watched file, by its path.
+    file_hashes: Mapping[str, str] = field(default_factory=dict)
+    # The tables that were asked for, by their place in the target, each with its file and the
+    # file's name. Empty: all of them.
+    chosen: Mapping[int, tuple[Path | None, str]] = field(default_factory=dict)
+    read_baseline: bool = False
     where: tuple[str, ...] = ()
     version: int | None = None
     user: str | None = None
@@ -83,6 +93,30 @@ class CheckedRequest:
             return self.publication.source.name
         return self.file_name or self.target.source or "query"
 
+    def each_table(self) -> list["CheckedRequest"]:
+        """A request for each table that takes part. A push leaves out those with no source."""
+        tables = (self.saved or self.target).each_table()
+        if len(tables) == 1:
+            return [self]
+        usual = [n for n, t in enumerate(tables) if self.kind != "push" or t.source or t.query]
+        chosen = self.chosen or dict.fromkeys(usual or [0], (None, ""))
+        overrides = self.overrides
+        if not chosen.keys() >= set(usual or range(len(tables))):
+            # The trail must not take this for a push that brought the whole target up to date.
+            overrides = overrides | {"tables": [tables[n].table for n in sorted(chosen)]}
+        return [
+            replace(
+                self,
+                target=_overridden(tables[n], self.overrides),
+                overrides=overrides,
+                saved=tables[n],
+                file=file,
+                file_name=name,
+                file_hash=self.file_hashes.get(tables[n].source or ""),
+            )
+            for n, (file, name) in sorted(chosen.items())
+        ]
+
     def sharing(self, name: str, saved: Target) -> "CheckedRequest":
         """Take on a saved target's settings, so that naming its table skips none of its guards."""
         shared = {key: getattr(saved, key) for key in _SHARED_KEYS}
@@ -91,17 +125,21 @@ class CheckedRequest:
 
 
 def check_request(
-    settings: Settings, by: str, request: PushRequest, file: Path | None
+    settings: Settings, by: str, request: PushRequest, files: Mapping[str, Path]
 ) -> CheckedRequest:
+    """`files` are the request's uploads, by their ids."""
     given = {canonical_key(k): value for k, value in request.settings.items() if value is not None}
     place = {key: given.pop(key) for key in _PLACE_KEYS if key in given}
     _require_per_push(given)
+    has_tables = bool(request.target and settings.target(request.target).tables)
+    table = place.pop("table", None) if has_tables else None
     if request.target and place:
         raise InputError(f"{request.target} names its own table, so leave out {', '.join(place)}.")
     if not request.target and not {"environment", "datasource"} <= place.keys():
         raise InputError("Name a target, or give --env, --datasource, --table and --from.")
     saved = settings.target(request.target) if request.target else _read(place)
     settings.environment(saved.environment)
+    file = files.get(request.upload or "")
     checked = CheckedRequest(
         kind="rollback" if request.rollback else "push",
         by=by,
@@ -111,11 +149,58 @@ def check_request(
         saved=saved if request.target else None,
         file=file,
         file_name=request.upload_name if file else "",
+        chosen=_chosen(saved, request, table, files),
+        read_baseline=request.read_baseline,
         where=tuple(request.where),
         version=request.version,
     )
-    _require_sense(checked)
+    each = checked.each_table()
+    if len(each) > 1 and (request.where or given.keys() & set(_ONE_TABLE_KEYS)):
+        raise InputError(
+            f"{request.target} has several tables, and these options are about one. "
+            "Choose it with --table."
+        )
+    for one in each:
+        _require_sense(one)
     return checked
+
+
+def _chosen(
+    saved: Target, request: PushRequest, table: str | None, files: Mapping[str, Path]
+) -> dict[int, tuple[Path | None, str]]:
+    labels = ", ".join(each.table or "" for each in saved.each_table())
+    if request.uploads and not saved.tables:
+        raise InputError("There is one table to push to, so give one file, as --from FILE.")
+    if request.uploads and (table or request.upload):
+        raise InputError("Give every file as --from TABLE=FILE, and leave out --table.")
+    if saved.tables and request.upload and not table:
+        raise InputError(
+            f"{request.target} has several tables: {labels}. Say which one the file is for, "
+            "as --from TABLE=FILE."
+        )
+    asked = [(each.table, each.upload, each.name) for each in request.uploads]
+    if table:
+        asked = [(table, request.upload or "", request.upload_name if request.upload else "")]
+    chosen: dict[int, tuple[Path | None, str]] = {}
+    for typed, upload, name in asked:
+        like = msgspec.structs.replace(saved, schema=None, table=typed)
+        places = [n for n, each in enumerate(saved.each_table()) if same_table(each, like)]
+        if len(places) != 1:
+            raise InputError(
+                f"{typed!r} is not one table of {request.target}. Choose from: {labels}."
+            )
+        if places[0] in chosen:
+            raise InputError(f"{typed} is given two files. Keep one.")
+        chosen[places[0]] = files.get(upload), name
+    return chosen
+
+
+def same_table(one: Target, other: Target) -> bool:
+    """Whether they may mean the same table. A part that is left out agrees with any."""
+    return all(
+        a is None or b is None or a.casefold() == b.casefold()
+        for a, b in zip(split_table(one), split_table(other), strict=True)
+    )
 
 
 def _read(table: dict[str, Any]) -> Target:
@@ -149,4 +234,5 @@ def _require_sense(checked: CheckedRequest) -> None:
         )
     if checked.reads_source and not (checked.file or target.source or target.query):
         hint, remedy = (", or --where", ["where"]) if checked.mode == "delete" else ("", [])
-        raise InputError(f"There is no source to push. Add --from FILE{hint}.", remedy=remedy)
+        file = "TABLE=FILE" if "tables" in checked.overrides else "FILE"
+        raise InputError(f"There is no source to push. Add --from {file}{hint}.", remedy=remedy)

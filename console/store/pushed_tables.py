@@ -85,7 +85,17 @@ async def versions(db: Connection, table: int, limit: int = -1) -> list[StoredVe
 
 
 async def latest_version(db: Connection, table: int) -> StoredVersion | None:
-    return next(iter(await versions(db, table, 1)), None)
+    """None if a publish has replaced the table since, as that copy says nothing of it now."""
+    return next((each for each in await versions(db, table, 1) if each.is_kept), None)
+
+
+async def outdate(db: Connection, table: PushedTable) -> None:
+    """The table was replaced with rows that are not kept. Who could see what stays on record."""
+    await db.execute(
+        "UPDATE table_versions SET is_kept = 0, rows = iif(?2, rows, NULL), "
+        "changes = iif(?2, changes, NULL) WHERE pushed_table = ?1",
+        (table.id, table.user_column is not None),
+    )
 
 
 async def parquet(db: Connection, version: int, part: Literal["rows", "changes"]) -> bytes:

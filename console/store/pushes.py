@@ -1,5 +1,7 @@
 """The pushes, rollbacks, revocations and publishes in the audit trail."""
 
+from contextlib import suppress
+
 import msgspec
 from msgspec import Struct
 
@@ -8,6 +10,14 @@ from console.store import writes
 from console.store.database import Connection
 
 _MOST_TROUBLES = 20
+# The tables that a push went to, if those were only some of its target's.
+_SOME_TABLES = "json_extract({}record, '$.settings.tables')"
+_WITHOUT_FIELDS = {
+    **dict.fromkeys(("started_at", "by", "environment", "mode", "datasource", "table"), ""),
+    "kind": "push",
+    "target": None,
+    "state": "failed",
+}
 
 
 class Changes(Struct, frozen=True):
@@ -50,6 +60,20 @@ async def last_from(
     return await _latest(db, condition, target, source)
 
 
+async def appends_in(db: Connection, table: int) -> list[PushRecord]:
+    """The appends that the table has taken, or may have, since it was last replaced."""
+    taken = (
+        "pushed_table = ?1 AND applied <> 'no' AND NOT json_extract(record, '$.revocations_only')"
+    )
+    return await _select(
+        db,
+        f"""{taken} AND mode = 'append' AND id > (
+            SELECT coalesce(max(id), 0) FROM pushes
+            WHERE {taken} AND applied = 'yes' AND mode IN ('replace', 'publish'))""",
+        table,
+    )
+
+
 async def in_doubt(db: Connection, table: int) -> list[PushRecord]:
     return await _select(db, "pushed_table = ? AND applied = 'unknown'", table)
 
@@ -68,9 +92,9 @@ async def last_good(db: Connection, target: str, mode: str) -> PushRecord | None
     """The latest push that brought the table up to date: whole, or in the target's own `mode`."""
     return await _latest(
         db,
-        """target = ? AND state IN ('verified', 'unverified', 'unchanged')
+        f"""target = ? AND state IN ('verified', 'unverified', 'unchanged')
         AND kind IN ('push', 'publish') AND mode IN ('replace', 'publish', ?)
-        AND NOT json_extract(record, '$.revocations_only')""",
+        AND NOT json_extract(record, '$.revocations_only') AND {_SOME_TABLES.format("")} IS NULL""",
         target,
         mode,
     )
@@ -82,7 +106,8 @@ async def standing(db: Connection, target: str, mode: str) -> TargetStanding:
     # revocation that matched nobody is a typing mistake, and no trouble.
     troubles = await _select(
         db,
-        """target = ?1 AND id >= ?2 AND exit_code <> 0
+        f"""target = ?1 AND id >= ?2 AND exit_code <> 0
+        AND json_extract(record, '$.part_of') IS NULL
         AND NOT (kind = 'revoke' AND json_extract(record, '$.guards[0]') IS 'no_match')
         AND NOT EXISTS (
             SELECT 1 FROM pushes AS later
@@ -90,6 +115,8 @@ async def standing(db: Connection, target: str, mode: str) -> TargetStanding:
                 pushes.kind = 'revoke'
                 OR (kind = 'rollback' AND pushes.state = 'failed')
                 OR (kind = pushes.kind AND mode = pushes.mode
+                    AND coalesce({_SOME_TABLES.format("")} = {_SOME_TABLES.format("pushes.")},
+                        {_SOME_TABLES.format("")} IS NULL)
                     AND NOT json_extract(record, '$.revocations_only'))))""",
         target,
         good.id if good else 0,
@@ -141,4 +168,16 @@ async def _select(
         f"ORDER BY id DESC LIMIT {limit:d} OFFSET {offset:d}",
         values,
     )
-    return [writes.decode(number, text, PushRecord) for number, text in rows]
+    return [_decode(number, text) for number, text in rows]
+
+
+def _decode(number: int, text: str) -> PushRecord:
+    """A record that cannot be read whole, as one of a newer release, keeps the fields that can."""
+    with suppress(msgspec.ValidationError):
+        return writes.decode(number, text, PushRecord)
+    fields = dict(_WITHOUT_FIELDS)
+    for name, value in msgspec.json.decode(text).items():
+        with suppress(msgspec.ValidationError):
+            msgspec.convert(_WITHOUT_FIELDS | {name: value}, PushRecord)
+            fields[name] = value
+    return msgspec.convert(fields | {"id": number}, PushRecord)

@@ -11,6 +11,13 @@ from console.store.database import Connection
 
 R = TypeVar("R", bound=WriteRecord)
 
+# What a write has in common with the records that are `part_of` it.
+_SHARED_FIELDS = (
+    *("finished_at", "state", "applied", "exit_code", "message"),
+    *("datasource_id", "request_id", "job_id"),
+)
+_PARTS = "id > ?1 AND json_extract(record, '$.part_of') = ?1"
+
 
 async def save(db: Connection, record: R) -> R:
     """A record that has no number yet is given one."""
@@ -19,7 +26,17 @@ async def save(db: Connection, record: R) -> R:
         "ON CONFLICT DO UPDATE SET record = excluded.record RETURNING id",
         (record.id or None, msgspec.json.encode(record).decode()),
     )
+    if record.id:
+        shared = {name: getattr(record, name, None) for name in _SHARED_FIELDS}
+        await db.execute(
+            f"UPDATE writes SET record = json_patch(record, ?2) WHERE {_PARTS}",
+            (number, msgspec.json.encode(shared).decode()),
+        )
     return replace(record, id=number)
+
+
+async def has_parts(db: Connection, write: int) -> bool:
+    return bool(await db.execute_fetchall(f"SELECT 1 FROM writes WHERE {_PARTS}", (write,)))
 
 
 async def keep_open(db: Connection, write: int, state: object, state_format: int) -> None:
@@ -37,8 +54,8 @@ async def close_as_unknown(db: Connection, write: int, message: str, at: str) ->
     """For a record that cannot be decoded, as one of a newer release. Its other fields stay."""
     await db.execute(
         "UPDATE writes SET record = json_set(record, '$.state', 'failed', '$.applied', 'unknown', "
-        "'$.exit_code', 1, '$.message', ?, '$.finished_at', ?) WHERE id = ?",
-        (message, at, write),
+        f"'$.exit_code', 1, '$.message', ?2, '$.finished_at', ?3) WHERE id = ?1 OR {_PARTS}",
+        (write, message, at),
     )
     await close(db, write)
 

@@ -22,6 +22,8 @@ class Outcome(Struct, frozen=True):
     is_stale: bool = False
     # Stores more in the same transaction. It is given the finished record, and returns it.
     also_store: Callable[[Connection, Any], Awaitable[Any]] | None = None
+    # The plan is kept, for a second person to send.
+    awaits_approval: bool = False
 
 
 def stopped_by(error: TabopsError) -> Outcome:

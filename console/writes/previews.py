@@ -47,6 +47,10 @@ class Previews:
         finally:
             self._kept[key] = kept
 
+    def hand_over(self, key: str) -> None:
+        """Forget a preview and leave it open, as somebody else now keeps it."""
+        del self._kept[key]
+
     async def discard(self, by: str, key: str) -> None:
         if key in self._kept and self._kept[key].by == by:
             await self._kept.pop(key).operation.close()

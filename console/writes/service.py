@@ -47,6 +47,7 @@ class WriteService:
     async def stop(self) -> None:
         await self._tasks.cancel()
         await self._writes.previews.expire(everything=True)
+        await self._writes.approvals.expire(everything=True)
 
     async def _keep_house(self) -> None:
         while True:
@@ -56,4 +57,5 @@ class WriteService:
                     if not self._writes.locks[subject].locked():
                         self._tasks.spawn(subject, self._writes.settle(write.record, subject))
                 await self._writes.previews.expire()
+                await self._writes.approvals.expire()
             await asyncio.sleep(HOUSEKEEPING_SECONDS)

@@ -2,8 +2,8 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
@@ -14,6 +14,7 @@ from console.client.pushes import Stage
 from console.config.file import ConfigFile
 from console.errors import TabopsError
 from console.store.database import Store, StoreError
+from console.writes.approvals import Approvals
 from console.writes.journal import Journal, Subject
 from console.writes.operation import HasId, MovedError, Operation
 from console.writes.outcome import Outcome, stopped_by
@@ -27,7 +28,7 @@ T = TypeVar("T")
 class Writes:
     def __init__(self, config: ConfigFile, store: Store, activity: Activity) -> None:
         self._config, self._activity = config, activity
-        self.journal, self.previews = Journal(store), Previews()
+        self.journal, self.previews, self.approvals = Journal(store), Previews(), Approvals()
         self.locks: defaultdict[Subject, asyncio.Lock] = defaultdict(asyncio.Lock)
         # By the name of each target that is being written to.
         self.stages: dict[str, Stage] = {}
@@ -47,7 +48,8 @@ class Writes:
             except TabopsError as error:
                 return await self.end(operation, stopped_by(error))
             finally:
-                await operation.close()
+                if operation not in self.approvals:
+                    await operation.close()
 
     async def preview(self, operation: Operation[P, Any], ticket: str) -> P:
         """Plan, and keep the plan for `confirm` while a person decides."""
@@ -68,23 +70,42 @@ class Writes:
 
     async def confirm(self, key: str, operation: Operation[Any, T], ticket: str) -> T:
         """Send exactly what was previewed. A preview that a guard refuses is kept."""
-        is_used_up = False
+        by = operation.record.by
+        async with AsyncExitStack() as afterwards:
+            with self.previews.taken(key):
+                result = await self._confirm(
+                    operation,
+                    ticket,
+                    lambda: afterwards.push_async_callback(self.previews.discard, by, key),
+                )
+            if operation in self.approvals:
+                self.previews.hand_over(key)
+            return result
+
+    async def approve(self, number: int, ticket: str) -> Any:
+        """Send the plan that waits under `number`. Its operation must know of the approval."""
+        operation = self.approvals.take(number)
         try:
-            with self.previews.taken(key), self._progress(operation.record, ticket) as progress:
-                try:
-                    async with self._locked(operation.subject, progress):
-                        self._config.require_writable(operation.record.environment)
-                        if refusal := await operation.guard():
-                            return await self.end(operation, refusal)
-                        is_used_up = True
-                        await operation.require_current()
-                        result, _ = await self._send(operation, progress)
-                        return result
-                except TabopsError as error:
-                    return await self.end(operation, stopped_by(error))
+            return await self._confirm(operation, ticket, lambda: None)
         finally:
-            if is_used_up:
-                await self.previews.discard(operation.record.by, key)
+            await operation.close()
+
+    async def _confirm(
+        self, operation: Operation[Any, T], ticket: str, on_passed: Callable[[], object]
+    ) -> T:
+        """`on_passed` is called once the guards are passed, as that uses up the plan."""
+        with self._progress(operation.record, ticket) as progress:
+            try:
+                async with self._locked(operation.subject, progress):
+                    self._config.require_writable(operation.record.environment)
+                    if refusal := await operation.guard():
+                        return await self.end(operation, refusal)
+                    on_passed()
+                    await operation.require_current()
+                    result, _ = await self._send(operation, progress)
+                    return result
+            except TabopsError as error:
+                return await self.end(operation, stopped_by(error))
 
     async def run_planned(self, operation: Operation[Any, T], ticket: str) -> T:
         """Send a plan that nobody has looked at. If anything is in its way, `run` starts over."""
@@ -100,7 +121,10 @@ class Writes:
     async def end(self, operation: Operation[Any, T], outcome: Outcome) -> T:
         """Put on record a write that ends without sending anything."""
         record = await self.journal.close(operation.record, outcome)
-        return await operation.result(record, is_stale=outcome.is_stale)
+        result = await operation.result(record, is_stale=outcome.is_stale)
+        if outcome.awaits_approval:
+            await self.approvals.keep(record.id, operation)
+        return result
 
     async def settle(self, record: WriteRecord, subject: Subject) -> None:
         """Try to close an open write without waiting for the next write to its subject."""

@@ -116,5 +116,5 @@ def test_status_stops_saying_that_revocations_wait_once_they_are_sent(site):
     table, rows = site.table(), [*STAFF[5:], ("newcomer", "NA")]
     table.push(rows)
     assert "revocations of 5 rows are waiting" in table.problem()
-    assert "Nothing was granted" in table.push(rows, revocations_only=True).notes[0]
+    assert "Nothing was granted" in table.push(rows, force=True, revocations_only=True).notes[0]
     assert "only revocations have been sent since" in table.problem()

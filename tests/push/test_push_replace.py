@@ -96,9 +96,10 @@ def test_names_that_the_site_does_not_know(tmp_path):
 
 
 def test_a_refusal_lists_the_waiting_revocations_which_can_go_alone(site):
-    table, rows = site.table(), [*STAFF[:6], ("newcomer", "NA")]
-    file = site.file(rows)
-    done = table.run("push", table.name, "--from", file, "--yes", exit_code=3)
+    table = site.table(guards=Guards(max_revoked_percent=40, max_granted_percent=5))
+    rows = [*STAFF[:6], ("newcomer", "NA")]
+    done = table.run("push", table.name, "--from", site.file(rows), "--yes", exit_code=3)
+    assert (done.stdout + done.stderr).count("max_granted_percent") == 1
     assert "user9 loses everything: NA" in done.stdout and "--revocations-only" in done.stderr
     assert table.holds(STAFF) and "4 rows are waiting" in table.problem()
     assert table.call(ListRowChanges(push=table.trail()[0].id)).total == 5
@@ -106,7 +107,7 @@ def test_a_refusal_lists_the_waiting_revocations_which_can_go_alone(site):
     result = table.push(rows, revocations_only=True)
     assert (result.state, result.added, result.removed) == ("verified", 0, 4)
     assert table.holds(STAFF[:6]) and table.problem()
-    assert table.push(rows).state == "verified" and not table.problem()
+    assert table.push(rows, force=True).state == "verified" and not table.problem()
 
 
 @pytest.mark.parametrize(

@@ -1,32 +1,37 @@
 """Calls that preview, send, revoke and read the audit trail."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 
 from msgspec.structs import replace
 
 from console.client import pushes as calls
+from console.client.approvals import Approve, Decline, ListApprovals, WaitingPush
 from console.client.audit import Access, GetAccess, ListPushes, ListVersions, PushPage, Version
 from console.client.holds import Hold, ListHolds, Release, Revocation, Revoke
 from console.client.protocol import Caller
 from console.engine.core import Engine
 from console.engine.handlers import handler
+from console.errors import InputError, RefusedError
 from console.push import audit
 from console.push.operation import PushOperation
+from console.push.plan import approval, rollback
 from console.push.request import CheckedRequest, check_request
 from console.push.revoke import Revoker, release_holds
 from console.push.table import changes
 from console.push.targets import health
 from console.store import holds, pushes
+from console.writes.outcome import Outcome
 
 
 @contextmanager
 def _checked(
     engine: Engine, caller: Caller, request: calls.PushRequest
 ) -> Iterator[CheckedRequest]:
-    claim = engine.uploads.claim(caller, request.upload) if request.upload else nullcontext()
-    with claim as file:
-        yield check_request(engine.config.settings, caller.name, request, file)
+    uploads = filter(None, [request.upload, *(each.upload for each in request.uploads)])
+    with ExitStack() as claims:
+        files = {each: claims.enter_context(engine.uploads.claim(caller, each)) for each in uploads}
+        yield check_request(engine.config.settings, caller.name, request, files)
 
 
 @handler
@@ -48,6 +53,61 @@ async def run_push(engine: Engine, caller: Caller, call: calls.RunPush) -> calls
     with _checked(engine, caller, call.request) as checked:
         operation = PushOperation(engine.pushes.context, checked, call.options)
         return await engine.writes.run(operation, call.ticket)
+
+
+@handler
+async def list_pushable(engine: Engine, caller: Caller, call: calls.ListPushable) -> calls.Pushable:
+    settings, skipped = engine.config.settings, {}
+    for name, target in settings.targets.items():
+        if not any(table.source or table.query for table in target.each_table()):
+            skipped[name] = "it has no source of its own."
+    broken = [name for group, name in settings.broken if group == "targets"]
+    names = [name for name in (*settings.targets, *broken) if name not in skipped]
+    return calls.Pushable(names=names, skipped=skipped)
+
+
+@handler
+async def list_approvals(engine: Engine, caller: Caller, call: ListApprovals) -> list[WaitingPush]:
+    return [
+        WaitingPush(
+            push=number,
+            asked_at=operation.request.at,
+            by=operation.request.by,
+            reason=operation.options.reason,
+            forced=operation.record.forced,
+            refusal=approval.why_not(operation.drafts, caller.name),
+            preview=operation.preview,
+        )
+        for number, operation in engine.writes.approvals.of_type(PushOperation).items()
+    ]
+
+
+@handler
+async def approve(engine: Engine, caller: Caller, call: Approve) -> calls.PushResult:
+    operation = engine.writes.approvals.get(call.push, PushOperation)
+    if refusal := approval.why_not(operation.drafts, caller.name):
+        raise RefusedError(refusal)
+    operation.approval = caller.name, _reason(call.reason)
+    result: calls.PushResult = await engine.writes.approve(call.push, call.ticket)
+    return result
+
+
+@handler
+async def decline(engine: Engine, caller: Caller, call: Decline) -> calls.PushResult:
+    operation = engine.writes.approvals.get(call.push, PushOperation)
+    message = f"{caller.name} declined push {call.push}: {_reason(call.reason)}"
+    engine.writes.approvals.take(call.push)
+    try:
+        outcome = Outcome("refused", "no", message, RefusedError.exit_code)
+        return await engine.writes.end(operation, outcome)
+    finally:
+        await operation.close()
+
+
+def _reason(text: str) -> str:
+    if not text.strip():
+        raise InputError("The reason goes on record, so give one with --reason TEXT.")
+    return text.strip()
 
 
 @handler
@@ -98,7 +158,7 @@ async def list_pushes(engine: Engine, caller: Caller, call: ListPushes) -> PushP
 
 @handler
 async def list_versions(engine: Engine, caller: Caller, call: ListVersions) -> list[Version]:
-    return await audit.kept_versions(engine.pushes.context, call.target)
+    return await rollback.kept_versions(engine.pushes.context, call.target)
 
 
 @handler

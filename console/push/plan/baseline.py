@@ -2,10 +2,8 @@
 
 import asyncio
 from contextlib import suppress
-from dataclasses import dataclass, field
 
 from msgspec.structs import replace
-from tableauhyperapi import TableName
 
 from console.client.pushes import Baseline
 from console.documents.model import Document, DocumentError
@@ -13,6 +11,7 @@ from console.errors import InputError, RefusedError
 from console.names import is_named
 from console.push.context import PushContext
 from console.push.plan.locate import LocatedSource, NoSuchDataSourceError
+from console.push.plan.table_baseline import TableBaseline, unread_baseline
 from console.push.request import CheckedRequest
 from console.push.sources import HyperColumn, table_columns
 from console.push.table import readback, rows, versions
@@ -31,28 +30,9 @@ from console.push.table.layout import (
 from console.push.table.readback import Package, ServedTable, UnreadableError
 from console.push.table.workspace import HyperError, Workspace
 from console.store import inspections, pushed_tables, pushes
-from console.store.pushed_tables import PushedTable, StoredVersion
+from console.store.pushed_tables import PushedTable
 from console.tableau.errors import NotFoundError, PassingError, SetupError, TableauError
 from console.tableau.records import Priority, ServerAsset
-
-
-@dataclass
-class TableBaseline:
-    located: LocatedSource
-    table: PushedTable
-    layout: Layout
-    route: Route
-    account: str
-    summary: Baseline = field(default_factory=lambda: Baseline(kind="none", description="none"))
-    # The baseline's rows, and the digest of the download that they are in.
-    before: TableName = field(default_factory=lambda: rows.BEFORE)
-    digest: str | None = None
-    # Why the server's rows were not read.
-    unread: str | None = None
-    version: StoredVersion | None = None
-    # The latest push that changed the table, and whether its outcome stayed unknown.
-    last_change: int = 0
-    is_in_doubt: bool = False
 
 
 class BaselineReader:
@@ -71,7 +51,17 @@ class BaselineReader:
         self._model: Model | None = None
         self._package: Package | None = None
         self._unread: str | None = None
+        # Why the data source is not downloaded, unless a baseline is asked for.
+        self._too_large: str | None = None
         self._account = ""
+        self._served_model: Model | None = None
+        self._tables: list[ServedTable] = []
+
+    def share(self, first: "BaselineReader") -> None:
+        """Takes the place of `recall` and `fetch`, for a further table of the same data source."""
+        self._known, self._model, self._account = first._known, first._model, first._account
+        self._package, self._served_model = first._package, first._served_model
+        self._unread, self._too_large = first._unread, first._too_large
 
     async def recall(self) -> Layout | None:
         """The layout by the store alone: a guess to start loading on while the server is asked."""
@@ -89,19 +79,31 @@ class BaselineReader:
 
     async def fetch(self, *, was_small: bool) -> None:
         """Ask the server. A data source that `was_small` is downloaded before its size is known."""
-        early = asyncio.create_task(self._download()) if was_small and self._limit else None
+        is_early = was_small and self._limit and not self._request.read_baseline
+        early = asyncio.create_task(self._download(self._limit)) if is_early else None
         try:
             if problem := readback.size_problem(await self._asset(), self._limit):
                 self._package, self._unread = None, problem
             else:
-                await (early or self._download())
+                await (early or self._download(self._limit))
+            if self._request.read_baseline and self._unread == readback.too_large(self._limit):
+                self._too_large = self._unread
+                await self._download(readback.NO_LIMIT)
         finally:
             if early:
                 early.cancel()
                 await asyncio.gather(early, return_exceptions=True)
 
     async def conclude(self) -> TableBaseline:
-        await self._read_model()
+        return await self._with_baseline(*await self._find_table())
+
+    async def layout(self) -> Layout:
+        """Takes the place of `conclude` where the rows are not needed."""
+        return (await self._find_table())[0]
+
+    async def _find_table(self) -> tuple[Layout, Route, ServedTable | None]:
+        if not self._served_model:
+            await self._read_model()
         if self._model and (refusal := self._model.refusal):
             raise RefusedError(
                 f"{self._located.name} cannot take pushes. {refusal} "
@@ -114,14 +116,14 @@ class BaselineReader:
             layout = self._describe(served.schema, served.name, columns, route)
         else:
             layout = await self._modelled(route)
-        return await self._with_baseline(layout, route, served)
+        return layout, route, served
 
     async def read_for_publication(
         self, document: Document | None, columns: list[HyperColumn]
     ) -> TableBaseline:
-        """Takes the place of `fetch` and `conclude`, as the new file says what the table is."""
-        if self._located.id:
-            await self.fetch(was_small=False)
+        """Takes the place of `conclude`, as the new file says what the table is."""
+        if self._located.id and not self._served_model:
+            await self._read_model()
         schema, name = (part or "Extract" for part in split_table(self._target))
         self._model = Model.of(document) if document else None
         layout = self._describe(schema, name, columns, Route())
@@ -157,11 +159,11 @@ class BaselineReader:
                 )
         return asset
 
-    async def _download(self) -> None:
+    async def _download(self, limit: int) -> None:
         located, folder = self._located, self._space.folder
         try:
             self._package = await readback.download(
-                self._gateway, located.site, located.id, self._limit, folder
+                self._gateway, located.site, located.id, limit, folder
             )
         except UnreadableError as error:
             self._unread = str(error)
@@ -185,7 +187,8 @@ class BaselineReader:
             raise
         except (TableauError, DocumentError):
             # Pushes still work: the last copy or the target has to describe the table.
-            return
+            pass
+        self._served_model = self._model
 
     async def _route(self) -> Route:
         connections = self._model.shape.connections if self._model else []
@@ -213,7 +216,7 @@ class BaselineReader:
         if not self._package:
             return None
         try:
-            tables = await self._space.run(readback.served_tables, self._package)
+            tables = self._tables = await self._space.run(readback.served_tables, self._package)
         except HyperError:
             self._unread = "the downloaded Hyper file cannot be opened"
             return None
@@ -288,6 +291,9 @@ class BaselineReader:
             layout,
             route,
             self._account,
+            model=self._model,
+            served_model=self._served_model,
+            served=self._tables,
         )
         async with self._context.store.read() as db:
             baseline.version = await pushed_tables.latest_version(db, table.id)
@@ -295,26 +301,15 @@ class BaselineReader:
                 baseline.last_change, baseline.is_in_doubt = last.id, last.applied == "unknown"
         if served and self._package:
             baseline.before = served.attached
-            baseline.digest = self._package.digest
+            baseline.digest, baseline.is_fresh = self._package.digest, True
+            baseline.unread = self._too_large
             size = await self._space.run(rows.count, baseline.before)
             baseline.summary = Baseline(
                 kind="server", description="the server's rows, read just now", rows=size
             )
         else:
             baseline.unread = self._unread
-            baseline.summary = await self._kept_baseline(baseline)
+            baseline.summary = await unread_baseline(
+                self._context, self._space, self._request, baseline
+            )
         return baseline
-
-    async def _kept_baseline(self, baseline: TableBaseline) -> Baseline:
-        version, columns = baseline.version, baseline.layout.columns
-        if not version or not rows.same_columns(versions.columns_of(version), columns):
-            kept = "the last pushed copy has other columns" if version else "no copy is kept yet"
-            return Baseline(kind="none", description=f"none, as {baseline.unread} and {kept}")
-        await versions.restore(self._context.store, self._space, version, rows.BEFORE, columns)
-        doubt = "; a later push's outcome is unknown" if baseline.is_in_doubt else ""
-        return Baseline(
-            kind="copy",
-            description=f"the last pushed copy, of {version.at}, as {baseline.unread}. "
-            f"It lacks any change made outside tabops{doubt}",
-            rows=version.rows,
-        )

@@ -4,12 +4,15 @@ import asyncio
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec.structs import replace
 from tableauhyperapi import TableName
 
+from console.client.audit import PushRecord
 from console.client.holds import Hold
 from console.client.pushes import Preview
-from console.push.plan.baseline import TableBaseline
+from console.config.target import Target
 from console.push.plan.locate import LocatedSource
+from console.push.plan.table_baseline import TableBaseline
 from console.push.request import CheckedRequest
 from console.push.sources import HyperColumn
 from console.push.table.actions import UpdateAction
@@ -18,7 +21,19 @@ from console.push.table.layout import Layout
 from console.push.table.workspace import Workspace
 
 
-@dataclass
+@dataclass(frozen=True)
+class TableRows:
+    """Any table of the data source, as one draft's connection has it."""
+
+    columns: list[HyperColumn]
+    # None where it is not known.
+    before: TableName | None
+    after: TableName | None
+    # Where `before` came from, as in `Baseline.kind`.
+    kind: str
+
+
+@dataclass(eq=False)
 class Draft:
     """Filled in step by step. Its tables are in `space`."""
 
@@ -49,6 +64,22 @@ class Draft:
     # Other spellings of the users that a delete names, which it would leave in the table.
     spared: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    # The earlier appends that the table holds, for an append.
+    appends: list[PushRecord] = field(default_factory=list)
+    # For a rollback that undoes the last push: how many rows that push took away.
+    undone_removals: int = 0
+    # The draft of each table of the request, this one among them.
+    batch: list["Draft"] = field(default_factory=list, repr=False)
+    # The data source's other tables that have been asked for, by schema and name.
+    related: dict[tuple[str, str], TableRows | None] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.batch = [self]
+
+    @property
+    def payload_suffix(self) -> str:
+        position = self.batch.index(self)
+        return f"_{position}" if position else ""
 
     @property
     def located(self) -> LocatedSource:
@@ -57,6 +88,11 @@ class Draft:
     @property
     def layout(self) -> Layout:
         return self.baseline.layout
+
+    @property
+    def place(self) -> Target:
+        """The request's target, with its table spelled out."""
+        return replace(self.request.target, schema=self.layout.schema, table=self.layout.name)
 
     @property
     def before(self) -> TableName:

@@ -1,46 +1,53 @@
 """The guards that stop a push which looks like a mistake."""
 
 from collections.abc import Iterator
+from datetime import UTC, datetime
 
 from tableauhyperapi import Connection, TableName
 
-from console.client.pushes import Guard, Preview, SendOptions
+from console.client.pushes import Guard, SendOptions
 from console.errors import RefusedError
 from console.push.plan import batch
 from console.push.plan.draft import Draft
 from console.push.sources import HyperColumn
-from console.push.table import actions, changes, rows
-from console.push.table.conditions import column_named
+from console.push.table import changes, readback, rows
+from console.push.table.conditions import column_named, window_start
 from console.push.table.rows import SOURCE
 from console.text import counted
-from console.units import format_bytes
 
 
-def check(connection: Connection, draft: Draft, limit_mb: int) -> list[Guard]:
-    """Also writes the payload, as its size is one of the things to check."""
+def check(connection: Connection, draft: Draft) -> list[Guard]:
+    """Also adds to the draft's warnings."""
     if draft.mismatch:
         return [Guard(name="schema", message=draft.mismatch, can_force=False, remedy=draft.remedy)]
     checks = (
-        *(_empty, _no_match, _baseline_turned_off, _revoked, _granted),
-        *(_duplicates, _blank_users, _hidden_holds),
+        *(_empty, _no_match, _baseline_missing, _short_window, _appended_before),
+        *(_revoked, _granted, _duplicates, _blank_users, _hidden_holds),
     )
-    stops = [] if draft.request.user else [g for each in checks for g in each(connection, draft)]
-    return stops if draft.request.publication else stops + _payload(connection, draft, limit_mb)
+    if note := unguarded_note(draft):
+        advice = " --read-baseline downloads them first." if _may_download(draft) else ""
+        draft.warnings.append(note + advice)
+    draft.warnings += _empty_columns(connection, draft)
+    return [] if draft.request.user else [g for each in checks for g in each(connection, draft)]
 
 
-def refusal_message(preview: Preview, stops: list[Guard]) -> str:
-    message = " ".join(guard.message for guard in stops) + " Nothing was sent."
-    if all(guard.can_force for guard in stops):
-        message += " If this is meant, add --force."
-    if preview.can_send_revocations:
-        message += (
-            f" Revocations of {counted(preview.removed or 0, 'row')} are waiting: "
-            "--revocations-only applies them without any grant."
-        )
-    return message
+def unguarded_note(draft: Draft) -> str | None:
+    if draft.has_baseline or draft.request.user or not draft.located.id:
+        return None
+    return (
+        f"With no baseline of {draft.layout.label}, this {draft.request.kind} is unguarded and "
+        "cannot be undone: the rows that it revokes and grants are not counted, and the old rows "
+        "are not kept."
+    )
 
 
-def keep_only_revocations(connection: Connection, draft: Draft, limit_mb: int) -> None:
+def _may_download(draft: Draft) -> bool:
+    """Whether only its size keeps the data source from being downloaded."""
+    limit = int(draft.request.target.read_back_mb * readback.MEGABYTE)
+    return draft.request.kind == "push" and draft.baseline.unread == readback.too_large(limit)
+
+
+def keep_only_revocations(connection: Connection, draft: Draft) -> None:
     if draft.request.mode == "delete":
         return
     if not allow_revocations(draft, []):
@@ -49,20 +56,6 @@ def keep_only_revocations(connection: Connection, draft: Draft, limit_mb: int) -
             "Use `tabops revoke USER`, or push the whole table."
         )
     batch.keep_revocations(connection, draft)
-    if too_large := _payload(connection, draft, limit_mb):
-        raise RefusedError(too_large[0].message)
-
-
-def _payload(connection: Connection, draft: Draft, limit_mb: int) -> list[Guard]:
-    size = actions.write_payload(connection, draft.actions, draft.space.folder)
-    if size <= limit_mb * 2**20:
-        return []
-    message = (
-        f"The payload is {format_bytes(size)}, and the server takes {limit_mb} MB at most. Split, "
-        "it would show users half a table. Push only what changed (--mode upsert), publish the "
-        "data source again, or raise the server's limit and payload_limit_mb."
-    )
-    return [Guard(name="payload", message=message, can_force=False, remedy=["mode"])]
 
 
 def allow_revocations(draft: Draft, guards: list[Guard]) -> bool:
@@ -83,6 +76,25 @@ def repeated_rows(connection: Connection, draft: Draft) -> list[str]:
         "A join counts such a row's facts more than once."
     )
     return [warning] if repeats else []
+
+
+def _empty_columns(connection: Connection, draft: Draft) -> list[str]:
+    """Warns of columns that the source leaves wholly empty, unless they are known to be so now."""
+    if not draft.rows or draft.mismatch or draft.request.mode == "delete":
+        return []
+    empty = _without_values(connection, SOURCE, draft.layout.columns)
+    if empty and draft.has_baseline:
+        empty = [c for c in empty if c not in _without_values(connection, draft.before, empty)]
+    names = ", ".join(column.name for column in empty)
+    return [f"Every row of the source is empty in {names}."] if empty else []
+
+
+def _without_values(
+    connection: Connection, table: TableName, columns: list[HyperColumn]
+) -> list[HyperColumn]:
+    counts = ", ".join(f"count({rows.names_of([column])})" for column in columns)
+    (filled,) = rows.select(connection, f"SELECT {counts} FROM {table}")
+    return [column for column, count in zip(columns, filled, strict=True) if not count]
 
 
 def _empty(connection: Connection, draft: Draft) -> Iterator[Guard]:
@@ -111,9 +123,23 @@ def near_matches_note(names: list[str]) -> str:
     return " Near matches: " + ", ".join(f'"{name}"' for name in names) + "." if names else ""
 
 
-def _baseline_turned_off(connection: Connection, draft: Draft) -> Iterator[Guard]:
+def _baseline_missing(connection: Connection, draft: Draft) -> Iterator[Guard]:
+    request = draft.request
+    if draft.has_baseline:
+        return
+    if request.target.require_baseline and not request.publication:
+        message = "The target has require_baseline, and this push has no baseline."
+        remedy = ["read_baseline"] if _may_download(draft) else []
+        if remedy:
+            message += " Add --read-baseline to download the data source once."
+        yield Guard(name="baseline", message=message, can_force=False, remedy=remedy)
+    else:
+        yield from _baseline_turned_off(draft)
+
+
+def _baseline_turned_off(draft: Draft) -> Iterator[Guard]:
     saved, target = draft.request.saved, draft.request.target
-    if not saved or draft.has_baseline:
+    if not saved:
         return
     if target.read_back_mb < saved.read_back_mb:
         option = "--read-back-mb"
@@ -126,6 +152,49 @@ def _baseline_turned_off(connection: Connection, draft: Draft) -> Iterator[Guard
         "be counted. Leave that out, or set it on the target."
     )
     yield Guard(name="baseline", message=message, can_force=True)
+
+
+def _short_window(connection: Connection, draft: Draft) -> Iterator[Guard]:
+    request, today = draft.request, datetime.now(UTC).date()
+    saved, target = request.saved, request.target
+    if not (saved and saved.window and target.window) or request.mode == "delete":
+        return
+    if window_start(target.window, today) > window_start(saved.window, today):
+        message = (
+            f"The window {target.window} is shorter than the target's {saved.window}, so rows that "
+            "the target keeps would be deleted. Leave out --window, or change it on the target."
+        )
+    elif (target.date_column or "").casefold() != (saved.date_column or "").casefold():
+        message = (
+            f"The target's window goes by {saved.date_column}, so one by {target.date_column} may "
+            "delete rows that it keeps. Leave out --date-column, or change it on the target."
+        )
+    else:
+        return
+    yield Guard(name="window", message=message, can_force=True)
+
+
+def _appended_before(connection: Connection, draft: Draft) -> Iterator[Guard]:
+    """Finds the same file again, and with a baseline also the same rows in another file."""
+    same_file = [each for each in draft.appends if each.source_hash == draft.source_hash]
+    same_size = [each for each in draft.appends if each.rows == draft.rows]
+    if not (draft.rows and (same_file or same_size)):
+        return
+    if draft.has_baseline:
+        source, table = (rows.text_rows(t, draft.layout.columns) for t in (SOURCE, draft.before))
+        query = f"SELECT count(*) FROM ({source} INTERSECT ALL {table}) AS both_have"
+        present = rows.number(connection, query)
+        is_repeat = present > 0 if same_file else present >= draft.rows
+    else:
+        is_repeat = bool(same_file)
+    if is_repeat:
+        earlier = (same_file or same_size)[0]
+        how = "appended" if earlier.applied == "yes" else "may have appended"
+        message = (
+            f"Push {earlier.id} {how} the rows of {draft.request.source_label} already, so they "
+            "would be in the table twice."
+        )
+        yield Guard(name="appended", message=message, can_force=True)
 
 
 def _share(number: int | None, draft: Draft, limit: float) -> str | None:
@@ -144,6 +213,8 @@ def _revoked(connection: Connection, draft: Draft) -> Iterator[Guard]:
 
 def _granted(connection: Connection, draft: Draft) -> Iterator[Guard]:
     limit = draft.request.target.guards.max_granted_percent
+    if (draft.added or 0) <= draft.undone_removals:
+        return
     if share := _share(draft.added, draft, limit):
         message = f"{share} would be granted; max_granted_percent is {limit:g}."
         yield Guard(name="granted", message=message, can_force=True)

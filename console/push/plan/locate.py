@@ -6,7 +6,7 @@ from console.config.target import Target
 from console.errors import InputError
 from console.names import LUID, asset_spellings, fold, fold_path, is_named, resolve
 from console.push.context import PushContext
-from console.push.table.layout import split_table
+from console.push.request import same_table
 from console.store import assets
 from console.tableau.address import parse_address
 from console.tableau.gateway import Gateway
@@ -58,15 +58,11 @@ async def find(context: PushContext, target: Target, *, ask_server: bool = False
 
 def targets_of(context: PushContext, located: LocatedSource, like: Target) -> dict[str, Target]:
     """The saved targets that may mean the same table as `like`, each cut down to that table."""
-
-    def agree(one: str | None, other: str | None) -> bool:
-        return one is None or other is None or one.casefold() == other.casefold()
-
     return {
         name: table
         for name, target in targets_on(context, located).items()
         for table in reversed(target.each_table())
-        if all(map(agree, split_table(table), split_table(like)))
+        if same_table(table, like)
     }
 
 

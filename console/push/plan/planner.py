@@ -1,7 +1,7 @@
 """Reads the server's table and the source side by side, into the draft of a push."""
 
 import asyncio
-import dataclasses
+from collections.abc import Sequence
 from contextlib import aclosing, suppress
 
 from msgspec.structs import replace
@@ -10,17 +10,19 @@ from tableauhyperapi import Connection
 from console.client.holds import Hold
 from console.errors import InputError, TabopsError
 from console.push.context import PushContext
-from console.push.plan.baseline import BaselineReader, TableBaseline
+from console.push.plan import rollback
+from console.push.plan.baseline import BaselineReader
 from console.push.plan.draft import Draft
 from console.push.plan.load import Loader, key_columns
 from console.push.plan.locate import LocatedSource, find, targets_of
+from console.push.plan.table_baseline import TableBaseline
 from console.push.request import CheckedRequest
 from console.push.sources import HyperColumn, Loaded, SchemaMismatchError, StillWrittenError
-from console.push.table import changes, readback, rows, versions
+from console.push.table import changes, readback
 from console.push.table.conditions import column_named
 from console.push.table.layout import Layout
 from console.push.table.workspace import Workspace
-from console.store import holds, pushed_tables
+from console.store import holds, pushed_tables, pushes
 from console.writes.progress import WriteProgress
 
 
@@ -34,14 +36,73 @@ class HiddenUserError(InputError):
 
 async def read(
     context: PushContext,
+    requests: Sequence[CheckedRequest],
+    located: LocatedSource,
+    spaces: Sequence[Workspace],
+    progress: WriteProgress,
+) -> list[Draft]:
+    """A draft for each request, in a space of its own. The server is asked once for all."""
+    readers = [
+        BaselineReader(context, s, r, located) for s, r in zip(spaces, requests, strict=True)
+    ]
+    loaders = [Loader(s, r, progress) for s, r in zip(spaces, requests, strict=True)]
+    await _fetch(context, requests[0], located, readers[0], loaders[0])
+    for reader in readers[1:]:
+        reader.share(readers[0])
+    drafts = [
+        await _draft(context, *each)
+        for each in zip(requests, spaces, readers, loaders, strict=True)
+    ]
+    _require_one_batch(drafts)
+    for draft in drafts:
+        draft.batch = drafts
+    if drafts[0].baseline.unread:
+        context.small_sources.discard((located.server, located.id))
+    elif not requests[0].publication:
+        context.small_sources.add((located.server, located.id))
+    return drafts
+
+
+async def _fetch(
+    context: PushContext,
     request: CheckedRequest,
     located: LocatedSource,
-    space: Workspace,
-    progress: WriteProgress,
-) -> Draft:
-    reader = BaselineReader(context, space, request, located)
-    loader = Loader(space, request, progress)
+    reader: BaselineReader,
+    loader: Loader,
+) -> None:
+    """Ask the server, and meanwhile load the source on a guess at the columns."""
     guess = await reader.recall()
+    if not located.id:
+        return
+    was_small = (located.server, located.id) in context.small_sources
+    fetching = asyncio.create_task(reader.fetch(was_small=was_small))
+    try:
+        if guess and request.reads_source and not request.publication:
+            with suppress(TabopsError):
+                await loader.load(guess)
+        await fetching
+    finally:
+        fetching.cancel()
+
+
+def _require_one_batch(drafts: list[Draft]) -> None:
+    name, labels = drafts[0].request.name, [draft.layout.label for draft in drafts]
+    if repeated := [label for label in labels if labels.count(label) > 1]:
+        raise InputError(f"The target {name} names {repeated[0]} twice. Remove one.")
+    if len({draft.baseline.route.id for draft in drafts}) > 1:
+        raise InputError(
+            f"The tables of {name} are in different connections, which no one update can change. "
+            "Give each connection a target of its own."
+        )
+
+
+async def _draft(
+    context: PushContext,
+    request: CheckedRequest,
+    space: Workspace,
+    reader: BaselineReader,
+    loader: Loader,
+) -> Draft:
     if request.publication:
         loaded, columns = await loader.load_as_found()
         baseline = await reader.read_for_publication(request.publication.document, columns)
@@ -49,21 +110,11 @@ async def read(
         draft.key, draft.warnings = key_columns(request, columns), [*request.publication.warnings]
         _note_load(draft, loaded)
         return draft
-    subject = located.server, located.id
-    fetching = asyncio.create_task(reader.fetch(was_small=subject in context.small_sources))
-    try:
-        if guess and request.reads_source:
-            with suppress(TabopsError):
-                await loader.load(guess)
-        await fetching
-    finally:
-        fetching.cancel()
     baseline = await reader.conclude()
-    if baseline.unread:
-        context.small_sources.discard(subject)
-    else:
-        context.small_sources.add(subject)
     draft = Draft(request, space, baseline, await holds_on(context, request, baseline))
+    if request.mode == "append":
+        async with context.store.read() as db:
+            draft.appends = await pushes.appends_in(db, baseline.table.id)
     try:
         await _load(context, draft, loader)
     except SchemaMismatchError as error:
@@ -74,6 +125,8 @@ async def read(
         elif request.mode == "delete" and not request.target.key:
             draft.mismatch += " To delete by some of the columns, name them with --key."
             draft.remedy = ["key"]
+        elif error.extra:
+            draft.remedy = ["map"]
     if request.kind != "revoke" and draft.layout.columns:
         draft.key = key_columns(request, draft.layout.columns)
     return draft
@@ -86,7 +139,7 @@ async def read_layout(context: PushContext, request: CheckedRequest) -> Layout:
         reader = BaselineReader(context, space, request, located)
         await reader.recall()
         await reader.fetch(was_small=False)
-        return (await reader.conclude()).layout
+        return await reader.layout()
 
 
 async def holds_on(
@@ -102,7 +155,7 @@ async def holds_on(
 async def _load(context: PushContext, draft: Draft, loader: Loader) -> None:
     request, layout = draft.request, draft.layout
     if request.kind == "rollback":
-        await _load_version(context, draft)
+        await rollback.load_version(context, draft)
     elif request.user:
         await draft.space.run(_require_users, draft, request.user)
     elif layout.columns and request.reads_source:
@@ -124,22 +177,6 @@ async def _load(context: PushContext, draft: Draft, loader: Loader) -> None:
         if not named:
             raise InputError("The table's columns cannot be read. Set the target's columns.")
         draft.baseline.layout = replace(layout, columns=named)
-
-
-async def _load_version(context: PushContext, draft: Draft) -> None:
-    async with context.store.read() as db:
-        kept = await pushed_tables.versions(db, draft.baseline.table.id)
-    version = versions.choose_version(
-        kept, draft.request.version, is_in_doubt=draft.baseline.is_in_doubt
-    )
-    columns = draft.layout.columns
-    if not rows.same_columns(versions.columns_of(version), columns):
-        draft.mismatch = f"Version {version.id} has other columns than the table has now."
-        return
-    draft.request = dataclasses.replace(draft.request, version=version.id)
-    draft.rows_read = await versions.restore(
-        context.store, draft.space, version, rows.SOURCE, columns
-    )
 
 
 async def read_visible_users(context: PushContext, draft: Draft) -> bool:

@@ -1,9 +1,11 @@
 """A push's line in the audit trail, and the result that is made from it."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from console.client.audit import PushRecord
-from console.client.pushes import PushResult, SendOptions
+from console.client.pushes import PushResult, SendOptions, totals
 from console.push.plan.draft import Draft
 from console.push.request import CheckedRequest
 
@@ -47,12 +49,11 @@ def new_record(request: CheckedRequest, options: SendOptions, draft: Draft | Non
     )
 
 
-def result_of(record: PushRecord) -> PushResult:
+def result_of(record: PushRecord, parts: Sequence[PushRecord] = ()) -> PushResult:
+    """The counts are of all tables together."""
     return PushResult(
         state="failed" if record.state == "sending" else record.state,
-        rows=record.rows,
-        added=record.added,
-        removed=record.removed,
+        **totals([record, *parts]),
         message=record.message or "",
         exit_code=1 if record.exit_code is None else record.exit_code,
         applied=record.applied,

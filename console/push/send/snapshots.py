@@ -3,6 +3,7 @@
 import asyncio
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -14,7 +15,7 @@ from console.push.plan.draft import Draft
 from console.push.send.state import AFTER_FILE, CHANGES_FILE, OpenPush, PushState
 from console.push.table import rows, versions
 from console.push.table.actions import PAYLOAD
-from console.store import pushed_tables, pushes
+from console.store import pushed_tables, pushes, writes
 from console.store.database import Connection as StoreConnection
 from console.store.pushed_tables import NewVersion, PushedTable
 from console.writes.outcome import Outcome
@@ -22,46 +23,92 @@ from console.writes.outcome import Outcome
 _ALL_CHANGES = f"SELECT * FROM {rows.CHANGES}"
 
 
-async def with_unsent_rows(context: PushContext, outcome: Outcome, draft: Draft) -> Outcome:
-    """Adds what a refused push would have changed, or the table that an unchanged one found."""
-    changes = found = None
-    if outcome.state == "unchanged":
-        found = await _found_version(context, draft)
-    elif draft.added or draft.removed:
-        _, changes = await draft.space.run(rows.packed, _ALL_CHANGES, draft.space.folder)
+class _KeptRows(NamedTuple):
+    draft: Draft
+    changes: bytes | None
+    found: NewVersion | None
+
+
+async def with_unsent_rows(
+    context: PushContext, outcome: Outcome, drafts: list[Draft], parts: list[PushRecord]
+) -> Outcome:
+    """Adds what a refused push would have changed, or the tables that an unchanged one found.
+
+    `parts` are the records of the tables after the first.
+    """
+    kept: list[_KeptRows] = []
+    for draft in drafts:
+        changes = found = None
+        if outcome.state == "unchanged":
+            found = await _found_version(context, draft)
+        elif draft.added or draft.removed:
+            _, changes = await draft.space.run(rows.packed, _ALL_CHANGES, draft.space.folder)
+        kept.append(_KeptRows(draft, changes, found))
 
     async def store(db: StoreConnection, record: PushRecord) -> PushRecord:
-        await _store_rows(db, record.id, draft.baseline.table, draft, changes, found)
-        return record
+        numbers = [record.id, *await store_parts(db, record, parts)]
+        for number, each in zip(numbers, kept, strict=True):
+            await _store_rows(db, number, each.draft.baseline.table, each)
+        return await outcome.also_store(db, record) if outcome.also_store else record
 
     return replace(outcome, also_store=store)
 
 
-async def save_snapshots(context: PushContext, write: OpenPush, draft: Draft) -> None:
-    """Before anything is sent, keep the table as it was found and the one that is expected."""
-    await draft.space.run(_save_expected, draft)
-    changes, found, state = None, await _found_version(context, draft), write.state
-    if draft.has_baseline:
-        changes = await asyncio.to_thread((draft.space.folder / CHANGES_FILE).read_bytes)
+async def store_parts(db: StoreConnection, first: PushRecord, parts: list[PushRecord]) -> list[int]:
+    """Put the further tables of a batch on record. From then on they share its outcome."""
+    numbers = [(await writes.save(db, replace(part, part_of=first.id))).id for part in parts]
+    if parts:
+        await writes.save(db, first)
+    return numbers
+
+
+async def require_parts(context: PushContext, first: PushRecord, parts: list[PushRecord]) -> None:
+    """The further tables go on record also where the push ended before it had any rows."""
+    async with context.store.write() as db:
+        if not await writes.has_parts(db, first.id):
+            await store_parts(db, first, parts)
+
+
+async def save_snapshots(
+    context: PushContext, write: OpenPush, drafts: list[Draft], parts: list[PushRecord]
+) -> None:
+    """Before anything is sent, keep each table as it was found and as it is expected."""
+    kept: list[_KeptRows] = []
+    for draft in drafts:
+        await draft.space.run(_save_expected, draft)
+        changes, found = None, await _found_version(context, draft)
+        if draft.has_baseline:
+            changes = await asyncio.to_thread((draft.space.folder / CHANGES_FILE).read_bytes)
+        kept.append(_KeptRows(draft, changes, found))
     # This need not be durable, as the durable commit before the request flushes it too.
     async with context.store.write() as db:
-        state.table = await _store_rows(db, write.record.id, state.table, draft, changes, found)
+        numbers = [write.record.id, *await store_parts(db, write.record, parts)]
+        for state, number, each in zip(write.state.each_table, numbers, kept, strict=True):
+            state.push, state.table = number, await _store_rows(db, number, state.table, each)
 
 
 async def with_version(context: PushContext, outcome: Outcome, write: OpenPush, at: str) -> Outcome:
-    """Adds the table's new version, dated `at`, if the push changed the table."""
-    state, version = write.state, None
-    if outcome.applied == "yes" and state.rows_after is not None:
-        folder = context.home.pushes / state.folder
-        version = await asyncio.to_thread(_pushed_version, folder, write.record, state, at)
+    """Adds each table's new version, dated `at`, if the push changed the tables."""
+    made: list[tuple[PushState, int, NewVersion | None]] = []
+    for state in write.state.each_table:
+        push, version = state.push or write.record.id, None
+        if outcome.applied == "yes" and state.rows_after is not None:
+            folder = context.home.pushes / state.folder
+            version = await asyncio.to_thread(_pushed_version, folder, push, state, at)
+        made.append((state, push, version))
 
     async def store(db: StoreConnection, record: PushRecord) -> PushRecord:
-        state.table = await _save_table(db, record.id, state.table)
-        if not version:
-            return record
-        number = await pushed_tables.add_version(db, state.table.id, version)
-        await pushed_tables.retire_versions(db, state.table, state.keep_versions)
-        return replace(record, version=number)
+        for state, push, version in made:
+            state.table = await _save_table(db, push, state.table)
+            if not version:
+                continue
+            number = await pushed_tables.add_version(db, state.table.id, version)
+            await pushed_tables.retire_versions(db, state.table, state.keep_versions)
+            if push == record.id:
+                record = replace(record, version=number)
+            elif part := await pushes.get(db, push):
+                await writes.save(db, replace(part, version=number))
+        return record
 
     return replace(outcome, also_store=store)
 
@@ -75,13 +122,9 @@ async def _save_table(db: StoreConnection, push: int, table: PushedTable) -> Pus
 
 
 async def _store_rows(
-    db: StoreConnection,
-    push: int,
-    table: PushedTable,
-    draft: Draft,
-    changes: bytes | None,
-    found: NewVersion | None,
+    db: StoreConnection, push: int, table: PushedTable, each: _KeptRows
 ) -> PushedTable:
+    draft, changes, found = each
     table = await _save_table(db, push, table)
     if changes:
         kept = pushes.Changes(draft.header.columns, draft.layout.user_column, changes)
@@ -93,7 +136,7 @@ async def _store_rows(
 
 async def _found_version(context: PushContext, draft: Draft) -> NewVersion | None:
     baseline = draft.baseline
-    if baseline.summary.kind != "server":
+    if not baseline.is_fresh:
         return None
     if baseline.version and context.verified_digests.get(baseline.table.id) == (
         baseline.digest,
@@ -121,14 +164,12 @@ def _save_expected(connection: Connection, draft: Draft) -> None:
                 os.close(descriptor)
 
 
-def _pushed_version(
-    folder: Path, record: PushRecord, state: PushState, at: str
-) -> NewVersion | None:
+def _pushed_version(folder: Path, push: int, state: PushState, at: str) -> NewVersion | None:
     try:
         return NewVersion(
             at=at,
             origin="pushed",
-            push=record.id,
+            push=push,
             row_count=state.rows_after or 0,
             columns=msgspec.json.encode(state.layout.columns).decode(),
             changes=(folder / CHANGES_FILE).read_bytes() if state.continues else None,

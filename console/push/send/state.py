@@ -48,6 +48,15 @@ class PushState(Struct, kw_only=True):
     job_timeout: float
     keep_versions: int
     require_verified: bool
+    sees_through: bool = False
+    # The further tables of the batch. The first state has everyone's `actions` and the payload.
+    others: list["PushState"] = []
+    # The number of a further table's own record.
+    push: int = 0
+
+    @property
+    def each_table(self) -> list["PushState"]:
+        return [self, *self.others]
 
     @property
     def subject(self) -> Subject:
@@ -57,7 +66,16 @@ class PushState(Struct, kw_only=True):
 OpenPush = OpenWrite[PushRecord, PushState]
 
 
-def first_state(draft: Draft, options: SendOptions) -> PushState:
+def first_state(drafts: list[Draft], options: SendOptions) -> PushState:
+    first, *others = (table_state(draft, options) for draft in drafts)
+    for other in others:
+        first.actions += other.actions
+        first.has_payload |= other.has_payload
+        first.others.append(replace(other, actions=[], folder=f"{first.folder}/{other.folder}"))
+    return first
+
+
+def table_state(draft: Draft, options: SendOptions) -> PushState:
     baseline, layout, target = draft.baseline, draft.layout, draft.request.target
     is_in_order = baseline.version is not None and rows.same_order(
         versions.columns_of(baseline.version), layout.columns
@@ -67,16 +85,19 @@ def first_state(draft: Draft, options: SendOptions) -> PushState:
         layout=layout,
         route=baseline.route,
         account=baseline.account,
-        actions=actions.for_tableau(draft.actions, layout.schema, layout.name),
+        actions=actions.for_tableau(
+            draft.actions, layout.schema, layout.name, draft.payload_suffix
+        ),
         folder=draft.space.folder.name,
         has_payload=any(action.source for action in draft.actions),
         has_baseline=draft.has_baseline,
         rows_after=draft.rows_after,
-        continues=baseline.summary.kind == "server" or (draft.has_baseline and is_in_order),
+        continues=baseline.is_fresh or (draft.has_baseline and is_in_order),
         holds=[hold.id for hold in draft.holds],
         unread=baseline.unread,
         read_back_bytes=int(target.read_back_mb * readback.MEGABYTE),
         job_timeout=parse_duration(target.job_timeout),
         keep_versions=target.keep_versions,
         require_verified=options.require_verified or target.require_verified,
+        sees_through=baseline.sees_through,
     )

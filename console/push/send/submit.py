@@ -13,10 +13,9 @@ from console.push.context import PushContext
 from console.push.send import verify
 from console.push.send.snapshots import with_version
 from console.push.send.state import AFTER_FILE, OpenPush
-from console.push.send.verify import TableCheck, Tables
+from console.push.send.verify import SentTable, TableCheck, Tables
 from console.push.table import rows, versions
 from console.push.table.actions import PAYLOAD
-from console.push.table.workspace import Workspace
 from console.store import holds, pushed_tables
 from console.tableau.errors import (
     DuplicateRequestError,
@@ -57,14 +56,13 @@ class UpdateSubmitter:
     def __init__(
         self,
         context: PushContext,
-        space: Workspace,
+        sent: list[SentTable],
         write: OpenPush,
         progress: WriteProgress,
-        tables: Tables | None = None,
     ) -> None:
-        self._context, self._space, self._progress = context, space, progress
+        self._context, self._sent, self._progress = context, sent, progress
+        self._payload = sent[0].space.folder / PAYLOAD
         self._write, self._state, self._table = write, write.state, write.state.table
-        self._tables = tables or Tables(rows.AFTER)
         # The server may have accepted an earlier sending of this request id.
         self.is_in_doubt = write.state.stage != "uploading"
         # The digest of the download that verified the push.
@@ -87,48 +85,51 @@ class UpdateSubmitter:
         if not (environment or is_broken) or self._gateway.server != self._table.server:
             message = "Its environment was removed or moved before the outcome was known."
             return Outcome("failed", "unknown", f"{message} Look at the data source.")
-        await self._restore_tables()
+        self._sent = [await self._restored(each) for each in self._sent]
         applied_at = self._state.submitted_at if self._write.record.job_id else None
         if not self._write.record.job_id and await self._may_resend():
             await self.submit(await self.upload())
         return await self.follow(applied_at)
 
-    async def _restore_tables(self) -> None:
-        state, columns = self._state, self._state.layout.columns
-        after = self._space.folder / AFTER_FILE
+    async def _restored(self, sent: SentTable) -> SentTable:
+        space, state, columns = sent.space, sent.state, sent.state.layout.columns
+        after = space.folder / AFTER_FILE
         if not after.exists():
             state.rows_after, state.unread = None, state.unread or "its files are lost"
-            return
-        await self._space.run(rows.restore, rows.AFTER, columns, after)
+            return sent
+        await space.run(rows.restore, rows.AFTER, columns, after)
         async with self._context.store.read() as db:
-            latest = await pushed_tables.latest_version(db, self._table.id)
-        if state.has_baseline and latest:
-            await versions.restore(self._context.store, self._space, latest, rows.BEFORE, columns)
-            self._tables = Tables(rows.AFTER, rows.BEFORE)
+            latest = await pushed_tables.latest_version(db, state.table.id)
+        if not (state.has_baseline and latest):
+            return sent
+        await versions.restore(self._context.store, space, latest, rows.BEFORE, columns)
+        return SentTable(space, state, Tables(rows.AFTER, rows.BEFORE))
 
     async def _may_resend(self) -> bool:
         state = self._state
         return (
             self._write.record.kind != "publish"
             and seconds_since(state.submitted_at or "") < RESEND_SECONDS
-            and (self._space.folder / PAYLOAD).exists() == state.has_payload
+            and self._payload.exists() == state.has_payload
             and not self._gateway.environment.read_only
             and not await self._has_new_holds()
         )
 
     async def _has_new_holds(self) -> bool:
-        if self._write.record.mode == "delete":
+        record = self._write.record
+        if record.mode == "delete" and not self._state.others:
             return False
         async with self._context.store.read() as db:
-            covering = await holds.covering(
-                db, self._state.table.id, [self._write.record.target or ""]
-            )
-        return any(hold.id not in self._state.holds for hold in covering)
+            for state in self._state.each_table:
+                covering = await holds.covering(db, state.table.id, [record.target or ""])
+                if any(hold.id not in state.holds for hold in covering):
+                    return True
+        return False
 
     async def upload(self) -> str | None:
         if not self._state.has_payload:
             return None
-        path = self._space.folder / PAYLOAD
+        path = self._payload
         self._progress("uploading", 0, path.stat().st_size)
         return await self._gateway.upload(
             self._table.site, path, progress=partial(self._progress, "uploading")
@@ -201,7 +202,7 @@ class UpdateSubmitter:
         if (
             job
             and job.state == "failed"
-            and self._write.record.baseline == "none"
+            and self._write.record.baseline != "server"
             and self._write.record.rows
         ):
             outcome = replace(outcome, message=f"{outcome.message} {_TYPES_NOTE}")
@@ -240,7 +241,7 @@ class UpdateSubmitter:
         wait = min(_PATIENCE_SECONDS, self._state.job_timeout) if patiently else 0
         deadline, pauses = monotonic() + wait, _pauses(20)
         while True:
-            check = await verify.check_table(self._gateway, self._space, self._state, self._tables)
+            check = await verify.check_tables(self._gateway, self._sent)
             if not check.may_change or monotonic() >= deadline:
                 break
             await asyncio.sleep(min(next(pauses), deadline - monotonic()))

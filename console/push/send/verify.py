@@ -1,6 +1,7 @@
 """Looks at the server's table and judges a push by it. Doubt never counts as success."""
 
-from typing import Literal
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,9 +12,9 @@ from console.errors import RefusedError, TabopsError
 from console.push.context import PushContext
 from console.push.plan.draft import Draft
 from console.push.plan.planner import holds_on
-from console.push.send.state import PushState, first_state
+from console.push.send.state import PushState, table_state
 from console.push.sources import table_columns
-from console.push.table import readback, rows
+from console.push.table import readback, rows, visible
 from console.push.table.readback import Package, UnreadableError
 from console.push.table.rows import SEEN
 from console.push.table.workspace import HyperError, Workspace
@@ -24,8 +25,7 @@ from console.tableau.records import Job
 from console.text import counted
 from console.writes.outcome import Outcome, StaleError, stopped_by
 
-# VizQL Data Service answers in one piece of JSON, which has to fit in memory.
-_MOST_QUERIED_ROWS = 1_000_000
+_WORST_FIRST = ("other", "old", "unseen", "new")
 
 
 class TableCheck(Struct, frozen=True):
@@ -49,7 +49,29 @@ class Tables(Struct, frozen=True):
     before: TableName | None = None
 
 
-async def require_current(context: PushContext, draft: Draft) -> None:
+class SentTable(NamedTuple):
+    space: Workspace
+    state: PushState
+    tables: Tables
+
+
+async def require_current(context: PushContext, drafts: list[Draft]) -> None:
+    for draft in drafts:
+        await _require_no_news(context, draft)
+    # A data source that is too large to verify by download is not downloaded again for this.
+    read = [
+        SentTable(draft.space, table_state(draft, SendOptions()), Tables(draft.before))
+        for draft in drafts
+        if draft.baseline.summary.kind == "server" and not draft.baseline.unread
+    ]
+    gateway = context.gateway(drafts[0].located.environment)
+    if read and (await check_tables(gateway, read)).table != "new":
+        raise StaleError(
+            "The server's table is no longer the preview's baseline. Make the preview again."
+        )
+
+
+async def _require_no_news(context: PushContext, draft: Draft) -> None:
     baseline, again = draft.baseline, "Make the preview again."
     gateway = context.gateway(baseline.located.environment)
     if gateway.server != baseline.located.server:
@@ -60,16 +82,13 @@ async def require_current(context: PushContext, draft: Draft) -> None:
         baseline.version = await pushed_tables.latest_version(db, table.id) if table else None
     if last and last.id != baseline.last_change:
         raise StaleError(f"Push {last.id} changed the table after the preview. {again}")
+    if baseline.summary.kind == "copy" and not (baseline.version or baseline.is_fresh):
+        raise StaleError(f"A publish replaced the table after the preview. {again}")
     honoured = {hold.id for hold in draft.holds}
     if draft.request.mode != "delete" and any(
         hold.id not in honoured for hold in await holds_on(context, draft.request, baseline)
     ):
         raise StaleError(f"A user was put on hold after the preview. {again}")
-    if baseline.summary.kind == "server":
-        state = first_state(draft, SendOptions())
-        check = await check_table(gateway, draft.space, state, Tables(baseline.before))
-        if check.table != "new":
-            raise StaleError(f"The server's table is no longer the preview's baseline. {again}")
 
 
 def judge(job: Job | None, check: TableCheck, *, require_verified: bool) -> Outcome:
@@ -121,19 +140,52 @@ def not_sent(error: TabopsError) -> Outcome:
     return replace(stopped_by(error), message=f"{error} The table was not changed.")
 
 
+async def check_tables(gateway: Gateway, sent: Sequence[SentTable]) -> TableCheck:
+    """One verdict on all tables of a batch, by one download."""
+    downloads: list[Package] = []
+    checks = [await check_table(gateway, *each, downloads) for each in sent]
+    if len(checks) == 1 or all(check.table == "new" for check in checks):
+        return checks[0]
+    worst = min(checks, key=lambda check: _WORST_FIRST.index(check.table))
+    label = sent[checks.index(worst)].state.layout.label
+    if worst.table == "old":
+        for check, (space, state, tables) in zip(checks, sent, strict=True):
+            # A table that the batch does not change is both as it was and as it should be.
+            if check.table == "new" and await space.run(_differs, state, tables):
+                detail = f"{state.layout.label} is new, but {label} is as it was before"
+                return TableCheck("other", detail, may_change=True)
+    return replace(worst, detail=f"{worst.detail} ({label})")
+
+
+def _differs(connection: Connection, state: PushState, tables: Tables) -> bool:
+    return not tables.before or any(
+        rows.compare(connection, tables.before, tables.expected, state.layout.columns)
+    )
+
+
 async def check_table(
-    gateway: Gateway, space: Workspace, state: PushState, tables: Tables
+    gateway: Gateway,
+    space: Workspace,
+    state: PushState,
+    tables: Tables,
+    downloads: list[Package] | None = None,
 ) -> TableCheck:
+    """`downloads` holds the data source, once any check that shares the list has fetched it."""
+    downloads = [] if downloads is None else downloads
     if state.rows_after is None:
         return TableCheck("unseen", f"{state.unread}, and no copy of the whole table is kept")
     table, unread = state.table, state.unread
     try:
         if not unread:
             try:
-                package = await readback.download(
-                    gateway, table.site, table.datasource_id, state.read_back_bytes, space.folder
-                )
-                return await space.run(_compare_download, package, state, tables)
+                if not downloads:
+                    place = table.site, table.datasource_id
+                    downloads.append(
+                        await readback.download(
+                            gateway, *place, state.read_back_bytes, space.folder
+                        )
+                    )
+                return await space.run(_compare_download, downloads[0], state, tables)
             except UnreadableError as error:
                 unread = str(error)
         check = await _query(gateway, space, state, tables)
@@ -177,9 +229,9 @@ async def _query(
 ) -> TableCheck:
     layout, table = state.layout, state.table
     if not (layout.captions and table.datasource_id):
-        return TableCheck("unseen", "VizQL Data Service cannot show this table by itself")
-    if (state.rows_after or 0) > _MOST_QUERIED_ROWS:
-        return TableCheck("unseen", "the table has too many rows for VizQL Data Service")
+        return TableCheck("unseen", visible.NOT_BY_ITSELF)
+    if (state.rows_after or 0) > visible.MOST_ROWS:
+        return TableCheck("unseen", visible.TOO_MANY_ROWS)
     seen = await gateway.query(table.site, table.datasource_id, layout.captions)
     await space.run(readback.load_seen, seen, layout.columns, space.folder)
     return await space.run(_compare_seen, state, tables)
@@ -193,33 +245,11 @@ def _compare_seen(connection: Connection, state: PushState, tables: Tables) -> T
             "cache may lag, so check again"
         )
         return TableCheck("unseen", detail, may_change=True)
-    if doubt := _why_rows_may_be_hidden(connection, state):
+    if doubt := visible.doubt(
+        connection, state.layout, state.account, sees_through=state.sees_through
+    ):
         return TableCheck("unseen", doubt)
     if missing:
         detail = f"VizQL Data Service does not show {counted(missing, 'row')} of the table"
         return TableCheck("unseen", detail, may_change=True)
     return TableCheck("new", "VizQL Data Service")
-
-
-def _why_rows_may_be_hidden(connection: Connection, state: PushState) -> str | None:
-    """Only a filter that shows each user their own rows can be seen to have hidden nothing.
-
-    Any other, such as one for groups or managers, may show other users' rows and still hide some.
-    """
-    layout = state.layout
-    if layout.is_secured is not False and not _shows_others(connection, state):
-        return "row-level security may filter what VizQL Data Service shows"
-    security_filters = 1 if layout.is_secured else 0
-    if layout.filters > security_filters:
-        return "a filter on the data source may hide rows from VizQL Data Service"
-    return None
-
-
-def _shows_others(connection: Connection, state: PushState) -> bool:
-    if not (column := state.layout.plain_user_column):
-        return False
-    name = rows.core(rows.as_text(column))
-    own = rows.core(rows.literal(state.account))
-    # A first publish does not know its account, so only two different names prove another user.
-    own = own if state.account else f"(SELECT min({name}) FROM {SEEN})"
-    return rows.count(connection, SEEN, f"{name} <> {own}") > 0

@@ -13,7 +13,15 @@ from console.errors import InputError, TabopsError
 from console.push.sources.columns import HyperColumn, create_table, parse_type
 from console.push.sources.convert import Converter
 from console.push.sources.delimited import DelimitedReader
-from console.push.sources.matching import find_column, header_key, headers_for, listed, mapped, match_columns, shown
+from console.push.sources.matching import (
+    find_column,
+    header_key,
+    headers_for,
+    listed,
+    mapped,
+    match_columns,
+    shown,
+)
 from console.push.sources.records import (
     FileSource,
     Loaded,

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 from tableauhyperapi import Connection, TableName, escape_name
 
 from console.push.sources import HyperColumn, table_columns
@@ -21,17 +22,41 @@ class UpdateAction(Struct, frozen=True):
     condition: Condition | None = None
 
 
-def for_tableau(actions: Sequence[UpdateAction], schema: str, table: str) -> list[dict[str, Any]]:
+def for_tableau(
+    actions: Sequence[UpdateAction], schema: str, table: str, suffix: str = ""
+) -> list[dict[str, Any]]:
+    """`suffix` keeps apart the payload's tables of each target table in one batch."""
     batch = []
     for action in actions:
         entry: dict[str, Any] = {"action": action.verb, "target-schema": schema}
         entry["target-table"] = table
         if action.source:
-            entry |= {"source-schema": "public", "source-table": action.source.name.unescaped}
+            name = action.source.name.unescaped + suffix
+            entry |= {"source-schema": "public", "source-table": name}
         if action.condition:
             entry["condition"] = action.condition.json
         batch.append(entry)
     return batch
+
+
+def with_plain_equality(connection: Connection, action: UpdateAction) -> UpdateAction:
+    """Pair columns by `eq` unless the source holds a NULL there, which only `is` would match.
+
+    Tableau's Help shows `is` only against NULL, so a server may not take it between columns.
+    """
+    if not (action.source and action.condition):
+        return action
+    source = action.source
+
+    def plain(term: dict[str, Any]) -> dict[str, Any]:
+        if "args" in term:
+            return term | {"args": list(map(plain, term["args"]))}
+        if term["op"] != "is" or "source-col" not in term or "target-col" not in term:
+            return term
+        has_null = rows.count(connection, source, f"{escape_name(term['source-col'])} IS NULL")
+        return term if has_null else term | {"op": "eq"}
+
+    return replace(action, condition=replace(action.condition, json=plain(action.condition.json)))
 
 
 def apply(
@@ -57,15 +82,14 @@ def apply(
     return 0
 
 
-def write_payload(connection: Connection, actions: Sequence[UpdateAction], folder: Path) -> int:
-    """Write the file that the batch needs, if it needs one, and return its size."""
-    path = folder / PAYLOAD
-    path.unlink(missing_ok=True)
-    if not (tables := {str(action.source): action.source for action in actions if action.source}):
-        return 0
-    for table in tables.values():
-        write_table(connection, table, path, table.name.unescaped)
-    return path.stat().st_size
+def add_to_payload(
+    connection: Connection, actions: Sequence[UpdateAction], path: Path, suffix: str
+) -> None:
+    """Write the tables that the actions read, if they read any."""
+    for table in {
+        str(action.source): action.source for action in actions if action.source
+    }.values():
+        write_table(connection, table, path, table.name.unescaped + suffix)
 
 
 def write_table(connection: Connection, table: TableName, path: Path, name: str) -> None:

@@ -23,6 +23,7 @@ from console.tableau.records import ServerAsset
 from console.units import format_bytes
 
 MEGABYTE = 1_000_000
+NO_LIMIT = 2**62
 # A zip that unpacks to more than this many times the limit is no small data source.
 _MOST_EXPANSION = 20
 _SMALLEST_UNPACK_LIMIT = 64_000_000
@@ -100,6 +101,11 @@ def _unpack(path: Path, limit: int) -> Package:
         raise
     except (TabopsError, zipfile.BadZipFile, zlib.error, EOFError):
         raise UnreadableError("the download is damaged") from None
+    except OSError as error:
+        raise TabopsError(
+            f"Cannot unpack the data source in {path.parent}: {error.strerror}. "
+            "Check its free space."
+        ) from None
     finally:
         path.unlink()
     return Package(xml, files, digest.hexdigest())

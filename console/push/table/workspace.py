@@ -84,6 +84,10 @@ class Workspace:
         self._is_closed = False
         folder.mkdir(parents=True, exist_ok=True)
 
+    def beside(self, position: int) -> "Workspace":
+        """The space of a further table of the same push. Close it before this one."""
+        return Workspace(self._hyper, self.folder / f"{self.folder.name}-{position}")
+
     async def run(
         self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
