@@ -6,7 +6,8 @@ from contextlib import contextmanager
 
 from tableauhyperapi import HyperProcess, Telemetry
 
-# Version 2 is the newest that every Tableau able to take Hyper updates can read.
+# Version 2 is the newest that every Tableau able to take Hyper updates can read. A file gets a
+# later one only for a type that needs it.
 DATABASE_VERSION = 2
 
 

@@ -50,6 +50,11 @@ async def last_change(db: Connection, table: int) -> PushRecord | None:
     return await _latest(db, "pushed_table = ? AND applied <> 'no'", table)
 
 
+async def changes_to(db: Connection, table: int) -> list[PushRecord]:
+    """The pushes that changed the table, or may have, newest first."""
+    return await _select(db, "pushed_table = ? AND applied <> 'no'", table)
+
+
 async def last_from(
     db: Connection, target: str, source: str, *, may_be_in: bool = False
 ) -> PushRecord | None:

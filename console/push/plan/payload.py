@@ -6,6 +6,7 @@ from tableauhyperapi import Connection
 
 from console.client.pushes import Guard
 from console.push.plan.draft import Draft
+from console.push.sources import create_database
 from console.push.table import actions
 from console.units import format_bytes
 
@@ -14,6 +15,10 @@ async def write(drafts: list[Draft], limit_mb: int) -> list[Guard]:
     """Returns the guard on its size, if the server would not take it."""
     path = drafts[0].space.folder / actions.PAYLOAD
     path.unlink(missing_ok=True)
+    if len(drafts) > 1 and any(action.source for draft in drafts for action in draft.actions):
+        # The file's format has to suit every table, not only the first that is written to it.
+        columns = [column for draft in drafts for column in draft.layout.columns]
+        await drafts[0].space.run(create_database, path, columns)
     for draft in drafts:
         await draft.space.run(_add, draft, path)
     size = path.stat().st_size if path.exists() else 0

@@ -2,6 +2,7 @@
 
 from console.push.sources.columns import (
     HyperColumn,
+    create_database,
     create_table,
     from_tableau_type,
     parse_type,
@@ -30,6 +31,7 @@ __all__ = [
     "Source",
     "StillWrittenError",
     "check",
+    "create_database",
     "create_table",
     "file_hash",
     "from_tableau_type",

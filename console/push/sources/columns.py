@@ -1,16 +1,21 @@
 """Columns and their Hyper types."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from msgspec import Struct
 from tableauhyperapi import Connection, Nullability, SqlType, TableName, TypeTag, escape_name
 
 from console.errors import InputError
+from console.hyper import DATABASE_VERSION
 
 TEXT = "TEXT"
 BIGINT = "BIGINT"
 DOUBLE = "DOUBLE PRECISION"
+# Hyper's REAL goes by its other name here, as Tableau's `real` is a double.
+SINGLE = "FLOAT4"
+FLOAT_KINDS = (DOUBLE, SINGLE)
 # The widest NUMERIC that Hyper's file format 2 stores.
 MAX_DIGITS = 18
 
@@ -19,8 +24,8 @@ _NAMES = {
     "BIGINT": ("big_int", "int8"),
     "INTEGER": ("int", "int4"),
     "SMALLINT": ("small_int", "int2"),
-    # Tableau's `real` is 64 bits wide, and Hyper's file format 2 has no narrower float.
     "DOUBLE PRECISION": ("double", "float", "real", "float8"),
+    "FLOAT4": (),
     "BOOLEAN": ("bool",),
     "DATE": (),
     "TIME": (),
@@ -87,7 +92,7 @@ def type_name(sql_type: SqlType) -> str:
     """A type of the Hyper API, as `HyperColumn.type` spells it."""
     if sql_type.tag is TypeTag.UNSUPPORTED:
         return TEXT
-    return "REAL" if sql_type.tag is TypeTag.FLOAT else parse_type(str(sql_type))
+    return SINGLE if sql_type.tag is TypeTag.FLOAT else parse_type(str(sql_type))
 
 
 def table_columns(connection: Connection, table: TableName) -> list[HyperColumn]:
@@ -101,6 +106,19 @@ def table_columns(connection: Connection, table: TableName) -> list[HyperColumn]
         )
         for column in connection.catalog.get_table_definition(table).columns
     ]
+
+
+def create_database(connection: Connection, path: Path, columns: Iterable[HyperColumn]) -> None:
+    """Create a file in the oldest format that stores these columns, as most servers read that."""
+    version = max(map(_file_format, columns), default=DATABASE_VERSION)
+    connection.execute_command(f"CREATE DATABASE {escape_name(str(path))} WITH VERSION {version}")
+
+
+def _file_format(column: HyperColumn) -> int:
+    if column.kind == SINGLE:
+        return 4
+    is_wide = column.kind == "NUMERIC" and column.size[0] > MAX_DIGITS
+    return 3 if is_wide else DATABASE_VERSION
 
 
 def create_table(connection: Connection, table: TableName, columns: Sequence[HyperColumn]) -> None:

@@ -1,14 +1,15 @@
 """Numbers as people write them. None is rounded, and none is read by a guess."""
 
+import ctypes
 import math
 import re
 from decimal import Decimal
 
-from console.push.sources.columns import DOUBLE, HyperColumn
+from console.push.sources.columns import FLOAT_KINDS, SINGLE, HyperColumn
 from console.push.sources.spelling import MisfitError, Spelling, matches
 
 _INTEGER_BITS = {"SMALLINT": 16, "INTEGER": 32, "BIGINT": 64}
-NUMBER_KINDS = (*_INTEGER_BITS, "NUMERIC", DOUBLE)
+NUMBER_KINDS = (*_INTEGER_BITS, "NUMERIC", *FLOAT_KINDS)
 
 # Programs, and `exact_number`, write this form with a decimal point in every region.
 _MACHINE = re.compile(r"-?[0-9]+(\.[0-9]+)?e[+-]?[0-9]{1,4}")
@@ -31,6 +32,11 @@ def exact_number(digits: str) -> str:
     """Mark a number that came typed, so that no decimal mark setting applies to it."""
     digits = digits.lower()
     return digits if "e" in digits or not digits[-1].isdigit() else digits + "e0"
+
+
+def as_single(number: float) -> float:
+    """The nearest number that 32 bits hold."""
+    return ctypes.c_float(number).value
 
 
 def _form(mark: str) -> re.Pattern[str]:
@@ -66,6 +72,8 @@ class NumberSpelling(Spelling):
         if self.column.kind in _INTEGER_BITS:
             return f"({matches(value, '-?[0-9]{1,19}')} AND {self._castable(value)})"
         whole, fraction = "[0-9]{1,15}", r"(\.[0-9]{1,20})?"
+        if self.column.kind == SINGLE:
+            whole = "[0-9]{1,7}"
         if self.column.kind == "NUMERIC":
             precision, scale = self.column.size
             whole = f"[0-9]{{1,{precision - scale}}}" if precision > scale else "0"
@@ -79,10 +87,11 @@ class NumberSpelling(Spelling):
 
     def read(self, text: str) -> str:
         text = text.translate(_LOOK_ALIKES).strip()
-        if self.column.kind == DOUBLE and text.lower() in _NOT_FINITE:
+        is_float = self.column.kind in FLOAT_KINDS
+        if is_float and text.lower() in _NOT_FINITE:
             return text
         number = Decimal(text) if _MACHINE.fullmatch(text) else self._parse(text)
-        return self._as_double(number) if self.column.kind == DOUBLE else self._as_exact(number)
+        return self._as_float(number) if is_float else self._as_exact(number)
 
     def _parse(self, text: str) -> Decimal:
         parts = _FORMATTED.fullmatch(text)
@@ -103,7 +112,7 @@ class NumberSpelling(Spelling):
     def _require_all_digits(self, number: Decimal) -> None:
         """A spreadsheet saves 123456789012 as 1.23457E+11."""
         scale = self.column.size[1] if self.column.kind == "NUMERIC" else 0
-        if self.column.kind != DOUBLE and int(number.as_tuple().exponent) > -scale:
+        if self.column.kind not in FLOAT_KINDS and int(number.as_tuple().exponent) > -scale:
             raise MisfitError(
                 "is a number that a spreadsheet has shortened, so digits may be lost. "
                 "Export it with all its digits"
@@ -125,13 +134,14 @@ class NumberSpelling(Spelling):
             remedy=["decimal_mark"],
         )
 
-    def _as_double(self, number: Decimal) -> str:
-        nearest = float(number)
+    def _as_float(self, number: Decimal) -> str:
+        nearest = as_single(float(number)) if self.column.kind == SINGLE else float(number)
         if math.isinf(nearest) or (number and not nearest):
-            raise MisfitError("is out of the range of a DOUBLE PRECISION")
+            raise MisfitError(f"is out of the range of a {self.column.type}")
         is_whole = number == number.to_integral_value()
-        if is_whole and number not in (Decimal(nearest), Decimal(repr(nearest))):
-            raise MisfitError("has more digits than a DOUBLE PRECISION keeps")
+        shortest = f"{nearest:.7g}" if self.column.kind == SINGLE else repr(nearest)
+        if is_whole and number not in (Decimal(nearest), Decimal(shortest)):
+            raise MisfitError(f"has more digits than a {self.column.type} keeps")
         return repr(nearest)
 
     def _as_exact(self, number: Decimal) -> str:

@@ -20,7 +20,7 @@ from python_calamine import (
 
 from console.errors import InputError
 from console.names import fold
-from console.push.sources.columns import DOUBLE, TEXT, HyperColumn
+from console.push.sources.columns import FLOAT_KINDS, TEXT, HyperColumn
 from console.push.sources.convert import misfit_error
 from console.push.sources.grid import HEAD_ROWS, Cells, HeaderRow, SheetRows, find_header, trimmed
 from console.push.sources.matching import header_key, listed, shown
@@ -125,7 +125,7 @@ class SheetReader(OpenSource):
         try:
             if column.is_text:
                 return _as_shown(value, self._sheet.details.number_format(place))
-            if isinstance(value, float) and column.kind != DOUBLE:
+            if isinstance(value, float) and column.kind not in FLOAT_KINDS:
                 value = _kept_digits(value)
             return spelled(value, column) or ""
         except MisfitError as problem:

@@ -16,7 +16,7 @@ from tableauhyperapi import (
 
 from console.errors import InputError
 from console.names import fold
-from console.push.sources.columns import DOUBLE, TEXT, HyperColumn, type_name
+from console.push.sources.columns import DOUBLE, SINGLE, TEXT, HyperColumn, type_name
 from console.push.sources.matching import header_key, listed, shown
 from console.push.sources.records import FileSource
 from console.push.sources.stage import OpenSource, Stages
@@ -45,7 +45,7 @@ class TypedReader(OpenSource):
         column = HyperColumn("", self._types[position])
         if column.kind == "NUMERIC":
             return storable_numeric(*column.size)
-        return DOUBLE if column.kind == "REAL" else column.type
+        return DOUBLE if column.kind == SINGLE else column.type
 
     def stages(self, targets: Mapping[int, HyperColumn]) -> Stages:
         for position, column in targets.items():

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 from tableauhyperapi import Connection, TableName, escape_name
 
-from console.push.sources import HyperColumn, table_columns
+from console.push.sources import HyperColumn, create_database, table_columns
 from console.push.table import rows
 from console.push.table.conditions import Condition
 
@@ -95,7 +95,8 @@ def add_to_payload(
 def write_table(connection: Connection, table: TableName, path: Path, name: str) -> None:
     """Copy a temporary table into the `public` schema of a Hyper file."""
     columns = table_columns(connection, table)
-    connection.catalog.create_database_if_not_exists(path)
+    if not path.exists():
+        create_database(connection, path, columns)
     with rows.attached(connection, path, "payload"):
         rows.fill(
             connection, TableName("payload", "public", name), columns, f"SELECT * FROM {table}"

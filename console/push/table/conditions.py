@@ -13,6 +13,8 @@ from tableauhyperapi import escape_name
 from console.config.target import parse_window
 from console.errors import InputError
 from console.push.sources import HyperColumn, parse_type
+from console.push.sources.columns import FLOAT_KINDS, SINGLE
+from console.push.sources.numbers import as_single
 from console.push.table.rows import literal
 
 _SQL = {
@@ -137,7 +139,9 @@ def _typed(column: HyperColumn, text: str | None) -> tuple[str, object, str]:
         if kind == "integer" and abs(int(text)) < 2**63:
             return kind, int(text), str(int(text))
         if kind == "double" and math.isfinite(float(text)):
-            return kind, float(text), f"CAST('{float(text)!r}' AS DOUBLE PRECISION)"
+            # The constant is always a double, and must equal what a narrower column made of it.
+            number = as_single(float(text)) if column.kind == SINGLE else float(text)
+            return kind, number, f"CAST('{number!r}' AS DOUBLE PRECISION)"
         if kind == "boolean":
             truth = ("false", "true").index(text.strip().lower()) == 1
             return kind, truth, str(truth)
@@ -160,7 +164,7 @@ def _constant_type(column: HyperColumn) -> str:
         return "integer"
     if column.kind in _MOMENTS:
         return "datetime"
-    if column.kind in ("NUMERIC", "DOUBLE PRECISION"):
+    if column.kind in ("NUMERIC", *FLOAT_KINDS):
         return "double"
     if column.kind == "BOOLEAN":
         return "boolean"
