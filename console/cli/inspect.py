@@ -16,6 +16,7 @@ _CSV_COLUMNS = ("file", "server", "database", "schema", "table", "column", "ways
 _STATES = {
     "enforced": "enforced on the data source",
     "sheet": "applied only to {}",
+    "table": "restricts its own logical table only",
     "unused": "defined, but nothing filters on it",
 }
 

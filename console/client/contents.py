@@ -87,7 +87,7 @@ class Sheet(Record, frozen=True, kw_only=True):
 
 
 class Rule(Record, frozen=True, kw_only=True):
-    """Row-level security. `state` is `enforced`, `sheet` or `unused`."""
+    """Row-level security. `state` is `enforced`, `table`, `sheet` or `unused`."""
 
     datasource: str
     field: str
@@ -97,6 +97,7 @@ class Rule(Record, frozen=True, kw_only=True):
     def __str__(self) -> str:
         where = {
             "enforced": "is enforced on the data source",
+            "table": "restricts its own logical table only",
             "sheet": f"is applied only to {', '.join(self.sheets)}",
         }.get(self.state, "is defined, but nothing filters on it")
         return f"{self.field} in {self.datasource} {where}"

@@ -1,5 +1,7 @@
 """Reads one data source, in two steps: a formula can name a field of a later source."""
 
+from msgspec.structs import replace
+
 from console.documents import fields, names
 from console.documents.catalog import Catalog, Inputs, Names, is_generated
 from console.documents.connections import read_connections
@@ -69,6 +71,10 @@ class SourceReader:
             self._link_field(field, objects)
         self._link_clusters()
         self._read_relationships(objects)
+        tops = (
+            each for each in children(self._top, "relation") if each.get("type") == "collection"
+        )
+        source.logical_tables = max(len(objects), sum(map(len, tops)), 1)
         self._read_filters()
         for name, join in self._relations.joined_fields:
             self._use_formula(names.bracketed(name), "join", join)
@@ -139,6 +145,10 @@ class SourceReader:
         for place, holder in holders.items():
             for element in holder.iterchildren("filter"):
                 found = read_filter(element, self._catalog, source.name, extract=holder is extract)
+                is_scoped = element.get("logical-table-scoped") in ("true", "1")
+                if is_scoped and found.restricts and source.logical_tables > 1:
+                    rule = f"{found.rule} (in its own logical table only)"
+                    found = replace(found, rule=rule, is_scoped=True)
                 source.filters.append(found)
                 for ref in (found.field, *found.inputs):
                     self._use(ref, "filter", place)

@@ -9,6 +9,7 @@ from console.documents.formulas import references
 from console.documents.markup import USER, Element, child, children, settings
 from console.documents.model import DocumentField, FieldKind, Origin, Parameter
 from console.documents.origins import CONSTANT
+from console.documents.rule_formulas import set_formula
 
 _KINDS: dict[str, FieldKind] = {"bin": "bin", "categorical-bin": "group"}
 _RECORD_TAGS = (
@@ -135,6 +136,8 @@ def link_set(field: DocumentField, element: Element, catalog: Catalog, source: s
     if field.kind == "generated":
         # These outlive the fields that they were made from.
         inputs.origins = {each: None for each in inputs.origins if each.kind != "unresolved"}
+    else:
+        field.membership = set_formula(element, catalog, source)
     inputs.give_to(field)
     members = ", ".join(names.bracketed(ref.name) for ref in field.inputs)
     field.definition = f"{members}: {rule}"

@@ -6,10 +6,15 @@ from console.documents import names, redact
 from console.documents.catalog import Catalog, Inputs
 from console.documents.markup import Element, settings
 from console.documents.model import ALL_MEMBERS, Filter, Ref
+from console.documents.rule_formulas import filter_formula
 
 _ESCAPED = re.compile(r"\\(.)")
 _MEASURE_NAMES = "[:Measure Names]"
-_NOT_THE_RULE = ("class", "column", "filter-group", "context", "included-values", "kind")
+_NOT_THE_RULE = (
+    *("class", "column", "filter-group", "context"),
+    *("included-values", "kind", "logical-table-scoped"),
+)
+_ITS_MEMBERS = "its members"
 
 
 def read_filter(
@@ -25,7 +30,12 @@ def read_filter(
     field = catalog.field(ref)
     # A set on the Filters shelf needs no rule: it keeps its members.
     if rule == ALL_MEMBERS and field and field.kind == "set" and path[-1] == ref.name:
-        rule = "its members"
+        rule = _ITS_MEMBERS
+    formula = None
+    if rule == _ITS_MEMBERS and source:
+        formula = names.bracketed(ref.name)
+    elif source:
+        formula = filter_formula(element, catalog, source)
     # Two filters can sit on one field, such as on its year and on its month.
     derivation = path[-1].partition(":")[0]
     if rule != ALL_MEMBERS and path[-1] != ref.name and derivation not in ("none", "usr"):
@@ -41,6 +51,7 @@ def read_filter(
         extract,
         tuple(each for each in inputs.fields if each != ref),
         tuple(sorted(inputs.user_functions)),
+        formula,
     )
 
 

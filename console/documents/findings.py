@@ -17,6 +17,11 @@ from console.documents.names import bracketed
 from console.documents.pairing import pair_connections, pair_sheets, pair_sources
 from console.documents.security import gates, securing_filters
 
+_GAPS = {
+    "unused": "nothing filters on it, so it protects nothing",
+    "table": "it restricts its own logical table only, so a sheet on the others shows every row",
+}
+
 
 class _Guard(NamedTuple):
     """The security filters on one field in one place, with all the formulas behind them."""
@@ -29,7 +34,7 @@ class _Guard(NamedTuple):
 
 
 def findings(document: Document) -> list[DocumentFinding]:
-    """Security calculations that nothing filters on."""
+    """Security calculations that nothing filters on, or that leave tables of their source open."""
     labels = {source.name: source.label for source in document.datasources}
     return [
         DocumentFinding(
@@ -37,10 +42,10 @@ def findings(document: Document) -> list[DocumentFinding]:
             rule.source,
             rule.field,
             f"{bracketed(rule.label)} in {labels.get(rule.source, rule.source)} calls "
-            f"{', '.join(rule.functions)}, but nothing filters on it, so it protects nothing.",
+            f"{', '.join(rule.functions)}, but {_GAPS[rule.state]}.",
         )
         for rule in document.security
-        if rule.state == "unused"
+        if rule.state in _GAPS
     ]
 
 
@@ -176,6 +181,8 @@ def _guards(document: Document) -> dict[Node, _Guard]:
         for gate in gates(source, graph):
             if gate.restricts:
                 rule = " ".join(gate.text.split())
+                if gate.is_scoped:
+                    rule += " (in its own logical table only)"
                 add((source.name, gate.name, ""), f"rule in the {gate.name}", rule, gate.nodes)
     return guards
 

@@ -11,7 +11,7 @@ from msgspec import Struct
 from console.errors import InputError
 
 # Raise this whenever the same bytes would give a different Document.
-INSPECTOR_VERSION = 1
+INSPECTOR_VERSION = 2
 
 # The source that a reference to a parameter names.
 PARAMETERS = "Parameters"
@@ -27,7 +27,7 @@ Way = Literal["security", "shelf", "filter", "join", "calculation", "action", "l
 Usage = Literal["used", "unused", "unknown"]
 FieldKind = Literal["column", "calculation", "bin", "group", "set", "generated"]
 OriginKind = Literal["column", "published", "constant", "parameter", "unresolved"]
-SecurityState = Literal["enforced", "sheet", "unused"]
+SecurityState = Literal["enforced", "table", "sheet", "unused"]
 ChangeKind = Literal["added", "removed", "changed", "renamed"]
 FindingKind = Literal["security_unused", "security_removed", "security_changed", "connection_moved"]
 
@@ -118,6 +118,8 @@ class DocumentField(Struct, omit_defaults=True, gc=False):
     echoed: bool = False
     # The user functions that this field itself calls, in capitals.
     user_functions: tuple[str, ...] = ()
+    # A formula that is true for the members of a set. Empty if no formula can say that.
+    membership: str = ""
 
     @property
     def label(self) -> str:
@@ -179,6 +181,11 @@ class Filter(Struct, frozen=True, omit_defaults=True):
     # What its condition or its top-N rule reads and calls.
     inputs: tuple[Ref, ...] = ()
     user_functions: tuple[str, ...] = ()
+    # A data source's rule as a formula. Empty if no formula can say it, and None on a sheet or
+    # in a document that inspector version 1 stored.
+    formula: str | None = None
+    # It restricts some of the source's logical tables and leaves the others whole.
+    is_scoped: bool = False
 
     @property
     def restricts(self) -> bool:
@@ -206,6 +213,7 @@ class DataSource(Struct):
     reads: list[Read] = []
     # An extract that is in use.
     extract: bool = False
+    logical_tables: int = 1
 
     @property
     def label(self) -> str:
@@ -266,6 +274,7 @@ class SecurityRule(Struct, frozen=True):
     """A field that depends on who is looking, and where a filter applies it.
 
     enforced   a filter on the data source: every sheet is restricted
+    table      a filter or a join that restricts some logical tables and leaves the others open
     sheet      a filter on `sheets` only
     unused     nothing filters on it, so it protects nothing
     """

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from console.documents.formulas import references
 from console.documents.graph import FieldGraph, Node
@@ -22,6 +22,9 @@ _TAGGING = re.compile(
     r"query_(?:tag|group)|application_name|query_band(?!.*proxyuser)", re.I | re.S
 )
 _SQL_COMMENT = re.compile(r"('[^']*')|--[^\n]*|/\*.*?(?:\*/|\Z)", re.S)
+_WIDEST_FIRST: tuple[SecurityState, ...] = get_args(SecurityState)
+# How a rule is applied, and on which sheet.
+_Place = tuple[SecurityState, str]
 
 
 class Gate(NamedTuple):
@@ -32,6 +35,8 @@ class Gate(NamedTuple):
     functions: tuple[str, ...]
     restricts: bool
     nodes: list[Node]
+    # It restricts some of the source's logical tables and leaves the others whole.
+    is_scoped: bool = False
 
 
 class PlacedFilter(NamedTuple):
@@ -85,40 +90,51 @@ def _join_gate(source: DataSource, join: Join, graph: FieldGraph) -> Iterator[Ga
         aliases = {path[0] for path in found.paths if len(path) > 1}
         aliases |= {graph.fields[node].relation for node in nodes} - {""}
         # Only an inner join drops rows by itself. Any other needs a filter on what it brings.
-        filtered = graph.upstream(
-            graph.node(each.field) for each in source.filters if each.restricts
-        )
-        restricts = join.kind == "inner" or any(
-            graph.fields[node].relation in aliases for node in filtered
-        )
-        yield Gate(join.name, f"{join.kind}: {join.condition}", functions, restricts, nodes)
+        filters = [
+            each
+            for each in source.filters
+            if each.restricts
+            and any(
+                graph.fields[node].relation in aliases
+                for node in graph.upstream([graph.node(each.field)])
+            )
+        ]
+        restricts = join.kind == "inner" or bool(filters)
+        # A join is inside one logical table, and only a filter reaches from there to the others.
+        is_scoped = source.logical_tables > 1 and all(each.is_scoped for each in filters)
+        text = f"{join.kind}: {join.condition}"
+        yield Gate(join.name, text, functions, restricts, nodes, is_scoped)
 
 
 def mark_security(document: Document, graph: FieldGraph) -> None:
     """Set the document's rules, and the way of each use that applies one."""
     securing = securing_filters(document, graph)
     callers = [node for node, field in graph.fields.items() if field.user_functions]
-    places: dict[Node, dict[str, None]] = {node: {} for node in callers}
+    places: dict[Node, dict[_Place, None]] = {node: {} for node in callers}
     functions = {node: set(graph.fields[node].user_functions) for node in callers}
     for each in securing:
+        place = _place(each.sheet, is_scoped=each.filter.is_scoped)
         if each.filter.user_functions:
-            places.setdefault(each.nodes[0], {})[each.sheet] = None
+            places.setdefault(each.nodes[0], {})[place] = None
             functions.setdefault(each.nodes[0], set()).update(each.filter.user_functions)
         for node in graph.upstream(each.nodes):
             if graph.fields[node].user_functions:
-                places[node][each.sheet] = None
+                places[node][place] = None
     for source in document.datasources:
         for gate in gates(source, graph):
             node = (source.name, gate.name, "")
-            places[node] = {"": None} if gate.restricts else {}
+            places[node] = {_place("", is_scoped=gate.is_scoped): None} if gate.restricts else {}
             functions[node] = set(gate.functions)
             for named in places.keys() & gate.nodes:
                 places[named].update(places[node])
-    for node, sheets in places.items():
+    for node, applied in places.items():
         field = graph.fields.get(node)
         # Whether a published source filters on its own formula shows only in its own file.
-        if sheets or not (field and field.echoed):
-            state: SecurityState = "enforced" if "" in sheets else "sheet" if sheets else "unused"
+        if applied or not (field and field.echoed):
+            states = {state for state, _ in applied}
+            state: SecurityState = next(
+                (each for each in _WIDEST_FIRST if each in states), "unused"
+            )
             document.security.append(
                 SecurityRule(
                     source=node[0],
@@ -126,11 +142,17 @@ def mark_security(document: Document, graph: FieldGraph) -> None:
                     caption=field.caption if field else None,
                     state=state,
                     functions=tuple(sorted(functions[node])),
-                    sheets=tuple(sheet for sheet in sheets if sheet),
+                    sheets=tuple(sheet for _, sheet in applied if sheet),
                 )
             )
     if securing:
         _mark_uses(document, securing)
+
+
+def _place(sheet: str, *, is_scoped: bool) -> _Place:
+    if sheet:
+        return "sheet", sheet
+    return "table" if is_scoped else "enforced", ""
 
 
 def _mark_uses(document: Document, securing: list[PlacedFilter]) -> None:
