@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from console.access.rows import RowFilter, row_filter
 from console.config.target import Target
 from console.documents.model import Document
 from console.documents.shape import SourceShape, TableShape, shape
@@ -38,18 +39,29 @@ class Route(Struct, frozen=True):
     is_ambiguous: bool = False
 
 
-class Model(Struct, frozen=True):
+class Model(Struct, frozen=True, dict=True):
     """What the .tds says."""
 
     shape: SourceShape
     # Rows of one table come back multiplied by those of another.
     has_joins: bool
+    document: Document
 
     @classmethod
     def of(cls, document: Document) -> "Model":
         found = shape(document)
         joins = document.datasources[0].joins
-        return cls(found, any(join.kind != "relationship" for join in joins))
+        return cls(found, any(join.kind != "relationship" for join in joins), document)
+
+    @cached_property
+    def rows(self) -> RowFilter:
+        return row_filter(self.document)
+
+    def rows_for(self, layout: "Layout") -> RowFilter:
+        """A table that looks like facts holds entitlements if its target gives it a user column."""
+        if layout.user_column and self.rows.is_fact(layout.place):
+            return row_filter(self.document, [layout.place])
+        return self.rows
 
     @property
     def refusal(self) -> str | None:
@@ -61,6 +73,11 @@ class Model(Struct, frozen=True):
         return f"It {what}, and only a live connection to a Hyper file takes updates."
 
     def user_columns(self, schema: str, table: str) -> list[str]:
+        """Where no filter can be followed, the columns that any formula compares with the user."""
+        if self.rows.is_fact((schema, table)):
+            return []
+        if self.rows.has_filter and not self.rows.unknown:
+            return self.rows.user_columns((schema, table))
         return [c.column for c in self.shape.user_columns if (c.schema, c.table) == (schema, table)]
 
     def plain_user_column(self, schema: str, table: str) -> str | None:
@@ -97,6 +114,10 @@ class Layout(Struct, frozen=True, kw_only=True):
     @property
     def label(self) -> str:
         return f"{self.schema}.{self.name}"
+
+    @property
+    def place(self) -> tuple[str, str]:
+        return self.schema, self.name
 
     @property
     def user_columns(self) -> list[str]:
@@ -160,6 +181,9 @@ def describe(
     """`user_columns` are the target's choice, then the fallbacks behind the .tds's own."""
     chosen, *fallbacks = user_columns
     modelled = model.user_columns(schema, name) if model else []
+    is_understood = bool(model and model.rows.has_filter and not model.rows.unknown)
+    if is_understood and model and model.rows.is_fact((schema, name)):
+        fallbacks = []
     user = chosen if chosen is not None else next(filter(None, (*modelled, *fallbacks)), None)
     if user and columns:
         user = column_named(columns, user).name
@@ -171,7 +195,8 @@ def describe(
         other_user_columns=[
             c.name for c in columns if c.is_text and c.name in modelled and c.name != user
         ],
-        may_hide_users=chosen is None and not (model and model.shape.user_columns),
+        may_hide_users=chosen is None
+        and not (is_understood or (model and model.shape.user_columns)),
         is_secured=model.shape.security_enforced if model else None,
         plain_user_column=model.plain_user_column(schema, name) if model else None,
         filters=model.shape.filters if model else 0,

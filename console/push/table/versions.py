@@ -13,7 +13,7 @@ from tableauhyperapi import TableName
 
 from console.client.audit import Access
 from console.client.pushes import Row
-from console.errors import InputError
+from console.errors import InputError, RefusedError
 from console.push.sources import HyperColumn
 from console.push.table import rows
 from console.push.table.workspace import Workspace
@@ -81,6 +81,11 @@ def choose_version(
 ) -> StoredVersion:
     """The version to roll back to, among a table's versions, newest first."""
     kept = [version for version in versions if version.is_kept]
+    if versions and not kept:
+        raise RefusedError(
+            "A publish has replaced this table since its copies were kept, so a rollback would "
+            "delete the published rows. Push a file instead."
+        )
     if wanted is None and is_in_doubt:
         # The push to undo left no version, so the latest one is the last good table.
         chosen = next(iter(kept), None)
