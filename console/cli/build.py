@@ -12,6 +12,7 @@ import click
 
 from console.cli import output
 from console.cli.options import Decorator, options, secret_options
+from console.cli.table_options import column_map
 from console.config.secrets import Secret, SecretRef
 from console.errors import InputError
 from console.text import counted, decode
@@ -19,6 +20,7 @@ from console.units import format_bytes
 
 if TYPE_CHECKING:
     from console.push.publish.build import Built, Input
+    from console.push.publish.security import WantedSecurity
 
 _TABLES = ("fact", "entitlement")
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -57,31 +59,49 @@ def _reading_option(flag: str, value: str, meaning: str) -> Decorator:
     multiple=True,
     help="A column's type, as in Fact.amount=double. A CSV's other columns are text.",
 )
+@click.option(
+    "--map",
+    metavar="[TABLE.]SOURCE=TARGET",
+    multiple=True,
+    help="Read a header of a source as this column. Repeatable.",
+)
+@click.option("--allow-extra-columns", is_flag=True, help="Skip columns that the model lacks.")
+@click.option("--secure", is_flag=True, help="Write the model too: the join and the user filter.")
+@click.option(
+    "--on",
+    metavar="COLUMN",
+    multiple=True,
+    help="What --secure joins on, or FACT_COLUMN=ENTITLEMENT_COLUMN. Repeatable.",
+)
+@click.option("--user-column", metavar="COLUMN", help="Who a row lets in. Default: username.")
 @click.option("--into", type=_FILE, metavar="MODEL.tdsx", help="Swap the data of this model.")
 @click.option(
     "--out",
     type=click.Path(dir_okay=False, path_type=Path),
-    help="The .hyper file to write or, with --into, a new .tdsx instead of the model itself.",
+    help="The file to write: a .tdsx with --secure or --into, else a .hyper.",
 )
-@click.option("--allow-empty", is_flag=True, help="Accept a source that has no rows.")
+@click.option("--allow-empty", is_flag=True, help="Accept an empty source, or an empty key column.")
 @output.json_option
 def command(
     into: Path | None, out: Path | None, allow_empty: bool, as_json: bool, **given: Any
 ) -> None:
     """Make the Fact + Entitlement data from files or queries.
 
-    With --out it writes a .hyper file to model in Tableau Desktop. With --into it puts fresh rows
-    under the saved model, in the model's own types. TABLE is Fact or Entitlement. It needs no
-    engine, and a failure leaves every file as it was.
+    With --secure it writes a data source that shows each user their own rows. With --into it puts
+    fresh rows under a saved model, in the model's own types. With neither, it writes a .hyper file
+    to model in Tableau Desktop. TABLE is Fact or Entitlement. It needs no engine, and a failure
+    leaves every file as it was.
 
     \b
     Examples:
-      tabops build --fact orders.parquet --entitlement access.csv --out sales.hyper
+      tabops build --fact orders.csv --entitlement access.csv --secure --on region --out sales.tdsx
       tabops build --into sales.tdsx --source-url-env WAREHOUSE_URL \\
         --fact-query 'SELECT * FROM orders' --entitlement-query 'SELECT * FROM access'
     """
     from console.push.publish.build import build
+    from console.push.sources import SchemaMismatchError
 
+    secure = _security(into, given)
     out = _destination(into, out, given)
     # A cron job's timeout or a closed terminal must not leave gigabytes of scratch files.
     for ending in (signal.SIGTERM, signal.SIGHUP):
@@ -89,22 +109,53 @@ def command(
             signal.signal(ending, signal.default_int_handler)
     with ExitStack() as stack:
         fact, entitlement = (_input(table, given, stack) for table in _TABLES)
-        with output.progress() as report:
-            built = build(fact, entitlement, out, report, into=into, allow_empty=allow_empty)
+        try:
+            with output.progress() as report:
+                built = build(
+                    fact,
+                    entitlement,
+                    out,
+                    report,
+                    into=into,
+                    secure=secure,
+                    allow_empty=allow_empty,
+                )
+        except SchemaMismatchError as error:
+            if error.missing:
+                raise
+            raise InputError(f"{error} To leave those out, add --allow-extra-columns.") from None
     for note in built.notes:
         output.note(note)
     if as_json:
         output.print_json(built)
     else:
-        _describe(built, is_model=into is not None)
+        _describe(built, is_model=bool(into or secure))
+
+
+def _security(into: Path | None, given: dict[str, Any]) -> "WantedSecurity | None":
+    from console.push.publish.security import WantedSecurity
+
+    if into and (given["secure"] or given["on"] or given["user_column"]):
+        raise InputError(
+            "The model has its own join and filter. Leave out --secure, --on and --user-column, "
+            "or make a new model without --into."
+        )
+    if given["secure"] and not given["on"]:
+        raise InputError("Say which column grants access to the facts, as in --on region.")
+    if not given["secure"] and (given["on"] or given["user_column"]):
+        raise InputError("--on and --user-column describe the model. Add --secure to write one.")
+    return WantedSecurity(given["on"], given["user_column"]) if given["secure"] else None
 
 
 def _destination(into: Path | None, out: Path | None, given: dict[str, Any]) -> Path:
+    suffix = ".tdsx" if into or given["secure"] else ".hyper"
     if not (out := out or into):
-        raise InputError("Say where the data goes: --out FILE.hyper, or --into MODEL.tdsx.")
-    suffix = ".tdsx" if into else ".hyper"
+        raise InputError(f"Say where the data goes: --out FILE{suffix}, or --into MODEL.tdsx.")
     if out.suffix.lower() != suffix:
-        raise InputError(f"{out} cannot take this data. Give a file whose name ends in {suffix}.")
+        other = ", or add --secure" if out.suffix.lower() == ".tdsx" else ""
+        raise InputError(
+            f"{out} cannot take this data. Give a file whose name ends in {suffix}{other}."
+        )
     if into and given["types"]:
         raise InputError("The model has its own types. Leave out --type, or make a new model.")
     files = [given[table] for table in _TABLES if given[table]]
@@ -128,14 +179,15 @@ def _input(table: str, given: dict[str, Any], stack: ExitStack) -> "Input":
         encoding=_setting(table, "encoding", given),
         date_order=_setting(table, "date_order", given),
         decimal_mark=_setting(table, "decimal_mark", given),
+        column_map=_column_map(table, given["map"]),
     )
-    types = _types(table, given["types"])
+    settings = _types(table, given["types"]), given["allow_extra_columns"]
     if file is None:
         sql = _read_query(query_file) if query_file else query
-        return Input(QuerySource(_url(table, given), sql, f"the {table} query", reading), types)
+        return Input(QuerySource(_url(table, given), sql, f"the {table} query", reading), *settings)
     is_stdin = file == Path("-")
     path = file if file.is_file() and not is_stdin else _spooled(None if is_stdin else file, stack)
-    return Input(FileSource(path, "stdin" if is_stdin else str(file), reading), types)
+    return Input(FileSource(path, "stdin" if is_stdin else str(file), reading), *settings)
 
 
 def _spooled(pipe: Path | None, stack: ExitStack) -> Path:
@@ -167,6 +219,17 @@ def _setting(table: str, key: str, given: dict[str, Any]) -> Any:
         first, second = _CHOICES[key]
         raise InputError(f"--{key.replace('_', '-')} is {first!r} or {second!r}, not {value!r}.")
     return value
+
+
+def _column_map(table: str, given: Collection[str]) -> dict[str, str]:
+    pairs = []
+    for text in given:
+        prefix, _, rest = text.partition(".")
+        if prefix.lower() not in _TABLES:
+            pairs.append(text)
+        elif prefix.lower() == table:
+            pairs.append(rest)
+    return column_map(pairs)
 
 
 def _types(table: str, given: Collection[str]) -> dict[str, str]:

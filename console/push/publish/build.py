@@ -1,30 +1,44 @@
-"""Makes the Fact + Entitlement data: a new .hyper file, or fresh rows under a saved model."""
+"""Makes the Fact + Entitlement data: a .hyper file, a secured .tdsx, or fresh rows in a model."""
 
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
 from tableauhyperapi import Connection, HyperException, SchemaName, TableName
 
+from console.documents.inspector import inspect_xml
+from console.documents.model import Document
 from console.errors import InputError, RefusedError, TabopsError
 from console.files import replacing
 from console.hyper import hyper_process
 from console.push import sources
-from console.push.publish.model import ENTITLEMENT, FACT, ModelFile, entitlement_table, read_model
+from console.push.publish import built_checks, generated
+from console.push.publish.model import (
+    ENTITLEMENT,
+    FACT,
+    SCHEMA,
+    ByteProgress,
+    ModelFile,
+    entitlement_table,
+    read_model,
+)
+from console.push.publish.security import Header, WantedSecurity
 from console.push.sources import HyperColumn, Source
 from console.push.sources.matching import listed
 from console.push.sources.typed import attached, dotted, named
+from console.text import counted
 
-# Where Tableau's own files keep their tables.
-SCHEMA = "Extract"
 _DATABASE = "built"
 
 # What is being done, how much of it is done, and out of how much.
 Report = Callable[[str, float, float | None], None]
+# Writes the package: from the data's path, to the destination's.
+Packer = Callable[[Path, Path, ByteProgress], None]
 
 
 @dataclass(frozen=True)
@@ -32,6 +46,7 @@ class Input:
     source: Source
     # Types by column name. A model has its own.
     types: Mapping[str, str] = field(default_factory=dict)
+    allow_extra_columns: bool = False
 
 
 class BuiltTable(Struct, frozen=True):
@@ -58,33 +73,161 @@ class _Step:
 
 def build(
     fact: Input,
-    entitlement: Input,
+    entitlement: Input | None,
     out: Path,
     report: Report,
     *,
     into: Path | None = None,
+    secure: WantedSecurity | None = None,
     allow_empty: bool = False,
 ) -> Built:
-    """Write `out` whole or not at all. It may be the model itself."""
+    """Write `out` whole or not at all. It may be the model itself.
+
+    Without `entitlement`, the result is marked so that a publish keeps the server's entitlements.
+    """
     model = read_model(into, str(into)) if into else None
-    notes: list[str] = []
-    with _scratch_database(out) as (connection, data):
+    with _scratch(out) as (connection, data):
+        builder = _Builder(connection, data, report, allow_empty)
+        packer: Packer | None = None
         if model:
-            steps = _steps_from(model, connection, data, (fact, entitlement), report)
+            builder.refill(model, fact, entitlement)
+            packer = partial(model.repack, is_facts_only=entitlement is None)
         else:
-            steps = [
+            assert entitlement
+            builder.create(
+                [
+                    HyperColumn(*each)
+                    for given in (fact, entitlement)
+                    for each in given.types.items()
+                ]
+            )
+            steps = (
                 _Step(_table(SCHEMA, FACT), fact),
                 _Step(_table(SCHEMA, ENTITLEMENT), entitlement),
-            ]
-        # A mistake in the second source must not cost the hours that the first one takes.
-        last = steps[-1]
-        sources.check(connection, last.input.source, last.columns, last.input.types)
-        tables = [_load(connection, step, report, notes, allow_empty) for step in steps]
+            )
+            if secure:
+                packer = partial(generated.pack, builder.fill_secured(*steps, secure))
+            else:
+                builder.fill(steps, None)
         connection.catalog.detach_database(_DATABASE)
-        _save(data, model, out, report)
-    if model and not model.shape.security_enforced:
-        notes.append("The model has no security filter, so every user would see every row.")
-    return Built(str(out), out.stat().st_size, tables, notes)
+        _save(data, packer, out, report)
+    return Built(str(out), out.stat().st_size, builder.tables, builder.notes)
+
+
+@dataclass
+class _Builder:
+    connection: Connection
+    data: Path
+    report: Report
+    allow_empty: bool
+    tables: list[BuiltTable] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def create(self, columns: Sequence[HyperColumn]) -> None:
+        """The types of `columns` decide the file's format."""
+        sources.create_database(self.connection, self.data, columns)
+        self.connection.catalog.attach_database(self.data, _DATABASE)
+
+    def fill(self, steps: Sequence[_Step], model: Document | None) -> None:
+        # A mistake in the second source must not cost the hours that the first one takes.
+        for step in steps[1:]:
+            self._header(step)
+        for step in steps:
+            self._load(step)
+            self._check(step, model)
+
+    def fill_secured(self, fact: _Step, entitlement: _Step, wanted: WantedSecurity) -> bytes:
+        """Returns the model for the rows."""
+        header = self._header(entitlement)
+        security = wanted.resolve(self._header(fact), header)
+        fact_columns = self._load(fact)
+        types = security.entitlement_types(fact_columns, header, entitlement.input.types)
+        typed = replace(entitlement, input=replace(entitlement.input, types=types))
+        xml = security.model(fact_columns, self._load(typed))
+        for step in (fact, entitlement):
+            self._check(step, inspect_xml(xml))
+        tables = fact.table, entitlement.table
+        if unseen := built_checks.unmatched_facts(self.connection, *tables, security.on):
+            self.notes.append(
+                f"Nobody will see {counted(unseen, 'row')} of the facts, as no entitlement matches."
+            )
+        return xml
+
+    def refill(self, model: ModelFile, fact: Input, entitlement: Input | None) -> None:
+        """Take the tables' names and types from the model's data, and keep its other tables."""
+        old = self.data.with_name("old.hyper")
+        model.unpack_data(old, partial(self.report, "Reading the model"))
+        steps = {}
+        with attached(self.connection, old, model.name) as tables:
+            inputs = dict(
+                zip(_fact_and_entitlement(model, tables), (fact, entitlement), strict=True)
+            )
+            columns = {table: sources.table_columns(self.connection, table) for table in tables}
+            self.create([column for each in columns.values() for column in each])
+            for table in tables:
+                assert table.schema_name
+                new = _table(table.schema_name.name.unescaped, table.name.unescaped)
+                if given := inputs.get(table):
+                    steps[table] = _Step(new, given, columns[table])
+                else:
+                    self._create_schema(new)
+                    sources.create_table(self.connection, new, columns[table])
+                    self.connection.execute_command(f"INSERT INTO {new} SELECT * FROM {table}")
+        old.unlink()
+        # Entitlements are read last, so that they are as fresh as they can be.
+        self.fill([steps[table] for table in inputs if table in steps], model.document)
+        if not model.shape.security_enforced:
+            self.notes.append(
+                "The model has no security filter, so every user would see every row."
+            )
+
+    def _header(self, step: _Step) -> Header:
+        given = step.input
+        names = sources.check(
+            self.connection,
+            given.source,
+            step.columns,
+            given.types,
+            ignore_extra=given.allow_extra_columns,
+        )
+        return Header(given.source.name, names)
+
+    def _create_schema(self, table: TableName) -> None:
+        self.connection.catalog.create_schema_if_not_exists(
+            table.schema_name or SchemaName("public")
+        )
+
+    def _load(self, step: _Step) -> list[HyperColumn]:
+        connection, table, given = self.connection, step.table, step.input
+        name, source = table.name.unescaped, given.source
+
+        def progress(rows: int) -> None:
+            self.report(f"Loading {name}", rows, None)
+
+        progress(0)
+        self._create_schema(table)
+        if step.columns is None:
+            loaded = sources.load_as_found(connection, table, source, given.types, progress)
+        else:
+            extra = given.allow_extra_columns
+            loaded = sources.load(
+                connection, table, step.columns, source, progress, ignore_extra=extra
+            )
+        if not loaded.rows and not self.allow_empty:
+            raise RefusedError(
+                f"There are no rows in {source.name}, so nothing was written. Check the source, or "
+                "add --allow-empty."
+            )
+        self.notes += (f"{name}: {note}" for note in loaded.notes)
+        columns = sources.table_columns(connection, table)
+        types = {column.name: column.type for column in columns}
+        self.tables.append(BuiltTable(dotted(table), loaded.rows, types, loaded.sha256))
+        return columns
+
+    def _check(self, step: _Step, model: Document | None) -> None:
+        self.notes += built_checks.check_table(
+            self.connection, step.table, model, allow_empty=self.allow_empty
+        )
 
 
 def _table(schema: str, name: str) -> TableName:
@@ -92,52 +235,21 @@ def _table(schema: str, name: str) -> TableName:
 
 
 @contextmanager
-def _scratch_database(out: Path) -> Iterator[tuple[Connection, Path]]:
-    """An empty database beside `out`: that disk has room for the result, and /tmp may not."""
+def _scratch(out: Path) -> Iterator[tuple[Connection, Path]]:
+    """A path for the data beside `out`: that disk has room for the result, and /tmp may not."""
     try:
         with (
             tempfile.TemporaryDirectory(dir=out.resolve().parent, prefix=".tabops-") as folder,
             hyper_process() as process,
             Connection(process.endpoint) as connection,
         ):
-            data = Path(folder, "data.hyper")
-            connection.catalog.create_database(data)
-            connection.catalog.attach_database(data, _DATABASE)
-            yield connection, data
+            yield connection, Path(folder, "data.hyper")
     except (HyperException, OSError) as error:
         reason = error.strerror if isinstance(error, OSError) else error.main_message
         raise TabopsError(
             f"Cannot write {out}: {reason}. Check that its folder exists, is yours to write to "
             "and has room for the data twice over."
         ) from None
-
-
-def _steps_from(
-    model: ModelFile,
-    connection: Connection,
-    data: Path,
-    inputs: tuple[Input, Input],
-    report: Report,
-) -> list[_Step]:
-    """Take the two tables' names and types from the model's data, and keep its other tables."""
-    old = data.with_name("old.hyper")
-    model.unpack_data(old, lambda done, total: report("Reading the model", done, total))
-    with attached(connection, old, model.name) as tables:
-        replaced = _fact_and_entitlement(model, tables)
-        steps = []
-        for table in tables:
-            assert table.schema_name
-            new = _table(table.schema_name.name.unescaped, table.name.unescaped)
-            columns = sources.table_columns(connection, table)
-            if table in replaced:
-                steps.append(_Step(new, inputs[replaced.index(table)], columns))
-            else:
-                _create_schema(connection, new)
-                sources.create_table(connection, new, columns)
-                connection.execute_command(f"INSERT INTO {new} SELECT * FROM {table}")
-    old.unlink()
-    # Entitlements are read last, so that they are as fresh as they can be.
-    return sorted(steps, key=lambda step: step.input is inputs[1])
 
 
 def _fact_and_entitlement(model: ModelFile, tables: list[TableName]) -> tuple[TableName, TableName]:
@@ -152,39 +264,11 @@ def _fact_and_entitlement(model: ModelFile, tables: list[TableName]) -> tuple[Ta
     return facts[0], entitlement
 
 
-def _create_schema(connection: Connection, table: TableName) -> None:
-    connection.catalog.create_schema_if_not_exists(table.schema_name or SchemaName("public"))
-
-
-def _load(
-    connection: Connection, step: _Step, report: Report, notes: list[str], allow_empty: bool
-) -> BuiltTable:
-    name, source = step.table.name.unescaped, step.input.source
-
-    def progress(rows: int) -> None:
-        report(f"Loading {name}", rows, None)
-
-    progress(0)
-    _create_schema(connection, step.table)
-    if step.columns is None:
-        loaded = sources.load_as_found(connection, step.table, source, step.input.types, progress)
-    else:
-        loaded = sources.load(connection, step.table, step.columns, source, progress)
-    if not loaded.rows and not allow_empty:
-        raise RefusedError(
-            f"There are no rows in {source.name}, so nothing was written. Check the source, or "
-            "add --allow-empty."
-        )
-    notes += (f"{name}: {note}" for note in loaded.notes)
-    types = {column.name: column.type for column in sources.table_columns(connection, step.table)}
-    return BuiltTable(dotted(step.table), loaded.rows, types, loaded.sha256)
-
-
-def _save(data: Path, model: ModelFile | None, out: Path, report: Report) -> None:
+def _save(data: Path, packer: Packer | None, out: Path, report: Report) -> None:
     out = out.resolve()
     with replacing(out) as scratch:
-        if model:
-            model.repack(data, scratch, lambda done, total: report("Packing", done, total))
+        if packer:
+            packer(data, scratch, partial(report, "Packing"))
         else:
             shutil.copymode(scratch, data)
             data.replace(scratch)
