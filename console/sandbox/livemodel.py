@@ -1,6 +1,7 @@
 """Builds live-to-Hyper data sources: Fact + Entitlement of any size, or around a bare .hyper."""
 
-from collections.abc import Iterable
+import uuid
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -11,7 +12,7 @@ from console.sandbox import designs
 from console.sandbox.designs import bracket
 from console.sandbox.hyperhost import HyperHost
 from console.sandbox.live import HyperFile, LiveContent
-from console.sandbox.markup import tag
+from console.sandbox.markup import escape, tag
 
 Linking = Literal["relationship", "join"]
 
@@ -36,6 +37,10 @@ _TABLEAU_TYPES = {
     "TIMESTAMP": "datetime",
     "TIMESTAMP_TZ": "datetime",
 }
+# Desktop lists the features that a file uses, and puts a feature's name before each of its tags.
+_OBJECT_MODEL = "ObjectModelEncapsulateLegacy"
+_TABLE_COLUMNS = "ObjectModelTableType"
+_FEATURES = (_OBJECT_MODEL, _TABLE_COLUMNS, "SchemaViewerObjectModel")
 _REMOTE_TYPES = {"SMALL_INT": "2", "INT": "3", "BIG_INT": "20"}
 # hyperd's memory grows with the rows of one insert, and a fact table may have billions.
 _ROWS_AT_ONCE = 1 << 24
@@ -55,6 +60,12 @@ class _Table:
     # The names of Hyper's type tags.
     columns: dict[str, str]
     connection: str
+
+    @property
+    def object_id(self) -> str:
+        """Desktop adds a random number. This one is the same at every run."""
+        label = f"{self.alias} ({self.schema}.{self.name})"
+        return f"{label}_{uuid.uuid5(uuid.NAMESPACE_OID, label).hex.upper()}"
 
     @property
     def relation(self) -> str:
@@ -77,17 +88,41 @@ def _tables(connection: Connection, number: int) -> list[_Table]:
     return sorted(tables, key=lambda table: table.name != "Fact")
 
 
-def _records(tables: list[_Table]) -> str:
+def _flagged(feature: str, name: str, *, is_known: bool = True) -> str:
+    """A tag for readers that know the feature, or its twin for those that do not."""
+    return f"_.fcp.{feature}.{str(is_known).lower()}...{name}"
+
+
+def _fields(tables: list[_Table]) -> Iterator[tuple[str, _Table, str]]:
+    """Each field's name, with its table and column."""
     seen: set[str] = set()
-    records: list[str] = []
     for table in tables:
-        for column, kind in table.columns.items():
-            name = f"{column} ({table.alias})" if column in seen else column
+        for column in table.columns:
+            yield f"{column} ({table.alias})" if column in seen else column, table, column
             seen.add(column)
-            datatype, remote = _TABLEAU_TYPES.get(kind, "string"), _REMOTE_TYPES.get(kind, "")
-            records.append(
-                designs.column_record(column, name, table.alias, datatype, len(records), remote)
+
+
+def _cols(tables: list[_Table]) -> str:
+    maps = (
+        tag("map", {"key": bracket(name), "value": f"{bracket(table.alias)}.{bracket(column)}"})
+        for name, table, column in _fields(tables)
+    )
+    return tag("cols", None, *sorted(maps))
+
+
+def _records(tables: list[_Table], linking: Linking | None) -> str:
+    records: list[str] = []
+    end = "</metadata-record>"
+    for name, table, column in _fields(tables):
+        kind = table.columns[column]
+        datatype, remote = _TABLEAU_TYPES.get(kind, "string"), _REMOTE_TYPES.get(kind, "")
+        record = designs.column_record(column, name, table.alias, datatype, len(records), remote)
+        if linking == "relationship":
+            owner = tag(
+                _flagged(_OBJECT_MODEL, "object-id"), None, escape(bracket(table.object_id))
             )
+            record = record.replace(end, owner + end)
+        records.append(record)
     return tag("metadata-records", None, "\n", *records)
 
 
@@ -102,6 +137,10 @@ def _relations(tables: list[_Table], linking: Linking | None) -> str:
             "clause", {"type": "join"}, _equal("[Fact].[region]", "[Entitlement].[region]")
         )
         relations[:2] = [tag("relation", {"join": "inner", "type": "join"}, clause, *relations[:2])]
+    if linking == "relationship":
+        first = _flagged(_OBJECT_MODEL, "relation", is_known=False)
+        every = tag(_flagged(_OBJECT_MODEL, "relation"), {"type": "collection"}, *relations)
+        return relations[0].replace("relation", first, 1) + every
     if len(relations) == 1:
         return relations[0]
     return tag("relation", {"type": "collection"}, *relations)
@@ -111,7 +150,7 @@ def _object_graph(tables: list[_Table]) -> str:
     objects = (
         tag(
             "object",
-            {"caption": t.alias, "id": t.alias},
+            {"caption": t.alias, "id": t.object_id},
             tag("properties", {"context": ""}, t.relation),
         )
         for t in tables
@@ -120,11 +159,25 @@ def _object_graph(tables: list[_Table]) -> str:
         "relationship",
         None,
         _equal("[region]", "[region (Entitlement)]"),
-        tag("first-end-point", {"object-id": "Fact"}),
-        tag("second-end-point", {"object-id": "Entitlement"}),
+        tag("first-end-point", {"object-id": tables[0].object_id}),
+        tag("second-end-point", {"object-id": tables[1].object_id}),
     )
     parts = tag("objects", None, *objects), tag("relationships", None, relationship)
-    return tag("object-graph", None, *parts)
+    return tag(_flagged(_OBJECT_MODEL, "object-graph"), None, *parts)
+
+
+def _manifest() -> str:
+    features = (tag(_flagged(feature, feature)) for feature in _FEATURES)
+    return tag("document-format-change-manifest", None, *features)
+
+
+def _table_column(table: _Table) -> str:
+    """The field that counts a table's rows."""
+    name = f"[__tableau_internal_object_id__].{bracket(table.object_id)}"
+    attributes = {"caption": table.alias, "datatype": "table", "name": name}
+    return tag(
+        _flagged(_TABLE_COLUMNS, "column"), attributes | {"role": "measure", "type": "quantitative"}
+    )
 
 
 def _user_filter() -> str:
@@ -144,12 +197,18 @@ def _model(
         login = {"authentication": "auth-none", "class": "hyper", "dbname": files[-1].name}
         attributes = {"caption": f"data{number or ''}", "name": f"hyper.{number}"}
         named.append(tag("named-connection", attributes, tag("connection", login)))
-    inside = tag("named-connections", None, *named), _relations(tables, linking), _records(tables)
-    parts = (
-        tag("connection", {"class": "federated"}, "\n".join(inside)),
-        _user_filter() if secured else "",
-        _object_graph(tables) if linking == "relationship" else "",
+    inside = (
+        tag("named-connections", None, *named),
+        _relations(tables, linking),
+        _cols(tables),
+        _records(tables, linking),
     )
+    parts = [tag("connection", {"class": "federated"}, "\n".join(inside))]
+    filters = [_user_filter()] if secured else []
+    if linking == "relationship":
+        parts = [_manifest(), *parts, *map(_table_column, tables), *filters, _object_graph(tables)]
+    else:
+        parts += filters
     root = {"formatted-name": "federated.live", "inline": "true"} | designs.ROOT_ATTRIBUTES
     document = designs.DECLARATION + tag("datasource", root, "\n".join(parts))
     return LiveContent(document.encode(), files)
