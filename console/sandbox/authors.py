@@ -20,13 +20,14 @@ class Authors:
         self._random = random.Random(seed)
         self._drafts: list[Asset] = []
         self._numbers = itertools.count(1)
-        self._steps = itertools.cycle(
-            (
-                *(self._change_formula, self._change_sql, self._remove_security, self._publish),
-                *(self._refresh, self._change_formula, self._move_connection, self._change_sql),
-                *(self._change_formula, self._refresh, self._delete, self._restore_security),
-            )
+        routine = (
+            *(self._change_formula, self._change_sql, self._remove_security, self._publish),
+            *(self._refresh, self._change_formula, self._move_connection, self._change_sql),
+            *(self._change_formula, self._refresh, self._delete, self._restore_security),
         )
+        # These happen once, or a long demo would have no sound data source left.
+        accidents = (self._drop_column, self._delete_source)
+        self._steps = itertools.chain(routine, accidents, itertools.cycle(routine))
 
     def step(self) -> None:
         """Make the next change."""
@@ -73,9 +74,28 @@ class Authors:
 
     def _move_connection(self) -> None:
         self._edit(
-            lambda d: not d.published,
+            lambda d: not d.published and d.server in (_WAREHOUSE, _LAPTOP),
             lambda d: replace(d, server=_LAPTOP if d.server == _WAREHOUSE else _WAREHOUSE),
         )
+
+    def _source_in_use(self) -> tuple[Asset, Design] | None:
+        book = self._pick(lambda design: design.published and "Target" in design.calculations)
+        for source in self._estate.assets("datasource", book[0].site.content_url) if book else ():
+            content = source.content
+            if book and source.content_url == book[1].published and isinstance(content, Designed):
+                return source, content.design
+        return None
+
+    def _drop_column(self) -> None:
+        if picked := self._source_in_use():
+            source, design = picked
+            *kept, _ = design.columns.items()
+            lighter = replace(design, columns=dict(kept), calculations={}, sql=None)
+            self._estate.edit(source, lighter, by=self._random.choice(OWNERS))
+
+    def _delete_source(self) -> None:
+        if picked := self._source_in_use():
+            self._estate.delete(picked[0])
 
     def _refresh(self) -> None:
         if picked := self._pick(lambda design: design.extract):

@@ -1,6 +1,6 @@
 """The connections of assets as the server has them, and the databases that they lead to."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
 from dataclasses import replace
 
 from console.sandbox.content import Link
@@ -41,14 +41,14 @@ class Connections:
     def update(
         self,
         asset: Asset | str,
-        indexes: Collection[int] = (0,),
+        indexes: Sequence[int] = (0,),
         *,
         server: str | None = None,
         port: str | None = None,
         username: str | None = None,
         password: str | None = None,
         embedded: bool | None = None,
-        login_also: Collection[int] = (),
+        login_also: Sequence[int] = (),
     ) -> None:
         """Change what is given of these connections, without a republish. Those in `login_also`
         take all but the host and port."""

@@ -172,8 +172,11 @@ class Directory:
             for group in list(found.groups):
                 self.leave(group, found)
             self._forget_name(found)
-            found.removed = True
-            self.changed(found)
+            self._remove(found)
+
+    def _remove(self, grantee: Grantee) -> None:
+        grantee.removed = True
+        self.changed(grantee)
 
     # Groups
 
@@ -229,8 +232,7 @@ class Directory:
                     each.groups.remove(found)
                     self.changed(each)
             del self.groups[found.site, found.name]
-            found.removed = True
-            self.changed(found)
+            self._remove(found)
 
     def join(self, group: Group | str, user: User | str, *, site: str | None = None) -> None:
         with self.lock:

@@ -16,6 +16,7 @@ from console.sandbox.model import (
     DAY,
     EPOCH,
     Asset,
+    Grantee,
     Kind,
     Project,
     Revision,
@@ -71,6 +72,15 @@ class Estate(Directory):
             site = super().add_site(content_url)
             self.add_project(DEFAULT_PROJECT, site=content_url)
             return site
+
+    def _remove(self, grantee: Grantee) -> None:
+        """The rules that name them go too."""
+        super()._remove(grantee)
+        self.changed(*self.projects.values())
+        for asset in self.all_assets.values():
+            lists = (asset.own_rules, asset.rules(), *(asset.view_rules or {}).values())
+            if any(grantee in rules for rules in lists):
+                self.changed(asset)
 
     # Projects
 

@@ -120,6 +120,7 @@ class Faults:
     shifting_pages: bool = False
     all_fields_refused: bool = False
     last_published_at: bool = True
+    size_in_record: bool = True
     revision_history: bool = True
     refresh_moves_updated_at: bool = True
     metadata_moves_updated_at: bool = True

@@ -10,6 +10,7 @@ from console.sandbox.refreshes import Refreshes, driver_error
 
 _SPAN = 29 * DAY
 _FAILING_SHARE = 0.03
+_SUSPENDED_AFTER = 5
 _VISITED_SHARE = 0.7
 _ERRORS = (
     'FATAL: password authentication failed for user "tableau_reader"',
@@ -39,6 +40,7 @@ def generate_history(refreshes: Refreshes, estate: Estate, count: int, seed: int
             if at > fails_from:
                 run.finish_code, run.note = FAILED, driver_error(error)
                 task.failures += 1
+                task.suspended = task.failures >= _SUSPENDED_AFTER
                 refreshes.fail(asset, error)
             else:
                 asset.refreshed_at = task.succeeded_at = run.completed_at

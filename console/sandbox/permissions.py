@@ -1,6 +1,7 @@
 """Setting permission rules and locks, and deciding by them."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from console.errors import InputError
 from console.sandbox.capabilities import CAPABILITIES, FURTHER, INHERITED_LEADER, LEADER, can_hold
@@ -33,14 +34,14 @@ class Permissions:
         self._estate = estate
         self._faults = faults
 
-    def allow(self, item: Asset | Project | str, capabilities: str, **rule: str) -> None:
-        self.set(item, capabilities, "Allow", **rule)  # type: ignore[arg-type]
+    def allow(self, item: Asset | Project | str, capabilities: str, **rule: Any) -> None:
+        self.set(item, capabilities, "Allow", **rule)
 
-    def deny(self, item: Asset | Project | str, capabilities: str, **rule: str) -> None:
-        self.set(item, capabilities, "Deny", **rule)  # type: ignore[arg-type]
+    def deny(self, item: Asset | Project | str, capabilities: str, **rule: Any) -> None:
+        self.set(item, capabilities, "Deny", **rule)
 
-    def clear(self, item: Asset | Project | str, capabilities: str, **rule: str) -> None:
-        self.set(item, capabilities, None, **rule)  # type: ignore[arg-type]
+    def clear(self, item: Asset | Project | str, capabilities: str, **rule: Any) -> None:
+        self.set(item, capabilities, None, **rule)
 
     def set(
         self,

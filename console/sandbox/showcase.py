@@ -17,12 +17,12 @@ LIVE_SOURCE = "Regional Sales"
 LINEAGE_WORKBOOK = "Executive Revenue Review"
 LINEAGE_COLUMN = "order_lines.unit_price"
 
-_CURATED = "Certified Data"
-_UPDATED_AT = EPOCH + 310 * DAY
+CURATED = "Certified Data"
+UPDATED_AT = EPOCH + 310 * DAY
 _FIRST_NAMES = ("farah", "gus", "hana", "ivan", "june", "kofi", "lena", "mateo", "noor")
 _LAST_NAMES = ("berg", "costa", "kim", "novak")
-_STAFF = (*OWNERS, *map(".".join, itertools.product(_FIRST_NAMES, _LAST_NAMES)))
-_JOINER = "olu.adeyemi"
+STAFF = (*OWNERS, *map(".".join, itertools.product(_FIRST_NAMES, _LAST_NAMES)))
+JOINER = "olu.adeyemi"
 
 _ORDER_ECONOMICS = Design(
     caption="Order Economics",
@@ -62,20 +62,20 @@ _ON_LIVE_SOURCE = Design(
 def _entitlements() -> list[tuple[str, str]]:
     """Everyone has a region, and the owners have two."""
     regions = itertools.cycle(REGIONS)
-    return [(user, next(regions)) for user in _STAFF for _ in range(2 if user in OWNERS else 1)]
+    return [(user, next(regions)) for user in STAFF for _ in range(2 if user in OWNERS else 1)]
 
 
 def _add_lineage(estate: Estate) -> None:
-    add = partial(estate.add, updated_at=_UPDATED_AT)
+    add = partial(estate.add, updated_at=UPDATED_AT)
     source = add(
-        "datasource", "Order Economics", _ORDER_ECONOMICS, project=_CURATED, owner=OWNERS[0]
+        "datasource", "Order Economics", _ORDER_ECONOMICS, project=CURATED, owner=OWNERS[0]
     )
     review = replace(_REVENUE_REVIEW, published=source.content_url)
     add("workbook", LINEAGE_WORKBOOK, review, project="Sales/Executive", owner=OWNERS[1])
 
 
 def _add_troubles(estate: Estate) -> None:
-    add = partial(estate.add, "workbook", updated_at=_UPDATED_AT)
+    add = partial(estate.add, "workbook", updated_at=UPDATED_AT)
     whole = Designed("workbook", Design()).document()
     package = pack([("Forecast.twb", whole)])
     add("Board Pack (recovered)", whole[: len(whole) // 2], project="Finance", owner=OWNERS[2])
@@ -89,7 +89,7 @@ def _add_troubles(estate: Estate) -> None:
 def add_showcase(sandbox: Sandbox, fact_rows: int) -> Asset:
     """Add it to the first site, and return the Fact + Entitlement data source."""
     estate = sandbox.estate
-    for user in (*_STAFF[len(OWNERS) :], _JOINER):
+    for user in (*STAFF[len(OWNERS) :], JOINER):
         estate.add_user(user, role="Viewer")
     _add_lineage(estate)
     _add_troubles(estate)
@@ -97,11 +97,11 @@ def add_showcase(sandbox: Sandbox, fact_rows: int) -> Asset:
         LIVE_SOURCE,
         fact_rows=fact_rows,
         entitlements=_entitlements(),
-        project=_CURATED,
-        updated_at=_UPDATED_AT,
+        project=CURATED,
+        updated_at=UPDATED_AT,
     )
     design = replace(_ON_LIVE_SOURCE, published=live.content_url)
-    add = partial(estate.add, "workbook", project="Sales", updated_at=_UPDATED_AT)
+    add = partial(estate.add, "workbook", project="Sales", updated_at=UPDATED_AT)
     add("My Region", design, owner=OWNERS[0])
     add("Regional Sales (offline copy)", replace(design, extract=True), owner=OWNERS[3])
     return live
@@ -111,7 +111,7 @@ def write_changed_entitlements(path: Path) -> None:
     """The next day's file: one person has left, one has moved and one has joined."""
     *staying, _leaver, (mover, region) = _entitlements()
     moved = next(other for other in REGIONS if other != region)
-    rows = [("username", "region"), *staying, (mover, moved), (_JOINER, "EMEA")]
+    rows = [("username", "region"), *staying, (mover, moved), (JOINER, "EMEA")]
     path.write_text("".join(f"{user},{region}\n" for user, region in rows))
 
 

@@ -34,6 +34,8 @@ def test_the_sandbox_alone_is_steered_from_outside(tabops):
             first, *others = http.get(f"{url}/assets").json()
             edited = http.post(f"{url}/assets/{first['id']}/edit").json()
             assert (len(others), edited["updated_at"] > first["updated_at"]) == (4, True)
+            assert "id" in http.post(f"{url}/estate/add_group", json={"name": "A"}).json()
+            assert http.post(f"{url}/estate/add_group", json={"name": 1}).status_code == 400
             assert http.post(f"{url}/faults", json={"down": True}).ok
             assert requests.get(f"{facts['url']}/api/2.4/serverinfo").status_code == 503
             assert http.get(f"{url}/traffic").json()["requests"] == {"serverinfo": 1}
@@ -51,7 +53,7 @@ def test_without_a_terminal_the_demo_plays_and_leaves_nothing(tabops, tmp_path):
     (scratch := tmp_path / "scratch").mkdir()
     said = tabops.run("demo", "--assets", 20, "--fact-rows", 100, TMPDIR=str(scratch)).stdout
     for expected in (
-        "production: 30 assets, 27 SUCCESS, 3 FAILURE",
+        "production: 40 assets, 37 SUCCESS, 3 FAILURE",
         "Net Revenue > Contribution > Contribution by Segment",
         "changed custom SQL",
         "SECURITY",

@@ -1,5 +1,6 @@
 """Generated estates, followed folders and the demo's content."""
 
+import inspect
 import io
 import os
 import shutil
@@ -10,9 +11,13 @@ import pytest
 from console.documents.diff import diff
 from console.documents.inspector import inspect_file
 from console.documents.shape import shape
+from console.errors import InputError
 from console.sandbox import Sandbox, showcase
 from console.sandbox.authors import Authors
+from console.sandbox.calls import CALLS, perform
 from console.sandbox.content import Packing
+from console.sandbox.showcase_access import ANALYST, add_access
+from console.sandbox.showcase_operations import add_operations
 from tests.sandbox.test_sandbox_rest import Rest
 from tests.support.needs import CORPUS, corpus_file, corpus_files, require
 
@@ -46,6 +51,43 @@ def test_authors_make_a_change_at_every_step():
     assert len(changes) == 24
     for asset in (asset for asset in estate.assets() if len(asset.revisions) > 1):
         assert diff(*(inspect_file(r.content.document()) for r in asset.revisions[-2:]))
+
+
+def test_a_generated_site_has_its_share_of_locks_and_runs():
+    sandbox = Sandbox(assets=2000, users=100, groups=10, runs=3000)
+    assets = sandbox.estate.assets()
+    assert [a.id for a in assets] == [a.id for a in Sandbox(assets=2000).estate.assets()]
+    assert 1340 <= sum(asset.controller is not None for asset in assets) <= 1400
+    assert all(asset.rules() for asset in assets)
+    assert (len(sandbox.estate.users), len(sandbox.estate.groups)) == (107, 11)
+    assert len(sandbox.refreshes.runs) == 3000
+
+
+def test_the_demo_has_questions_worth_asking(sandbox):
+    estate, allows = sandbox.estate, sandbox.permissions.allows
+    live = showcase.add_showcase(sandbox, 1)
+    add_operations(sandbox)
+    add_access(sandbox, live)
+    close = estate.named("Month-End Close")
+    readers = [allows(estate.user(name), close, "Read") for name in ("june.kim", "ivan.costa")]
+    assert readers == [True, False]
+    assert allows(estate.user(ANALYST), live, "ExportXml")
+    assert estate.named("Depot Shipments").task.suspended
+
+
+def test_every_call_can_be_made_from_json(sandbox):
+    made = perform(
+        sandbox, "estate", "add", {"kind": "workbook", "name": "W", "content": {"extract": True}}
+    )
+    rule = {"item": made.id, "capabilities": "Read", "mode": "Deny", "group": "A"}
+    perform(sandbox, "permissions", "set", rule)
+    assert made.rules() == {sandbox.estate.group("A"): {"Read": "Deny"}}
+    assert perform(sandbox, "refreshes", "run", {"asset": made.id, "state": "failed"}).finish_code
+    for part, names in CALLS.items():
+        for name in names.split():
+            for parameter in inspect.signature(getattr(getattr(sandbox, part), name)).parameters:
+                with pytest.raises(InputError):
+                    perform(sandbox, part, name, {parameter: [[]]})
 
 
 def test_the_saved_model_is_live_and_secured(sandbox, tmp_path):

@@ -175,15 +175,17 @@ def test_listings_follow_every_change(sandbox):
 def test_revisions_and_extracts(sandbox):
     rest, book = Rest(sandbox), sandbox.estate.add("workbook", "A", Design(extract=True))
     before = rest.send(f"workbooks/{book.id}/content").content
+    bare = rest.send(f"workbooks/{book.id}/content?includeExtract=false").content
     sandbox.estate.edit(book, by="ana")
     item = rest.client.workbooks.get_by_id(book.id)
     rest.client.workbooks.populate_revisions(item)
     assert [(r.user_name, r.current) for r in item.revisions] == [("tabops", False), ("ana", True)]
-    assert rest.send(f"workbooks/{book.id}/revisions/1/content").content == before
+    assert rest.send(f"workbooks/{book.id}/revisions/1/content").content == bare
+    assert rest.code(f"workbooks/{book.id}/revisions/2/content") == 400000
     light = rest.client.workbooks.download(book.id, io.BytesIO(), include_extract=False)
     assert zipfile.ZipFile(light).namelist() == ["document.twb"]
     assert len(zipfile.ZipFile(io.BytesIO(before)).namelist()) == 2
-    assert sandbox.traffic.downloads[book.id] == 3
+    assert sandbox.traffic.downloads[book.id] == 5
 
 
 def test_refresh_tasks(sandbox):

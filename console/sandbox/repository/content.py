@@ -2,7 +2,7 @@
 
 from console.sandbox.content import Link
 from console.sandbox.estate import url_name
-from console.sandbox.model import Asset, Project, Site, luid
+from console.sandbox.model import EPOCH, Asset, Project, Site, luid
 from console.sandbox.repository.tables import Row, Rows, Server, Table, moment
 
 _CONTENT = """id integer PRIMARY KEY, luid uuid, site_id integer, project_id integer,
@@ -102,14 +102,27 @@ def _workbooks(server: Server, asset: Asset) -> Rows:
         yield asset.number, asset.id, *_content_columns(server, asset), *own
 
 
+def _data_role(server: Server, site: Site) -> Row:
+    """It looks like a published data source but for its `parent_type`, and REST lists none."""
+    owner, at = next(iter(server.estate.everyone[site].members)), moment(EPOCH)
+    return (
+        *(site.number, luid(site.id, "data role"), site.number, None, owner.number),
+        *("Postal Code", "PostalCode", 0, at, at, at, at, "1.0", 1, None, None, False, None),
+        *("", "active", "hyper", None, None, True, None, "datarole", False),
+    )
+
+
 @Table(
     "datasources",
-    Asset,
+    Asset | Site,
     f"""{_CONTENT}, description text, state varchar, db_class varchar, db_name varchar,
     table_name varchar, connectable boolean, parent_workbook_id integer, parent_type varchar,
     is_certified boolean""",
 )
-def _datasources(server: Server, asset: Asset) -> Rows:
+def _datasources(server: Server, asset: Asset | Site) -> Rows:
+    if isinstance(asset, Site):
+        yield _data_role(server, asset)
+        return
     link = next(iter(asset.links), Link(""))
     state = "archived" if _binned(server, asset) == "archived" else "active"
     shared = (*_content_columns(server, asset), "", state, link.dbclass, link.database, None)

@@ -52,7 +52,7 @@ async def sites(call: Call) -> Reply:
     return paged(call, "sites", open_to_caller, lambda site: records.site_record(call, site))
 
 
-@Route("GET", SITE, "site", "sites:read")
+@Route("GET", SITE, "site", "sites:read", scope_since=(3, 27))
 async def site(call: Call) -> Reply:
     return xml_reply(records.site_record(call, call.site))
 
@@ -104,6 +104,8 @@ async def assets(call: Call) -> Reply:
 def asset_record(call: Call, asset: Asset) -> str:
     with call.backend.estate.lock:
         fields = records.asset_fields(call.backend, asset)
+    if asset.kind == "datasource" and not call.backend.faults.size_in_record:
+        fields[0]["size"] = None
     more = views_of(call, asset) if asset.kind == "workbook" else ""
     return records.write(asset.kind, fields, call.fields, more)
 
@@ -137,8 +139,3 @@ async def user_workbooks(call: Call) -> Reply:
 
 def connection_ids(asset: Asset) -> list[str]:
     return [asset.connection_id(index) for index in range(len(asset.links))]
-
-
-def require_revision_history(call: Call) -> None:
-    if not call.backend.faults.revision_history:
-        raise ApiError(403053, "Revision history is not enabled on this site.")

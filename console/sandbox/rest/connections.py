@@ -41,7 +41,7 @@ def _listed(call: Call, asset: Asset, index: int) -> str:
     return tag("connection", _attributes(asset, index) | {"embedPassword": embedded}, source)
 
 
-@Route("GET", ASSET + "/connections", "connections", READ, since=(2, 3))
+@Route("GET", ASSET + "/connections", "connections", READ, since=(2, 3), scope_since=(3, 27))
 async def connections(call: Call) -> Reply:
     asset = call.asset()
     listed = (_listed(call, asset, index) for index in range(len(asset.links)))

@@ -12,8 +12,9 @@ from aiohttp import web
 
 from console.errors import InputError
 from console.sandbox.backend import Backend
+from console.sandbox.calls import perform
 from console.sandbox.live import LiveContent
-from console.sandbox.model import Asset
+from console.sandbox.model import Asset, Group, GroupSet, Project, Run, User
 from console.sandbox.replies import stamp
 
 Control = Callable[[Backend, web.Request], Awaitable[object]]
@@ -39,8 +40,7 @@ async def _assets(backend: Backend, request: web.Request) -> object:
 
 async def _change(backend: Backend, request: web.Request) -> object:
     estate, body = backend.estate, await request.read()
-    if (asset := estate.all_assets.get(request.match_info["id"])) is None:
-        raise InputError("No asset has that id. GET /sandbox/assets lists them.")
+    asset = estate.asset(request.match_info["id"])
     changes: dict[str, Callable[[], object]] = {
         "edit": lambda: estate.edit(asset, body or None),
         "rename": lambda: estate.rename(asset, body.decode()),
@@ -53,6 +53,14 @@ async def _change(backend: Backend, request: web.Request) -> object:
         raise InputError(f"There is no such change. Choose from: {', '.join(changes)}.")
     change()
     return _describe(asset)
+
+
+async def _call(backend: Backend, request: web.Request) -> object:
+    given = msgspec.json.decode(await request.read() or b"{}", type=dict[str, object])
+    made = perform(backend, request.match_info["part"], request.match_info["call"], given)
+    if isinstance(made, Asset):
+        return _describe(made)
+    return {"id": made.id} if isinstance(made, User | Group | GroupSet | Project | Run) else made
 
 
 async def _traffic(backend: Backend, request: web.Request) -> object:
@@ -88,5 +96,6 @@ def add_routes(app: web.Application, backend: Backend) -> None:
         ("GET", "traffic", _traffic),
         ("DELETE", "traffic", _traffic),
         ("POST", "faults", _faults),
+        ("POST", "{part}/{call}", _call),
     ):
         app.router.add_route(method, f"/sandbox/{path}", partial(_serve, backend, control))

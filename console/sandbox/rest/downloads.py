@@ -4,26 +4,17 @@ import asyncio
 import re
 from urllib.parse import quote_plus
 
-from console.sandbox.content import ZIP_MAGIC, Content, Packing
+from console.sandbox.content import ZIP_MAGIC, Packing
 from console.sandbox.designs import Designed
 from console.sandbox.model import Asset
 from console.sandbox.replies import ApiError, Reply
 from console.sandbox.rest.call import Call
-from console.sandbox.rest.catalog import require_revision_history
+from console.sandbox.rest.revisions import earlier_revision
 from console.sandbox.rest.routes import ASSET, Route
 
 _FORBIDDEN = {"workbook": 403019, "datasource": 403028}
 _SUFFIXES = {"workbook": ".twb", "datasource": ".tds"}
 _RANGE = re.compile(r"bytes=(\d*)-(\d*)")
-
-
-def _revision(call: Call, asset: Asset) -> Content:
-    if (number := call.request.match_info.get("revision")) is None:
-        return asset.content
-    require_revision_history(call)
-    if not number.isdecimal() or not 1 <= int(number) <= len(asset.revisions):
-        raise ApiError(404024, f"The revision '{number}' could not be found.")
-    return asset.revisions[int(number) - 1].content
 
 
 def _headers(call: Call, asset: Asset, zipped: bool) -> dict[str, str]:
@@ -62,11 +53,14 @@ def _narrow(reply: Reply, wanted: str) -> Reply:
 @Route("GET", ASSET + "/revisions/{revision}/content", "download", "{kind}s:download")
 async def download(call: Call) -> Reply:
     asset, faults = call.asset(), call.backend.faults
-    if call.user.role == "Viewer":
+    if not call.may(asset, "ExportXml"):
         raise ApiError(_FORBIDDEN[asset.kind], f"'{call.user.name}' may not download this.")
-    content = _revision(call, asset)
-    extract = call.flag("includeExtract", default=True)
-    packing = Packing(extract, extract or faults.include_extract_ignored, faults.data_first)
+    content, extract = asset.content, call.flag("includeExtract", default=True)
+    live_data = extract or faults.include_extract_ignored
+    if "revision" in call.request.match_info:
+        content = earlier_revision(call, asset, faults.current_revision_code).content
+        extract, live_data = False, live_data and faults.old_revisions_keep_live_data
+    packing = Packing(extract, live_data, faults.data_first)
     try:
         if isinstance(content, Designed):  # Making it is quicker than a handover to a thread.
             body = content.download(packing)

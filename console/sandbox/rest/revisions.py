@@ -4,7 +4,6 @@ from console.sandbox.markup import tag
 from console.sandbox.model import Asset, Revision
 from console.sandbox.replies import ApiError, Reply, stamp
 from console.sandbox.rest.call import Call
-from console.sandbox.rest.catalog import require_revision_history
 from console.sandbox.rest.listing import paged
 from console.sandbox.rest.records import Record
 from console.sandbox.rest.routes import ASSET, READ, Route
@@ -13,7 +12,8 @@ _NOT_ALLOWED = {"workbook": 403056, "datasource": 403054}
 
 
 def _require_access(call: Call, asset: Asset) -> None:
-    require_revision_history(call)
+    if not call.backend.faults.revision_history:
+        raise ApiError(403053, "Revision history is not enabled on this site.")
     if not (call.may(asset, "ExportXml") and call.may(asset, "Write")):
         raise ApiError(_NOT_ALLOWED[asset.kind], f"'{call.user.name}' may not see revisions.")
 
@@ -30,7 +30,7 @@ def earlier_revision(call: Call, asset: Asset, code_if_current: int) -> Revision
     return asset.revisions[int(number) - 1]
 
 
-@Route("GET", ASSET + "/revisions", "revisions", READ, since=(2, 3))
+@Route("GET", ASSET + "/revisions", "revisions", READ, since=(2, 3), scope_since=(3, 27))
 async def revisions(call: Call) -> Reply:
     _require_access(call, found := call.asset())
     step = -1 if call.backend.faults.revisions_newest_first else 1

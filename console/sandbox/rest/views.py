@@ -33,6 +33,7 @@ def _record(call: Call, view: View, *, alone: bool) -> str:
     attributes, children = {"id": book.view_id(name), "name": name, "contentUrl": url}, []
     if alone:
         attributes |= {"createdAt": stamp(book.created_at), "updatedAt": stamp(book.published_at)}
+        attributes["sheetType"] = "view"
         children = [tag("workbook", {"id": book.id}), tag("owner", {"id": book.owner.id})]
         children += [tag("project", {"id": book.project.id}) if book.project else "", tag("tags")]
     if (counted := call.flag("includeUsageStatistics")) or (alone and "_all_" in call.fields):
@@ -44,7 +45,7 @@ def views_of(call: Call, book: Asset) -> str:
     return tag("views", None, *(_record(call, (book, name), alone=False) for name in book.views))
 
 
-@Route("GET", WORKBOOKS + "/{asset}/views", "views", READ)
+@Route("GET", WORKBOOKS + "/{asset}/views", "views", READ, scope_since=(3, 27))
 async def workbook_views(call: Call) -> Reply:
     return xml_reply(views_of(call, call.asset()))
 
