@@ -4,6 +4,7 @@ import click
 
 from console.cli.engine import engine
 from console.cli.env_options import environment_options, save_call
+from console.cli.env_rehearse import rehearse
 from console.cli.output import confirm, json_option, print_json, print_table, say
 from console.cli.status import describe_age
 from console.client.admin import Check, CheckEnvironment, RemoveEnvironment, SaveEnvironment
@@ -13,7 +14,7 @@ from console.errors import InputError, TabopsError
 
 @click.group("env")
 def command() -> None:
-    """Add, list, test, update and remove Tableau environments.
+    """Add, list, test, rehearse, update and remove Tableau environments.
 
     \b
     Example:
@@ -100,6 +101,9 @@ def check(name: str, as_json: bool) -> None:
         _print_checks(diagnosis.checks)
     if not diagnosis.ok:
         raise SystemExit(TabopsError.exit_code)
+
+
+command.add_command(rehearse)
 
 
 @command.command()

@@ -8,10 +8,9 @@ from console.store.database import Connection
 
 
 async def newest_first(db: Connection, environment: str) -> list[RehearsalRecord]:
-    """Those that got as far as checking anything."""
     rows = await db.execute_fetchall(
         "SELECT id, record FROM writes WHERE environment = ? AND kind = 'rehearsal' "
-        "AND json_array_length(record, '$.checks') ORDER BY id DESC",
+        "AND json_extract(record, '$.state') != 'refused' ORDER BY id DESC",
         (environment,),
     )
     return [writes.decode(number, text, RehearsalRecord) for number, text in rows]
@@ -29,7 +28,7 @@ async def learned(
     `signed_in` is a site and an account, for results that may hold for those alone.
     """
     for record in await newest_first(db, environment):
-        if signed_in in (None, (record.site, record.account)):
+        if record.checks and signed_in in (None, (record.site, record.account)):
             is_current = (record.server, record.release) == (server, release)
             return {each.check: each.result for each in record.checks if is_current}
     return {}

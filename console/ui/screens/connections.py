@@ -18,8 +18,11 @@ from console.ui.kit.table import Table
 from console.ui.kit.text import MUTED, PRODUCTION, WARNING, joined, line, number
 from console.ui.kit.times import clock
 from console.ui.screens.connection_form import ConnectionForm, describe_checks
+from console.ui.screens.connection_rehearsal import RehearsalScreen
 from console.ui.widgets.pulls import PullPage, activity, health, progress_lines
 
+# The actions that need an environment under the cursor.
+_ON_ONE = ("test", "rehearse", "edit", "forget", "pull", "pause", "resume", "cancel")
 _WELCOME = [
     "tabops pulls the workbooks and data sources of a Tableau Server or Cloud site, keeps "
     "watching them, and pushes entitlements.",
@@ -56,6 +59,7 @@ class ConnectionsScreen(PullPage):
     KEYS: ClassVar[list[Key]] = [
         Key("a", "add", "Add an environment", "add", "admin"),
         Key("t", "test", "Test this environment", "test", "operator"),
+        Key("R", "rehearse", "Rehearse on throwaway data sources", "rehearse", "operator"),
         Key("enter", "edit", "Change this environment, or rotate its secret", "edit", "admin"),
         Key("d", "forget", "Remove this environment", "remove", "admin"),
     ]
@@ -86,8 +90,7 @@ class ConnectionsScreen(PullPage):
         self._show()
 
     def why_not(self, action: str) -> str | None:
-        needs_one = action in ("test", "edit", "forget", "pull", "pause", "resume", "cancel")
-        if needs_one and not self.table.current:
+        if action in _ON_ONE and not self.table.current:
             return "There is no environment under the cursor. Press a to add one."
         return super().why_not(action)
 
@@ -116,6 +119,10 @@ class ConnectionsScreen(PullPage):
             self.app.say(f"{name} passed the test.")
         else:
             self.app.complain(f"{name} failed the test.")
+
+    def action_rehearse(self) -> None:
+        if self.environment:
+            self.app.push_screen(RehearsalScreen(self.environment))
 
     async def action_forget(self) -> None:
         if not (state := self.table.current):

@@ -1,0 +1,144 @@
+"""The requests that only a rehearsal makes, in a thread."""
+
+import zipfile
+from collections.abc import Callable
+from io import BytesIO
+from typing import Any, NamedTuple
+
+from lxml import etree
+
+from console.kinds import KINDS
+from console.tableau import people, replies
+from console.tableau.errors import NotFoundError, UnsupportedError
+from console.tableau.ranges import NoRangesError, RemoteFile
+from console.tableau.records import ServerAsset
+from console.tableau.wire import HttpAttempt
+
+
+class ServerList(NamedTuple):
+    title: str
+    # What tabops lacks without it.
+    needed_for: str
+    # Under the site. `{project}`, `{group}` and the like stand for the id of one.
+    path: str
+    # Reads a reply as the feature does, and raises where that would.
+    read: Callable[[bytes], object]
+    # No pull works without it, so its refusal is a failure.
+    is_essential: bool = False
+
+
+def _page(tag: str, read: replies.Reader[Any], key: str = "id") -> Callable[[bytes], object]:
+    return lambda body: replies.page(body, tag, read, key)
+
+
+def _each(tag: str, read: replies.Reader[Any]) -> Callable[[bytes], object]:
+    return lambda body: replies.each(body, tag, read)
+
+
+_WHO_SEES = "telling who has access"
+# Every list that tabops reads. A feature that reads another adds its line here.
+LISTS = (
+    ServerList("projects", "pulls", "projects", _page("project", replies.project), True),
+    *(
+        ServerList(path, "pulls", path, _page(kind, replies.asset_reader(kind, "")), True)
+        for kind, path in ((kind, each.rest_path) for kind, each in KINDS.items())
+    ),
+    ServerList("users", _WHO_SEES, "users", _page("user", people.read_user)),
+    ServerList("groups", _WHO_SEES, "groups", _page("group", people.read_group)),
+    ServerList("members", _WHO_SEES, "groups/{group}/users", _page("user", replies.user)),
+    ServerList(
+        "sheets",
+        "the links after a push",
+        "workbooks/{workbook}/views",
+        _each("view", replies.view_reader("")),
+    ),
+    ServerList(
+        "connections",
+        "checking a push target",
+        "datasources/{datasource}/connections",
+        _each("connection", replies.connection),
+    ),
+    ServerList(
+        "revisions",
+        "naming who made a change",
+        "datasources/{datasource}/revisions",
+        _page("revision", replies.revision, "revisionNumber"),
+    ),
+    ServerList(
+        "refresh tasks",
+        "warning of a scheduled refresh",
+        "tasks/extractRefreshes",
+        _each("task", replies.refreshed_datasource),
+    ),
+)
+_PAGE_SIZE = 100
+
+
+def read_page(call: HttpAttempt, listed: ServerList, examples: dict[str, str]) -> None:
+    url = call.on_site(*listed.path.format_map(examples).split("/"))
+    listed.read(call.send("GET", url, params={"pageSize": _PAGE_SIZE}).content)
+
+
+def first_id(call: HttpAttempt, tag: str) -> str | None:
+    body = call.send("GET", call.on_site(f"{tag}s"), params={"pageSize": 1}).content
+    return next(iter(replies.page(body, tag, lambda element: None).items), None)
+
+
+class Packaging(NamedTuple):
+    """How a data source came when it was asked for without its extract."""
+
+    # Whether each member of the zip is data, in the order of arrival.
+    is_data: list[bool]
+    has_length: bool
+
+
+def packaging(call: HttpAttempt, datasource_id: str) -> Packaging:
+    """Holds the whole download in memory."""
+    reply = call.send("GET", _without_extract(call, datasource_id))
+    members = []
+    if zipfile.is_zipfile(file := BytesIO(reply.content)):
+        members = sorted(zipfile.ZipFile(file).infolist(), key=lambda each: each.header_offset)
+    is_data = [each.filename.lower().endswith(".hyper") for each in members if not each.is_dir()]
+    return Packaging(is_data, "Content-Length" in reply.headers)
+
+
+def serves_ranges(call: HttpAttempt, datasource_id: str) -> bool:
+    try:
+        RemoteFile(call, _without_extract(call, datasource_id))
+    except NoRangesError:
+        return False
+    return True
+
+
+def _without_extract(call: HttpAttempt, datasource_id: str) -> str:
+    return call.on_site("datasources", datasource_id, "content") + "?includeExtract=False"
+
+
+def own_datasources(call: HttpAttempt, name: str, project_id: str) -> list[ServerAsset]:
+    """The account's data sources of exactly this name in the project."""
+    reply = call.send("GET", call.on_site("datasources"), params={"filter": f"name:eq:{name}"})
+    found = replies.each(reply.content, "datasource", replies.asset_reader("datasource", ""))
+    wanted = name, project_id, call.login.user_id
+    return [asset for asset in found if (asset.name, asset.project_id, asset.owner_id) == wanted]
+
+
+def rename_datasource(call: HttpAttempt, datasource_id: str, name: str) -> None:
+    request = etree.Element("tsRequest")
+    etree.SubElement(request, "datasource", name=name)
+    url, headers = call.on_site("datasources", datasource_id), {"Content-Type": "text/xml"}
+    replies.parse(call.send("PUT", url, data=etree.tostring(request), headers=headers).content)
+
+
+def require_deletion(call: HttpAttempt) -> None:
+    if call.login.lacks_new_scopes:
+        problem = "Before Tableau 2025.3, a connected app cannot delete what a rehearsal publishes."
+        raise UnsupportedError(problem, "Sign in with a personal access token.")
+
+
+def delete_datasource(call: HttpAttempt, datasource_id: str) -> None:
+    """One that is gone already is no error, so this may be sent again."""
+    try:
+        call.send("DELETE", call.on_site("datasources", datasource_id))
+    except NotFoundError as error:
+        if error.code != KINDS["datasource"].gone_code:
+            raise
