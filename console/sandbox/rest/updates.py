@@ -15,6 +15,7 @@ from console.sandbox.model import Asset
 from console.sandbox.replies import ApiError, Reply, json_reply, stamp, xml_reply
 from console.sandbox.rest.call import Call
 from console.sandbox.rest.catalog import connection_ids
+from console.sandbox.rest.refreshes import find_run, run_reply
 from console.sandbox.rest.routes import SITE, Route
 from console.sandbox.rest.uploads import find_upload, publish_job_record
 
@@ -136,6 +137,8 @@ async def update(call: Call) -> Reply:
 @Route("GET", SITE + "/jobs/{id}", "job", "jobs:read", admin=True)
 async def job(call: Call) -> Reply:
     id, faults = call.request.match_info["id"], call.backend.faults
+    if run := find_run(call):
+        return run_reply(call, run)
     found = call.backend.jobs.get(id) or call.backend.backgrounder.publish_jobs.get(id)
     if found is None or found.site is not call.site:
         raise ApiError(404018, f"The job '{id}' could not be found.")
