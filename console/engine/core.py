@@ -14,6 +14,7 @@ from console.engine.uploads import Uploads
 from console.pull.service import PullService
 from console.push.context import PushContext
 from console.push.service import PushService
+from console.rehearsal import operation as rehearsal
 from console.store.database import Store
 from console.tableau.gateway import Gateways
 from console.units import timestamp
@@ -49,7 +50,7 @@ async def open_engine(home: Home, config: ConfigFile) -> AsyncIterator[Engine]:
         people = PeopleReader(config, store, gateways, activity)
         writes = Writes(config, store, activity)
         pushes = PushService(PushContext(home, config, store, gateways, activity, writes, people))
-        writes.journal.kinds |= pushes.write_kinds
+        writes.journal.kinds |= pushes.write_kinds | rehearsal.write_kinds(pushes.context)
         for service in (pulls, pushes, WriteService(writes)):
             await service.start()
             stack.push_async_callback(service.stop)
