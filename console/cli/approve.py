@@ -64,7 +64,9 @@ def _approve(client: Client, push: int, flags: pushing.Flags) -> PushResult:
             raise RefusedError(waiting.refusal)
         if not flags.as_json or not (flags.yes or flags.dry_run):
             say = output.note if flags.as_json else output.say
-            say(plain_line(f"Asked:     {waiting.summary}"))
+            forced = ", overriding the guards below" if preview.guards else ""
+            reason = f": {waiting.reason}" if waiting.reason else ""
+            say(plain_line(f"Asked:     by {waiting.by} at {waiting.asked_at}{forced}{reason}"))
             pushing.show_in_full(client, preview, flags, with_users=True)
         if flags.dry_run:
             return pushing.unsent(preview, "Nothing was sent.")
@@ -90,5 +92,4 @@ def _line(each: WaitingPush) -> tuple[object, ...]:
     preview, counts = each.preview, totals(each.preview.each_table)
     rows = "unknown" if counts["added"] is None else "+{added:,} -{removed:,}".format(**counts)
     kind = f"{preview.kind}, forced" if each.forced else preview.kind
-    target = preview.target or preview.datasource
-    return each.push, each.asked_at, each.by, kind, target, rows, each.reason
+    return each.push, each.asked_at, each.by, kind, each.place, rows, each.reason

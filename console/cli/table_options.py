@@ -1,11 +1,11 @@
 """The flags that name a table and say how to read rows for it. Each is a key of a target."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import click
 
 from console.cli.options import options
+from console.config.target import column_map
 from console.errors import InputError
 
 _MODES = ("replace", "append", "upsert", "update", "delete")
@@ -20,7 +20,7 @@ map_option = click.option(
     "--map", multiple=True, metavar="SOURCE=TARGET",
     help="Read a header of the source as this column of the table. Repeatable.",
 )  # fmt: skip
-reading_options = options(
+_reading_options = options(
     click.option("--mode", type=click.Choice(_MODES, False), help="Default: replace."),
     click.option("--key", multiple=True, metavar="COLUMN", help="Identifies a row. Repeatable."),
     click.option("--user-column", metavar="COLUMN", help="Default: the security filter's."),
@@ -36,13 +36,28 @@ reading_options = options(
         "--type", "columns", multiple=True, metavar="COLUMN=TYPE",
         help="A column's Hyper type, for a data source too large to read it from. Repeatable.",
     ),
-    click.option(
-        "--read-back-mb", type=click.FloatRange(0), metavar="MB",
-        help="Download the data source, to compare and verify, up to this size. Default: 20.",
-    ),
     click.option("--allow-empty", is_flag=True, help="Accept a source with no rows."),
     click.option("--allow-extra-columns", is_flag=True, help="Skip columns that the table lacks."),
 )  # fmt: skip
+read_back_option = click.option(
+    "--read-back-mb", type=click.FloatRange(0), metavar="MB",
+    help="Download the data source, to compare and verify, up to this size. Default: 20.",
+)  # fmt: skip
+reading_options = options(_reading_options, read_back_option)
+_SHARE, _COUNT = click.FloatRange(0), click.IntRange(0)
+# What each table of a saved target sets for itself.
+table_options = options(
+    click.option("--from", "source", metavar="FILE", help="A file that the engine can read."),
+    click.option("--query", metavar="SQL", help="A query to push the rows of."),
+    click.option("--source-url-env", metavar="VAR", help="Holds the query's SQLAlchemy URL."),
+    click.option("--source-url-file", metavar="FILE", help="The same, in a private file."),
+    click.option("--source-url-command", metavar="COMMAND", help="The same, from a command."),
+    _reading_options,
+    click.option("--max-revoked-percent", type=_SHARE, metavar="N", help="Default: 20."),
+    click.option("--max-granted-percent", type=_SHARE, metavar="N", help="Default: 50."),
+    click.option("--max-duplicate-keys", type=_COUNT, metavar="N", help="Default: 0."),
+    click.option("--max-blank-users", type=_COUNT, metavar="N", help="Default: 0."),
+)
 
 
 def as_settings(given: dict[str, Any]) -> dict[str, Any]:
@@ -61,18 +76,6 @@ def as_settings(given: dict[str, Any]) -> dict[str, Any]:
     if guards := list(filter(is_guard, settings)):
         settings["guards"] = {name: settings.pop(name) for name in guards}
     return settings
-
-
-def column_map(pairs: Iterable[str]) -> dict[str, str]:
-    """The table's column for each header that `--map` names."""
-    found: dict[str, str] = {}
-    for pair in pairs:
-        header, _, column = (part.strip() for part in pair.rpartition("="))
-        if not (header and column):
-            raise InputError(f"--map {pair} names no pair. Write it like 'Login Name=username'.")
-        if found.setdefault(header, column) != column:
-            raise InputError(f"--map gives {header} two columns. Keep one.")
-    return found
 
 
 def is_guard(key: str) -> bool:

@@ -19,10 +19,8 @@ class WaitingPush(Record, frozen=True, kw_only=True):
     preview: Preview
 
     @property
-    def summary(self) -> str:
-        forced = ", overriding guards" if self.forced else ""
-        reason = f": {self.reason}" if self.reason else ""
-        return f"by {self.by} at {self.asked_at}{forced}{reason}"
+    def place(self) -> str:
+        return self.preview.target or self.preview.datasource
 
 
 class ListApprovals(Call[list[WaitingPush]], frozen=True, kw_only=True):

@@ -1,6 +1,7 @@
 """The settings of one push target: `[targets.NAME]` in `config.toml`."""
 
 import re
+from collections.abc import Iterable
 from typing import Annotated, Literal
 
 from msgspec import Meta
@@ -8,6 +9,7 @@ from msgspec.structs import asdict, replace
 
 from console.config.environment import Duration, Positive, Section
 from console.config.secrets import SecretRef
+from console.errors import InputError
 from console.text import encoding_name
 
 Mode = Literal["replace", "append", "upsert", "update", "delete"]
@@ -29,6 +31,18 @@ def parse_window(text: str) -> tuple[int, int]:
         raise ValueError(f"{text!r} is not a window. Write it like 90d, 6w, 12mo or 2y")
     months, days = {"d": (0, 1), "w": (0, 7), "m": (1, 0), "y": (12, 0)}[match[2][0]]
     return int(match[1]) * months, int(match[1]) * days
+
+
+def column_map(pairs: Iterable[str]) -> dict[str, str]:
+    """The table's column for each header, from pairs written `SOURCE=TARGET`."""
+    found: dict[str, str] = {}
+    for pair in pairs:
+        header, _, column = (part.strip() for part in pair.rpartition("="))
+        if not (header and column):
+            raise InputError(f"{pair!r} maps nothing. Write it like 'Login Name=username'.")
+        if found.setdefault(header, column) != column:
+            raise InputError(f"{header} is mapped to two columns. Keep one.")
+    return found
 
 
 class Guards(Section, frozen=True, kw_only=True):
@@ -165,3 +179,15 @@ class Target(TableSettings, frozen=True, kw_only=True):
             replace(first, schema=None, table=name, **asdict(settings))
             for name, settings in self.tables.items()
         ]
+
+
+def owner_changes(old: Target | None, new: Target) -> list[str]:
+    """The keys that differ and are for the engine's owner alone to set."""
+    changed = [key for key in OWNER_KEYS if getattr(new, key) != getattr(old, key, None)]
+    for name, table in new.tables.items():
+        before = old.tables.get(name) if old else None
+        changed += [k for k in OWNER_KEYS if getattr(table, k, None) != getattr(before, k, None)]
+    if old and old.require_approval and new != old:
+        # Otherwise an admin could turn approval off, or point the target at another table.
+        changed.append("anything on a target with require_approval")
+    return list(dict.fromkeys(changed))

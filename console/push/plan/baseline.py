@@ -11,7 +11,7 @@ from console.errors import InputError, RefusedError
 from console.names import is_named
 from console.push.context import PushContext
 from console.push.plan.locate import LocatedSource, NoSuchDataSourceError
-from console.push.plan.table_baseline import TableBaseline, unread_baseline
+from console.push.plan.table_baseline import TableBaseline, rehearsed, unread_baseline
 from console.push.request import CheckedRequest
 from console.push.sources import HyperColumn, table_columns
 from console.push.table import readback, rows, versions
@@ -31,6 +31,7 @@ from console.push.table.readback import Package, ServedTable, UnreadableError
 from console.push.table.workspace import HyperError, Workspace
 from console.store import inspections, pushed_tables, pushes
 from console.store.pushed_tables import PushedTable
+from console.tableau import listing
 from console.tableau.errors import NotFoundError, PassingError, SetupError, TableauError
 from console.tableau.records import Priority, ServerAsset
 
@@ -82,7 +83,9 @@ class BaselineReader:
         is_early = was_small and self._limit and not self._request.read_baseline
         early = asyncio.create_task(self._download(self._limit)) if is_early else None
         try:
-            if problem := readback.size_problem(await self._asset(), self._limit):
+            if problem := readback.size_problem(
+                await self._sized(await self._asset()), self._limit
+            ):
                 self._package, self._unread = None, problem
             else:
                 await (early or self._download(self._limit))
@@ -158,6 +161,13 @@ class BaselineReader:
                     f"owner may update its data. Make {account.name} the owner in Tableau."
                 )
         return asset
+
+    async def _sized(self, asset: ServerAsset) -> ServerAsset:
+        """A data source's own record may lack its size, and none must not count as small."""
+        if asset.size_mb is not None or not self._limit:
+            return asset
+        size = await listing.size_mb(self._gateway.channel(self._located.site), asset)
+        return replace(asset, size_mb=size)
 
     async def _download(self, limit: int) -> None:
         located, folder = self._located, self._space.folder
@@ -299,6 +309,8 @@ class BaselineReader:
             baseline.version = await pushed_tables.latest_version(db, table.id)
             if last := await pushes.last_change(db, table.id):
                 baseline.last_change, baseline.is_in_doubt = last.id, last.applied == "unknown"
+        if self._too_large or not served:
+            baseline.rehearsed = await rehearsed(self._context, baseline)
         if served and self._package:
             baseline.before = served.attached
             baseline.digest, baseline.is_fresh = self._package.digest, True

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from tableauhyperapi import Connection
 
 from console.client.holds import Hold
+from console.config.target import Target
 from console.errors import InputError, TabopsError
 from console.push.context import PushContext
 from console.push.plan import rollback
@@ -86,9 +87,8 @@ async def _fetch(
 
 
 def _require_one_batch(drafts: list[Draft]) -> None:
-    name, labels = drafts[0].request.name, [draft.layout.label for draft in drafts]
-    if repeated := [label for label in labels if labels.count(label) > 1]:
-        raise InputError(f"The target {name} names {repeated[0]} twice. Remove one.")
+    name = drafts[0].request.name
+    _require_distinct(name, [draft.layout.label for draft in drafts])
     if len({draft.baseline.route.id for draft in drafts}) > 1:
         raise InputError(
             f"The tables of {name} are in different connections, which no one update can change. "
@@ -130,6 +130,26 @@ async def _draft(
     if request.kind != "revoke" and draft.layout.columns:
         draft.key = key_columns(request, draft.layout.columns)
     return draft
+
+
+async def check_target(context: PushContext, by: str, name: str, target: Target) -> None:
+    """Raise unless the server has each table of a target, with the columns that it names."""
+    labels = []
+    for table in target.each_table():
+        request = CheckedRequest(kind="push", by=by, name=name, target=table)
+        layout = await read_layout(context, request)
+        labels.append(layout.label)
+        named = filter(None, (*table.key, table.date_column, *table.map.values()))
+        for column in named if layout.columns else ():
+            column_named(layout.columns, column)
+        if table.effective_mode in ("update", "upsert") and not table.key:
+            raise InputError(f"The mode {table.mode} matches rows by key. Set key.")
+    _require_distinct(name, labels)
+
+
+def _require_distinct(name: str | None, labels: list[str]) -> None:
+    if repeated := [label for label in labels if labels.count(label) > 1]:
+        raise InputError(f"The target {name} names {repeated[0]} twice. Keep one.")
 
 
 async def read_layout(context: PushContext, request: CheckedRequest) -> Layout:

@@ -1,6 +1,8 @@
 """The rows that a push starts from, and where they come from when no download gives them."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 from tableauhyperapi import TableName
 
@@ -13,7 +15,9 @@ from console.push.table import readback, rows, versions, visible
 from console.push.table.layout import Layout, Model, Route
 from console.push.table.readback import ServedTable
 from console.push.table.workspace import HyperError, Workspace
+from console.store import rehearsals
 from console.store.pushed_tables import PushedTable, StoredVersion
+from console.tableau import lookups, vizql
 from console.tableau.errors import TableauError
 
 
@@ -41,8 +45,23 @@ class TableBaseline:
     served: list[ServedTable] = field(default_factory=list)
     # The rows came from the server just now, so they are kept as a version if they are new.
     is_fresh: bool = False
-    # Whether VizQL Data Service is known to ignore row filters for the account.
-    sees_through: bool = False
+    # Looked up only where the data source is not downloaded.
+    rehearsed: visible.Rehearsed = None
+
+
+async def rehearsed(context: PushContext, baseline: TableBaseline) -> visible.Rehearsed:
+    located = baseline.located
+    async with context.store.read() as db:
+        if not await rehearsals.newest_first(db, located.environment):
+            return None
+    with suppress(TableauError):
+        channel = context.gateway(located.environment).channel(located.site)
+        release = await channel.call(lookups.release)
+        async with context.store.read() as db:
+            return await rehearsals.what_queries_show(
+                db, located.environment, located.server, release, located.site, baseline.account
+            )
+    return None
 
 
 async def unread_baseline(
@@ -76,16 +95,19 @@ async def unread_baseline(
 
 async def _query(context: PushContext, space: Workspace, baseline: TableBaseline) -> str | None:
     """Fill SEEN with the whole table, or say why that cannot be done."""
-    layout, located, sees_through = baseline.layout, baseline.located, baseline.sees_through
+    layout, located = baseline.layout, baseline.located
     if not layout.captions:
         return visible.NOT_BY_ITSELF
-    if doubt := visible.doubt_beforehand(layout, sees_through=sees_through):
+    if doubt := visible.doubt_beforehand(layout, baseline.rehearsed):
         return doubt
     gateway = context.gateway(located.environment)
     try:
+        count = partial(vizql.count, datasource_id=located.id, caption=layout.captions[0])
+        if await gateway.channel(located.site).call(count) > visible.MOST_ROWS:
+            return visible.TOO_MANY_ROWS
         seen = await gateway.query(located.site, located.id, layout.captions)
         await space.run(readback.load_seen, seen, layout.columns, space.folder)
     except TabopsError as error:
         problem = error.problem if isinstance(error, TableauError | HyperError) else str(error)
         return f"the table could not be queried ({problem.rstrip('.')})"
-    return await space.run(visible.doubt, layout, baseline.account, sees_through=sees_through)
+    return await space.run(visible.doubt, layout, baseline.account, baseline.rehearsed)

@@ -10,6 +10,7 @@ from console.client.pushes import SendOptions
 from console.push.plan.draft import Draft
 from console.push.table import actions, readback, rows, versions
 from console.push.table.layout import Layout, Route
+from console.push.table.visible import Rehearsed
 from console.store.pushed_tables import PushedTable
 from console.units import parse_duration
 from console.writes.journal import OpenWrite, Subject
@@ -48,7 +49,7 @@ class PushState(Struct, kw_only=True):
     job_timeout: float
     keep_versions: int
     require_verified: bool
-    sees_through: bool = False
+    rehearsed: Rehearsed = None
     # The further tables of the batch. The first state has everyone's `actions` and the payload.
     others: list["PushState"] = []
     # The number of a further table's own record.
@@ -99,5 +100,5 @@ def table_state(draft: Draft, options: SendOptions) -> PushState:
         job_timeout=parse_duration(target.job_timeout),
         keep_versions=target.keep_versions,
         require_verified=options.require_verified or target.require_verified,
-        sees_through=baseline.sees_through,
+        rehearsed=baseline.rehearsed,
     )

@@ -245,9 +245,7 @@ def _compare_seen(connection: Connection, state: PushState, tables: Tables) -> T
             "cache may lag, so check again"
         )
         return TableCheck("unseen", detail, may_change=True)
-    if doubt := visible.doubt(
-        connection, state.layout, state.account, sees_through=state.sees_through
-    ):
+    if doubt := visible.doubt(connection, state.layout, state.account, state.rehearsed):
         return TableCheck("unseen", doubt)
     if missing:
         detail = f"VizQL Data Service does not show {counted(missing, 'row')} of the table"

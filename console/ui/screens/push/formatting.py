@@ -30,12 +30,19 @@ _FIELDS = {
     "key": "Key",
     "where": "Where",
     "mode": "Mode",
+    "map": "Headers",
+    "read_baseline": "Baseline",
 }
 
 
 def with_form_fields(message: str, remedy: Sequence[str]) -> str:
     named = [f"--{s.replace('_', '-')} is the field {_FIELDS[s]}" for s in remedy if s in _FIELDS]
     return f"{message} On the push form, {' and '.join(named)}." if named else message
+
+
+def short_name(table: str | None) -> str:
+    """A table's name without its schema."""
+    return (table or "").rpartition(".")[2]
 
 
 def quoted(names: Iterable[str]) -> str:
@@ -93,6 +100,10 @@ def describe_record(record: PushRecord) -> list[Fact]:
         Fact("Outcome", joined(state(record.state), record.message)),
         Fact("What", joined(how, f"by {record.by}{trigger}", by=" ")),
         Fact("Reason", record.reason),
+        Fact(
+            "Approved", record.approved_by and f"by {record.approved_by}: {record.approval_reason}"
+        ),
+        Fact("Batch", record.part_of and f"sent together with number {record.part_of}"),
         Fact("Rows" if record.applied == "yes" else "Planned", rows),
         Fact("Applied", APPLIED[record.applied]),
         Fact("Guards", ", ".join(record.guards)),

@@ -1,8 +1,8 @@
 """Asks the engine for a preview, and shows its progress meanwhile."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from textual.app import ComposeResult
 
 from console.client.protocol import Event
-from console.client.pushes import DiscardPreview, Preview, PreviewPush, PushRequest
+from console.client.pushes import DiscardPreview, Preview, PreviewPush, PushRequest, TableUpload
 from console.errors import TabopsError
 from console.ui.kit.dialogs import Dialog, ask
 from console.ui.kit.host import Host
@@ -27,6 +27,8 @@ class PreviewRequest:
 
     request: PushRequest
     file: Path | None = None
+    # In place of `file`, for a target with several tables.
+    files: Mapping[str, Path] = field(default_factory=dict)
 
 
 class Preparing(Dialog[Made | TabopsError]):
@@ -82,6 +84,11 @@ async def make_preview(app: Host, order: PreviewRequest) -> Preview | None:
         if order.file:
             upload = await app.client.upload_file(order.file)
             request = replace(request, upload=upload.id, upload_name=order.file.name)
+        uploads = [
+            TableUpload(table=table, upload=(await app.client.upload_file(file)).id, name=file.name)
+            for table, file in order.files.items()
+        ]
+        request = replace(request, uploads=uploads)
         return await app.client.call(PreviewPush(request=request, ticket=ticket))
 
     return await prepare(app, make, lambda preview: discard(app, preview))

@@ -1,0 +1,98 @@
+"""The tables that one target changes together."""
+
+from typing import Any, ClassVar, NamedTuple
+
+from textual.app import ComposeResult
+
+from console.client.targets import GetTarget, SaveTarget, TargetState
+from console.ui.kit.dialogs import Prompt, ask, confirm
+from console.ui.kit.keys import Key
+from console.ui.kit.paths import typed_path
+from console.ui.kit.rows import TableColumn
+from console.ui.kit.table import Table
+from console.ui.screens.push.page import PushingPage
+
+
+class TargetTable(NamedTuple):
+    name: str
+    settings: dict[str, Any]
+    is_first: bool = False
+
+    @property
+    def source(self) -> str:
+        own: str | None = self.settings.get("source") or (self.settings.get("query") and "a query")
+        return own or "a file, given at each push"
+
+
+class FilePrompt(Prompt):
+    def __init__(self, table: str, source: str) -> None:
+        hint = "On the engine's machine. Empty: a file is given at each push."
+        super().__init__(f"The source of {table}", "File", source, hint)
+
+    def action_accept(self) -> None:
+        self.close(self._typed.value.strip())
+
+
+class TargetTablesScreen(PushingPage):
+    TITLE = "Tables"
+    KEYS: ClassVar[list[Key]] = [
+        Key("a", "add", "Add a table of the same data source", "add", "admin"),
+        Key("c", "edit", "Change this table's file", "change", "admin"),
+        Key("d", "forget", "Take this table out of the target", "remove", "admin"),
+    ]
+
+    def __init__(self, target: TargetState) -> None:
+        super().__init__()
+        self.subject, self.environment = target.name, target.environment
+        columns: list[TableColumn[TargetTable]] = [
+            TableColumn("Table", lambda table: table.name, 24, grow=1, most=48),
+            TableColumn("Source", lambda table: table.source, 24, grow=2),
+        ]
+        self._tables = Table(
+            f"Tables of {target.datasource} that are sent as one batch",
+            columns,
+            lambda table: table.name,
+            load=self._read,
+            topics=["targets"],
+        )
+
+    def body(self) -> ComposeResult:
+        yield self._tables
+
+    def why_not(self, action: str) -> str | None:
+        table = self._tables.current
+        if action in ("edit", "forget") and (not table or table.is_first):
+            return "The first table is the target's own. Change it with c on the push screen."
+        return None
+
+    async def action_add(self) -> None:
+        hint = "As SCHEMA.TABLE. config.toml takes its mode, key and guards."
+        if name := await ask(self.app, Prompt("Add a table", "Table", hint=hint)):
+            await self._ask_for_file(TargetTable(name, {}))
+
+    async def action_edit(self) -> None:
+        if table := self._tables.current:
+            await self._ask_for_file(table)
+
+    async def action_forget(self) -> None:
+        if not (table := self._tables.current):
+            return
+        question = f"Take {table.name} out of {self.subject}? Nothing changes on the server."
+        if await confirm(self.app, "Remove table", question, verb="remove"):
+            await self._save(table.name, None)
+
+    async def _ask_for_file(self, table: TargetTable) -> None:
+        typed = await ask(self.app, FilePrompt(table.name, table.settings.get("source", "")))
+        if typed is not None:
+            await self._save(table.name, {"source": str(typed_path(typed)) if typed else None})
+
+    async def _save(self, name: str, settings: dict[str, Any] | None) -> None:
+        await self.call(
+            SaveTarget(name=self.subject, settings={"tables": {name: settings}}, update=True)
+        )
+        self._tables.reload(find=name)
+
+    async def _read(self) -> list[TargetTable]:
+        target = await self.call(GetTarget(name=self.subject))
+        first = TargetTable(target.get("table", "the only table"), target, is_first=True)
+        return [first, *(TargetTable(*each) for each in target.get("tables", {}).items())]
