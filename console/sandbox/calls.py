@@ -55,7 +55,8 @@ def _converted(call: Callable[..., object], given: dict[str, object]) -> dict[st
     return converted
 
 
-def perform(backend: Backend, part: str, name: str, given: dict[str, object]) -> object:
+def perform(backend: Backend, part: str, name: str, given: dict[str, object]) -> Any:
+    """The answer is the item that the call made, if any."""
     if part not in CALLS:
         raise InputError(f"There is no part {part!r}. Choose from: {', '.join(CALLS)}.")
     if name not in (names := CALLS[part].split()):

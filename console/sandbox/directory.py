@@ -17,6 +17,11 @@ SYSTEM = "_system"
 Listener = Callable[[list[Item]], None]
 
 
+def _require_free(name: str, taken: bool) -> None:
+    if taken:
+        raise InputError(f"The name {name!r} is taken. Choose another.")
+
+
 class Directory:
     """Sites go by content URL (None: the first), users and groups by name. A user or group
     named for the first time is created. Thread-safe."""
@@ -72,6 +77,7 @@ class Directory:
 
     def add_site(self, content_url: str) -> Site:
         with self.batch():
+            _require_free(content_url, content_url in self.sites)
             site = Site(*self._identity(), content_url.title() or "Default", content_url)
             self.sites[content_url] = site
             self.changed(site)
@@ -154,6 +160,7 @@ class Directory:
     def rename_user(self, user: User | str, name: str, *, site: str | None = None) -> None:
         with self.batch():
             found = self.user(user, site)
+            _require_free(name, self.users.get((found.site, name), found) is not found)
             self._forget_name(found)
             found.name = name
             self.users[found.site, name] = found
@@ -216,6 +223,7 @@ class Directory:
     def rename_group(self, group: Group | str, name: str, *, site: str | None = None) -> None:
         with self.batch():
             found = self.group(group, site)
+            _require_free(name, self.groups.get((found.site, name), found) is not found)
             self.groups[found.site, name] = self.groups.pop((found.site, found.name))
             found.name = name
             self.changed(found)

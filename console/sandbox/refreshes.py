@@ -29,7 +29,7 @@ class Refreshes:
         self._faults = faults
         self._connections = connections
         self._errors: dict[Asset, str | None] = {}
-        self._unfinished: dict[Asset, Run] = {}
+        self._unfinished: list[Run] = []
         self._tasks: set[asyncio.Task[None]] = set()
 
     def find(self, id: str) -> Run | None:
@@ -38,7 +38,7 @@ class Refreshes:
         return run if run and run.id == id else None
 
     def is_busy_with(self, asset: Asset) -> bool:
-        return asset in self._unfinished
+        return any(run.asset is asset for run in list(self._unfinished))
 
     def fail(self, asset: Asset | str, error: str | None) -> None:
         """Its refreshes fail with this message from now on. None mends it."""
@@ -76,11 +76,17 @@ class Refreshes:
     def finish(
         self, asset: Asset | str, state: State | None = None, *, error: str | None = None
     ) -> None:
-        """End its run that is under way."""
+        """End its runs that are under way."""
         with self._estate.batch():
-            if (run := self._unfinished.get(self._estate.asset(asset))) is None:
+            if not self.is_busy_with(found := self._estate.asset(asset)):
                 raise InputError("No refresh of that asset is under way.")
-            self._finish(run, state, error, self._estate.now())
+            for run in [run for run in self._unfinished if run.asset is found]:
+                self.end(run, state, error)
+
+    def end(self, run: Run, state: State | None, error: str | None = None) -> None:
+        with self._estate.batch():
+            if run.completed_at is None:
+                self._finish(run, state, error, self._estate.now())
 
     def submit(self, asset: Asset, incremental: bool) -> Run:
         """Queue a refresh that somebody asked for."""
@@ -102,14 +108,12 @@ class Refreshes:
             await asyncio.sleep(self._faults.job_seconds)
             state = "failed" if failure else None
         finally:
-            with self._estate.batch():
-                if run.completed_at is None:
-                    self._finish(run, state, None, self._estate.now())
+            self.end(run, state)
 
     def _add(self, asset: Asset, at: int, job_type: str, scheduled: bool) -> Run:
         run = Run(len(self.runs) + 1, asset, at, job_type=job_type, scheduled=scheduled)
         self.runs.append(run)
-        self._unfinished[asset] = run
+        self._unfinished.append(run)
         self._estate.changed(run)
         return run
 
@@ -124,7 +128,7 @@ class Refreshes:
         run.note = error or (self._problem(run) if state in (None, "failed") else None)
         run.finish_code = _CODES.get(state or "", FAILED if run.note else SUCCESS)
         run.started_at, run.completed_at = run.started_at or at, at
-        self._unfinished.pop(asset, None)
+        self._unfinished.remove(run)
         self._estate.changed(run, asset)
         if run.job_type not in (FULL, INCREMENTAL):
             return

@@ -176,6 +176,15 @@ def test_an_owner_cannot_be_removed(sandbox, rest, unlicenses):
     assert (rest.code(f"users/{kim.id}"), rest.names("users")) == (404002, ["tabops"])
 
 
+def test_cloud_revokes_a_token_and_maps_no_assets(make_sandbox):
+    rest = Rest(cloud := make_sandbox(cloud=True))
+    path = f"users/{cloud.estate.add_user('kim').id}"
+    kim = as_user(cloud, "kim")
+    assert rest.send(f"{path}/personal-access-tokens/kim", "DELETE").status_code == 204
+    assert kim.code("projects") == 401002
+    assert rest.code(f"{path}?mapAssetsTo={rest.client.user_id}", method="DELETE") == 403004
+
+
 def test_a_handover_drops_embedded_passwords(sandbox, rest):
     estate, client = sandbox.estate, rest.client
     source = estate.add("datasource", "S", Design(extract=True), owner="kim")

@@ -36,6 +36,8 @@ def test_the_sandbox_alone_is_steered_from_outside(tabops):
             assert (len(others), edited["updated_at"] > first["updated_at"]) == (4, True)
             assert "id" in http.post(f"{url}/estate/add_group", json={"name": "A"}).json()
             assert http.post(f"{url}/estate/add_group", json={"name": 1}).status_code == 400
+            added = [http.post(f"{url}/estate/add_site", json={"content_url": "x"}) for _ in "ab"]
+            assert [reply.status_code for reply in added] == [200, 400]
             assert http.post(f"{url}/faults", json={"down": True}).ok
             assert requests.get(f"{facts['url']}/api/2.4/serverinfo").status_code == 503
             assert http.get(f"{url}/traffic").json()["requests"] == {"serverinfo": 1}

@@ -62,6 +62,14 @@ def test_the_job_list_names_no_item_and_takes_filters(sandbox, rest, source):
     assert rest.code(f"jobs/{other.id}") == 400031
 
 
+def test_past_runs_can_be_added_beside_one_under_way(sandbox, rest, source):
+    running = sandbox.refreshes.run(source, "running")
+    sandbox.refreshes.run(source, days_ago=1)
+    assert rest.client.datasources.refresh(source.id) is None
+    sandbox.refreshes.finish(source, error="late")
+    assert rest.client.jobs.get_by_id(running.id).notes == ["late"]
+
+
 def test_run_now_and_its_refusals(sandbox, rest, source):
     client, live = rest.client, sandbox.estate.add("workbook", "Live")
     assert refusal(client.workbooks.refresh, live.id) == 403104

@@ -88,8 +88,9 @@ async def assets(call: Call) -> Reply:
     await _catch_up(call)
 
     def visible() -> list[Asset]:
-        indexed = backend.estate.indexed()
-        return [a for a in indexed if a.kind == kind and a.site is home and call.sees(a)]
+        indexed, admin = backend.estate.indexed(), call.user.is_admin
+        here = [a for a in indexed if a.kind == kind and a.site is home and not a.hidden]
+        return here if admin else [asset for asset in here if call.sees(asset)]
 
     def write(asset: Asset) -> str:
         written = backend.records.setdefault((fields, backend.faults.last_published_at), {})

@@ -14,7 +14,7 @@ from console.errors import InputError
 from console.sandbox.backend import Backend
 from console.sandbox.calls import perform
 from console.sandbox.live import LiveContent
-from console.sandbox.model import Asset, Group, GroupSet, Project, Run, User
+from console.sandbox.model import Asset
 from console.sandbox.replies import stamp
 
 Control = Callable[[Backend, web.Request], Awaitable[object]]
@@ -60,7 +60,7 @@ async def _call(backend: Backend, request: web.Request) -> object:
     made = perform(backend, request.match_info["part"], request.match_info["call"], given)
     if isinstance(made, Asset):
         return _describe(made)
-    return {"id": made.id} if isinstance(made, User | Group | GroupSet | Project | Run) else made
+    return {"id": made.id} if made else {}
 
 
 async def _traffic(backend: Backend, request: web.Request) -> object:

@@ -66,9 +66,23 @@ async def remove_user(call: Call) -> Reply:
             if backend.faults.blocked_removal_unlicenses:
                 for group in [group for group in user.groups if not group.everyone]:
                     estate.leave(group, user)
-                estate.set_role(user, "Unlicensed")
+                if not estate.everyone[user.site].minimum_role:
+                    estate.set_role(user, "Unlicensed")
             raise ApiError(409003, f"'{user.name}' owns content and cannot be removed.")
         estate.remove_user(user)
+    return Reply(204)
+
+
+@Route("DELETE", USER + "/personal-access-tokens/{name}", "revoke_token", since=(3, 21), admin=True)
+async def revoke_token(call: Call) -> Reply:
+    accounts, name = call.backend.accounts, call.request.match_info["name"]
+    if not call.backend.cloud:
+        raise ApiError(404003, "Unknown resource specified in URI.")
+    if call.session.identity.scopes is not None:
+        raise ApiError(401002, "Invalid authentication credentials were provided.")
+    if name not in accounts.tokens or accounts.tokens[name].user != call.member().name:
+        raise ApiError(404000, f"The token '{name}' could not be found.")
+    accounts.revoke_token(name)
     return Reply(204)
 
 

@@ -108,7 +108,7 @@ async def cancel(call: Call) -> Reply:
         raise ApiError(404018, f"The job '{id}' could not be found.")
     if run.completed_at is not None:
         raise ApiError(403091, "The job has finished already.")
-    call.backend.refreshes.finish(run.asset, "cancelled")
+    call.backend.refreshes.end(run, "cancelled")
     return Reply(200)
 
 
