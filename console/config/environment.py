@@ -84,6 +84,8 @@ class Environment(Section, frozen=True, kw_only=True):
     sweep_period: Duration = "6h"
     # On Tableau Cloud, sweeps wait while the account has sent a site this many requests in an hour.
     sweep_hourly_limit: Positive = 30_000
+    # On Tableau Cloud, writes stop at this many updates of content a site and hour.
+    hourly_update_limit: Positive = 550
     timeout: Duration = "60s"
     max_concurrency: Annotated[int, Meta(ge=1, le=64)] = 16
     # How much data in front of the document a deep pull may download and discard.

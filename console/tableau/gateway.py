@@ -79,16 +79,17 @@ class Gateway:
     async def reached_limit(self, site: str) -> int | None:
         """The hour's limit on requests at which sweeps stop, once it is reached."""
         session, limit = self._link.session, self.environment.sweep_hourly_limit
-        if not session or session.requests_this_hour(site) < limit or self.environment.repository:
-            return None
-        if self._is_cloud is None:
-            # Tableau Server has no such limit, and only it lists its sites.
+        is_reached = session and session.requests_this_hour(site) >= limit
+        return limit if is_reached and await self.is_cloud(site) else None
+
+    async def is_cloud(self, site: str) -> bool:
+        """True unless the server has a Repository or lists its sites, as only Server does."""
+        if self._is_cloud is None and not self.environment.repository:
             listed = None
             with unless_refused():
-                pages = Pages(self.channel(site, priority=Priority.SWEEP))
-                listed = await pages.all("site", replies.site)
+                listed = await Pages(self.channel(site)).all("site", replies.site)
             self._is_cloud = listed is None
-        return limit if self._is_cloud else None
+        return bool(self._is_cloud)
 
     def ask_again(self) -> None:
         """A person has asked: read the secret afresh, and give a refused one another try."""
