@@ -117,7 +117,7 @@ def following(client: Client) -> Iterator[str]:
             with client.watching(show):
                 yield ticket
         except KeyboardInterrupt:
-            output.note("\nWhatever the engine was asked to send goes on. See `tabops pushes`.")
+            output.note("\nWhatever the engine was asked to send goes on. See `tabops writes`.")
             raise
 
 

@@ -7,12 +7,12 @@ from msgspec import Meta
 
 from console.client.protocol import Call, Event, Record, Role
 
-State = Literal["previewed", "unchanged", "verified", "unverified", "refused", "failed"]
+State = Literal["previewed", "unchanged", "verified", "unverified", "refused", "failed", "partial"]
 # Whether the server's table took the change.
 Applied = Literal["yes", "no", "unknown"]
 PushKind = Literal["push", "rollback", "revoke", "publish"]
 Trigger = Literal["manual", "period", "watch", "retry", "verify"]
-Stage = Literal["waiting", "reading", "comparing", "uploading", "running", "verifying", "done"]
+Stage = Literal["waiting", "reading", "comparing", "uploading", "running", "verifying", "done", "looking", "changing"]
 GuardName = Literal[
     "empty", "revoked", "granted", "duplicate_keys", "blank_users", "schema", "no_match",
     "payload", "hold", "baseline", "appended", "window", "approval", "repeated_facts",
@@ -34,6 +34,8 @@ STAGE_LABELS: dict[Stage, str] = {
     "uploading": "Uploading",
     "running": "Waiting for Tableau's job",
     "verifying": "Verifying",
+    "looking": "Reading the server",
+    "changing": "Making the changes",
     "done": "Done",
 }
 
