@@ -12,8 +12,8 @@ import click
 
 from console.cli import output
 from console.cli.options import Decorator, options, secret_options
-from console.cli.table_options import column_map
 from console.config.secrets import Secret, SecretRef
+from console.config.target import column_map
 from console.errors import InputError
 from console.text import counted, decode
 from console.units import format_bytes
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from console.push.publish.security import WantedSecurity
 
 _TABLES = ("fact", "entitlement")
+_WAYS = ("", "_query", "_query_file")
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _CHOICES = {"date_order": ("dmy", "mdy"), "decimal_mark": (".", ",")}
 
@@ -76,6 +77,9 @@ def _reading_option(flag: str, value: str, meaning: str) -> Decorator:
 @click.option("--user-column", metavar="COLUMN", help="Who a row lets in. Default: username.")
 @click.option("--into", type=_FILE, metavar="MODEL.tdsx", help="Swap the data of this model.")
 @click.option(
+    "--facts-only", is_flag=True, help="With --into: the publish keeps the server's entitlements."
+)
+@click.option(
     "--out",
     type=click.Path(dir_okay=False, path_type=Path),
     help="The file to write: a .tdsx with --secure or --into, else a .hyper.",
@@ -108,7 +112,8 @@ def command(
         if signal.getsignal(ending) is not signal.SIG_IGN:
             signal.signal(ending, signal.default_int_handler)
     with ExitStack() as stack:
-        fact, entitlement = (_input(table, given, stack) for table in _TABLES)
+        fact = _input("fact", given, stack)
+        entitlement = None if given["facts_only"] else _input("entitlement", given, stack)
         try:
             with output.progress() as report:
                 built = build(
@@ -158,6 +163,11 @@ def _destination(into: Path | None, out: Path | None, given: dict[str, Any]) -> 
         )
     if into and given["types"]:
         raise InputError("The model has its own types. Leave out --type, or make a new model.")
+    if given["facts_only"] and (not into or any(given["entitlement" + way] for way in _WAYS)):
+        raise InputError(
+            "--facts-only reloads a model and keeps the server's entitlements. Give it --into "
+            "MODEL.tdsx, and no source of entitlements."
+        )
     files = [given[table] for table in _TABLES if given[table]]
     if files.count(Path("-")) > 1:
         raise InputError("Only one source can come from stdin. Put the other in a file.")
@@ -170,7 +180,7 @@ def _input(table: str, given: dict[str, Any], stack: ExitStack) -> "Input":
     from console.push.publish.build import Input
     from console.push.sources import FileSource, QuerySource, ReadOptions
 
-    file, query, query_file = (given[table + way] for way in ("", "_query", "_query_file"))
+    file, query, query_file = (given[table + way] for way in _WAYS)
     if sum(way is not None for way in (file, query, query_file)) != 1:
         raise InputError(f"Give one of --{table}, --{table}-query and --{table}-query-file.")
     reading = ReadOptions(

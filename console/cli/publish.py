@@ -20,13 +20,20 @@ from console.client.publishing import PreviewPublish
 @click.option("--table", metavar="SCHEMA.TABLE", help="The entitlement table, if it is in doubt.")
 @click.option("--key", multiple=True, metavar="COLUMN", help="A new target's key. Repeatable.")
 @click.option("--user-column", metavar="COLUMN", help="Default: the one compared with USERNAME().")
+@click.option(
+    "--model-checked", is_flag=True, help="You saw in Tableau that a generated model hides rows."
+)
+@click.option(
+    "--read-baseline", is_flag=True, help="Download the data source first, whatever its size."
+)
 @search_option
 @send_options
 def command(file: Path, flags: Flags, **given: Any) -> None:
     """Publish a .tdsx or .hyper file, and save its push target.
 
-    It creates or replaces the whole data source. The entitlements in it go through the same
-    preview, guards and holds as a push, and into the same audit trail.
+    It creates or replaces the whole data source. Each entitlement table in it goes through the
+    same preview, guards and holds as a push, and into the same audit trail. It stops before it
+    restores access that was removed, or loses a security filter.
 
     \b
     Examples:

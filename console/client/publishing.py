@@ -25,4 +25,8 @@ class PreviewPublish(Call[Preview], frozen=True, kw_only=True):
     table: str | None = None
     key: list[str] = []
     user_column: str | None = None
+    # Someone has seen in Tableau that the model which `build --secure` wrote hides rows.
+    model_checked: bool = False
+    # Download the data source as the baseline, whatever its size.
+    read_baseline: bool = False
     ticket: str = ""

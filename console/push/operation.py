@@ -115,8 +115,7 @@ class PushOperation:
             for draft in drafts:
                 await self._draft_batch(draft)
             stops = [await self._check(draft) for draft in drafts]
-            too_large = await self._write_payload(drafts)
-            self._stops = [*whole.labelled(drafts, stops), *too_large]
+            self._stops = [*whole.labelled(drafts, stops), *await self._check_whole(drafts)]
             self.plans = [
                 await preview.outline(context, draft, self._stops, site_users) for draft in drafts
             ]
@@ -139,8 +138,12 @@ class PushOperation:
         """The guards that stop one table. Every table of the batch is drafted by now."""
         return await draft.space.run(guards.check, draft)
 
+    async def _check_whole(self, drafts: list[Draft]) -> list[Guard]:
+        """The guards that are about no one table."""
+        return await self._write_payload(drafts)
+
     async def _write_payload(self, drafts: list[Draft]) -> list[Guard]:
-        if self.request.publication or any(draft.mismatch for draft in drafts):
+        if any(draft.mismatch for draft in drafts):
             return []
         environment = self._context.config.settings.environment(self._located.environment)
         return await payload.write(drafts, environment.payload_limit_mb)

@@ -126,15 +126,6 @@ def test_a_held_user_is_taken_out_of_what_is_published(site):
     assert path.read_bytes() == before
 
 
-def test_a_held_user_in_another_table_stops_the_publish(site):
-    site.publish("Twofold")
-    facts = replace(site.settings.targets["twofold"], table="Fact", user_column="region")
-    site.tabops.configure("targets", "twofold-facts", facts)
-    assert site.tabops.call(Revoke(user="EMEA", targets=["twofold-facts"])).exit_code == 0
-    with pytest.raises(RefusedError, match=r"Extract\.Fact .* has 2 rows of users on hold"):
-        site.preview(site.ten, target="twofold")
-
-
 def test_a_missing_filter_and_a_scheduled_refresh_are_warned_of(site):
     site.sandbox.estate.schedule_refresh(site.publish("Warned"))
     warnings = " ".join(site.preview(site.model(TEN, secured=False), target="warned").warnings)
@@ -181,7 +172,7 @@ def test_a_publish_whose_answer_is_lost_is_not_sent_again(site):
     result = site.send(preview)
     assert site.sandbox.traffic.requests["publish"] == 1
     assert site.rows(site.sandbox.estate.named("Lost")) == TEN
-    assert result.applied != "no"
+    assert (result.state, result.applied) == ("verified", "yes")
     assert "lost" in site.settings.targets
 
 

@@ -126,6 +126,8 @@ class BaselineReader:
     ) -> TableBaseline:
         """Takes the place of `conclude`, as the new file says what the table is."""
         if self._located.id and not self._served_model:
+            # The last pull's model may be older than the filter that this publish would lose.
+            self._model = None
             await self._read_model()
         schema, name = (part or "Extract" for part in split_table(self._target))
         self._model = Model.of(document) if document else None

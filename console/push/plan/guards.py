@@ -10,7 +10,7 @@ from console.errors import RefusedError
 from console.push.plan import batch
 from console.push.plan.draft import Draft
 from console.push.sources import HyperColumn
-from console.push.table import changes, readback, rows
+from console.push.table import changes, joins, readback, rows
 from console.push.table.conditions import column_named, window_start
 from console.push.table.rows import SOURCE
 from console.text import counted
@@ -22,7 +22,7 @@ def check(connection: Connection, draft: Draft) -> list[Guard]:
         return [Guard(name="schema", message=draft.mismatch, can_force=False, remedy=draft.remedy)]
     checks = (
         *(_empty, _no_match, _baseline_missing, _short_window, _appended_before),
-        *(_revoked, _granted, _duplicates, _blank_users, _hidden_holds),
+        *(_revoked, _granted, _duplicates, _repeated_facts, _blank_users, _hidden_holds),
     )
     if note := unguarded_note(draft):
         advice = " --read-baseline downloads them first." if _may_download(draft) else ""
@@ -264,6 +264,18 @@ def _repeated(
         f"such as ({example})."
     )
     return Guard(name="duplicate_keys", message=message, can_force=not is_matched_by)
+
+
+def _repeated_facts(connection: Connection, draft: Draft) -> Iterator[Guard]:
+    model, old = draft.baseline.model, draft.baseline.served_model
+    key = joins.join_key(model, draft.layout.place) if model else None
+    if not key or draft.request.mode == "delete":
+        return
+    # Repeats on the server are news only if a publish brings the join.
+    is_known = draft.has_baseline and old and joins.join_key(old, draft.layout.place) == key
+    before = draft.before if is_known else None
+    if message := joins.repeated_facts(connection, key, draft.after or SOURCE, before):
+        yield Guard(name="repeated_facts", message=message, can_force=True)
 
 
 def _blank_users(connection: Connection, draft: Draft) -> Iterator[Guard]:

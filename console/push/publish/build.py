@@ -12,7 +12,6 @@ from msgspec import Struct
 from tableauhyperapi import Connection, HyperException, SchemaName, TableName
 
 from console.documents.inspector import inspect_xml
-from console.documents.model import Document
 from console.errors import InputError, RefusedError, TabopsError
 from console.files import replacing
 from console.hyper import hyper_process
@@ -25,12 +24,14 @@ from console.push.publish.model import (
     ByteProgress,
     ModelFile,
     entitlement_table,
+    place_of,
     read_model,
 )
 from console.push.publish.security import Header, WantedSecurity
 from console.push.sources import HyperColumn, Source
 from console.push.sources.matching import listed
 from console.push.sources.typed import attached, dotted, named
+from console.push.table.layout import Model
 from console.text import counted
 
 _DATABASE = "built"
@@ -128,7 +129,7 @@ class _Builder:
         sources.create_database(self.connection, self.data, columns)
         self.connection.catalog.attach_database(self.data, _DATABASE)
 
-    def fill(self, steps: Sequence[_Step], model: Document | None) -> None:
+    def fill(self, steps: Sequence[_Step], model: Model | None) -> None:
         # A mistake in the second source must not cost the hours that the first one takes.
         for step in steps[1:]:
             self._header(step)
@@ -145,7 +146,7 @@ class _Builder:
         typed = replace(entitlement, input=replace(entitlement.input, types=types))
         xml = security.model(fact_columns, self._load(typed))
         for step in (fact, entitlement):
-            self._check(step, inspect_xml(xml))
+            self._check(step, Model.of(inspect_xml(xml)))
         tables = fact.table, entitlement.table
         if unseen := built_checks.unmatched_facts(self.connection, *tables, security.on):
             self.notes.append(
@@ -165,8 +166,7 @@ class _Builder:
             columns = {table: sources.table_columns(self.connection, table) for table in tables}
             self.create([column for each in columns.values() for column in each])
             for table in tables:
-                assert table.schema_name
-                new = _table(table.schema_name.name.unescaped, table.name.unescaped)
+                new = _table(*place_of(table))
                 if given := inputs.get(table):
                     steps[table] = _Step(new, given, columns[table])
                 else:
@@ -175,8 +175,13 @@ class _Builder:
                     self.connection.execute_command(f"INSERT INTO {new} SELECT * FROM {table}")
         old.unlink()
         # Entitlements are read last, so that they are as fresh as they can be.
-        self.fill([steps[table] for table in inputs if table in steps], model.document)
-        if not model.shape.security_enforced:
+        self.fill([steps[table] for table in inputs if table in steps], model.content)
+        if not entitlement:
+            self.notes.append(
+                "The file still holds the model's old entitlements. `tabops publish` sends the "
+                "server's in their place, so publish it in no other way."
+            )
+        if not model.content.rows.is_secured:
             self.notes.append(
                 "The model has no security filter, so every user would see every row."
             )
@@ -224,7 +229,7 @@ class _Builder:
         self.tables.append(BuiltTable(dotted(table), loaded.rows, types, loaded.sha256))
         return columns
 
-    def _check(self, step: _Step, model: Document | None) -> None:
+    def _check(self, step: _Step, model: Model | None) -> None:
         self.notes += built_checks.check_table(
             self.connection, step.table, model, allow_empty=self.allow_empty
         )

@@ -2,29 +2,29 @@
 
 from tableauhyperapi import Connection, TableName, escape_name
 
-from console.documents.model import Document
 from console.errors import RefusedError
+from console.push.publish.model import place_of
 from console.push.sources import table_columns
 from console.push.sources.matching import listed
 from console.push.table import joins, rows
+from console.push.table.layout import Model
 
 
 def check_table(
-    connection: Connection, table: TableName, model: Document | None, *, allow_empty: bool
+    connection: Connection, table: TableName, model: Model | None, *, allow_empty: bool
 ) -> list[str]:
     """Raises what must stop the build, and returns the notes on the rest."""
-    assert table.schema_name
-    schema, name = table.schema_name.name.unescaped, table.name.unescaped
+    place, name = place_of(table), table.name.unescaped
     empty = _empty_columns(connection, table)
     if model:
-        needed = [column for column in joins.columns_read(model, schema, name) if column in empty]
+        needed = [column for column in model.rows.read_columns(place) if column in empty]
         if needed and not allow_empty:
             raise RefusedError(
                 f"Check the source of {name}: the model joins or filters on {listed(needed)}, "
                 "which is empty in every row. Nothing was written. If it is meant, add "
                 "--allow-empty."
             )
-        key = joins.join_key(model, schema, name)
+        key = joins.join_key(model, place)
         if key and (problem := joins.repeated_facts(connection, key, table)):
             raise RefusedError(f"{name}: {problem} Nothing was written.")
     return [f"{name}: every row is empty in {listed(empty)}."] if empty else []

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from tableauhyperapi import Connection, TableName, escape_name
 
+from console.access.rows import RowFilter
 from console.errors import InputError
-from console.push.publish.model import ModelFile, entitlement_table, read_model
+from console.push.publish.model import ModelFile, entitlement_table, place_of, read_model
 from console.push.sources import table_columns
 from console.push.sources.matching import listed, shown
 from console.push.sources.typed import attached, dotted, is_hyper, named
@@ -21,6 +22,14 @@ class PublishFile:
     model: ModelFile | None
     data: Path
     tables: list[TableName]
+
+    @property
+    def is_facts_only(self) -> bool:
+        return bool(self.model and self.model.is_facts_only)
+
+    @property
+    def row_filter(self) -> RowFilter:
+        return self.model.content.rows if self.model else RowFilter()
 
     def choose(self, table: str | None) -> TableName:
         """The entitlement table."""
@@ -45,10 +54,9 @@ class PublishFile:
                 if not connection.execute_list_query(f"SELECT 1 FROM {table} LIMIT 1")
             ]
 
-    def with_rows(self, connection: Connection, table: TableName, rows: Path) -> Path:
-        """A file like this one, in which `table` holds the one table of the .hyper file `rows`."""
-        assert table.schema_name
-        inside = TableName("published", table.schema_name.name, table.name)
+    def set_rows(self, connection: Connection, table: TableName, rows: Path) -> None:
+        """Fill `table` of the unpacked data from the one table of the .hyper file `rows`."""
+        inside = TableName("published", *place_of(table))
         with (
             attached_for_writing(connection, self.data, "published"),
             attached(connection, rows, "the previewed rows") as (kept,),
@@ -56,6 +64,9 @@ class PublishFile:
             names = ", ".join(escape_name(c.name) for c in table_columns(connection, inside))
             connection.execute_command(f"TRUNCATE TABLE {inside}")
             connection.execute_command(f"INSERT INTO {inside} SELECT {names} FROM {kept}")
+
+    def repacked(self) -> Path:
+        """A file like this one, around the data as it is now."""
         if self.model is None:
             return self.data
         repacked = self.path.with_name("repacked")

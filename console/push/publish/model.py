@@ -13,10 +13,10 @@ from tableauhyperapi import TableName
 
 from console.documents.container import is_document_member
 from console.documents.inspector import inspect_file
-from console.documents.model import Document, DocumentError
-from console.documents.shape import SourceShape, shape
+from console.documents.model import DocumentError
 from console.errors import InputError
-from console.push.sources.typed import dotted, named
+from console.push.sources.typed import named
+from console.push.table.layout import Model
 
 # Where Tableau's own files keep their tables.
 SCHEMA = "Extract"
@@ -40,8 +40,7 @@ class ModelFile:
     path: Path
     # For messages.
     name: str
-    document: Document
-    shape: SourceShape
+    content: Model
     data_member: str
     # Its entitlements are old ones, and a publish must take the server's instead.
     is_facts_only: bool
@@ -83,10 +82,10 @@ class ModelFile:
 
 def read_model(path: Path, name: str) -> ModelFile:
     try:
-        document = inspect_file(path)
-        found = shape(document)
+        content = Model.of(inspect_file(path))
     except DocumentError as error:
         raise InputError(f"{name}: {error}") from None
+    found = content.shape
     if not found.live_to_hyper:
         kind = "an extract" if found.extract else "not connected to a .hyper file"
         raise InputError(f"{name} is {kind}, so Tableau would refuse pushes to it. {_SAVE_IT}")
@@ -102,16 +101,20 @@ def read_model(path: Path, name: str) -> ModelFile:
         is_facts_only = archive.comment == _FACTS_ONLY
     if not members:
         raise InputError(f"{name} does not hold the .hyper file that it reads. {_SAVE_IT}")
-    return ModelFile(path, name, document, found, members[0], is_facts_only)
+    return ModelFile(path, name, content, members[0], is_facts_only)
 
 
 def entitlement_table(tables: Sequence[TableName], model: ModelFile | None) -> TableName | None:
-    """The table named Entitlement, else the one whose column is compared with USERNAME()."""
+    """The table named Entitlement, else the one in which the filter looks for users."""
     candidates = named(tables, ENTITLEMENT)
     if not candidates and model:
-        filtered = {f"{user.schema}.{user.table}" for user in model.shape.user_columns}
-        candidates = [table for table in tables if dotted(table) in filtered]
+        candidates = [table for table in tables if model.content.rows.user_columns(place_of(table))]
     return candidates[0] if len(candidates) == 1 else None
+
+
+def place_of(table: TableName) -> tuple[str, str]:
+    assert table.schema_name
+    return table.schema_name.name.unescaped, table.name.unescaped
 
 
 def store_data(

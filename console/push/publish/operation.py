@@ -1,28 +1,30 @@
 """Publishes a whole data source: a push in all but how it is located, sent and verified."""
 
+import asyncio
 import shutil
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
+from pathlib import Path
 
 from msgspec.structs import replace
 from tableauhyperapi import TableName
 
+from console.client.pushes import Guard
 from console.config.target import Target
-from console.errors import TabopsError
+from console.errors import RefusedError, TabopsError
 from console.push.context import PushContext
 from console.push.operation import PushOperation
+from console.push.plan.draft import Draft
 from console.push.plan.locate import LocatedSource, find
+from console.push.publish import model_checks
 from console.push.publish.file import PublishFile
+from console.push.publish.restored import restored_access
 from console.push.request import CheckedRequest
-from console.push.send.snapshots import with_version
+from console.push.send import published
 from console.push.send.state import OpenPush
-from console.push.send.verify import judge
 from console.push.table import actions, readback, rows
 from console.tableau.errors import OutcomeUnknownError
-from console.tableau.records import Job
-from console.units import timestamp
-from console.writes.outcome import Outcome
 from console.writes.progress import WriteProgress
 
 
@@ -30,18 +32,16 @@ class PublishOperation(PushOperation):
     def __init__(
         self,
         context: PushContext,
-        request: CheckedRequest,
+        requests: list[CheckedRequest],
         file: PublishFile,
-        table: TableName,
         place: LocatedSource,
         target_to_save: Target,
         pull: Callable[[str], Awaitable[object]],
     ) -> None:
-        super().__init__(context, request)
-        self._file, self._table, self._place = file, table, place
+        """There is a request for each table that grants access."""
+        super().__init__(context, requests[0])
+        self.requests, self._file, self._place = requests, file, place
         self._target_to_save, self._pull = target_to_save, pull
-        # The write, once the server has answered that it has the file.
-        self._published: OpenPush | None = None
 
     async def locate(self) -> None:
         self._located = self._place
@@ -49,17 +49,42 @@ class PublishOperation(PushOperation):
             by_id = replace(self.request.target, datasource=self._located.id)
             self._located = await find(self._context, by_id)
 
+    def _keeps_live_rows(self, draft: Draft) -> bool:
+        return self._file.is_facts_only and not self._file.row_filter.is_fact(draft.layout.place)
+
+    async def _draft_batch(self, draft: Draft) -> None:
+        # A hold on the publish's target covers every table that the publish replaces.
+        draft.holds += [hold for hold in draft.batch[0].holds if hold not in draft.holds]
+        if self._keeps_live_rows(draft):
+            await _take_live_rows(draft)
+        await super()._draft_batch(draft)
+
+    async def _check(self, draft: Draft) -> list[Guard]:
+        restored = await restored_access(self._context, draft)
+        return [*filter(None, [restored]), *await super()._check(draft)]
+
+    async def _check_whole(self, drafts: list[Draft]) -> list[Guard]:
+        stops = [model_checks.lost_filter(drafts[0])]
+        if not self.request.overrides.get("model_checked"):
+            stops.append(await model_checks.unchecked_model(self._context, drafts[0]))
+        return list(filter(None, stops))
+
+    async def _file_to_send(self) -> Path:
+        """The file, with the rows that were previewed wherever those are not its own."""
+        changed = [
+            draft for draft in self.drafts if draft.held_rows or self._keeps_live_rows(draft)
+        ]
+        for draft in changed:
+            kept, table = draft.space.folder / actions.PAYLOAD, TableName(*draft.layout.place)
+            await draft.space.run(actions.write_table, rows.SOURCE, kept, "rows")
+            await self._context.hyper.run(partial(self._file.set_rows, table=table, rows=kept))
+        return await asyncio.to_thread(self._file.repacked) if changed else self._file.path
+
     async def _submit(
         self, write: OpenPush, saving: Awaitable[None], progress: WriteProgress
     ) -> None:
-        located, path, space = self._place, self._file.path, self.planned.draft.space
         await saving
-        if write.record.held_rows:
-            kept = space.folder / actions.PAYLOAD
-            await space.run(actions.write_table, rows.SOURCE, kept, "rows")
-            path = await self._context.hyper.run(
-                lambda connection: self._file.with_rows(connection, self._table, kept)
-            )
+        located, path = self._place, await self._file_to_send()
         await self._submitter.record_request()
         progress("uploading")
         try:
@@ -77,12 +102,9 @@ class PublishOperation(PushOperation):
         # The server has the file now, so a failed pull must not be taken for a failed publish.
         with suppress(TabopsError):
             await self._pull(located.environment)
-        state = write.state
-        state.table = replace(state.table, datasource_id=asset.id, datasource=asset.name)
-        state.unread = readback.size_problem(asset, state.read_back_bytes)
-        write.record = replace(write.record, datasource_id=asset.id)
-        self._published = write
-        progress("verifying")
+        # The answer to a publish may give no size.
+        size = path.stat().st_size // readback.MEGABYTE
+        published.note_arrival(write, replace(asset, size_mb=asset.size_mb or size))
 
     @contextmanager
     def _saving_target(self) -> Iterator[None]:
@@ -98,13 +120,27 @@ class PublishOperation(PushOperation):
                 config.remove("targets", name)
             raise
 
-    async def verify(self) -> Outcome:
-        if not (write := self._published):
-            return await super().verify()
-        check = await self._submitter.check_table(patiently=False)
-        outcome = judge(Job("", "succeeded"), check, require_verified=write.state.require_verified)
-        return await with_version(self._context, outcome, write, timestamp())
-
     async def close(self) -> None:
         shutil.rmtree(self._file.path.parent, ignore_errors=True)
         await super().close()
+
+
+async def _take_live_rows(draft: Draft) -> None:
+    """Put the server's rows in the place of the file's old ones."""
+    baseline, label = draft.baseline, draft.layout.label
+    if baseline.summary.kind != "server" and (not draft.has_baseline or baseline.is_in_doubt):
+        raise RefusedError(
+            f"{draft.request.source_label} was built with --facts-only, but the rows of {label} on "
+            f"the server are not known. Baseline: {baseline.summary.description}. Add "
+            "--read-baseline if the data source is only too large, or build with --entitlement."
+        )
+    columns = draft.layout.columns
+    live = f"SELECT {rows.names_of(columns)} FROM {draft.before}"
+    draft.rows_read = await draft.space.run(rows.fill, rows.SOURCE, columns, live)
+    if baseline.summary.kind == "server":
+        draft.warnings.append(f"{label} keeps the server's rows (--facts-only).")
+    else:
+        draft.warnings.append(
+            f"{label} gets the last pushed copy (--facts-only), which undoes any change made "
+            "outside tabops. --read-baseline takes the server's rows instead."
+        )

@@ -1,4 +1,4 @@
-"""Works out what a publish means: its entitlement table, its place and its target."""
+"""Works out what a publish means: its entitlement tables, its place and its target."""
 
 import re
 from collections.abc import Awaitable, Callable
@@ -17,7 +17,8 @@ from console.errors import InputError, RefusedError
 from console.push.context import PushContext
 from console.push.plan.locate import LocatedSource, NoSuchDataSourceError, find, targets_of
 from console.push.publish import checks
-from console.push.publish.file import open_file
+from console.push.publish.file import PublishFile, open_file
+from console.push.publish.model import place_of
 from console.push.publish.operation import PublishOperation
 from console.push.publish.place import find_place
 from console.push.request import CheckedRequest, Publication
@@ -45,21 +46,60 @@ class Publisher:
         table = file.choose(self.call.table or (checks.table_of(saved) if saved else None))
         checks.require_entitlements(file, table)
         place = await self._place(environment, saved)
-        await checks.require_holds_elsewhere(self.context, file, place, table)
+        if file.is_facts_only and not place.id:
+            raise InputError(
+                f"{file.name} was built with --facts-only, and {place.project}/{place.name} is not "
+                "there to take the entitlements from. Build it with --entitlement."
+            )
         name, target = self._target(place, table, is_saved=saved is not None)
-        publication = Publication(
-            file.model.document if file.model else None,
-            FileSource(file.data, file.name, ReadOptions(table=dotted(table))),
-            await checks.warnings_about(self.context, file, place, table),
+        first = _pinned(target, place, table)
+        tables = {table: (name, first), **self._other_tables(file, place, table, first)}
+        warnings = await checks.warnings_about(self.context, file, place, tables)
+        requests = [
+            self._request(file, each, *saved_as, warnings) for each, saved_as in tables.items()
+        ]
+        return PublishOperation(self.context, requests, file, place, target, self.pull)
+
+    def _other_tables(
+        self, file: PublishFile, place: LocatedSource, table: TableName, first: Target
+    ) -> dict[TableName, tuple[str | None, Target]]:
+        """The further tables that grant access, each with the target whose guards apply to it."""
+        others: dict[TableName, tuple[str | None, Target]] = {}
+        # A table with no target of its own goes by the guards of the first.
+        unsaved = Target(
+            environment=first.environment, datasource=first.datasource, guards=first.guards
         )
-        request = CheckedRequest(
+        for other in file.tables:
+            saved = targets_of(self.context, place, _pinned(unsaved, place, other))
+            name, target = next(iter(saved.items()), (None, unsaved))
+            grants = place_of(other) in file.row_filter.entitlements or target.user_column
+            if grants and other != table:
+                # One download serves all tables, and a table beside the first may well be empty.
+                guards = replace(target.guards, allow_empty=True)
+                target = replace(target, read_back_mb=first.read_back_mb, guards=guards)
+                others[other] = name, _pinned(target, place, other)
+        return others
+
+    def _request(
+        self,
+        file: PublishFile,
+        table: TableName,
+        name: str | None,
+        target: Target,
+        warnings: list[str],
+    ) -> CheckedRequest:
+        source = FileSource(file.data, file.name, ReadOptions(table=dotted(table)))
+        return CheckedRequest(
             kind="publish",
             by=self.caller.name,
             name=name,
-            target=_pinned(target, place, table),
-            publication=publication,
+            target=target,
+            overrides={"model_checked": True} if self.call.model_checked else {},
+            read_baseline=self.call.read_baseline,
+            publication=Publication(
+                file.model.content.document if file.model else None, source, warnings
+            ),
         )
-        return PublishOperation(self.context, request, file, table, place, target, self.pull)
 
     def _saved_target(self) -> Target | None:
         settings, name = self.context.config.settings, self.call.target
@@ -139,13 +179,13 @@ class Publisher:
 
 def _pinned(target: Target, place: LocatedSource, table: TableName) -> Target:
     """`target`, with nothing about its place left to be worked out."""
-    assert table.schema_name
+    schema, name = place_of(table)
     return replace(
         target,
         environment=place.environment,
         site=place.site,
         project=place.project,
         datasource=place.name,
-        schema=table.schema_name.name.unescaped,
-        table=table.name.unescaped,
+        schema=schema,
+        table=name,
     )

@@ -12,6 +12,7 @@ from tableauhyperapi import Connection
 from console.client.audit import PushRecord
 from console.push.context import PushContext
 from console.push.plan.draft import Draft
+from console.push.send import published
 from console.push.send.state import AFTER_FILE, CHANGES_FILE, OpenPush, PushState
 from console.push.table import rows, versions
 from console.push.table.actions import PAYLOAD
@@ -108,6 +109,8 @@ async def with_version(context: PushContext, outcome: Outcome, write: OpenPush, 
                 record = replace(record, version=number)
             elif part := await pushes.get(db, push):
                 await writes.save(db, replace(part, version=number))
+        if record.kind == "publish" and outcome.applied != "no":
+            await published.outdate_other_tables(db, write)
         return record
 
     return replace(outcome, also_store=store)

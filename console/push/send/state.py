@@ -27,6 +27,8 @@ class PushState(Struct, kw_only=True):
     # Tableau may answer a repeated request id with a job that does nothing, so after a resend
     # the job's success is no proof.
     was_resent: bool = False
+    # The server has taken in the file of a publish, which has no job to follow.
+    is_published: bool = False
 
     table: PushedTable
     layout: Layout

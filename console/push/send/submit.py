@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from console.errors import TabopsError
 from console.push.context import PushContext
-from console.push.send import verify
+from console.push.send import published, verify
 from console.push.send.snapshots import with_version
 from console.push.send.state import AFTER_FILE, OpenPush
 from console.push.send.verify import SentTable, TableCheck, Tables
@@ -192,6 +192,9 @@ class UpdateSubmitter:
         )
 
     async def follow(self, applied_at: str | None = None) -> Outcome:
+        lacks_id = not self._state.table.datasource_id
+        if lacks_id and (absent := await published.look_up(self._context, self._write)):
+            return absent
         job = await self._finished_job()
         self._progress("verifying")
         is_unproven = job is not None and job.state == "succeeded" and self._state.was_resent
@@ -210,7 +213,7 @@ class UpdateSubmitter:
 
     async def _finished_job(self) -> Job | None:
         if not (job_id := self._write.record.job_id):
-            return None
+            return Job("", "succeeded") if self._state.is_published else None
         self._progress("running")
         timeout = self._state.job_timeout
         _, job = await asyncio.gather(

@@ -1,18 +1,14 @@
-"""The columns that a model joins or filters on, and the rows that would repeat a fact in a join."""
-
-from collections.abc import Callable
+"""Finds the entitlement rows that would repeat a fact in a join."""
 
 from msgspec import Struct
 from tableauhyperapi import Connection, TableName, escape_name
 
 from console.documents.formulas import tokens
 from console.documents.graph import FieldGraph
-from console.documents.model import Document, Read, Use
-from console.documents.shape import shape
+from console.documents.model import Document
 from console.push.table import rows
+from console.push.table.layout import Model
 from console.text import counted
-
-_FILTERS = ("filter", "security")
 
 
 class JoinKey(Struct, frozen=True):
@@ -25,23 +21,14 @@ class JoinKey(Struct, frozen=True):
     caseless: str | None = None
 
 
-def columns_read(document: Document, schema: str, table: str) -> list[str]:
-    """The table's columns that the model joins or filters on."""
-    return _columns(document, schema, table, lambda use: use.way in ("join", *_FILTERS))
-
-
-def join_key(document: Document, schema: str, table: str) -> JoinKey | None:
+def join_key(model: Model, place: tuple[str, str]) -> JoinKey | None:
     """None unless the table grants access through a join. A relationship repeats no fact."""
-    found = shape(document)
-    joins = {join.name for join in document.datasources[0].joins if join.kind != "relationship"}
-    joined = _columns(document, schema, table, lambda use: use.place in joins)
-    users = [each for each in found.user_columns if (each.schema, each.table) == (schema, table)]
-    if not (joined and users) or table.casefold() == "fact":
+    if not (model.has_joins and place in model.rows.entitlements):
         return None
-    is_caseless = found.plain_user_column in users and _changes_case(document)
-    return JoinKey(
-        columns_read(document, schema, table), joined, users[0].column if is_caseless else None
-    )
+    if not (joined := _joined_columns(model.document, place)):
+        return None
+    user = model.plain_user_column(*place) if _changes_case(model.document) else None
+    return JoinKey(model.rows.read_columns(place), joined, user)
 
 
 def repeated_facts(
@@ -60,9 +47,9 @@ def repeated_facts(
         return None
     count, *example = found[0]
     return (
-        f"Keep one row for each ({', '.join(key.columns)}): the model joins this table to the "
-        f"facts, so {counted(count, 'repeated row')} would count facts twice, such as "
-        f"({', '.join('NULL' if value is None else value for value in example)})."
+        f"In the model's join, {counted(count, 'repeated row')} would count facts twice, such as "
+        f"({', '.join('NULL' if value is None else value for value in example)}). "
+        f"Keep one row for each ({', '.join(key.columns)})."
     )
 
 
@@ -80,14 +67,13 @@ def _repeats(key: JoinKey, table: TableName) -> str:
     )
 
 
-def _columns(
-    document: Document, schema: str, table: str, is_wanted: Callable[[Use | Read], bool]
-) -> list[str]:
+def _joined_columns(document: Document, place: tuple[str, str]) -> list[str]:
     source, graph = document.datasources[0], FieldGraph(document)
-    fields = graph.upstream(graph.node(use.field) for use in source.uses if is_wanted(use))
+    joins = {join.name for join in source.joins if join.kind != "relationship"}
+    fields = graph.upstream(graph.node(use.field) for use in source.uses if use.place in joins)
     origins = [origin for node in fields for origin in graph.fields[node].origins]
-    origins += [read.origin for read in source.reads if is_wanted(read)]
-    own = [n for n, each in enumerate(source.tables) if (each.schema, each.name) == (schema, table)]
+    origins += [read.origin for read in source.reads if read.place in joins]
+    own = [n for n, table in enumerate(source.tables) if (table.schema, table.name) == place]
     return list(dict.fromkeys(o.name for o in origins if o.kind == "column" and o.table in own))
 
 
