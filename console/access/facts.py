@@ -2,6 +2,7 @@
 
 from console.store.facts import FactKind
 from console.tableau.people import Group
+from console.tableau.permissions import AssetRules, GroupSet, ProjectRules
 from console.tableau.records import User
 
 USERS = FactKind("user", User)
@@ -10,3 +11,6 @@ LOGINS = FactKind("login", tuple[str], keeps_history=False)
 GROUPS = FactKind("group", Group)
 # By user: the ids of their groups. A user who has no such fact came after the groups were read.
 MEMBERSHIPS = FactKind("membership", tuple[str, ...])
+GROUP_SETS = FactKind("group_set", GroupSet)
+PROJECTS = FactKind("project", ProjectRules)
+ASSETS = FactKind("asset", AssetRules)

@@ -1,5 +1,3 @@
-from contextlib import suppress
-from datetime import UTC, datetime, timedelta
 from itertools import islice
 
 import click
@@ -9,8 +7,8 @@ from console.cli.engine import engine
 from console.client.insight import APPROXIMATE, ListRevisions, Revision
 from console.client.paging import PAGE, pages
 from console.client.reports import CHANGE_COLUMNS, change_rows
-from console.errors import InputError
-from console.units import parse_duration, timestamp
+from console.moments import start_of
+from console.units import timestamp
 
 
 @click.command("changes")
@@ -29,14 +27,14 @@ def command(
     """Show recorded changes, newest first.
 
     For the whole estate, or for one asset by its ID or name. Each revision says who published it,
-    what changed in meaning, and any security finding.
+    what changed in meaning, and any security finding. Changes of access are there too.
 
     \b
     Examples:
       tabops changes --since 24h
       tabops changes 'Sales Overview' --csv
     """
-    start, client = _moment(since) if since else None, engine()
+    start, client = timestamp(start_of(since, "--since")) if since else None, engine()
     keys = answers.asset_keys(client, asset, environment)
     size = min(limit or PAGE, PAGE)
     call = ListRevisions(keys=keys, environment=environment, since=start, limit=size, changes=True)
@@ -52,17 +50,6 @@ def command(
         _print(revision)
     if not shown:
         output.note("No changes are recorded. They appear when a deep pull finds an edit.")
-
-
-def _moment(text: str) -> str:
-    with suppress(ValueError, OverflowError):
-        moment = datetime.fromisoformat(text.strip())
-        return timestamp(moment.replace(tzinfo=moment.tzinfo or UTC))
-    # A bare number could be a year, days or seconds.
-    if not text.strip().isdigit():
-        with suppress(InputError, OverflowError):
-            return timestamp(datetime.now(UTC) - timedelta(seconds=parse_duration(text)))
-    raise InputError(f"--since {text!r} is not a time. Write it like 12h, 7d or 2026-01-31.")
 
 
 def _print(revision: Revision) -> None:

@@ -3,16 +3,18 @@
 from typing import Any, get_args
 
 import click
-from msgspec.structs import FieldInfo, fields
+from msgspec.structs import FieldInfo, fields, replace
 
 from console.cli import output
-from console.cli.answers import Format, format_options, print_rows
+from console.cli.answers import Format, environment_option, format_options, print_rows
 from console.cli.engine import engine
 from console.cli.options import options
 from console.client.paging import pages
 from console.client.tables import TABLES
 from console.client.tables.spec import as_page
 from console.text import plain_line
+
+_PAGE = 5000
 
 
 def table_command(name: str) -> click.Command:
@@ -29,7 +31,8 @@ def table_command(name: str) -> click.Command:
     def command(form: Format, **given: Any) -> None:
         call = spec.call(**{field: value for field, value in given.items() if value is not None})
         ask = engine().call
-        found = list(map(as_page, pages(ask, call) if spec.is_paged else [ask(call)]))
+        replies = pages(ask, replace(call, limit=_PAGE)) if spec.is_paged else [ask(call)]
+        found = list(map(as_page, replies))
         rows = [row for page in found for row in page.rows]
         if form != "text":
             names = spec.fields
@@ -40,7 +43,7 @@ def table_command(name: str) -> click.Command:
         # A note may say that the answer is unknown, which the words for "none" would contradict.
         elif not found[-1].notes:
             output.note(spec.empty)
-        for note in found[-1].notes:
+        for note in (*found[-1].remarks, *found[-1].notes):
             output.note(plain_line(note))
 
     return command
@@ -48,6 +51,8 @@ def table_command(name: str) -> click.Command:
 
 def _flag(field: FieldInfo, meaning: str) -> Any:
     flag, types = f"--{field.name.replace('_', '-')}", (field.type, *get_args(field.type))
+    if field.name == "environment":
+        return environment_option
     if bool in types:
         return click.option(flag, is_flag=True, help=meaning)
     if int in types:

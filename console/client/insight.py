@@ -225,6 +225,8 @@ class Change(Record, frozen=True, kw_only=True):
     after: str | None = None
 
     def __str__(self) -> str:
+        if self.object == "access":
+            return f"{self.label}: {self.within}"
         aspect = f" ({self.aspect})" if self.change == "changed" and self.aspect else ""
         within = f" in {self.within}" if self.within else ""
         return f"{self.change} {_noun(self.object)} {self.label or self.name}{within}{aspect}"

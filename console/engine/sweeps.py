@@ -1,5 +1,6 @@
 """Every sweep, in the order in which a site's are run."""
 
 from console.access.people_sweeps import GROUP_SWEEP, USER_SWEEP
+from console.access.rules_sweep import RULES_SWEEP
 
-SWEEPS = (USER_SWEEP, GROUP_SWEEP)
+SWEEPS = (USER_SWEEP, GROUP_SWEEP, RULES_SWEEP)

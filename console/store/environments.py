@@ -33,6 +33,11 @@ async def ensure(db: Connection, name: str) -> StoredEnvironment:
     return StoredEnvironment(bool(paused), bool(is_settled), last_good)
 
 
+async def last_good_pull_at(db: Connection, name: str) -> str | None:
+    sql = "SELECT last_good_pull_at AS value FROM environments WHERE name = ?"
+    return next(iter(await column(db, sql, name)), None)
+
+
 async def update(db: Connection, name: str, **changes: object) -> None:
     """`changes` are fields of `StoredEnvironment`."""
     for field, value in changes.items():

@@ -9,6 +9,11 @@ from console.store.scope import PLACED
 from console.store.sql import EACH, array, folded, records, rows
 
 _FROM = "FROM revisions r CROSS JOIN placed_assets a ON a.key = r.asset"
+_OF_ASSETS = f"""r.number IN (
+    WITH wanted AS {EACH}
+    SELECT number FROM revisions WHERE asset IN wanted
+    UNION SELECT revision FROM revision_assets WHERE asset IN wanted
+)"""
 _TEXTS = ("a.folded_words", folded("ifnull(r.publisher, '')"), folded("r.summary"))
 
 
@@ -34,6 +39,21 @@ async def list_revisions(db: Connection, call: ListRevisions) -> RevisionPage:
     return RevisionPage(total=total, revisions=page, located=newer if is_there else None)
 
 
+async def add(
+    db: Connection, asset: int, also: list[int], at: str, summary: str, count: int, changes: bytes
+) -> None:
+    """A change that nobody published. It stands under `asset`, and in the history of the others."""
+    ((number,),) = await rows(
+        db,
+        """INSERT INTO revisions (asset, at, summary, approximate, change_count, changes)
+        VALUES (?, ?, ?, false, ?, ?) RETURNING number""",
+        *(asset, at, summary, count, changes),
+    )
+    await db.execute(
+        "INSERT INTO revision_assets SELECT value, ? FROM json_each(?)", (number, array(also))
+    )
+
+
 async def packed_changes(db: Connection, revisions: list[int]) -> dict[int, bytes]:
     sql = f"SELECT number, changes FROM revisions WHERE number IN {EACH}"
     return dict(await rows(db, sql, array(revisions)))
@@ -41,7 +61,7 @@ async def packed_changes(db: Connection, revisions: list[int]) -> dict[int, byte
 
 def _selection(call: ListRevisions) -> SqlFilter:
     by_value = {
-        f"r.asset IN {EACH}": None if call.keys is None else array(call.keys),
+        _OF_ASSETS: None if call.keys is None else array(call.keys),
         "a.environment = ?": call.environment,
         "r.at >= ?": call.since,
         "r.number < ?": call.before,

@@ -8,8 +8,9 @@ from click.testing import CliRunner
 
 from console.cli.main import tabops as root
 from console.client.protocol import Call, Record
+from console.client.table_page import TablePage
 from console.client.tables import TABLES
-from console.client.tables.spec import ColumnSpec, TablePage, TableSpec
+from console.client.tables.spec import ColumnSpec, TableSpec
 from console.ui.screens.table import TableScreen
 from tests.support.ui import console_on
 

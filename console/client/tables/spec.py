@@ -1,21 +1,13 @@
 """Describes a table once, so that its command, screen, JSON and CSV agree."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Generic, Literal, NamedTuple, TypeVar, get_args
+from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
 from console.client.events import Topic
-from console.client.protocol import Call, Record
+from console.client.protocol import Call
+from console.client.table_page import TablePage
 
 Item = TypeVar("Item")
-
-
-class TablePage(Record, Generic[Item], frozen=True, kw_only=True):
-    """The reply of a table that is too long for one list, or that has notes."""
-
-    rows: list[Item]
-    total: int
-    # Such as how old the answer is, or why it is unknown.
-    notes: list[str] = []
 
 
 class ColumnSpec(NamedTuple):
@@ -38,6 +30,17 @@ class ColumnSpec(NamedTuple):
         return f"{value:,}" if self.kind == "count" and value is not None else value
 
 
+class TableOption(NamedTuple):
+    """A key of the screen that sets a field of the call, as a flag of the command does."""
+
+    key: str
+    field: str
+    help: str
+    label: str
+    # Shown when the value is asked for. A field that is true or false has none.
+    hint: str = ""
+
+
 class TableSpec(NamedTuple):
     title: str
     # It replies with a list of rows or a `TablePage`. If it has `offset` and `limit` it is read
@@ -55,6 +58,10 @@ class TableSpec(NamedTuple):
     # Fields of the call: as arguments, with their names in the usage; as flags, with their help.
     arguments: Mapping[str, str] = {}
     flags: Mapping[str, str] = {}
+    options: Sequence[TableOption] = ()
+    # The asset and the person that a row names, by id or name, for the keys that ask about them.
+    asset: Callable[[Any], str | None] | None = None
+    person: Callable[[Any], str | None] | None = None
 
     @property
     def is_paged(self) -> bool:

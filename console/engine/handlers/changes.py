@@ -5,6 +5,7 @@ import asyncio
 import msgspec
 from msgspec.structs import replace
 
+from console.client.access import SEES_NAMES
 from console.client.insight import (
     AcknowledgeFindings,
     Change,
@@ -32,7 +33,7 @@ async def list_revisions(engine: Engine, caller: Caller, call: ListRevisions) ->
             return page
         packed = await revisions.packed_changes(db, [each.number for each in page.revisions])
     filled = await asyncio.to_thread(
-        lambda: [replace(e, changes=_changes(packed.get(e.number, b""))) for e in page.revisions]
+        lambda: [replace(e, changes=_changes(packed.get(e.number), caller)) for e in page.revisions]
     )
     return replace(page, revisions=filled)
 
@@ -41,7 +42,7 @@ async def list_revisions(engine: Engine, caller: Caller, call: ListRevisions) ->
 async def list_changes(engine: Engine, caller: Caller, call: ListChanges) -> list[Change]:
     async with engine.store.read() as db:
         packed = await revisions.packed_changes(db, [call.revision])
-    return await asyncio.to_thread(_changes, packed.get(call.revision, b""))
+    return await asyncio.to_thread(_changes, packed.get(call.revision), caller)
 
 
 @handler
@@ -64,5 +65,8 @@ async def acknowledge_findings(engine: Engine, caller: Caller, call: Acknowledge
     return len(closed)
 
 
-def _changes(packed: bytes) -> list[Change]:
-    return msgspec.convert(unpack_changes(packed), list[Change], from_attributes=True)
+def _changes(packed: bytes | None, caller: Caller) -> list[Change]:
+    found = msgspec.convert(unpack_changes(packed or b""), list[Change], from_attributes=True)
+    if caller.holds(SEES_NAMES):
+        return found
+    return [replace(c, before=None, after=None) if c.object == "access" else c for c in found]

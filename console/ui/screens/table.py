@@ -3,18 +3,24 @@
 from operator import attrgetter
 from typing import Any
 
+import msgspec
 from textual.app import ComposeResult
 
 from console.client.insight import Placed
+from console.client.table_page import TablePage
 from console.client.tables import TABLES
-from console.client.tables.spec import ColumnSpec, TablePage, as_page
+from console.client.tables.spec import ColumnSpec, TableOption, as_page
+from console.ui.kit.dialogs import Prompt, ask
+from console.ui.kit.keys import Key
 from console.ui.kit.reader import Fact, Label, Reader, facts
 from console.ui.kit.rows import TableColumn, View, Window
 from console.ui.kit.screen import Page
-from console.ui.kit.table import Table
-from console.ui.kit.text import WARNING, line, state
+from console.ui.kit.text import MUTED, WARNING, line, state
 from console.ui.kit.times import clock
+from console.ui.widgets.access_keys import AccessTable
 from console.ui.widgets.placed import PlacedTable
+
+_MOST_NOTES = 3
 
 
 class TableScreen(Page):
@@ -25,9 +31,14 @@ class TableScreen(Page):
         self.spec = spec = TABLES[table]
         self.title, self.subject = spec.title, " ".join(map(str, fields.values()))
         self.fields = fields
+        self.own_keys = [
+            Key(each.key, "set_option", each.help, each.label, arguments=(each,))
+            for each in spec.options
+        ]
         self._notes = Label()
         self._details = Reader("Details", classes="brief")
-        kind: type[Table[Any]] = PlacedTable if issubclass(spec.row_type, Placed) else Table
+        is_placed = issubclass(spec.row_type, Placed)
+        kind: type[AccessTable[Any]] = PlacedTable if is_placed else AccessTable
         self.table = kind(
             spec.title,
             [_column(column) for column in spec.columns],
@@ -37,6 +48,7 @@ class TableScreen(Page):
             topics=spec.topics,
             on_move=lambda row: self._details.show(self.describe(row) if row else "", rewind=True),
         ).with_export(table, spec.fields)
+        self.table.with_access(spec.asset, spec.person, lambda: self.fields.get("at"))
 
     def body(self) -> ComposeResult:
         yield self.table
@@ -45,6 +57,16 @@ class TableScreen(Page):
 
     def describe(self, row: Any) -> list[Fact]:
         return facts(*(Fact(column.title, column.cell(row)) for column in self.table.columns))
+
+    async def action_set_option(self, option: TableOption) -> None:
+        """A field that is unset by default is unset again by the same key."""
+        defaults = {each.name: each.default for each in msgspec.structs.fields(self.spec.call)}
+        prompt = Prompt(option.help, option.label.title(), hint=option.hint)
+        if not defaults[option.field] and option.field in self.fields:
+            del self.fields[option.field]
+        elif value := await ask(self.app, prompt) if option.hint else True:
+            self.fields[option.field] = value
+        self.table.reload(rewind=True)
 
     async def _read(self) -> list[Any]:
         return (await self._ask()).rows
@@ -56,10 +78,27 @@ class TableScreen(Page):
 
     async def _ask(self, **view: Any) -> TablePage[Any]:
         page = as_page(await self.call(self.spec.call(**self.fields | view)))
-        self._notes.show([line(f" {note}", WARNING) for note in page.notes])
+        lines = ((page.remarks, MUTED), (page.notes, WARNING))
+        self._notes.show(
+            [line(f" {text}", style) for texts, style in lines for text in _few(texts)]
+        )
+        if self.spec.options:
+            chosen = ((each.label, self.fields.get(each.field)) for each in self.spec.options)
+            shown = (
+                name if value is True else f"{name} {value}" for name, value in chosen if value
+            )
+            self.subject = ", ".join(filter(None, (page.subject, *shown)))
+            self.redraw_frame()
         # A note may say that the answer is unknown, which the words for "none" would contradict.
         self.table.empty = "" if page.notes else self.spec.empty
         return page
+
+
+def _few(notes: list[str]) -> list[str]:
+    rest = len(notes) - _MOST_NOTES
+    return (
+        [*notes[:_MOST_NOTES], f"And {rest:,} more; the command prints all."] if rest > 1 else notes
+    )
 
 
 def _column(spec: ColumnSpec) -> TableColumn[Any]:

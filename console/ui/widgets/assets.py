@@ -14,9 +14,9 @@ from console.ui.kit.dialogs import confirm
 from console.ui.kit.grid import Grid
 from console.ui.kit.keys import Key
 from console.ui.kit.rows import TableColumn, View, Window
-from console.ui.kit.table import Table
 from console.ui.kit.text import ACCENT, MUTED, WARNING, joined, line, state
 from console.ui.kit.times import clock
+from console.ui.widgets.access_keys import AssetRows
 
 # Reprocessing more than this asks first, as it costs the server a download each.
 _MANY = 50
@@ -62,7 +62,7 @@ COLUMNS: list[TableColumn[Asset]] = [
 ]
 
 
-class AssetTable(Table[Asset]):
+class AssetTable(AssetRows[Asset]):
     KEYS: ClassVar[list[Key]] = [
         Key("enter", "properties", "Properties of this asset, with the full error", "open"),
         Key("r", "reprocess", "Reprocess the marks, else this row", "reprocess", "operator"),

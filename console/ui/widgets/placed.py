@@ -8,7 +8,7 @@ from console.client.pulls import Reprocess
 from console.text import counted
 from console.ui.kit.keys import Key
 from console.ui.kit.rows import TableColumn
-from console.ui.kit.table import Table
+from console.ui.widgets.access_keys import AssetRows
 
 Item = TypeVar("Item", bound=Placed)
 
@@ -21,7 +21,7 @@ PROJECT: TableColumn[Any] = TableColumn(
 ENVIRONMENT: TableColumn[Any] = TableColumn("Env", lambda row: row.environment, 12, drop=4)
 
 
-class PlacedTable(Table[Item]):
+class PlacedTable(AssetRows[Item]):
     KEYS: ClassVar[list[Key]] = [
         Key("enter", "inspect", "Open the asset's Properties", "properties"),
         Key("o", "jump", "Go to the asset in the main table", "go to"),

@@ -1,0 +1,22 @@
+"""Asks an engine who can see what."""
+
+from console.client.access import ListHolders, ListOpenings
+from console.client.pulls import StartPull
+
+
+def sweep(tabops, name="prod"):
+    [pull] = tabops.call(StartPull(environment=name, wait=True, sweep=True))
+    return pull
+
+
+def who(tabops, asset, capability="Read", environment="prod", **more):
+    """Everyone's row, by name."""
+    asked = {"asset": getattr(asset, "id", asset), "capability": capability, "all": True} | more
+    page = tabops.call(ListHolders(environment=environment, limit=100_000, **asked))
+    return {row.user: row for row in page.rows}
+
+
+def access(tabops, user, environment="prod", **more):
+    """By the item's id."""
+    page = tabops.call(ListOpenings(user=user, environment=environment, limit=100_000, **more))
+    return {row.id: row for row in page.rows}
