@@ -1,0 +1,181 @@
+"""Hands a workbook, a data source or a project to a new owner."""
+
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from console.client.estate import Asset
+from console.client.writes import PreviewChown, Step
+from console.config.target import Target
+from console.content import users
+from console.errors import InputError
+from console.names import fold, fold_path
+from console.store import assets
+from console.store.database import Connection
+from console.tableau import edits
+from console.tableau.errors import ForbiddenError, unless_refused
+from console.tableau.records import User
+from console.text import counted
+from console.writes.actions import Action, Batch, marked
+
+_FORCE = "Add --force to hand it over all the same."
+
+
+async def plan_chown(call: PreviewChown, batch: Batch) -> str:
+    async with batch.context.store.read() as db:
+        chosen = await chosen_assets(db, call.assets, call.keys, call.environment)
+    owners: dict[str, User] = {}
+    for asset in chosen:
+        step = Step(
+            action="chown",
+            environment=asset.environment,
+            site=asset.site,
+            kind=asset.kind,
+            id=asset.id,
+            name=f"{asset.project}/{asset.name}",
+        )
+        if step.place not in owners:
+            listed = await users.site_users(batch.channel(step))
+            owners[step.place] = users.new_owner(call.to, listed.items, step.place)
+        owner = owners[step.place]
+        batch.steps.append(replace(step, after=owner.name, values={"to": owner.id}))
+    what = chosen[0].name if len(chosen) == 1 else counted(len(chosen), "asset")
+    return f"{what} to {batch.steps[0].after}"
+
+
+async def chosen_assets(
+    db: Connection, names: list[str], keys: list[int], environment: str | None
+) -> list[Asset]:
+    """A name that fits several assets is refused, as a write must not guess."""
+    chosen = await assets.get_many(db, keys)
+    for typed in names:
+        found = await assets.find(db, typed, environment)
+        if not found:
+            raise InputError(
+                f"No asset is named {typed!r}. See `tabops assets`, or pull if it is new."
+            )
+        if len(found) > 1:
+            choices = "".join(
+                f"\n  {a.id}  {a.kind} {a.project}/{a.name} "
+                f"({users.site_label(a.environment, a.site)})"
+                for a in found
+            )
+            raise InputError(
+                f"{len(found)} assets are named {typed!r}. Name one by its ID or as PROJECT/NAME, "
+                f"or add --env:{choices}"
+            )
+        chosen += found
+    if not chosen:
+        raise InputError("Name at least one asset. See `tabops assets`.")
+    return list({asset.key: asset for asset in chosen}.values())
+
+
+async def _look(batch: Batch, step: Step) -> Step:
+    channel = batch.channel(step)
+    now = await edits.ownership(channel, step.kind, step.id)
+    if now is None:
+        return marked(step, "unchanged" if "from" in step.values else "skipped", "It was deleted.")
+    if now.owner_id == step.values["to"]:
+        return await _handed_over(batch, step)
+    if "from" not in step.values and now.owner_id:
+        # The last pull may be behind, and an undo needs the true owner.
+        owner = await edits.user(channel, now.owner_id)
+        before = owner.name if owner else now.owner_id
+        step = replace(step, before=before, values=step.values | {"from": now.owner_id})
+    if now.owner_id != step.values.get("from"):
+        return marked(step, "skipped", f"It is no longer {step.before}'s, so it is left alone.")
+    if step.state == "sending":
+        return step
+    if step.kind == "project":
+        return replace(step, note=f"{step.after} gains every right over all that is in it.")
+    step, risks = await _with_passwords(batch, step)
+    risks += await _stopped_pushes(batch, step)
+    if risks and not batch.force:
+        return marked(step, "skipped", " ".join([*risks, _FORCE]))
+    return replace(step, note=" ".join(risks) or step.note)
+
+
+async def _with_passwords(batch: Batch, step: Step) -> tuple[Step, list[str]]:
+    """Notes in the step which passwords are at stake, so that they are looked for afterwards."""
+    labels = await _embedded(batch, step)
+    if not labels:
+        return step, []
+    risk = f"A new owner can drop its embedded credentials: {', '.join(labels)}."
+    return replace(step, values=step.values | {"embedded": "\n".join(labels)}), [risk]
+
+
+async def _embedded(batch: Batch, step: Step) -> list[str]:
+    """Those that may be embedded end in a bracket that says why it is not known."""
+    with unless_refused():
+        return [
+            login.label if login.is_embedded else f"{login.label} (if embedded)"
+            for login in await edits.connection_logins(batch.channel(step), step.kind, step.id)
+            if login.is_embedded is not False
+        ]
+    return ["any (its connections could not be read)"]
+
+
+async def _handed_over(batch: Batch, step: Step) -> Step:
+    todo = [step.todo] if step.todo else []
+    if step.state == "sending":
+        if before := step.values.get("embedded", "").splitlines():
+            kept = [label for label in await _embedded(batch, step) if not label.endswith(")")]
+            lost = [label for label in before if label not in kept]
+            step = replace(step, values=step.values | {"embedded": "\n".join(lost)})
+            if lost:
+                todo.append(f"{step.after} must embed the credentials again: {', '.join(lost)}.")
+        todo += await _stopped_pushes(batch, step)
+    return replace(step, state="done", note=None, todo=" ".join(todo) or None)
+
+
+async def _stopped_pushes(batch: Batch, step: Step) -> list[str]:
+    """Tableau may let nobody but the owner update a data source's rows."""
+    context, stopped = batch.context, []
+    server = context.gateway(step.environment).server
+    for name, target in context.config.settings.targets.items():
+        with suppress(InputError):
+            gateway = context.gateway(target.environment)
+            if gateway.server == server and _may_mean(target, step):
+                me = await gateway.me(step.site)
+                if me.id != step.values["to"]:
+                    stopped.append(f"Pushes to {name} can stop unless {me.name} owns it.")
+    return stopped
+
+
+def _may_mean(target: Target, step: Step) -> bool:
+    """A step's name is the data source's path, and a target may give any end of that."""
+    path = f"/{fold_path(step.name)}"
+    return step.kind == "datasource" and (
+        fold(target.datasource) == step.id
+        or (
+            path.endswith(f"/{fold_path(target.datasource)}")
+            and path.startswith(f"/{fold_path(target.project)}/" if target.project else "/")
+            and (target.site is None or fold(target.site) == fold(step.site))
+        )
+    )
+
+
+async def _send(batch: Batch, step: Step) -> Step | None:
+    try:
+        await edits.set_owner(batch.channel(step), step.kind, step.id, step.values["to"])
+    except ForbiddenError as error:
+        if "personal" not in step.values:
+            raise
+        advice = "It is in a Personal Space: move it to a project, or delete it."
+        return marked(step, "failed", f"{error.problem} {advice}")
+    return None
+
+
+def _undo(step: Step) -> Step | str:
+    if "from" not in step.values:
+        return "Its earlier owner is not known."
+    lost = step.values.get("embedded", "").replace("\n", ", ")
+    return replace(
+        step,
+        values={"from": step.values["to"], "to": step.values["from"]},
+        todo=f"No undo puts back credentials. Embed these again: {lost}." if lost else None,
+    )
+
+
+# An unlicensed user can own nothing, so an undo gives the role back first.
+CHOWN = Action(_look, _send, _undo, needs="relicense", hourly_limit="hourly_update_limit")

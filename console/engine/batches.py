@@ -1,0 +1,20 @@
+"""Lists the actions and the kinds of the writes that have several steps."""
+
+from console.content.owners import CHOWN
+from console.engine.undo_push import rollback_action
+from console.push.service import PushService
+from console.writes.actions import BatchContext, BatchKind
+from console.writes.batch import write_kinds
+from console.writes.batch_report import by_its_steps
+
+
+def open_batches(pushes: PushService) -> BatchContext:
+    """Both sets of names are stored in the trail, so they never change."""
+    parts = pushes.context
+    actions = {"chown": CHOWN, "rollback": rollback_action(parts)}
+    kinds = {"chown": BatchKind(by_its_steps), "undo": BatchKind(by_its_steps)}
+    context = BatchContext(
+        parts.config, parts.store, parts.gateways, parts.activity, actions, kinds
+    )
+    parts.writes.journal.kinds |= write_kinds(context)
+    return context

@@ -1,0 +1,71 @@
+"""Calls that preview and send the writes of several steps, and read the trail of all writes."""
+
+from functools import partial
+
+from console.client import writes as calls
+from console.client.protocol import Caller
+from console.client.table_page import TablePage
+from console.client.writes import WriteReport, WriteRow
+from console.content.owners import plan_chown
+from console.engine.core import Engine
+from console.engine.handlers import handler
+from console.engine.roles import require_role
+from console.engine.undo_push import plan_push_undo
+from console.errors import InputError, RefusedError
+from console.store import pushes, trail
+from console.writes.batch import BatchOperation
+from console.writes.batch_report import stored_report
+from console.writes.undo import plan_undo
+
+
+@handler
+async def preview_chown(engine: Engine, caller: Caller, call: calls.PreviewChown) -> WriteReport:
+    if call.environment:
+        engine.config.settings.environment(call.environment)
+    operation = BatchOperation(
+        engine.batches, "chown", caller.name, call, partial(plan_chown, call)
+    )
+    return await engine.writes.preview(operation, call.ticket)
+
+
+@handler
+async def preview_undo(engine: Engine, caller: Caller, call: calls.PreviewUndo) -> WriteReport:
+    async with engine.store.read() as db:
+        write, push = await trail.get(db, call.number), await pushes.get(db, call.number)
+    if not write:
+        raise InputError(f"There is no write {call.number}. See `tabops writes`.")
+    if not push:
+        require_role(caller, "admin")
+    if write.state == "sending":
+        raise RefusedError(f"Write {write.number} is still going on. Undo it once it has ended.")
+    planner = partial(plan_push_undo, write, push) if push else partial(plan_undo, write)
+    operation = BatchOperation(
+        engine.batches, "undo", caller.name, call, planner,
+        about=str(write.number), undoes=write.number,
+    )  # fmt: skip
+    return await engine.writes.preview(operation, call.ticket)
+
+
+@handler
+async def send_write(engine: Engine, caller: Caller, call: calls.SendWrite) -> WriteReport:
+    operation = engine.writes.previews.get(caller.name, call.preview, BatchOperation)
+    operation.batch.reason = call.reason
+    report = await engine.writes.confirm(call.preview, operation, call.ticket)
+    changed = {step.environment for step in report.steps if step.state == "done"}
+    for environment in changed & engine.config.settings.environments.keys():
+        await engine.pulls.pull(environment, caller.name, wait=False)
+    return report
+
+
+@handler
+async def get_write(engine: Engine, caller: Caller, call: calls.GetWrite) -> WriteReport:
+    return await stored_report(engine.store, call.number)
+
+
+@handler
+async def list_writes(
+    engine: Engine, caller: Caller, call: calls.ListWrites
+) -> TablePage[WriteRow]:
+    async with engine.store.read() as db:
+        with_names = caller.holds("pusher")
+        return await trail.page(db, call.text, call.offset, call.limit, with_names=with_names)

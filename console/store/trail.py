@@ -1,0 +1,65 @@
+"""Reads the trail of all writes, and keeps the steps of those that have several."""
+
+from collections.abc import Iterable
+
+import msgspec
+
+from console.client.table_page import TablePage
+from console.client.writes import Step, WriteRow
+from console.store.database import Connection
+from console.store.sql import array, column, folded, rows
+
+# A push has no title of its own.
+_TITLE = """coalesce(record ->> 'title',
+    ifnull((record ->> 'user') || ' from ', '') || ifnull(target, record ->> 'datasource'))"""
+_WITH_NAMES = f"json_set(record, '$.number', id, '$.title', {_TITLE})"
+_WITHOUT_NAMES = "json_remove(json_set(record, '$.number', id), '$.title', '$.message', '$.reason')"
+_SEARCHED = ("kind", "state", "by", "environment", "target", "title", "reason")
+
+
+async def page(
+    db: Connection, text: str, offset: int, limit: int, *, with_names: bool
+) -> TablePage[WriteRow]:
+    """The filter sees only what the caller may see."""
+    shown = _WITH_NAMES if with_names else _WITHOUT_NAMES
+    searched = folded(" || ' ' || ".join(f"ifnull(shown ->> '{name}', '')" for name in _SEARCHED))
+    matching = f"""FROM (SELECT id, {shown} AS shown FROM writes)
+        WHERE NOT EXISTS (SELECT 1 FROM json_each(?1) WHERE NOT instr({searched}, value))"""
+    words = array(text.casefold().split())
+    ((total,),) = await rows(db, f"SELECT count(*) {matching}", words)
+    found = await rows(
+        db, f"SELECT shown {matching} ORDER BY id DESC LIMIT ?2 OFFSET ?3", words, limit, offset
+    )
+    return TablePage(
+        rows=[msgspec.json.decode(row, type=WriteRow) for (row,) in found], total=total
+    )
+
+
+async def get(db: Connection, number: int) -> WriteRow | None:
+    found = await rows(db, f"SELECT {_WITH_NAMES} FROM writes WHERE id = ?", number)
+    return msgspec.json.decode(found[0][0], type=WriteRow) if found else None
+
+
+async def pushed_table(db: Connection, number: int) -> int | None:
+    tables = await column(db, "SELECT pushed_table AS value FROM writes WHERE id = ?", number)
+    return next(iter(tables), None)
+
+
+async def save_steps(db: Connection, number: int, steps: Iterable[tuple[int, Step]]) -> None:
+    await db.executemany(
+        "INSERT OR REPLACE INTO write_steps VALUES (?, ?, ?)",
+        [(number, position, msgspec.json.encode(step).decode()) for position, step in steps],
+    )
+
+
+async def steps_of(db: Connection, number: int) -> list[Step]:
+    return await _steps(db, "write = ? ORDER BY position", number)
+
+
+async def steps_sent_since(db: Connection, time: str) -> list[Step]:
+    return await _steps(db, "sent_at >= ?", time)
+
+
+async def _steps(db: Connection, condition: str, value: object) -> list[Step]:
+    found = await rows(db, f"SELECT step FROM write_steps WHERE {condition}", value)
+    return [msgspec.json.decode(step, type=Step) for (step,) in found]

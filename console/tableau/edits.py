@@ -1,0 +1,139 @@
+"""Changes to owners, roles and groups, and the single reads that show them.
+
+The library's updates send back an item's other fields, which would undo other people's edits, so
+these send the one field. Each may be sent twice without harm.
+"""
+
+from typing import NamedTuple
+
+from lxml import etree
+
+from console.kinds import KINDS
+from console.tableau import lookups, people, replies
+from console.tableau.errors import NotFoundError, TableauError
+from console.tableau.link import Channel
+from console.tableau.listing import Pages
+from console.tableau.records import ServerListing, User
+from console.tableau.replies import NS, Element
+from console.tableau.wire import HttpAttempt, Version
+
+NO_SUCH_USER = "404002"
+IN_GROUP_WITH_MINIMUM_ROLE = "400012"
+_OWNER_ALONE_SINCE: Version = (3, 15)
+
+
+class Ownership(NamedTuple):
+    owner_id: str | None
+    # None for a project, and in a Personal Space.
+    project_id: str | None = None
+
+
+class ConnectionLogin(NamedTuple):
+    """A connection that signs in."""
+
+    label: str
+    # None where Tableau does not say.
+    is_embedded: bool | None
+
+
+def _element(tag: str, *children: Element, **attributes: str) -> Element:
+    element = etree.Element(tag, attributes)
+    element.extend(children)
+    return element
+
+
+def _send(call: HttpAttempt, method: str, path: tuple[str, ...], item: Element | None) -> None:
+    body = None if item is None else etree.tostring(_element("tsRequest", item))
+    call.send(method, call.on_site(*path), data=body, headers={"Content-Type": "text/xml"})
+
+
+def _rest_path(kind: str) -> str:
+    return "projects" if kind == "project" else KINDS[kind].rest_path
+
+
+def _owner_id(item: Element) -> str | None:
+    owner = item.find(f"{NS}owner")
+    return None if owner is None else owner.get("id")
+
+
+async def project_owners(channel: Channel) -> ServerListing[tuple[str, str | None]]:
+    """Each project's LUID, with its owner's."""
+    return await Pages(channel).all("project", lambda e: (str(e.attrib["id"]), _owner_id(e)))
+
+
+async def ownership(channel: Channel, kind: str, item_id: str) -> Ownership | None:
+    """None if Tableau says that the item is gone."""
+    if kind != "project":
+        asset = await channel.call(lambda call: lookups.asset(call, channel.site, kind, item_id))
+        return Ownership(asset.owner_id, asset.project_id) if asset else None
+    try:
+        # REST has no route for one project, but this reply usually names its owner.
+        body = await channel.call(lambda call: call.get("projects", item_id, "permissions"))
+    except NotFoundError:
+        return None
+    project = replies.parse(body).find(f"{NS}permissions/{NS}project")
+    named = None if project is None else _owner_id(project)
+    return Ownership(named or dict((await project_owners(channel)).items).get(item_id))
+
+
+async def connection_logins(channel: Channel, kind: str, asset_id: str) -> list[ConnectionLogin]:
+    def read(element: Element) -> ConnectionLogin | None:
+        embedded, account = element.get("embedPassword"), element.get("userName")
+        # A connection to a published source can embed its author's rights, and names no account.
+        if not (embedded or account or element.get("type") == "sqlproxy"):
+            return None
+        server = element.get("serverAddress") or element.get("type") or "a connection"
+        label = f"{account} on {server}" if account else server
+        return ConnectionLogin(label, embedded.lower() == "true" if embedded else None)
+
+    body = await channel.call(lambda call: call.get(_rest_path(kind), asset_id, "connections"))
+    return [each for each in replies.each(body, "connection", read) if each]
+
+
+async def set_owner(channel: Channel, kind: str, item_id: str, owner_id: str) -> None:
+    def send(call: HttpAttempt) -> None:
+        item = _element(kind, _element("owner", id=owner_id))
+        if kind == "datasource" and call.login.version < _OWNER_ALONE_SINCE:
+            now = lookups.asset(call, channel.site, kind, item_id)
+            if now and now.project_id:
+                item.insert(0, _element("project", id=now.project_id))
+        _send(call, "PUT", (_rest_path(kind), item_id), item)
+
+    await channel.call(send)
+
+
+async def user(channel: Channel, user_id: str) -> User | None:
+    """None if Tableau says that the site has no such user."""
+    try:
+        return await channel.call(lambda call: lookups.user(call, user_id))
+    except TableauError as error:
+        if error.code != NO_SUCH_USER:
+            raise
+    return None
+
+
+async def groups_of(channel: Channel, user_id: str) -> list[people.Group]:
+    listed = await Pages(channel).all("group", people.read_group, "users", user_id, "groups")
+    if not listed.complete:
+        raise TableauError(f"The user's groups are not all known: {listed.reason}.", "Try again.")
+    return listed.items
+
+
+async def set_role(channel: Channel, user_id: str, role: str) -> None:
+    item = _element("user", siteRole=role)
+    await channel.call(lambda call: _send(call, "PUT", ("users", user_id), item))
+
+
+async def remove_user(channel: Channel, user_id: str) -> None:
+    await channel.call(lambda call: _send(call, "DELETE", ("users", user_id), None))
+
+
+async def join_group(channel: Channel, group_id: str, user_id: str) -> None:
+    item = _element("user", id=user_id)
+    await channel.call(lambda call: _send(call, "POST", ("groups", group_id, "users"), item))
+
+
+async def leave_group(channel: Channel, group_id: str, user_id: str) -> None:
+    await channel.call(
+        lambda call: _send(call, "DELETE", ("groups", group_id, "users", user_id), None)
+    )

@@ -1,0 +1,161 @@
+"""Checks and sends the steps of a batch. Each is on disk as `sending` before its request goes."""
+
+import asyncio
+from collections import Counter
+from datetime import UTC, datetime, timedelta
+
+from msgspec.structs import replace
+
+from console.client.writes import Step
+from console.errors import TabopsError
+from console.store import trail
+from console.tableau.errors import PassingError, SetupError
+from console.units import timestamp
+from console.writes.actions import Batch, marked
+from console.writes.progress import WriteProgress
+
+_LOOKS_AT_ONCE = 16
+
+
+async def check_steps(batch: Batch, limit: int, progress: WriteProgress) -> None:
+    """Mark the steps that will not be sent, for the preview."""
+    steps, limits = batch.steps, await Limits.of(batch)
+
+    async def looked_at(step: Step) -> Step:
+        try:
+            if step.state != "planned" or limits.is_full(step, limit):
+                return step
+            seen = await _look(batch, step)
+        except (PassingError, SetupError):
+            raise
+        except TabopsError as error:
+            return marked(step, "skipped", str(error))
+        return marked(seen, "unchanged") if seen.state == "done" else seen
+
+    for start in range(0, len(steps), _LOOKS_AT_ONCE):
+        progress("looking", start, len(steps))
+        seen = await asyncio.gather(*map(looked_at, steps[start : start + _LOOKS_AT_ONCE]))
+        for position, step in enumerate(seen, start):
+            steps[position] = step
+            if step.state == "planned":
+                steps[position] = _blocked(batch, position) or await limits.spend(step, limit)
+
+
+async def send_steps(batch: Batch, number: int, progress: WriteProgress) -> None:
+    """One item's failure does not stop the rest."""
+    steps, limits = batch.steps, await Limits.of(batch)
+    # After a fault that outlasted its retries, the like steps on that site are not tried.
+    outages: dict[tuple[str, str], str] = {}
+    waiting = [position for position, step in enumerate(steps) if step.state == "planned"]
+    for count, position in enumerate(waiting):
+        progress("changing", count, len(waiting))
+        step = _blocked(batch, position) or steps[position]
+        likeness = step.action, step.place
+        try:
+            if step.state == "planned" and likeness in outages:
+                step = marked(step, "left", outages[likeness])
+            if step.state == "planned":
+                step = await _look(batch, step)
+            if step.state == "planned":
+                step = await limits.spend(step)
+            if step.state == "planned":
+                step = replace(step, state="sending", sent_at=timestamp())
+                await _save(batch, number, position, step)
+                step = await _send(batch, step)
+        except (PassingError, SetupError) as error:
+            outages[likeness] = str(error)
+            step = marked(step, "sending" if step.state == "sending" else "left", str(error))
+        except TabopsError as error:
+            step = marked(step, "unknown" if step.state == "sending" else "failed", str(error))
+        await _save(batch, number, position, step)
+
+
+async def settle_steps(batch: Batch, number: int) -> None:
+    """Find out what became of the steps that were being sent. Raises while the server is away."""
+    for position, step in enumerate(batch.steps):
+        if step.state != "sending":
+            continue
+        try:
+            seen = await _look(batch, step)
+        except PassingError:
+            raise
+        except TabopsError as error:
+            seen = marked(step, "unknown", str(error))
+        await _save(batch, number, position, marked(seen, "planned") if seen == step else seen)
+
+
+async def _look(batch: Batch, step: Step) -> Step:
+    return await batch.context.actions[step.action].look(batch, step)
+
+
+async def _send(batch: Batch, step: Step) -> Step:
+    problem = "Tableau accepted the change, but does not show it."
+    try:
+        step = await batch.context.actions[step.action].send(batch, step) or step
+    except TabopsError as error:
+        # A change whose reply was lost may have been made, so the server is read all the same.
+        if isinstance(error, PassingError) and not error.may_have_arrived:
+            raise
+        problem = str(error)
+    if step.state != "sending":
+        return step
+    seen = await _look(batch, step)
+    return seen if seen.state == "done" else marked(step, "failed", problem)
+
+
+async def _save(batch: Batch, number: int, position: int, step: Step) -> None:
+    async with batch.context.store.write(durable=step.state == "sending") as db:
+        await trail.save_steps(db, number, [(position, step)])
+    batch.steps[position] = step
+
+
+def _blocked(batch: Batch, position: int) -> Step | None:
+    """The step as skipped, if its environment is read-only or a step that it needs fell through."""
+    step = batch.steps[position]
+    try:
+        if step.environment:
+            batch.context.config.require_writable(step.environment)
+    except TabopsError as error:
+        return marked(step, "skipped", str(error))
+    needs = batch.context.actions[step.action].needs
+    for earlier in batch.steps[:position] if needs else []:
+        is_in_order = earlier.is_finished or earlier.state == "planned"
+        if earlier.action == needs and not is_in_order and earlier.place == step.place:
+            return marked(step, "skipped", f"It waits for the step `{needs}` of {earlier.item}.")
+    return None
+
+
+class Limits:
+    """Counts steps against a batch's size, and against what was sent in the last hour."""
+
+    def __init__(self, batch: Batch, sent: list[Step]) -> None:
+        self._context, self._size = batch.context, 0
+        self._hourly = Counter((self._setting(step), step.place) for step in sent)
+
+    @classmethod
+    async def of(cls, batch: Batch) -> "Limits":
+        since = timestamp(datetime.now(UTC) - timedelta(hours=1))
+        async with batch.context.store.read() as db:
+            return cls(batch, await trail.steps_sent_since(db, since))
+
+    def _setting(self, step: Step) -> str:
+        action = self._context.actions.get(step.action)
+        return action.hourly_limit if action else ""
+
+    def is_full(self, step: Step, limit: int | None) -> bool:
+        return bool(limit and self._setting(step) and self._size >= limit)
+
+    async def spend(self, step: Step, limit: int | None = None) -> Step:
+        """Returns the step as `left` if it is one too many."""
+        if not (setting := self._setting(step)):
+            return step
+        if self.is_full(step, limit):
+            return marked(step, "left", f"It is past the --limit of {limit:,}. Run this again.")
+        gateway = self._context.gateway(step.environment)
+        most = getattr(gateway.environment, setting)
+        if self._hourly[setting, step.place] >= most and await gateway.is_cloud(step.site):
+            note = f"The site has had {most:,} such changes in an hour ({setting}). Run this later."
+            return marked(step, "left", note)
+        self._size += 1
+        self._hourly[setting, step.place] += 1
+        return step
