@@ -19,7 +19,17 @@ COMMANDS = {
         *("show", "uses", "search", "unused", "columns", "changes", "findings", "inspect", "diff"),
     ),
     "Keep entitlements fresh": (
-        *("push", "target", "revoke", "release", "rollback", "pushes", "build", "publish"),
+        *(
+            "push",
+            "target",
+            "revoke",
+            "release",
+            "verify",
+            "rollback",
+            "pushes",
+            "build",
+            "publish",
+        ),
     ),
     "Run the engine": ("status", "serve", "stop", "backup", "completion", "sandbox"),
 }

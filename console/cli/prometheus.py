@@ -34,8 +34,12 @@ _ENVIRONMENT_GAUGES: dict[str, tuple[str, Callable[[EnvironmentState], float | N
 }
 _TARGET_GAUGES: dict[str, tuple[str, Callable[[TargetHealth], float | None]]] = {
     "target_healthy": (
-        "0 when a push was refused, has failed or is overdue.",
+        "0 when a push was refused, has failed or is overdue, or the table has drifted.",
         lambda target: target.problem is None,
+    ),
+    "target_paused": (
+        "1 while its unattended pushes are paused.",
+        lambda target: target.paused is not None,
     ),
     "last_good_push_age_seconds": (
         "Time since the last good push.",

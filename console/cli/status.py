@@ -18,8 +18,8 @@ def command(as_json: bool, prometheus: bool) -> None:
     """Report on the engine, its environments and its targets.
 
     Exits 0 when all is well; 1 when the engine is not running, an environment is failing or
-    stale, or a target is refused, failed or overdue. With --prometheus the metrics say that, and
-    the exit code is 0. It never starts the engine.
+    stale, a revocation is not finished, or a target is refused, failed, overdue or has drifted.
+    With --prometheus the metrics say that, and the exit code is 0. It never starts the engine.
 
     \b
     Examples:

@@ -1,5 +1,4 @@
 import os
-from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -8,33 +7,37 @@ import click
 from console.cli import output
 from console.cli.engine import engine
 from console.cli.options import options
-from console.cli.table_options import as_settings, is_guard, place_options, reading_options
+from console.cli.table_options import (
+    as_settings,
+    is_guard,
+    place_options,
+    read_back_option,
+    table_options,
+)
+from console.cli.target_tables import add_table, remove_table
 from console.client.targets import (
     Candidate,
     GetTarget,
     ListCandidates,
     ListTargets,
+    PauseTargets,
     RemoveTarget,
+    ResumeTargets,
     SaveTarget,
+    TargetState,
 )
 
-_SHARE, _COUNT = click.FloatRange(0), click.IntRange(0)
 _target_options = options(
     place_options,
-    click.option("--from", "source", metavar="FILE", help="A file that the engine can read."),
-    click.option("--query", metavar="SQL", help="A query to push the rows of."),
-    click.option("--source-url-env", metavar="VAR", help="Holds the query's SQLAlchemy URL."),
-    click.option("--source-url-file", metavar="FILE", help="The same, in a private file."),
-    click.option("--source-url-command", metavar="COMMAND", help="The same, from a command."),
-    reading_options,
-    click.option("--max-revoked-percent", type=_SHARE, metavar="N", help="Default: 20."),
-    click.option("--max-granted-percent", type=_SHARE, metavar="N", help="Default: 50."),
-    click.option("--max-duplicate-keys", type=_COUNT, metavar="N", help="Default: 0."),
-    click.option("--max-blank-users", type=_COUNT, metavar="N", help="Default: 0."),
+    table_options,
+    read_back_option,
     click.option("--require-verified", is_flag=True, help="Count an unverified push as failed."),
+    click.option("--require-baseline", is_flag=True, help="Refuse a push that has no baseline."),
+    click.option("--require-approval", is_flag=True, help="Have a second pusher approve a push."),
     click.option("--period", metavar="15m", help="Push this often."),
     click.option("--watch", is_flag=True, help="Push whenever the file has changed."),
     click.option("--max-age", metavar="1d", help="Fail `status` without a good push this recent."),
+    click.option("--verify-period", metavar="1h", help="Compare with the server this often."),
     click.option("--webhook-env", metavar="VAR", help="Holds a URL to call on trouble."),
     click.option("--webhook-file", metavar="FILE", help="The same, in a private file."),
     click.option("--webhook-command", metavar="COMMAND", help="The same, from a command."),
@@ -44,12 +47,16 @@ _target_options = options(
 
 @click.group("target")
 def command() -> None:
-    """Add, list, change and remove push targets.
+    """Add, list, change, pause and remove push targets.
 
     \b
     Example:
       tabops target list
     """
+
+
+command.add_command(add_table)
+command.add_command(remove_table)
 
 
 @command.command()
@@ -100,10 +107,70 @@ def list_targets(as_json: bool) -> None:
         output.print_json(states)
     elif states:
         header = ("name", "environment", "data source", "table", "schedule", "last good push")
-        fields = ("name", "environment", "datasource", "table", "schedule", "last_good_push_at")
-        output.print_table((*header, "problem"), map(attrgetter(*fields, "problem"), states))
+        output.print_table((*header, "problem"), map(_target_line, states))
     else:
         output.say("There is no target yet. Add one with `tabops target add`.")
+
+
+def _target_line(state: TargetState) -> tuple[str | None, ...]:
+    schedule = f"{state.schedule or 'manual'} (paused)" if state.paused else state.schedule
+    place = state.name, state.environment, state.datasource, state.all_tables
+    return *place, schedule, state.last_good_push_at, state.problem
+
+
+_which_targets = options(
+    click.argument("names", nargs=-1, metavar="[NAME]..."),
+    click.option("--all", "everything", is_flag=True, help="Every target."),
+    output.json_option,
+)
+
+
+@command.command()
+@_which_targets
+@click.option("--reason", metavar="TEXT", help="Why, for whoever finds it paused.")
+def pause(names: tuple[str, ...], everything: bool, as_json: bool, reason: str | None) -> None:
+    """Stop a target's schedule and watch until it is resumed.
+
+    Holds and pushes by hand still apply, and it still goes overdue.
+
+    \b
+    Example:
+      tabops target pause entitlements --reason "HR feed is being migrated"
+    """
+    states = engine().call(PauseTargets(names=_chosen(names, everything), reason=reason))
+    if as_json:
+        output.print_json(states)
+        return
+    for state in states:
+        output.say(f"Paused {state.name}. Resume it with `tabops target resume {state.name}`.")
+    if not states:
+        output.say("There is no target to pause.")
+
+
+@command.command()
+@_which_targets
+def resume(names: tuple[str, ...], everything: bool, as_json: bool) -> None:
+    """Let a paused target push unattended again.
+
+    A push that is due goes at once, and may undo a rollback.
+
+    \b
+    Example:
+      tabops target resume entitlements
+    """
+    states = engine().call(ResumeTargets(names=_chosen(names, everything)))
+    if as_json:
+        output.print_json(states)
+    elif states:
+        output.say(f"Resumed {', '.join(state.name for state in states)}.")
+    else:
+        output.say("Nothing was paused.")
+
+
+def _chosen(names: tuple[str, ...], everything: bool) -> list[str]:
+    if bool(names) == everything:
+        raise click.UsageError("Give either NAME or --all. See `tabops target list`.")
+    return list(names)
 
 
 @command.command()

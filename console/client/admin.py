@@ -4,6 +4,7 @@ from typing import Any, ClassVar, Literal
 
 from console.client.protocol import Call, Caller, Record, Role
 from console.client.pulls import EnvironmentState
+from console.client.targets import Pause
 from console.config.environment import Environment
 
 
@@ -27,8 +28,10 @@ class TargetHealth(Record, frozen=True, kw_only=True):
     name: str
     environment: str
     last_good_push_at: str | None = None
-    # A guard, a failure or an overdue push. None when all is well.
+    # A guard, a failure, drift or an overdue push. None when all is well.
     problem: str | None = None
+    paused: Pause | None = None
+    warnings: list[str] = []
 
 
 class Status(Record, frozen=True, kw_only=True):

@@ -12,7 +12,17 @@ State = Literal["previewed", "unchanged", "verified", "unverified", "refused", "
 Applied = Literal["yes", "no", "unknown"]
 PushKind = Literal["push", "rollback", "revoke", "publish"]
 Trigger = Literal["manual", "period", "watch", "retry", "verify"]
-Stage = Literal["waiting", "reading", "comparing", "uploading", "running", "verifying", "done", "looking", "changing"]
+Stage = Literal[
+    "waiting",
+    "reading",
+    "comparing",
+    "uploading",
+    "running",
+    "verifying",
+    "done",
+    "looking",
+    "changing",
+]
 GuardName = Literal[
     "empty", "revoked", "granted", "duplicate_keys", "blank_users", "schema", "no_match",
     "payload", "hold", "baseline", "appended", "window", "approval", "repeated_facts",

@@ -1,10 +1,21 @@
 """Push targets, and the data sources that could become one."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from console.client.audit import PushRecord
 from console.client.protocol import Call, Record, Role
 from console.client.pushes import Stage
+
+
+class Pause(Record, frozen=True, kw_only=True):
+    """Why a target's schedule and watch are stopped. Holds and pushes by hand still apply."""
+
+    # `new_store`: the engine started on an empty store, so earlier holds may have been lost.
+    cause: Literal["hand", "rollback", "new_store"]
+    at: str
+    by: str
+    # Left out below the pusher role.
+    reason: str | None = None
 
 
 class TargetState(Record, frozen=True, kw_only=True):
@@ -12,6 +23,8 @@ class TargetState(Record, frozen=True, kw_only=True):
     environment: str
     datasource: str
     table: str | None
+    # The further tables, which change in one batch with `table`.
+    other_tables: list[str] = []
     mode: str
     # The file's path, `query`, or None when each push brings its own file.
     source: str | None
@@ -24,8 +37,15 @@ class TargetState(Record, frozen=True, kw_only=True):
     last_push: PushRecord | None = None
     last_good_push_at: str | None = None
     holds: int = 0
-    # A guard, a failure or an overdue push. None when all is well.
+    # A guard, a failure, drift or an overdue push. None when all is well.
     problem: str | None = None
+    paused: Pause | None = None
+    # What deserves a look and does not fail `status`, such as a pause.
+    warnings: list[str] = []
+
+    @property
+    def all_tables(self) -> str | None:
+        return self.table and ", ".join([self.table, *self.other_tables])
 
 
 class ListTargets(Call[list[TargetState]], frozen=True, kw_only=True):
@@ -56,6 +76,23 @@ class RemoveTarget(Call[None], frozen=True, kw_only=True):
     """Its audit trail, versions and holds stay."""
 
     name: str
+
+
+class PauseTargets(Call[list[TargetState]], frozen=True, kw_only=True):
+    """Stop the targets' unattended pushes until they are resumed."""
+
+    role: ClassVar[Role] = "pusher"
+    # Empty: every target.
+    names: list[str] = []
+    reason: str | None = None
+
+
+class ResumeTargets(Call[list[TargetState]], frozen=True, kw_only=True):
+    """Returns those that were paused."""
+
+    role: ClassVar[Role] = "pusher"
+    # Empty: every target.
+    names: list[str] = []
 
 
 class CandidateTable(Record, frozen=True, kw_only=True):

@@ -25,8 +25,8 @@ class PushContext:
     writes: Writes
     people: PeopleReader
     hyper: Hyper = field(default_factory=Hyper)
-    # The names of the targets whose watched file is not there.
-    missing_files: set[str] = field(default_factory=set)
+    # By target: why its schedule cannot take its file.
+    file_problems: dict[str, str | None] = field(default_factory=dict)
     # By table: the digest of the last download that was verified, and the version that it held.
     verified_digests: dict[int, tuple[str, int]] = field(default_factory=dict)
     # The data sources whose rows could be read at their last push.

@@ -12,7 +12,17 @@ from console.client.audit import PushRecord
 from console.client.pushes import Guard, GuardName, Link, Preview, PushResult, SendOptions
 from console.errors import RefusedError, TabopsError
 from console.push.context import PushContext
-from console.push.plan import approval, batch, guards, payload, planner, preview, rollback, whole
+from console.push.plan import (
+    approval,
+    batch,
+    guards,
+    holds,
+    payload,
+    planner,
+    preview,
+    rollback,
+    whole,
+)
 from console.push.plan.draft import Draft, Plan
 from console.push.plan.locate import LocatedSource, NoSuchDataSourceError, find, targets_of
 from console.push.request import CheckedRequest
@@ -131,8 +141,8 @@ class PushOperation:
             raise
 
     async def _draft_batch(self, draft: Draft) -> None:
-        has_seen = await planner.read_visible_users(self._context, draft)
-        await draft.space.run(batch.draft_batch, draft, has_seen=has_seen)
+        await holds.prepare(self._context, draft)
+        await draft.space.run(batch.draft_batch, draft)
 
     async def _check(self, draft: Draft) -> list[Guard]:
         """The guards that stop one table. Every table of the batch is drafted by now."""

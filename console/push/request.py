@@ -66,7 +66,8 @@ class CheckedRequest:
     read_baseline: bool = False
     where: tuple[str, ...] = ()
     version: int | None = None
-    user: str | None = None
+    # Whom a revocation is about.
+    users: tuple[str, ...] = ()
     publication: Publication | None = None
 
     @property
@@ -88,7 +89,7 @@ class CheckedRequest:
         if self.kind == "rollback":
             return f"version {self.version}" if self.version else "the version before"
         if not self.reads_source:
-            return "a revocation" if self.user else " and ".join(self.where)
+            return "a revocation" if self.kind == "revoke" else " and ".join(self.where)
         if self.publication:
             return self.publication.source.name
         return self.file_name or self.target.source or "query"

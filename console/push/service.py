@@ -13,9 +13,11 @@ from console.client.pushes import PushKind
 from console.client.targets import TargetState
 from console.push.context import PushContext
 from console.push.operation import settle
+from console.push.revoke.service import Revocations
 from console.push.send.state import PushState
-from console.push.targets import health, webhook
+from console.push.targets import health, pausing, webhook
 from console.push.targets.schedule import TargetSchedule
+from console.push.targets.verifier import Verifier
 from console.writes.journal import WriteKind
 from console.writes.service import HOUSEKEEPING_SECONDS, BackgroundTasks
 
@@ -23,6 +25,8 @@ from console.writes.service import HOUSEKEEPING_SECONDS, BackgroundTasks
 class PushService:
     def __init__(self, context: PushContext) -> None:
         self.context, self._tasks = context, BackgroundTasks()
+        self.revocations = Revocations(context)
+        self.verifier = Verifier(context)
         kind = WriteKind(
             PushRecord, PushState, partial(settle, context), self._announce, "tabops pushes"
         )
@@ -38,6 +42,7 @@ class PushService:
                 path.unlink()
             elif path.name not in needed:
                 shutil.rmtree(path, ignore_errors=True)
+        await pausing.pause_beside_new_store(self.context)
         self.context.config.on_change(self._follow_settings)
         self._tasks.spawn("housekeeping", self._keep_house())
 
@@ -50,11 +55,13 @@ class PushService:
         return [await health.target_state(self.context, *each) for each in targets.items()]
 
     async def health(self) -> list[TargetHealth]:
-        return msgspec.convert(await self.states(), list[TargetHealth], from_attributes=True)
+        states = list(map(health.without_reason, await self.states()))
+        return msgspec.convert(states, list[TargetHealth], from_attributes=True)
 
     def _follow_settings(self) -> None:
         for name in self.context.config.settings.targets:
             self._tasks.spawn(("target", name), TargetSchedule(self.context, name).run())
+            self._tasks.spawn(("verify", name), self.verifier.follow(name))
         if self.context.config.settings.targets:
             self._tasks.spawn("start hyperd", self.context.hyper.run(lambda connection: None))
 
@@ -62,6 +69,7 @@ class PushService:
         while True:
             # This also restarts a schedule that has ended in an error, such as a full disk.
             self._follow_settings()
+            self._tasks.spawn("revocations", self.revocations.finish_due())
             await asyncio.sleep(HOUSEKEEPING_SECONDS)
 
     def _announce(self, record: PushRecord) -> None:

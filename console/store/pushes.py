@@ -161,6 +161,15 @@ async def changes_of(db: Connection, push: int) -> Changes | None:
     return None
 
 
+async def changes_since(db: Connection, table: int, at: str) -> list[Changes]:
+    """Those of the last few pushes that changed the table, or may have, and ended after `at`."""
+    condition = (
+        "pushed_table = ? AND applied <> 'no' AND json_extract(record, '$.finished_at') >= ?"
+    )
+    found = [await changes_of(db, r.id) for r in await _select(db, condition, table, at, limit=5)]
+    return [each for each in found if each]
+
+
 async def _latest(db: Connection, condition: str, *values: object) -> PushRecord | None:
     return next(iter(await _select(db, condition, *values, limit=1)), None)
 

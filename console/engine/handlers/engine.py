@@ -31,6 +31,13 @@ async def get_status(engine: Engine, caller: Caller, call: GetStatus) -> Status:
     environments = await engine.pulls.states()
     targets = await engine.pushes.health()
     problems, warnings = engine.config.problems, []
+    settings = engine.config.settings
+    if environments and not (settings.environments or settings.targets or problems):
+        names = ", ".join(state.name for state in environments)
+        problems.append(
+            f"{engine.config.path} is empty or missing, so nothing is pulled or pushed, though "
+            f"the store knows {names}. Restore the file, or forget each with `tabops env remove`."
+        )
     for state in environments:
         note = f"{state.name}: {state.problem or state.health}"
         if state.health in ("failed", "stale"):
@@ -38,6 +45,8 @@ async def get_status(engine: Engine, caller: Caller, call: GetStatus) -> Status:
         elif state.problem:
             warnings.append(note)
     problems += [f"{target.name}: {target.problem}" for target in targets if target.problem]
+    problems += await engine.pushes.revocations.problems()
+    warnings += [f"{target.name}: {warning}" for target in targets for warning in target.warnings]
     return Status(
         running=True,
         healthy=not problems,

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from console.client import pushes as calls
 from console.client.approvals import Approve, Decline, ListApprovals, WaitingPush
 from console.client.audit import Access, GetAccess, ListPushes, ListVersions, PushPage, Version
-from console.client.holds import Hold, ListHolds, Release, Revocation, Revoke
 from console.client.protocol import Caller
 from console.engine.core import Engine
 from console.engine.handlers import handler
@@ -17,10 +16,9 @@ from console.push import audit
 from console.push.operation import PushOperation
 from console.push.plan import approval, rollback
 from console.push.request import CheckedRequest, check_request
-from console.push.revoke import Revoker, release_holds
 from console.push.table import changes
 from console.push.targets import health
-from console.store import holds, pushes
+from console.store import pushes
 from console.writes.outcome import Outcome
 
 
@@ -127,22 +125,6 @@ async def list_row_changes(
     engine: Engine, caller: Caller, call: calls.ListRowChanges
 ) -> calls.RowChangePage:
     return await audit.page_changes(engine.pushes.context, caller.name, call, changes.page_rows)
-
-
-@handler
-async def revoke(engine: Engine, caller: Caller, call: Revoke) -> Revocation:
-    return await Revoker(engine.pushes.context, caller.name, call).revoke()
-
-
-@handler
-async def release(engine: Engine, caller: Caller, call: Release) -> list[Hold]:
-    return await release_holds(engine.pushes.context, caller.name, call)
-
-
-@handler
-async def list_holds(engine: Engine, caller: Caller, call: ListHolds) -> list[Hold]:
-    async with engine.store.read() as db:
-        return await holds.listed(db, include_released=call.include_released)
 
 
 @handler

@@ -181,7 +181,7 @@ class BaselineReader:
             self._unread = str(error)
         except PassingError as error:
             # A revocation does not wait for a baseline. Any other push needs its guards.
-            if not self._request.user:
+            if self._request.kind != "revoke":
                 raise
             self._unread = f"the download failed ({error.cause})"
 

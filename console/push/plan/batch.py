@@ -1,31 +1,32 @@
 """Turns a request into a batch of actions, and works out the table that the batch will leave."""
 
-from contextlib import suppress
 from datetime import UTC, datetime
 
 from tableauhyperapi import Connection, TableName
 
 from console.errors import InputError
+from console.push.plan import held
 from console.push.plan.draft import Draft
 from console.push.sources import HyperColumn
 from console.push.table import actions, changes, conditions, rows
 from console.push.table.actions import UpdateAction
-from console.push.table.conditions import Condition, column_named, combine
+from console.push.table.conditions import column_named, combine
 from console.push.table.rows import AFTER, CHANGES, SEEN, SOURCE
 from console.text import counted
 
-_GONE = TableName("pg_temp", "gone")
+_GONE, _HELD_OUT = TableName("pg_temp", "gone"), TableName("pg_temp", "held_out")
 
 
-def draft_batch(connection: Connection, draft: Draft, *, has_seen: bool) -> None:
-    """SOURCE holds the request's rows, if it has any. With `has_seen`, SEEN holds visible users."""
+def draft_batch(connection: Connection, draft: Draft) -> None:
+    """SOURCE holds the request's rows, if it has any."""
     if draft.mismatch:
         return
     draft.rows = draft.rows_read
     if draft.request.replaces:
         _draft_replace(connection, draft)
     else:
-        _draft_change(connection, draft, has_seen)
+        _draft_change(connection, draft)
+    draft.warnings += draft.held.kept
     compare(connection, draft)
 
 
@@ -45,21 +46,25 @@ def keep_revocations(connection: Connection, draft: Draft) -> None:
     """Change the batch so that it takes away all that it did, and grants nothing."""
     columns, names = draft.layout.columns, rows.names_of(draft.layout.columns)
     exact = ", ".join(map(_exactly, columns))
-    old, new = f"SELECT {exact} FROM {draft.before}", f"SELECT {exact} FROM {draft.after}"
+    # A row that only loses a held name is no grant to the others in it, so holds come first.
+    removals = held.removals(connection, draft.held, [draft.before], guess=True)
+    rows.fill(connection, _HELD_OUT, columns, f"SELECT {names} FROM {draft.before}")
+    held.apply(connection, draft.held, removals, _HELD_OUT)
+    old, new = f"SELECT {exact} FROM {_HELD_OUT}", f"SELECT {exact} FROM {draft.after}"
     if draft.request.replaces:
         # A replace also removes rows that the baseline knows nothing of.
         draft.rows = rows.fill(connection, AFTER, columns, f"{old} INTERSECT ALL {new}")
         draft.actions = [UpdateAction("replace", AFTER)]
     else:
         rows.fill(connection, _GONE, columns, f"{old} EXCEPT {new}")
-        draft.actions = [
+        deletes = [
             UpdateAction("delete", _GONE, conditions.matching(columns)),
             *_changed_rows(draft),
             *(action for action in draft.actions if action.verb == "delete"),
         ]
-        draft.rows = 0
-        rows.fill(connection, AFTER, columns, f"SELECT {names} FROM {draft.before}")
-        for action in draft.actions:
+        draft.actions, draft.rows = [*removals, *deletes], 0
+        rows.fill(connection, AFTER, columns, f"SELECT {names} FROM {_HELD_OUT}")
+        for action in deletes:
             actions.apply(connection, action, AFTER, columns)
     draft.after = AFTER
     compare(connection, draft)
@@ -83,33 +88,31 @@ def _changed_rows(draft: Draft) -> list[UpdateAction]:
 def _draft_replace(connection: Connection, draft: Draft) -> None:
     if window := _window(connection, draft):
         draft.rows -= actions.apply(connection, window, SOURCE, draft.layout.columns)
-    if is_held := _is_held(draft):
-        deleted = connection.execute_command(f"DELETE FROM {SOURCE} WHERE {is_held}")
-        draft.held_rows = int(deleted or 0)
-        draft.rows -= draft.held_rows
+    if touched := held.take_out(connection, draft.held, SOURCE):
+        draft.held_rows, draft.rows = touched, rows.count(connection, SOURCE)
     draft.actions = [UpdateAction("replace", SOURCE)]
     draft.after, draft.rows_after = SOURCE, draft.rows
 
 
-def _draft_change(connection: Connection, draft: Draft, has_seen: bool) -> None:
+def _draft_change(connection: Connection, draft: Draft) -> None:
     request, columns = draft.request, draft.layout.columns
     adds_rows = request.mode != "delete"
-    is_filled = {SOURCE: adds_rows, draft.before: draft.has_baseline, SEEN: has_seen}
-    tables = [table for table in is_filled if is_filled[table]]
-    if adds_rows and (is_held := _is_held(draft)):
-        draft.held_rows = rows.count(connection, SOURCE, is_held)
-        draft.rows -= draft.held_rows
-    # Held users are deleted last in the same atomic batch, not left out of the source: an update
+    draft.actions = [each for each in (_main_action(draft), _window(connection, draft)) if each]
+    # Held users go last in the same atomic batch, and are not left out of the source: an update
     # that moves a row to one of them must still take it from whoever had it.
-    batch = (_main_action(draft), _window(connection, draft), _hold(connection, draft, tables))
-    draft.actions = [action for action in batch if action]
+    is_filled = {SOURCE: adds_rows, draft.before: draft.has_baseline, SEEN: draft.has_seen}
+    known = [table for table in is_filled if is_filled[table]]
+    removals = held.removals(connection, draft.held, known, guess=True)
+    if adds_rows:
+        draft.held_rows = held.count(connection, removals, SOURCE)
+        draft.rows -= held.count(connection, [r for r in removals if r.verb == "delete"], SOURCE)
     if draft.has_baseline:
         rows.fill(connection, AFTER, columns, f"SELECT * FROM {draft.before}")
         deleted = [actions.apply(connection, action, AFTER, columns) for action in draft.actions]
-        draft.after, draft.matched = AFTER, None if adds_rows else deleted[0]
-    if request.user:
-        _look_for_user(connection, draft, request.user, tables)
-    elif draft.matched is not None:
+        held.apply(connection, draft.held, removals, AFTER)
+        draft.after, draft.matched = AFTER, next(iter([] if adds_rows else deleted), None)
+    draft.actions += removals
+    if draft.matched is not None:
         _look_for_keys(connection, draft)
         if named := _users_named(draft):
             draft.spared = changes.near_matches(
@@ -119,7 +122,7 @@ def _draft_change(connection: Connection, draft: Draft, has_seen: bool) -> None:
 
 def _main_action(draft: Draft) -> UpdateAction | None:
     request, columns = draft.request, draft.layout.columns
-    if request.user:
+    if request.kind == "revoke":
         return None
     if request.mode == "append":
         return UpdateAction("insert", SOURCE)
@@ -148,69 +151,6 @@ def _window(connection: Connection, draft: Draft) -> UpdateAction | None:
         note += f" That includes {counted(old, 'row')} of the source."
     draft.warnings.append(note)
     return UpdateAction("delete", condition=is_old)
-
-
-def _held_users(draft: Draft) -> list[str]:
-    users = [hold.user for hold in draft.holds] + (
-        [draft.request.user] if draft.request.user else []
-    )
-    return users if draft.layout.user_column else []
-
-
-def _is_held(draft: Draft) -> str | None:
-    if not (users := _held_users(draft)):
-        return None
-    return " OR ".join(rows.is_among(rows.as_text(c), users) for c in draft.layout.user_columns)
-
-
-def _hold(connection: Connection, draft: Draft, tables: list[TableName]) -> UpdateAction | None:
-    matches = [
-        match
-        for name in draft.layout.user_columns
-        for match in _held_in(connection, draft, tables, column_named(draft.layout.columns, name))
-    ]
-    return UpdateAction("delete", condition=combine("or", matches)) if matches else None
-
-
-def _held_in(
-    connection: Connection, draft: Draft, tables: list[TableName], column: HyperColumn
-) -> list[Condition]:
-    """Tableau compares exactly, so this lists every spelling that is known or likely."""
-    users = _held_users(draft)
-    names = set(
-        changes.spellings(connection, _having(draft, tables, column.name), column.name, users)
-    )
-    for user in users:
-        names |= {user, user.lower(), user.upper(), user.title()}
-    matches: list[Condition] = []
-    for name in sorted(names):
-        # A name that is no number cannot be in a column of numbers.
-        with suppress(InputError):
-            matches.append(conditions.constant("eq", column, name))
-    if draft.request.user and not matches:
-        # This raises the error that says why the name does not fit the column.
-        conditions.constant("eq", column, draft.request.user)
-    return matches
-
-
-def _having(draft: Draft, tables: list[TableName], column: str) -> list[TableName]:
-    """SEEN holds the user column alone."""
-    return [table for table in tables if table != SEEN or column == draft.layout.user_column]
-
-
-def _look_for_user(
-    connection: Connection, draft: Draft, user: str, tables: list[TableName]
-) -> None:
-    column = draft.layout.user_column or ""
-    draft.knows_user = any(
-        user in changes.spellings(connection, _having(draft, tables, name), name, [user])
-        for name in draft.layout.user_columns
-    )
-    for table in tables:
-        near = changes.near_matches(connection, table, column, f"SELECT {rows.literal(user)}")
-        draft.near_matches += [name for name in near if name not in draft.near_matches]
-    if draft.knows_user:
-        draft.near_matches = [n for n in draft.near_matches if rows.fold(n) != rows.fold(user)]
 
 
 def _look_for_keys(connection: Connection, draft: Draft) -> None:

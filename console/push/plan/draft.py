@@ -11,6 +11,7 @@ from console.client.audit import PushRecord
 from console.client.holds import Hold
 from console.client.pushes import Preview
 from console.config.target import Target
+from console.push.plan.held import HeldPeople
 from console.push.plan.locate import LocatedSource
 from console.push.plan.table_baseline import TableBaseline
 from console.push.request import CheckedRequest
@@ -41,6 +42,8 @@ class Draft:
     space: Workspace
     baseline: TableBaseline
     holds: list[Hold]
+    # The people of `holds` and of a revocation. Set before the batch is drafted.
+    held: HeldPeople = field(init=False)
     key: list[HyperColumn] = field(default_factory=list)
     actions: list[UpdateAction] = field(default_factory=list)
     # The table as the push will leave it, where that can be known.
@@ -58,8 +61,8 @@ class Draft:
     # Why the source's columns do not fit, and the settings that would mend that.
     mismatch: str | None = None
     remedy: list[str] = field(default_factory=list)
-    # Whether a known row has the very name that is being revoked.
-    knows_user: bool = False
+    # Whether SEEN holds the users that VizQL Data Service shows, for a revocation.
+    has_seen: bool = False
     near_matches: list[str] = field(default_factory=list)
     # Other spellings of the users that a delete names, which it would leave in the table.
     spared: list[str] = field(default_factory=list)

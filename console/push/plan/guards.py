@@ -7,10 +7,10 @@ from tableauhyperapi import Connection, TableName
 
 from console.client.pushes import Guard, SendOptions
 from console.errors import RefusedError
-from console.push.plan import batch
+from console.push.plan import batch, holds
 from console.push.plan.draft import Draft
 from console.push.sources import HyperColumn
-from console.push.table import changes, joins, readback, rows
+from console.push.table import joins, readback, rows
 from console.push.table.conditions import column_named, window_start
 from console.push.table.rows import SOURCE
 from console.text import counted
@@ -22,17 +22,19 @@ def check(connection: Connection, draft: Draft) -> list[Guard]:
         return [Guard(name="schema", message=draft.mismatch, can_force=False, remedy=draft.remedy)]
     checks = (
         *(_empty, _no_match, _baseline_missing, _short_window, _appended_before),
-        *(_revoked, _granted, _duplicates, _repeated_facts, _blank_users, _hidden_holds),
+        *(_revoked, _granted, _duplicates, _repeated_facts, _blank_users, holds.guards),
     )
     if note := unguarded_note(draft):
         advice = " --read-baseline downloads them first." if _may_download(draft) else ""
         draft.warnings.append(note + advice)
     draft.warnings += _empty_columns(connection, draft)
-    return [] if draft.request.user else [g for each in checks for g in each(connection, draft)]
+    if draft.request.kind == "revoke":
+        return []
+    return [guard for each in checks for guard in each(connection, draft)]
 
 
 def unguarded_note(draft: Draft) -> str | None:
-    if draft.has_baseline or draft.request.user or not draft.located.id:
+    if draft.has_baseline or draft.request.kind == "revoke" or not draft.located.id:
         return None
     return (
         f"With no baseline of {draft.layout.label}, this {draft.request.kind} is unguarded and "
@@ -290,20 +292,3 @@ def _blank_users(connection: Connection, draft: Draft) -> Iterator[Guard]:
     if blank > draft.request.target.guards.max_blank_users:
         message = f"The user is blank in {counted(blank, 'row')}, in the column {column}."
         yield Guard(name="blank_users", message=message, can_force=True)
-
-
-def _hidden_holds(connection: Connection, draft: Draft) -> Iterator[Guard]:
-    """Stops a held user from getting in through a column that is not set as the user column."""
-    if not (draft.layout.may_hide_users and draft.holds) or draft.request.mode == "delete":
-        return
-    users = [hold.user for hold in draft.holds]
-    for column in draft.layout.columns:
-        if column.name == draft.layout.user_column or not column.is_text:
-            continue
-        if changes.spellings(connection, [SOURCE], column.name, users):
-            advice = "" if draft.layout.user_column else f"Add --user-column {column.name}, or "
-            message = (
-                f"The column {column.name} names a user who is on hold, and may give them access. "
-                f'{advice}{"set" if advice else "Set"} user_column on a target ("" for none).'
-            )
-            yield Guard(name="hold", message=message, can_force=False)

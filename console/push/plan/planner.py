@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from contextlib import aclosing, suppress
 
 from msgspec.structs import replace
-from tableauhyperapi import Connection
 
 from console.client.holds import Hold
 from console.config.target import Target
@@ -19,20 +18,11 @@ from console.push.plan.locate import LocatedSource, find, targets_of
 from console.push.plan.table_baseline import TableBaseline
 from console.push.request import CheckedRequest
 from console.push.sources import HyperColumn, Loaded, SchemaMismatchError, StillWrittenError
-from console.push.table import changes, readback
 from console.push.table.conditions import column_named
 from console.push.table.layout import Layout
 from console.push.table.workspace import Workspace
 from console.store import holds, pushed_tables, pushes
 from console.writes.progress import WriteProgress
-
-
-class NoUsersError(InputError):
-    """The table is known to have no user column, so there is nobody in it to revoke."""
-
-
-class HiddenUserError(InputError):
-    """A table with no known user column names the user who is being revoked."""
 
 
 async def read(
@@ -174,10 +164,10 @@ async def holds_on(
 
 async def _load(context: PushContext, draft: Draft, loader: Loader) -> None:
     request, layout = draft.request, draft.layout
+    if request.kind == "revoke":
+        return
     if request.kind == "rollback":
         await rollback.load_version(context, draft)
-    elif request.user:
-        await draft.space.run(_require_users, draft, request.user)
     elif layout.columns and request.reads_source:
         _note_load(draft, await loader.load(layout))
     elif request.reads_source:
@@ -197,41 +187,6 @@ async def _load(context: PushContext, draft: Draft, loader: Loader) -> None:
         if not named:
             raise InputError("The table's columns cannot be read. Set the target's columns.")
         draft.baseline.layout = replace(layout, columns=named)
-
-
-async def read_visible_users(context: PushContext, draft: Draft) -> bool:
-    """A revocation that cannot download still looks for spellings among the visible rows."""
-    layout, located = draft.layout, draft.located
-    if not (draft.request.user and draft.baseline.unread and layout.captions):
-        return False
-    column = column_named(layout.columns, layout.user_column or "")
-    caption = layout.captions[layout.columns.index(column)]
-    with suppress(TabopsError):
-        seen = await context.gateway(located.environment).query(located.site, located.id, [caption])
-        await draft.space.run(readback.load_seen, seen, [column], draft.space.folder)
-        return True
-    return False
-
-
-def _require_users(connection: Connection, draft: Draft, user: str) -> None:
-    layout = draft.layout
-    if not layout.user_column:
-        problem = f"{layout.label} of {draft.located.name} has no known user column"
-        for column in layout.columns if layout.may_hide_users and draft.has_baseline else ():
-            if column.is_text and changes.spellings(
-                connection, [draft.before], column.name, [user]
-            ):
-                raise HiddenUserError(
-                    f"{problem}, and its column {column.name} names the user. Set user_column on "
-                    'a target for it ("" for none).'
-                )
-        is_clear = not layout.may_hide_users or draft.baseline.summary.kind == "server"
-        raise (NoUsersError if is_clear else InputError)(
-            f"{problem}. Set the target's user_column."
-        )
-    if not layout.columns:
-        kind_of = draft.request.target.columns.get(layout.user_column, "TEXT")
-        draft.baseline.layout = replace(layout, columns=[HyperColumn(layout.user_column, kind_of)])
 
 
 def _note_load(draft: Draft, loaded: Loaded) -> None:

@@ -119,23 +119,6 @@ def _warnings(draft: Draft, downstream: list[Downstream]) -> list[str]:
     request, located, notes = draft.request, draft.located, []
     if draft.layout.is_secured is False and not request.publication:
         notes.append(f"{located.name} has no security filter, so these rows restrict nobody.")
-    if not draft.has_baseline and not request.user:
-        notes.append("With no baseline, the guards on revoked and granted rows cannot be checked.")
-    if request.user and draft.baseline.unread:
-        notes.append(
-            "The server's rows could not be read, so a row that spells the name in an unusual way "
-            "may stay until the next push that replaces the table."
-        )
-    if (request.user or draft.holds) and (others := draft.layout.other_user_columns):
-        notes.append(
-            f"The security filter also reads {', '.join(others)}, so a row that names a revoked "
-            "user there is taken from everyone."
-        )
-    if request.user and draft.layout.is_secured and not draft.layout.plain_user_column:
-        notes.append(
-            f"The security filter does more than compare {draft.layout.user_column} with "
-            "USERNAME(). Check that no group, list or other table still lets the user in."
-        )
     if request.kind == "rollback" and draft.held_rows and draft.added == draft.removed == 0:
         notes.append(
             "This version differs only in users on hold, and a rollback lifts no hold. "

@@ -26,7 +26,7 @@ def new_record(request: CheckedRequest, options: SendOptions, draft: Draft | Non
         table=target.table or "",
         state="sending",
         reason=options.reason,
-        user=request.user,
+        user=", ".join(request.users) or None,
         source=request.source_label,
         source_hash=request.file_hash,
         forced=options.force or bool(request.overrides.get("guards")),

@@ -3,22 +3,35 @@
 from msgspec.structs import replace
 
 from console.client.audit import PushRecord
+from console.client.holds import Verification
 from console.client.targets import TargetState
 from console.config.target import Target
 from console.push.context import PushContext
-from console.store import holds, pushes
-from console.store.pushes import TargetStanding
+from console.push.targets import pausing
+from console.store import holds, pushes, verifications
 from console.text import counted
 from console.units import format_duration, parse_duration, seconds_since
 
 
 def without_names(record: PushRecord) -> PushRecord:
     """The record less every field that could name a user or quote a row."""
-    return replace(record, message=None, reason=None, user=None, source=None, settings={})
+    texts = dict.fromkeys(("message", "reason", "approval_reason", "user", "source"))
+    return replace(record, settings={}, **texts)
+
+
+def without_reason(state: TargetState) -> TargetState:
+    """The reason for a pause is free text, which may name a user."""
+    return replace(state, paused=state.paused and replace(state.paused, reason=None))
+
+
+def awaits_approval(record: PushRecord) -> bool:
+    return record.state == "refused" and record.guards == ["approval"]
 
 
 def trouble(record: PushRecord, *, were_revocations_sent: bool = False) -> str:
     what = f"push {record.id}" if record.kind == "push" else f"{record.kind} (push {record.id})"
+    if awaits_approval(record):
+        return f"{what} waits for approval. See `tabops approve`."
     if record.state == "refused":
         by_guard = f" by a guard ({', '.join(record.guards)})" if record.guards else ""
         text = f"{what} was refused{by_guard}"
@@ -44,12 +57,21 @@ def overdue(target: Target, last_good: PushRecord | None) -> str | None:
     return f"its last good push was {format_duration(age)} ago; max_age is {target.max_age}."
 
 
-def problem(target: Target, standing: TargetStanding, *, is_file_missing: bool) -> str | None:
-    were_sent = standing.were_revocations_sent
-    troubles = [trouble(each, were_revocations_sent=were_sent) for each in standing.troubles[:1]]
-    if is_file_missing:
-        troubles.append(f"its file {target.source} is missing. Check the path and what writes it.")
-    return " Also, ".join(filter(None, [*troubles, overdue(target, standing.last_good)])) or None
+def is_drift(result: Verification) -> bool:
+    """Whether the table's rows are wrong. A way in that no push can close is only a warning."""
+    return bool(result.added or result.removed)
+
+
+def _findings(results: list[Verification]) -> tuple[list[str], list[str]]:
+    """The problems and the warnings in a target's last verification."""
+    problems, warnings = [], []
+    for result in results:
+        text = f"{result.table}, as of {result.at}: {result.message}"
+        if is_drift(result):
+            problems.append(text)
+        elif result.exit_code or result.state == "unknown":
+            warnings.append(text)
+    return problems, warnings
 
 
 async def target_state(context: PushContext, name: str, target: Target) -> TargetState:
@@ -57,6 +79,20 @@ async def target_state(context: PushContext, name: str, target: Target) -> Targe
         standing = await pushes.standing(db, name, target.effective_mode)
         table = next(iter(await pushes.tables_of(db, name)), None)
         held = {hold.user for hold in await holds.covering(db, table, [name])}
+        drift, warnings = _findings(await verifications.standing(db, name))
+    were_sent = standing.were_revocations_sent
+    problems = [
+        *(trouble(each, were_revocations_sent=were_sent) for each in standing.troubles[:1]),
+        *drift,
+        context.file_problems.get(name),
+        overdue(target, standing.last_good),
+    ]
+    if pause := await pausing.pause_of(context, name, target):
+        is_urgent = pause.cause == "new_store" and pausing.is_scheduled(target)
+        if is_urgent:
+            problems.insert(0, pausing.explain(name, pause))
+        else:
+            warnings.insert(0, pausing.explain(name, pause))
     environment = context.config.settings.environments.get(target.environment)
     schedule = ["watching"] if target.watch else []
     if target.period:
@@ -68,6 +104,7 @@ async def target_state(context: PushContext, name: str, target: Target) -> Targe
         if standing.last and standing.last.datasource_id == target.datasource
         else target.datasource,
         table=".".join(filter(None, (target.schema, target.table))) or None,
+        other_tables=list(target.tables),
         mode=target.effective_mode,
         source=target.source or (target.query and "query"),
         schedule=", ".join(schedule) or None,
@@ -77,7 +114,9 @@ async def target_state(context: PushContext, name: str, target: Target) -> Targe
         last_push=standing.last and without_names(standing.last),
         last_good_push_at=standing.last_good.finished_at if standing.last_good else None,
         holds=len(held),
-        problem=problem(target, standing, is_file_missing=name in context.missing_files)
+        paused=pause,
+        warnings=warnings,
+        problem=(" Also, ".join(filter(None, problems)) or None)
         if environment
         else f"its environment, {target.environment}, is not configured. Add it.",
     )

@@ -1,24 +1,36 @@
 """Pushes a target by its period or when its file changes, and notices when it is overdue."""
 
 import asyncio
-from pathlib import Path
+from contextlib import suppress
 from time import monotonic
 
 from console.client.audit import PushRecord
-from console.client.pushes import SendOptions, Trigger
+from console.client.pushes import Trigger
 from console.config.target import Target
 from console.push.context import PushContext
 from console.push.operation import PushOperation
 from console.push.request import CheckedRequest
-from console.push.sources import file_hash, watching
-from console.push.targets import health, webhook
-from console.store import holds, pushes
-from console.units import parse_duration, seconds_since, timestamp
+from console.push.revoke import ENGINE
+from console.push.targets import health, pausing, webhook
+from console.push.targets.files import SourceFile
+from console.store import pushes
+from console.units import parse_duration, seconds_since
+from console.writes.outcome import Outcome
 
 _TICK_SECONDS = 0.5
 _RETRY_SECONDS = 300
-_REVOCATION_CHECK_SECONDS = 5
-_BY = "tabops"
+
+
+class _PausedError(Exception):
+    pass
+
+
+class _UnattendedPush(PushOperation):
+    async def guard(self) -> Outcome | None:
+        """Asks again under the lock, as this push may have waited behind a rollback."""
+        if await pausing.pause_of(self._context, self.asked.name or "", self.asked.target):
+            raise _PausedError
+        return await super().guard()
 
 
 class TargetSchedule:
@@ -26,98 +38,99 @@ class TargetSchedule:
 
     def __init__(self, context: PushContext, name: str) -> None:
         self._context, self._name = context, name
-        self._signature: watching.Signature | None = None
-        self._changed_at = monotonic()
-        self._hash: str | None = None
+        self._files: dict[str, SourceFile] = {}
         self._was_overdue = False
         self._pushed_at: float | None = None
-        self._check_revocations_at, self._started_at = 0.0, timestamp()
+        self._started_at = monotonic()
 
     async def run(self) -> None:
         while True:
             await asyncio.sleep(_TICK_SECONDS)
             settings = self._context.config.settings
             if not (target := settings.targets.get(self._name)):
-                self._context.missing_files.discard(self._name)
+                self._context.file_problems.pop(self._name, None)
                 return
             if target.max_age is not None:
                 await self._check_age(target)
             if target.environment not in settings.environments:
                 continue
-            await self._retry_revocations(target)
-            trigger = await self._due(target) if target.watch or target.period else None
-            self._check_presence(target)
-            if trigger:
-                await self._push(target, trigger)
+            await self._look_at_files(target)
+            if pausing.is_scheduled(target) and all(f.is_whole for f in self._files.values()):
+                await self._push_if_due(target)
 
-    async def _push(self, target: Target, trigger: Trigger) -> None:
+    async def _look_at_files(self, target: Target) -> None:
+        paths = target.sources if pausing.is_scheduled(target) else []
+        self._files = {path: self._files.get(path) or SourceFile(path) for path in paths}
+        for file in self._files.values():
+            await file.look(parse_duration(target.quiet_time))
+        problems = (file.problem(is_watched=target.watch) for file in self._files.values())
+        problem = next(filter(None, problems), None)
+        if problem != self._context.file_problems.get(self._name):
+            self._context.file_problems[self._name] = problem
+            self._context.activity.changed("targets", target.environment)
+
+    async def _push_if_due(self, target: Target) -> None:
+        hashes = {path: file.hash for path, file in self._files.items() if file.hash}
+        tables = {n: t for n, t in enumerate(target.each_table()) if t.source or t.query}
+        lasts = {n: await self._last_push(table) for n, table in tables.items()}
+        chosen = [n for n in tables if not await self._is_appended(tables[n], lasts[n], hashes)]
+        is_new = any(self._is_new(lasts[n], hashes.get(tables[n].source or "")) for n in chosen)
+        trigger: Trigger
+        if target.watch and is_new and len(hashes) == len(self._files):
+            trigger = "watch"
+        elif chosen and self._has_period_passed(target, [lasts[n] for n in chosen]):
+            trigger = "period"
+        else:
+            return
+        if await pausing.pause_of(self._context, self._name, target):
+            return
         request = CheckedRequest(
-            kind="push", by=_BY, name=self._name, target=target, trigger=trigger,
-            file_hash=self._hash,
+            kind="push", by=ENGINE, name=self._name, target=target, trigger=trigger,
+            file_hash=hashes.get(target.source or ""), file_hashes=hashes,
+            chosen=dict.fromkeys(chosen, (None, "")),
         )  # fmt: skip
         self._pushed_at = monotonic()
-        await self._context.writes.run(PushOperation(self._context, request))
+        with suppress(_PausedError):
+            await self._context.writes.run(_UnattendedPush(self._context, request))
 
-    async def _due(self, target: Target) -> Trigger | None:
-        if not target.source:
-            self._signature = self._hash = None
-        elif not await self._is_whole(target.source, target):
-            return None
-        source = target.source or "query"
-        appends_file = self._hash and target.effective_mode == "append"
+    async def _last_push(self, table: Target, *, may_be_in: bool = False) -> PushRecord | None:
+        source = table.source or "query"
         async with self._context.store.read() as db:
-            last = await pushes.last_from(db, self._name, source)
-        is_new = not last or last.source_hash != self._hash or _is_worth_retrying(last)
-        if appends_file and (not is_new or await self._is_appended(source)):
-            return None
-        if target.watch and self._hash and is_new:
-            return "watch"
+            return await pushes.last_from(db, self._name, source, may_be_in=may_be_in)
+
+    def _is_new(self, last: PushRecord | None, file_hash: str | None) -> bool:
+        if not (file_hash and last):
+            return bool(file_hash)
+        # The plan that waited for approval is lost at a restart, and expires after a day.
+        waiting = self._context.writes.approvals.of_type(PushOperation).values()
+        has_lapsed = health.awaits_approval(last) and all(
+            each.asked.name != self._name for each in waiting
+        )
+        return last.source_hash != file_hash or has_lapsed or _is_worth_retrying(last)
+
+    async def _is_appended(
+        self, table: Target, last: PushRecord | None, hashes: dict[str, str]
+    ) -> bool:
+        """The same file appended twice would double its rows, whatever failed in between."""
+        file_hash = hashes.get(table.source or "")
+        if not file_hash or table.effective_mode != "append":
+            return False
+        taken = await self._last_push(table, may_be_in=True)
+        return not self._is_new(last, file_hash) or bool(taken and taken.source_hash == file_hash)
+
+    def _has_period_passed(self, target: Target, lasts: list[PushRecord | None]) -> bool:
         if target.period is None:
-            return None
+            return False
         period = parse_duration(target.period)
         if self._pushed_at is not None and monotonic() - self._pushed_at < period:
-            return None
-        return "period" if not last or seconds_since(last.started_at) >= period else None
-
-    async def _is_appended(self, source: str) -> bool:
-        """The same file appended twice would double its rows, whatever failed in between."""
-        async with self._context.store.read() as db:
-            taken = await pushes.last_from(db, self._name, source, may_be_in=True)
-        return taken is not None and taken.source_hash == self._hash
-
-    async def _is_whole(self, source: str, target: Target) -> bool:
-        """A file that stays missing counts as whole, so that a periodic push reports it."""
-        signature = await asyncio.to_thread(watching.signature, source)
-        if signature != self._signature:
-            self._signature, self._changed_at, self._hash = signature, monotonic(), None
-        if not self._is_quiet(target):
             return False
-        if signature and not self._hash:
-            if await asyncio.to_thread(watching.is_open_for_writing, source):
-                self._changed_at = monotonic()
-                return False
-            self._hash = await asyncio.to_thread(_file_hash, source)
-        return True
-
-    def _is_quiet(self, target: Target) -> bool:
-        return monotonic() - self._changed_at >= parse_duration(target.quiet_time)
-
-    def _check_presence(self, target: Target) -> None:
-        """A watch on a file that is not there would wait for ever, and tell nobody."""
-        is_missing = target.watch and not self._signature and self._is_quiet(target)
-        missing = self._context.missing_files
-        if is_missing != (self._name in missing):
-            if is_missing:
-                missing.add(self._name)
-            else:
-                missing.remove(self._name)
-            self._context.activity.changed("targets", target.environment)
+        return any(not last or seconds_since(last.started_at) >= period for last in lasts)
 
     async def _check_age(self, target: Target) -> None:
         async with self._context.store.read() as db:
             last_good = await pushes.last_good(db, self._name, target.effective_mode)
         # A target that was never pushed gets its max_age to make a start before anyone is called.
-        is_young = not last_good and monotonic() - self._changed_at < parse_duration(
+        is_young = not last_good and monotonic() - self._started_at < parse_duration(
             target.max_age or 0
         )
         problem = None if is_young else health.overdue(target, last_good)
@@ -131,37 +144,9 @@ class TargetSchedule:
             if target.webhook:
                 await webhook.notify(self._context, self._name, target, "overdue", problem)
 
-    async def _retry_revocations(self, target: Target) -> None:
-        """A revocation that failed is sent again, for as long as its user is on hold."""
-        if monotonic() < self._check_revocations_at:
-            return
-        self._check_revocations_at = monotonic() + _REVOCATION_CHECK_SECONDS
-        async with self._context.store.read() as db:
-            troubles = (await pushes.standing(db, self._name, target.effective_mode)).troubles
-            held = {hold.user for hold in await holds.covering(db, None, [self._name])}
-        last = next((record for record in troubles if record.user in held), None)
-        if not last or last.state != "failed":
-            return
-        # A revocation that failed under an earlier engine is retried at once.
-        if last.started_at < self._started_at or seconds_since(last.started_at) >= _RETRY_SECONDS:
-            request = CheckedRequest(
-                kind="revoke", by=_BY, name=self._name, target=target, trigger="retry",
-                user=last.user,
-            )  # fmt: skip
-            options = SendOptions(reason=f"push {last.id} failed")
-            await self._context.writes.run(PushOperation(self._context, request, options))
-
 
 def _is_worth_retrying(last: PushRecord) -> bool:
     """Bad input and guards wait for a new file. A change that may be in is never sent again."""
     is_passing = last.state == "failed" and last.exit_code == 1
     is_safe = last.applied == "no" or last.mode != "append"
     return is_passing and is_safe and seconds_since(last.started_at) >= _RETRY_SECONDS
-
-
-def _file_hash(source: str) -> str:
-    try:
-        return file_hash(Path(source).expanduser())
-    except OSError:
-        # The push reports the cause, and this hash keeps it from being tried at every tick.
-        return "unreadable"

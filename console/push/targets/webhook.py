@@ -1,4 +1,4 @@
-"""Tells a target's webhook of a guard, a failure or an overdue push. Names no user."""
+"""Tells a target's webhook of a guard, a failure, drift or an overdue push. Names no user."""
 
 import asyncio
 from typing import Literal
@@ -16,7 +16,7 @@ async def notify(
     context: PushContext,
     name: str,
     target: Target,
-    event: Literal["refused", "failed", "overdue"],
+    event: Literal["refused", "failed", "overdue", "drift"],
     problem: str,
     push: int | None = None,
 ) -> None:

@@ -118,7 +118,7 @@ class RunScreen(PushingPage):
 
 def _results(ending: Ending | None) -> list[PushResult]:
     if isinstance(ending, Revocation):
-        return ending.results
+        return [*ending.results]
     return [ending] if isinstance(ending, PushResult) else []
 
 

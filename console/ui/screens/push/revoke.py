@@ -5,7 +5,7 @@ from typing import ClassVar
 from msgspec.structs import replace
 from textual.app import ComposeResult
 
-from console.client.holds import Revocation, Revoke
+from console.client.holds import Revocation, Revoke, TableRevocation
 from console.client.pushes import Preview, SendOptions
 from console.client.targets import TargetState
 from console.errors import InputError
@@ -43,7 +43,7 @@ class RevokeForm(Dialog[Revoke]):
     def __init__(self, target: str) -> None:
         super().__init__("Revoke a user")
         self._target = target
-        self._user = TextField(placeholder="as the table spells it")
+        self._user = TextField(placeholder="the name that they sign in with; several with commas")
         self._scope = Choice([_EVERYWHERE, f"only {target}"])
         self._reason = TextField(placeholder="for the audit trail")
 
@@ -54,12 +54,13 @@ class RevokeForm(Dialog[Revoke]):
         yield FormField("Reason", self._reason)
 
     def action_accept(self) -> None:
-        if not (user := self._user.value.strip()):
+        if not (user := self._user.value.strip(" ,")):
             self.set_focus(self._user)
             raise InputError("Type the user's name, or press Esc to cancel.")
         targets = [] if self._scope.value == _EVERYWHERE else [self._target]
         options = SendOptions(reason=self._reason.value.strip() or None)
-        self.close(Revoke(user=user, targets=targets, options=options))
+        users = [name.strip() for name in user.split(",") if name.strip()]
+        self.close(Revoke(users=users, targets=targets, options=options))
 
 
 async def preview_revocation(app: Host, call: Revoke, targets: list[TargetState]) -> None:
@@ -81,19 +82,19 @@ class RevokeScreen(PushingPage):
         super().__init__()
         self._call = call
         self._targets = targets
-        self._is_refused = trial.state == "refused" and not trial.results
+        self._is_refused = trial.unmatched == trial.users
         # A table that was pushed to without a target is known only from its preview.
         places: list[TargetState | Preview] = [*targets]
         places += [result.preview for result in trial.results if result.preview]
         self._production = sorted({place.environment for place in places if place.production})
         environments = {place.environment for place in places}
-        self.subject = call.user
+        self.subject = trial.user
         self.environment = environments.pop() if len(environments) == 1 else None
         self._summary = Summary("Nothing is sent yet", _describe(call, trial, self._is_refused))
         name: TableColumn[str] = TableColumn("Name", lambda name: quoted([name]), 20, grow=1)
         self._matches = Table("Near matches", [name], str)
         self._matches.set_rows(trial.near_matches)
-        self._matches.display = self._is_refused and bool(trial.near_matches)
+        self._matches.display = self._is_refused and bool(trial.near_matches) and not call.users[1:]
         self.set_class(not self._matches.display, "alone")
 
     def body(self) -> ComposeResult:
@@ -121,13 +122,13 @@ class RevokeScreen(PushingPage):
     def action_take_match(self) -> None:
         if (name := self._matches.current) is None:
             return
-        app, call = self.app, replace(self._call, user=name)
+        app, call = self.app, replace(self._call, users=[name])
         self.close()
         app.attempt(app.top, lambda: preview_revocation(app, call, self._targets))
 
     async def _ask_and_send(self, call: Revoke, question: str) -> None:
-        title, client = f"Revocation of {call.user}", self.app.client
-        asked = line(question.format(quoted([call.user]), _scope(call)))
+        title, client = f"Revocation of {self.subject}", self.app.client
+        asked = line(question.format(quoted(call.users), _scope(call)))
         if await agrees(self.app, title, asked, "revoke", self._production):
             names = [target.name for target in self._targets]
             run = SentPush(
@@ -142,34 +143,44 @@ def _scope(call: Revoke) -> str:
 
 def _describe(call: Revoke, trial: Revocation, is_refused: bool) -> list[Paragraph]:
     near = line(f"{quoted(trial.near_matches)}, which will keep their rows", WARNING)
+    left_out = f"{quoted(trial.unmatched)}, as no known row has that name"
     content: list[Paragraph] = [
         *facts(
             Fact("Stopped", is_refused and line(_NO_MATCH, BAD)),
-            Fact("User", line(quoted([call.user]), STRONG)),
+        ),
+        *(Fact("Remains", block(each.sentence, BAD)) for each in trial.remaining),
+        *facts(
+            Fact("User", line(quoted(call.users), STRONG)),
+            Fact("Left out", not is_refused and trial.unmatched and line(left_out, BAD)),
             Fact("Hold", not is_refused and f"on {_scope(call)}, until released"),
             Fact("Reason", call.options.reason),
             Fact("Near matches", not is_refused and trial.near_matches and near),
-        )
+        ),
     ]
     for result in trial.results:
         content += ["", Fact("Target", line(result.target or "unnamed", STRONG))]
         if result.preview:
-            content += _losses(result.preview)
+            content += _losses(result, result.preview)
         else:
             content.append(Fact("Outcome", joined(state(result.state), block(result.message))))
-    return content
+    unchecked = [Fact("Not checked", line(each.sentence, MUTED)) for each in trial.not_checked]
+    return [*content, "", *unchecked] if unchecked else content
 
 
-def _losses(preview: Preview) -> list[Fact]:
+def _losses(result: TableRevocation, preview: Preview) -> list[Fact]:
     rows = [row for change in preview.revocations for row in change.losses]
     values = [values_of(row, preview.columns, preview.user_column) for row in rows]
-    if preview.removed is None:
+    if result.user_rows is None:
         loses = line("Every row with this name. Without a baseline they cannot be listed.")
-    elif preview.removed:
-        listed = ", ".join([*values, "…"] if preview.removed > len(values) else values)
-        loses = line(f"{counted(preview.removed, 'row')}: {listed}", LOSS)
+    elif result.user_rows and not result.other_held_rows and values:
+        listed = ", ".join([*values, "…"] if result.user_rows > len(values) else values)
+        loses = line(f"{counted(result.user_rows, 'row')}: {listed}", LOSS)
     else:
-        loses = line("no known row", MUTED)
+        loses = (
+            line(counted(result.user_rows, "row"), LOSS)
+            if result.user_rows
+            else line("no known row", MUTED)
+        )
     stays = f"{read_only_reason(preview.environment)} The hold is placed, but these rows stay."
     return [
         *facts(Fact("Read-only", preview.read_only and line(stays, BAD))),

@@ -7,9 +7,16 @@ from textual.app import ComposeResult
 
 from console.client.audit import ListPushes, PushRecord
 from console.client.pushes import STAGE_LABELS
-from console.client.targets import GetTarget, ListTargets, RemoveTarget, TargetState
+from console.client.targets import (
+    GetTarget,
+    ListTargets,
+    PauseTargets,
+    RemoveTarget,
+    ResumeTargets,
+    TargetState,
+)
 from console.text import counted
-from console.ui.kit.dialogs import ask, confirm
+from console.ui.kit.dialogs import Prompt, ask, confirm
 from console.ui.kit.keys import Key
 from console.ui.kit.reader import Fact, facts
 from console.ui.kit.rows import TableColumn
@@ -28,6 +35,7 @@ from console.ui.kit.text import (
     state,
 )
 from console.ui.kit.times import clock
+from console.ui.screens.push.approvals import ApprovalsScreen
 from console.ui.screens.push.candidates import CandidatesScreen
 from console.ui.screens.push.formatting import row_counts
 from console.ui.screens.push.holds import HoldsScreen
@@ -37,9 +45,19 @@ from console.ui.screens.push.revoke import RevokeForm, preview_revocation
 from console.ui.screens.push.runs import runs_of
 from console.ui.screens.push.source_form import SourceForm
 from console.ui.screens.push.target_form import TargetForm
+from console.ui.screens.push.target_tables import TargetTablesScreen
 from console.ui.screens.push.trail import COLUMNS, TARGET
+from console.ui.screens.push.verify import VerifyScreen
 from console.ui.screens.push.versions import VersionsScreen
 
+_TARGET_ACTIONS = (
+    *("push", "revoke", "roll_back", "edit", "forget", "reopen", "trail", "verify", "pause"),
+)
+_RESUME_QUESTIONS = {
+    "hand": "A push that is due goes at once.",
+    "rollback": "A push that is due goes at once, and may undo the rollback.",
+    "new_store": "The store is new. If an earlier one was lost, pushes no longer honour its holds.",
+}
 _RECENT_PUSHES = 30
 # Below this many lines the recent pushes would crowd out the targets.
 _ROOMY_HEIGHT = 32
@@ -54,6 +72,8 @@ def _health(target: TargetState) -> Text:
         return line(target.stage, ACCENT)
     if target.problem:
         return line("problem", BAD)
+    if target.paused:
+        return line("paused", WARNING)
     return line("ok", GOOD) if target.last_push else line("new", MUTED)
 
 
@@ -82,8 +102,19 @@ _COLUMNS: list[TableColumn[TargetState]] = [
     ),
     TableColumn("Holds", lambda target: number(target.holds, WARNING), 5, right=True),
     TableColumn("Data source", lambda target: target.datasource, 20, grow=2, drop=1),
-    TableColumn("Table", lambda target: target.table, 20, grow=1, drop=2),
+    TableColumn("Table", lambda target: target.all_tables, 20, grow=1, drop=2),
 ]
+
+
+class PausePrompt(Prompt):
+    KEYS: ClassVar[list[Key]] = [Key("enter", "accept", "Pause the target", "pause")]
+
+    def __init__(self, target: str) -> None:
+        hint = "Its schedule and watch stop until it is resumed. The reason may stay empty."
+        super().__init__(f"Pause {target}", "Reason", "", hint)
+
+    def action_accept(self) -> None:
+        self.close(self._typed.value.strip())
 
 
 class PushScreen(PushingPage):
@@ -93,10 +124,15 @@ class PushScreen(PushingPage):
         Key("r", "revoke", "Revoke a user now, and hold them out", "revoke", "pusher"),
         Key("b", "roll_back", "Roll this target back to a kept version", "roll back", "pusher"),
         Key("h", "holds", "Holds, and their release", "holds", "pusher"),
+        Key("w", "approvals", "Pushes that wait for approval", role="pusher"),
+        Key("T", "tables", "The tables that this target changes together", role="admin"),
         Key("a", "add", "Add a target", "add", "admin"),
         Key("c", "edit", "Change this target", "change", "admin"),
         Key("d", "forget", "Remove this target", "remove", "admin"),
         Key("o", "reopen", "Progress or result of your last push here", "result", "pusher"),
+        Key("V", "verify", "Compare this target with the server", "verify", "pusher"),
+        Key("p", "pause", "Pause this target's unattended pushes", "pause", "pusher"),
+        Key("p", "resume", "Resume this target's unattended pushes", "resume", "pusher"),
         Key("t", "trail", "The audit trail of this target", "trail"),
     ]
 
@@ -130,8 +166,12 @@ class PushScreen(PushingPage):
     def on_resize(self) -> None:
         self._recent.display = self.size.height >= _ROOMY_HEIGHT
 
+    def offers(self, action: str) -> bool:
+        is_paused = bool(self.targets.current and self.targets.current.paused)
+        return {"pause": not is_paused, "resume": is_paused}.get(action, True)
+
     def why_not(self, action: str) -> str | None:
-        if action not in ("push", "revoke", "roll_back", "edit", "forget", "reopen", "trail"):
+        if action not in _TARGET_ACTIONS:
             return None
         if not (target := self.targets.current):
             return "There is no target under the cursor. Press a to add one."
@@ -154,6 +194,33 @@ class PushScreen(PushingPage):
     def action_roll_back(self) -> None:
         if target := self.targets.current:
             self.app.push_screen(VersionsScreen(target))
+
+    def action_verify(self) -> None:
+        self.app.push_screen(VerifyScreen([self.subject]))
+
+    async def action_pause(self) -> None:
+        if not (target := self.targets.current):
+            return
+        if (reason := await ask(self.app, PausePrompt(target.name))) is not None:
+            await self.call(PauseTargets(names=[target.name], reason=reason or None))
+            self.targets.reload()
+            self.app.say(f"Paused {target.name}. Press p to resume it.")
+
+    async def action_resume(self) -> None:
+        if not ((target := self.targets.current) and target.paused):
+            return
+        question = f"Resume {target.name}? {_RESUME_QUESTIONS[target.paused.cause]}"
+        if await confirm(self.app, "Resume target", question, verb="resume"):
+            await self.call(ResumeTargets(names=[target.name]))
+            self.targets.reload()
+            self.app.say(f"Resumed {target.name}.")
+
+    def action_approvals(self) -> None:
+        self.app.push_screen(ApprovalsScreen())
+
+    def action_tables(self) -> None:
+        if target := self.targets.current:
+            self.app.push_screen(TargetTablesScreen(target))
 
     def action_holds(self) -> None:
         self.app.push_screen(HoldsScreen())
@@ -203,6 +270,7 @@ class PushScreen(PushingPage):
             self._recent.reload(rewind=True)
         content = _facts(target) if target else _WELCOME
         self._details.show(content, title=name or "Getting started", rewind=has_moved)
+        self.redraw_frame()
 
 
 def _facts(target: TargetState) -> list[Fact]:
@@ -215,8 +283,10 @@ def _facts(target: TargetState) -> list[Fact]:
     return facts(
         Fact("Now", target.stage and line(STAGE_LABELS[target.stage], ACCENT)),
         Fact("Problem", block(target.problem or "", BAD)),
+        Fact("Warning", block("\n".join(target.warnings), WARNING)),
+        Fact("Paused for", target.paused and target.paused.reason),
         Fact("Read-only", target.read_only and read_only_reason(target.environment)),
-        Fact("Table", f"{target.table or 'the only table'} of {target.datasource}"),
+        Fact("Table", f"{target.all_tables or 'the only table'} of {target.datasource}"),
         Fact("Source", target.source or "a file, given at each push"),
         Fact("Mode", joined(target.mode, target.schedule, by=", ")),
         Fact("Last push", last),

@@ -1,0 +1,109 @@
+"""Compares one table on the server with its last push and the holds."""
+
+from dataclasses import dataclass, field
+
+from tableauhyperapi import Connection, TableName
+
+from console.client.holds import RemainingAccess
+from console.push.context import PushContext
+from console.push.operation import PushOperation
+from console.push.plan import held
+from console.push.plan.draft import Draft
+from console.push.request import CheckedRequest
+from console.push.revoke import remaining
+from console.push.revoke.scope import ScopedTable
+from console.push.table import rows, versions
+from console.store import holds, pushed_tables, verifications
+from console.store.pushed_tables import StoredVersion
+from console.writes.progress import WriteProgress
+
+_EXPECTED = TableName("pg_temp", "expected")
+
+
+@dataclass
+class Comparison:
+    datasource: str
+    table: str
+    # The names on hold for the table, those of them that it has, and in how many rows.
+    held: list[str] = field(default_factory=list)
+    returned: list[str] = field(default_factory=list)
+    held_rows: int = 0
+    # Apart from the people on hold. None if `unknown` says why there was nothing to compare.
+    added: int | None = None
+    removed: int | None = None
+    unknown: str | None = None
+    is_read: bool = False
+    remaining: list[RemainingAccess] = field(default_factory=list)
+
+
+class CompareOperation(PushOperation):
+    """Planned like a revocation of nobody new, so that no write comes between. It is never sent."""
+
+    comparison: Comparison
+
+    def __init__(
+        self, context: PushContext, request: CheckedRequest, scope: list[ScopedTable]
+    ) -> None:
+        super().__init__(context, request)
+        self._scope = scope
+
+    async def plan(self, progress: WriteProgress) -> None:
+        await super().plan(progress)
+        draft = self.planned.draft
+        found = self.comparison = Comparison(draft.located.name, draft.layout.label)
+        found.held = list(draft.held.persons) if draft.actions else []
+        found.is_read = draft.baseline.summary.kind == "server"
+        if found.is_read or draft.has_seen:
+            table = draft.before if found.is_read else rows.SEEN
+            returned, found.held_rows = await draft.space.run(held.users_in, draft.held, table)
+            async with self._context.store.read() as db:
+                due = {d.user for d in await holds.due(db) if d.target in (None, self.asked.name)}
+            found.returned = sorted(returned - due)
+            if returned & due:
+                found.unknown = "a revocation has yet to reach it"
+        if not found.is_read:
+            found.unknown = draft.baseline.unread or "the data source was not downloaded"
+            return
+        await self._compare(draft, found)
+        ways = await remaining.ways_in(self._context, draft, list(draft.held.persons), self._scope)
+        found.remaining = list(dict.fromkeys(way.access for way in ways))
+        if found.held and draft.layout.is_secured is False and not draft.held.row_filter.has_filter:
+            found.unknown = "the data source has no security filter, so no hold keeps anyone out"
+
+    async def _compare(self, draft: Draft, found: Comparison) -> None:
+        version, columns = await _last_pushed(self._context, draft), draft.layout.columns
+        if not (version and version.has_rows):
+            found.unknown = "no pushed copy of the table is kept"
+        elif not rows.same_columns(versions.columns_of(version), columns):
+            found.added, found.removed = draft.baseline.summary.rows, version.rows
+        else:
+            await versions.restore(self._context.store, draft.space, version, _EXPECTED, columns)
+            found.added, found.removed = await draft.space.run(_difference, draft)
+
+
+def _difference(connection: Connection, draft: Draft) -> tuple[int, int]:
+    held.take_out(connection, draft.held, _EXPECTED)
+    return rows.compare(connection, _EXPECTED, draft.after or draft.before, draft.layout.columns)
+
+
+async def _last_pushed(context: PushContext, draft: Draft) -> StoredVersion | None:
+    """The table as the last push left it, with the revocations up to the first outside change.
+
+    A later revocation keeps the changed table as its version, and that must not pass for right.
+    """
+    if not draft.baseline.version:
+        return None
+    async with context.store.read() as db:
+        kept = (await pushed_tables.versions(db, draft.baseline.table.id))[::-1]
+        accepted = await verifications.last_accepted(db, draft.baseline.table.id)
+    start = 0
+    if accepted:
+        push, at, number = accepted
+        earlier = [
+            position
+            for position, each in enumerate(kept)
+            if (each.id <= number if number else each.at <= at and (each.push or 0) < push)
+        ]
+        start = max(earlier, default=0)
+    later = range(start + 1, len(kept))
+    return kept[next((n for n in later if kept[n].origin == "found"), len(kept)) - 1]
