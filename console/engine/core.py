@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 
 from console.access.people import PeopleReader
+from console.access.stored import AccessReader
 from console.activity import Activity
 from console.config.file import ConfigFile
 from console.config.home import Home
@@ -36,6 +37,7 @@ class Engine:
     writes: Writes
     pushes: PushService
     people: PeopleReader
+    access: AccessReader
     started_at: str = field(default_factory=timestamp)
     stop_requested: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -65,6 +67,7 @@ async def open_engine(home: Home, config: ConfigFile) -> AsyncIterator[Engine]:
             writes,
             pushes,
             people,
+            AccessReader(store),
         )
         config.on_change(lambda: _announce_settings(engine))
         _announce_settings(engine)

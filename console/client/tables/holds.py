@@ -16,5 +16,6 @@ HOLDS = TableSpec(
     ],
     id_field="id",
     topics=["pushes", "targets"],
+    person=lambda hold: hold.user,
     empty="Nobody is on hold. Press Esc, then r, to revoke a user.",
 )

@@ -43,6 +43,7 @@ class PropertiesScreen(Page):
         Key("r", "reprocess", "Reprocess this asset", "reprocess", role="operator"),
         Key("i", "impact", "Impact of the column under the cursor", "impact"),
         Key("o", "jump", "Go to this asset in the main table"),
+        Key("w", "who", "Who can open this asset, and why"),
         Key("c", "copy_id", "Copy this asset's ID"),
         Key("Y", "copy_url", "Copy this asset's URL"),
     ]
@@ -90,6 +91,9 @@ class PropertiesScreen(Page):
 
     def action_jump(self) -> None:
         self.app.jump_to(self._asset)
+
+    def action_who(self) -> None:
+        self.app.open("who", asset=self._asset.id, environment=self._asset.environment)
 
     def action_copy_id(self) -> None:
         self.app.copy(self._asset.id)
