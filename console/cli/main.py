@@ -20,6 +20,7 @@ COMMANDS = {
     ),
     "Know who can see what": (),
     "Keep entitlements fresh": (
+<<<<<<< ours
         *(
             "push",
             "target",
@@ -31,6 +32,10 @@ COMMANDS = {
             "build",
             "publish",
         ),
+=======
+        *("push", "target", "revoke", "release", "rollback", "approve", "pushes"),
+        *("build", "publish"),
+>>>>>>> theirs
     ),
     "Run the engine": ("status", "serve", "stop", "backup", "completion", "sandbox"),
 }
