@@ -42,7 +42,7 @@ class RehearsalPreview(Record, frozen=True, kw_only=True):
 
 
 class PreviewRehearsal(Call[RehearsalPreview], frozen=True, kw_only=True):
-    """Changes nothing. `DiscardPreview` drops it."""
+    """Changes nothing."""
 
     environment: str
     project: str

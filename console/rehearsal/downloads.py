@@ -80,6 +80,7 @@ async def try_record(table: TrialTable, observations: Observations) -> None:
     await observe("updatedAt after an update", _after_update(table), unknown)
     await observe("updatedAt after a rename", _after_rename(table), unknown)
     await observe("revisions after an update", _revisions(table), unknown)
+    await observe("republish", _republish(table), "`tabops publish` cannot replace a data source")
 
 
 async def _record(table: TrialTable) -> ServerAsset:
@@ -124,6 +125,17 @@ async def _after_rename(table: TrialTable) -> Observation:
         await _moves_updated_at(table, partial(table.throwaways.rename, table.asset.id)),
         "It moves, so a renamed asset is downloaded again.",
         "It stays. A pull notices a rename all the same, as it compares whole records.",
+    )
+
+
+async def _republish(table: TrialTable) -> Observation:
+    first_id = table.asset.id
+    if not await _moves_updated_at(table, partial(table.republish, FIRST_ROWS)):
+        return Observation("differs", "updatedAt stays, so a pull by REST can miss an edit.")
+    return either(
+        table.asset.id == first_id,
+        "It keeps the id and moves updatedAt, so targets stay and pulls notice.",
+        "It gives a new id, so a target that names the id must be updated after a publish.",
     )
 
 

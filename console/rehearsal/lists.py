@@ -27,7 +27,7 @@ async def _read(
             with suppress(TableauError):
                 found = await channel.call(partial(trials.first_id, tag=kind))
             if not found:
-                return Observation("unavailable", f"There is no {kind} to try it on.")
+                return Observation("unavailable", f"The account sees no {kind} to try it on.")
             examples[kind] = found
     try:
         await channel.call(partial(trials.read_page, listed=listed, examples=examples))

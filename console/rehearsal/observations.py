@@ -5,8 +5,11 @@ from typing import NamedTuple
 
 from console import __version__
 from console.client.rehearsal import CheckResult, RehearsalCheck
-from console.errors import TabopsError
-from console.tableau.errors import TableauError
+from console.errors import RefusedError, TabopsError
+from console.tableau.errors import SetupError, TableauError, ThrottledError, UnreachableError
+
+# After these, each further check would only wait and fail in the same way.
+_ENDS_ALL = (SetupError, ThrottledError, UnreachableError, RefusedError)
 
 
 class Observation(NamedTuple):
@@ -41,11 +44,13 @@ class Observations:
         self._on_each(len(self._by_check))
 
     async def observe(self, check: str, work: Awaitable[Observation], if_refused: str) -> None:
-        """An error ends this check alone. `if_refused` says what follows from one."""
+        """`if_refused` says what follows from an error, which is raised if it ends all checks."""
         try:
             self.add(check, await work)
         except TabopsError as error:
             self.add(check, from_error(error, if_refused))
+            if isinstance(error, _ENDS_ALL):
+                raise
 
     def checks(self) -> list[RehearsalCheck]:
         return [observation.named(check) for check, observation in self._by_check.items()]

@@ -76,7 +76,7 @@ class RehearsalOperation:
         record = self.record
         site = f"the site {record.site}" if record.site else "the default site"
         description = (
-            f"As {record.account}, tabops will publish up to three tiny data sources named "
+            f"The account {record.account} will publish up to three tiny data sources named "
             f"{PREFIX}-... in the project {record.project} of {site} on {record.server}. It "
             "updates, reads and deletes them, and changes nothing else. One update fails on "
             "purpose. This takes a few minutes."
@@ -104,6 +104,8 @@ class RehearsalOperation:
         space = self._context.workspace()
         try:
             await self._try_everything(throwaways, space, observations)
+        except TabopsError:
+            observations.add("the rest", Observation("unavailable", "Not tried. Rehearse again."))
         finally:
             await space.aclose()
         try:

@@ -47,6 +47,11 @@ def write_file(
     return path
 
 
+async def _whole_file(space: Workspace, rows: Sequence[Row]) -> Path:
+    tables = {TARGET["target-table"]: (COLUMNS, rows)}
+    return await space.run(write_file, space.folder, TARGET["target-schema"], tables)
+
+
 def has_failed(job: Job) -> bool:
     return job.state in ("failed", "cancelled")
 
@@ -60,9 +65,11 @@ class TrialTable:
     async def publish(
         cls, throwaways: Throwaways, space: Workspace, rows: Sequence[Row]
     ) -> "TrialTable":
-        tables = {TARGET["target-table"]: (COLUMNS, rows)}
-        path = await space.run(write_file, space.folder, TARGET["target-schema"], tables)
-        return cls(throwaways, space, await throwaways.publish(path))
+        return cls(throwaways, space, await throwaways.publish(await _whole_file(space, rows)))
+
+    async def republish(self, rows: Sequence[Row]) -> None:
+        path = await _whole_file(self._space, rows)
+        self.asset = await self.throwaways.publish(path, over=self.asset.id)
 
     async def submit(
         self, actions: Sequence[Mapping[str, Any]], rows: Sequence[Row], request_id: str = ""

@@ -51,27 +51,33 @@ class Throwaways:
     def require_writable(self) -> None:
         self._config.require_writable(self._write.record.environment)
 
-    async def publish(self, path: Path) -> ServerAsset:
-        """Under a name that nothing else has, and never over anything."""
+    async def publish(self, path: Path, over: str | None = None) -> ServerAsset:
+        """Under a name that nothing else has, or `over` the throwaway with that id."""
         self.require_writable()
-        made = Throwaway(_new_name(), timestamp())
+        made = Throwaway(self._with_id(over).name if over else _new_name(), timestamp())
         self._state.made.append(made)
         await self._write.save()
         try:
             asset = await self.gateway.publish(
-                self.site, path, name=made.name, project_id=self._state.project_id
+                self.site,
+                path,
+                name=made.name,
+                project_id=self._state.project_id,
+                overwrite=bool(over),
             )
         except TableauError as error:
             if not isinstance(error, OutcomeUnknownError):
                 self._state.made.remove(made)
             raise
         made.id = asset.id
+        if asset.id == over:
+            self._state.made.pop()
         await self._write.save()
         return asset
 
     async def rename(self, datasource_id: str) -> None:
         self.require_writable()
-        (made,), name = [each for each in self._state.made if each.id == datasource_id], _new_name()
+        made, name = self._with_id(datasource_id), _new_name()
         await self.channel.call(lambda call: trials.rename_datasource(call, datasource_id, name))
         made.name = name
         await self._write.save()
@@ -90,6 +96,9 @@ class Throwaways:
         if passing:
             raise passing
         return refused
+
+    def _with_id(self, datasource_id: str) -> Throwaway:
+        return next(each for each in self._state.made if each.id == datasource_id)
 
     async def _remove(self, made: Throwaway) -> None:
         self.require_writable()

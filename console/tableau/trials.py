@@ -2,6 +2,7 @@
 
 import zipfile
 from collections.abc import Callable
+from contextlib import suppress
 from io import BytesIO
 from typing import Any, NamedTuple
 
@@ -96,8 +97,8 @@ def packaging(call: HttpAttempt, datasource_id: str) -> Packaging:
     """Holds the whole download in memory."""
     reply = call.send("GET", _without_extract(call, datasource_id))
     members = []
-    if zipfile.is_zipfile(file := BytesIO(reply.content)):
-        members = sorted(zipfile.ZipFile(file).infolist(), key=lambda each: each.header_offset)
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(BytesIO(reply.content)) as archive:
+        members = sorted(archive.infolist(), key=lambda each: each.header_offset)
     is_data = [each.filename.lower().endswith(".hyper") for each in members if not each.is_dir()]
     return Packaging(is_data, "Content-Length" in reply.headers)
 

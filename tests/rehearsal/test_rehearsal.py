@@ -150,22 +150,43 @@ def test_what_may_not_be_deleted_is_named(site):
     site.sandbox.estate.delete(left)
 
 
-@pytest.mark.parametrize(
-    ("operation", "after", "skip"),
-    [("publish", True, 0), ("update_asset", True, 0), ("publish", True, 1), ("delete", False, 0)],
-)
-def test_the_next_engine_removes_what_a_killed_one_made(site, operation, after, skip):
-    before = holdings(site.sandbox)
-    with (
-        ThreadPoolExecutor() as pool,
-        site.sandbox.faults.gate(operation, after=after, skip=skip) as gate,
-    ):
+def killed_at(site, operation, **when):
+    with ThreadPoolExecutor() as pool, site.sandbox.faults.gate(operation, **when) as gate:
         pool.submit(rehearse, site.tabops)
         gate.wait()
         site.tabops.kill()
     site.tabops.start()
+
+
+@pytest.mark.parametrize(
+    ("operation", "skip"), [("publish", 0), ("update_asset", 0), ("publish", 2), ("delete", 0)]
+)
+def test_the_next_engine_removes_what_a_killed_one_made(site, operation, skip):
+    before = holdings(site.sandbox)
+    killed_at(site, operation, after=True, skip=skip)
     record = wait_until(lambda: (last := last_rehearsal(site)).finished_at and last, "the removal")
     assert "broken off" in record.message and holdings(site.sandbox) == before
+
+
+def test_a_publish_that_is_listed_late_is_waited_for(site):
+    before = holdings(site.sandbox)
+    site.sandbox.estate.freeze_index()
+    killed_at(site, "publish", after=True)
+    wait_until(lambda: "may yet appear" in (last_rehearsal(site).message or ""), "a first look")
+    site.sandbox.estate.thaw_index()
+    site.tabops.stop()
+    site.tabops.start()
+    wait_until(lambda: holdings(site.sandbox) == before, "the removal")
+
+
+def test_a_server_that_asks_for_a_long_pause_is_left_alone(site, make_sandbox):
+    busy = make_sandbox()
+    busy.faults.retry_after_seconds = 3600
+    busy.faults.inject("update", 429000)
+    site.tabops.configure("environments", "busy", environment_for(busy, site.folder))
+    results = not_ok(rehearse(site.tabops, "busy"))
+    assert [*results][-3:] == ["insert", "the rest", "removal"]
+    site.tabops.run("env", "remove", "busy", "--yes")
 
 
 def test_an_outage_during_the_removal_is_made_up_for(site):

@@ -7,9 +7,11 @@ from typing import ClassVar
 
 from textual.app import ComposeResult
 
+from console.client.admin import GetEnvironment
 from console.client.protocol import Event
 from console.client.pushes import PushProgress
 from console.client.rehearsal import GetRehearsal, PreviewRehearsal, RehearsalRecord, RunRehearsal
+from console.config.environment import ALL_SITES
 from console.errors import InputError
 from console.text import counted
 from console.ui.kit.dialogs import Prompt, ask, confirm
@@ -23,6 +25,7 @@ from console.ui.kit.times import clock
 
 # What needs attention comes first.
 _STYLES = {"failed": BAD, "differs": WARNING, "unavailable": WARNING, "ok": GOOD}
+_DEFAULT_SITE = "(default)"
 _INTRODUCTION = (
     "A rehearsal tries what tabops relies on, on throwaway data sources in a project that you "
     "name. It touches nothing else. Press n to run one."
@@ -59,11 +62,19 @@ class RehearsalScreen(Page):
         return None
 
     async def action_run(self) -> None:
+        name, site = self._environment, None
+        sites = (await self.call(GetEnvironment(name=name))).sites
+        if len(sites) > 1 or ALL_SITES in sites:
+            first = sites[0].replace(ALL_SITES, "") or _DEFAULT_SITE
+            hint = f"The name after /site/ in the browser, or {_DEFAULT_SITE}."
+            if not (typed := await ask(self.app, Prompt("Rehearse", "Site", first, hint))):
+                return
+            site = typed.replace(_DEFAULT_SITE, "")
         last = self._record.project if self._record else ""
         hint = "Where the throwaway data sources go. The account must be able to publish there."
         if not (project := await ask(self.app, Prompt("Rehearse", "Project", last, hint))):
             return
-        preview = await self.call(PreviewRehearsal(environment=self._environment, project=project))
+        preview = await self.call(PreviewRehearsal(environment=name, project=project, site=site))
         if not await confirm(self.app, "Rehearse", preview.description, verb="rehearse"):
             return
         self._ticket = secrets.token_hex(8)
