@@ -30,6 +30,8 @@ def command(
 ) -> None:
     """Approve and send a push that another person asked for, or list those that wait.
 
+    It asks first on a terminal, and goes ahead elsewhere.
+
     \b
     Examples:
       tabops approve
@@ -62,7 +64,8 @@ def _approve(client: Client, push: int, flags: pushing.Flags) -> PushResult:
         preview = waiting.preview
         if waiting.refusal and not flags.dry_run:
             raise RefusedError(waiting.refusal)
-        if not flags.as_json or not (flags.yes or flags.dry_run):
+        is_asked = output.has_terminal() and not (flags.yes or flags.dry_run)
+        if is_asked or not flags.as_json:
             say = output.note if flags.as_json else output.say
             forced = ", overriding the guards below" if preview.guards else ""
             reason = f": {waiting.reason}" if waiting.reason else ""
@@ -70,7 +73,7 @@ def _approve(client: Client, push: int, flags: pushing.Flags) -> PushResult:
             pushing.show_in_full(client, preview, flags, with_users=True)
         if flags.dry_run:
             return pushing.unsent(preview, "Nothing was sent.")
-        if not flags.yes and (declined := pushing.ask(preview, "Approve and send")):
+        if is_asked and (declined := pushing.ask(preview, "Approve and send")):
             return declined
     elif flags.dry_run:
         raise InputError(f"Push {push} is not waiting for approval. See `tabops approve`.")

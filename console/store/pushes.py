@@ -13,7 +13,8 @@ _MOST_TROUBLES = 20
 # The tables that a push went to, if those were only some of its target's.
 _SOME_TABLES = "json_extract({}record, '$.settings.tables')"
 _WITHOUT_FIELDS = {
-    **dict.fromkeys(("started_at", "by", "environment", "mode", "datasource", "table"), ""),
+    "started_at": "1970-01-01T00:00:00Z",
+    **dict.fromkeys(("by", "environment", "mode", "datasource", "table"), ""),
     "kind": "push",
     "target": None,
     "state": "failed",
@@ -66,15 +67,13 @@ async def last_from(
 
 
 async def appends_in(db: Connection, table: int) -> list[PushRecord]:
-    """The appends that the table has taken, or may have, since it was last replaced."""
-    taken = (
-        "pushed_table = ?1 AND applied <> 'no' AND NOT json_extract(record, '$.revocations_only')"
-    )
+    """The appends that the table has taken, or may have, since it was last published."""
     return await _select(
         db,
-        f"""{taken} AND mode = 'append' AND id > (
+        """pushed_table = ?1 AND applied <> 'no' AND mode = 'append'
+        AND NOT json_extract(record, '$.revocations_only') AND id > (
             SELECT coalesce(max(id), 0) FROM pushes
-            WHERE {taken} AND applied = 'yes' AND mode IN ('replace', 'publish'))""",
+            WHERE pushed_table = ?1 AND applied = 'yes' AND kind = 'publish')""",
         table,
     )
 

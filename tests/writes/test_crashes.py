@@ -128,3 +128,19 @@ def test_an_open_push_that_cannot_be_read_is_closed_and_reported_on_its_target(s
     assert (record.state, record.applied, record.exit_code) == ("failed", "unknown", 1)
     assert "unknown outcome" in table.problem()
     assert table.push(rows).state == "verified" and not table.problem()
+
+
+def test_an_open_push_whose_record_cannot_be_read_is_listed_and_reported(site):
+    table = site.table()
+    with killed_at(site, lambda: table.push(EXTRA, mode="append"), "update"):
+        change_store(
+            site,
+            "UPDATE writes SET record = json_set(json_remove(record, '$.started_at'), "
+            "'$.guards', json('[\"from a newer release\"]')) "
+            "WHERE id IN (SELECT write FROM open_writes)",
+        )
+    record = settled(table)
+    assert (record.state, record.applied, record.mode) == ("failed", "unknown", "append")
+    assert "unknown outcome" in table.problem()
+    assert "failed" in table.run("pushes", table.name).stdout
+    assert table.name in table.run("status", exit_code=1).stdout

@@ -186,7 +186,8 @@ def _appended_before(connection: Connection, draft: Draft) -> Iterator[Guard]:
         source, table = (rows.text_rows(t, draft.layout.columns) for t in (SOURCE, draft.before))
         query = f"SELECT count(*) FROM ({source} INTERSECT ALL {table}) AS both_have"
         present = rows.number(connection, query)
-        is_repeat = present > 0 if same_file else present >= draft.rows
+        # A window may have deleted the older rows of the same file since.
+        is_repeat = present >= (1 if same_file and draft.request.target.window else draft.rows)
     else:
         is_repeat = bool(same_file)
     if is_repeat:
