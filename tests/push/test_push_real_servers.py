@@ -1,13 +1,10 @@
 """Pushes to a server that answers as Tableau's own documents describe."""
 
-import shutil
-from decimal import Decimal
 
 import pytest
 from tableauhyperapi import escape_name
 
 from console.client.pushes import PushRequest, RunPush, SendOptions
-from console.errors import InputError
 from console.sandbox.livemodel import around_hyper_file
 from tests.support.pushing import LONG_AGO, STAFF
 
