@@ -6,13 +6,14 @@ from textual.app import ComposeResult
 
 from console.client.pushes import PushRequest
 from console.client.targets import TargetState
+from console.config.target import column_map
 from console.errors import InputError, TabopsError
 from console.ui.kit import paths
 from console.ui.kit.fields import Choice, FormField, TextField, Toggle
 from console.ui.kit.keys import Key
 from console.ui.kit.reader import Fact, Paragraph, Reader, facts
 from console.ui.kit.text import BAD, MUTED, block, line
-from console.ui.screens.push.formatting import with_form_fields
+from console.ui.screens.push.formatting import short_name, with_form_fields
 from console.ui.screens.push.page import PushingPage
 from console.ui.screens.push.preparing import PreviewRequest
 from console.ui.screens.push.preview import open_preview
@@ -27,6 +28,8 @@ MODES = {
 _DATE_ORDERS = {"as the target": None, "day first": "dmy", "month first": "mdy"}
 _DECIMAL_MARKS = {"as the target": None, "point": ".", "comma": ","}
 _MOST_CHOICES = 200
+_SEVERAL_TABLES = "Those given a file are pushed. With none given, each takes its own source."
+_TABLE_HINT = "a file for this table"
 
 
 def names_in(text: str) -> list[str]:
@@ -50,6 +53,11 @@ class SourceForm(PushingPage):
         hint = "empty: the target's own source" if target.source else "CSV, xlsx, Parquet or Hyper"
         self._file = paths.PathField("" if target.source else ready, placeholder=hint, replace=True)
         self._file.offer, self._file.on_edit = ready, self._advise
+        self._other_files = {
+            table: paths.PathField("", placeholder=_TABLE_HINT) for table in target.other_tables
+        }
+        if self._other_files:
+            self._file.placeholder = _TABLE_HINT
         self._mode = Choice(list(MODES), target.mode, on_change=self._advise)
         self._key = TextField(placeholder="the target's; or columns, with commas")
         self._where = TextField(placeholder="optional, such as region = EMEA")
@@ -62,6 +70,8 @@ class SourceForm(PushingPage):
         self._decimals = Choice(list(_DECIMAL_MARKS))
         self._extra = Toggle("leave out columns that the table lacks")
         self._empty = Toggle("allow a source with no rows")
+        self._map = TextField(placeholder="if they differ, such as Login=username, Area=region")
+        self._baseline = Toggle("download the data source first, whatever its size")
         self._key_row = FormField("Key", self._key)
         self._where_row = FormField("Where", self._where)
         self._advice = Reader("")
@@ -69,7 +79,9 @@ class SourceForm(PushingPage):
         self._advise()
 
     def body(self) -> ComposeResult:
-        yield FormField("File", self._file)
+        yield FormField(short_name(self._target.table) if self._other_files else "File", self._file)
+        for table, field in self._other_files.items():
+            yield FormField(short_name(table), field)
         yield FormField("Mode", self._mode)
         yield self._key_row
         yield self._where_row
@@ -77,8 +89,10 @@ class SourceForm(PushingPage):
         yield self._encoding_row
         yield FormField("Date order", self._dates)
         yield FormField("Decimal mark", self._decimals)
+        yield FormField("Headers", self._map)
         yield FormField("Extra columns", self._extra)
         yield FormField("Empty source", self._empty)
+        yield FormField("Baseline", self._baseline)
         yield self._advice
 
     async def action_preview(self) -> None:
@@ -103,6 +117,7 @@ class SourceForm(PushingPage):
         content: list[Paragraph] = [
             *facts(
                 Fact("Own source", not typed and self._target.source),
+                Fact("Tables", bool(self._other_files) and _SEVERAL_TABLES),
                 Fact("Ready here", offer and f"{offer}; Tab takes it"),
                 Fact("Mode", MODES[mode]),
             ),
@@ -114,7 +129,7 @@ class SourceForm(PushingPage):
     def _order(self) -> PreviewRequest:
         typed, mode = self._file.value.strip(), self._mode.value
         where = self._where.value.strip() if self._where_row.display else ""
-        if not (typed or self._target.source or (where and mode == "delete")):
+        if not (typed or self._target.source or self._other_files or (where and mode == "delete")):
             self.set_focus(self._file)
             raise InputError(f"{self._target.name} has no source of its own. Name a file.")
         file = paths.existing_file(typed) if typed else None
@@ -127,14 +142,20 @@ class SourceForm(PushingPage):
             "encoding": self._encoding.value.strip(),
             "date_order": _DATE_ORDERS[self._dates.value],
             "decimal_mark": _DECIMAL_MARKS[self._decimals.value],
+            "map": column_map(names_in(self._map.value)),
             "guards": {name: True for name, is_on in allowed.items() if is_on},
         }
         request = PushRequest(
             target=self._target.name,
             settings={name: value for name, value in settings.items() if value},
             where=[where] if where else [],
+            read_baseline=self._baseline.value,
         )
-        return PreviewRequest(request, file)
+        if not self._other_files:
+            return PreviewRequest(request, file)
+        fields = {self._target.table or "": self._file} | self._other_files
+        files = {t: paths.existing_file(f.value) for t, f in fields.items() if f.value.strip()}
+        return PreviewRequest(request, files=files)
 
 
 def _listing(typed: str) -> list[Paragraph]:

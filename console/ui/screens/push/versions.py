@@ -34,6 +34,8 @@ class VersionsScreen(PushingPage):
             TableColumn("Rows", lambda version: f"{version.rows:,}", 9, right=True),
             TableColumn("The table", self._origin, 24, grow=1),
         ]
+        if target.other_tables:
+            columns.insert(2, TableColumn("Table", lambda version: version.table, 20))
         self._versions = Table(
             "Kept versions: the first is the latest",
             columns,
