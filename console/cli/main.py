@@ -20,22 +20,8 @@ COMMANDS = {
     ),
     "Know who can see what": (),
     "Keep entitlements fresh": (
-<<<<<<< ours
-        *(
-            "push",
-            "target",
-            "revoke",
-            "release",
-            "verify",
-            "rollback",
-            "pushes",
-            "build",
-            "publish",
-        ),
-=======
-        *("push", "target", "revoke", "release", "rollback", "approve", "pushes"),
+        *("push", "target", "revoke", "release", "verify", "rollback", "approve", "pushes"),
         *("build", "publish"),
->>>>>>> theirs
     ),
     "Run the engine": ("status", "serve", "stop", "backup", "completion", "sandbox"),
 }
