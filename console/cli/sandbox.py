@@ -141,10 +141,12 @@ def _add_live_source(sandbox: "Sandbox", options: SimpleNamespace) -> dict[str, 
     if _is_showcase(options):
         from console.sandbox.showcase import add_showcase
         from console.sandbox.showcase_access import add_access
+        from console.sandbox.showcase_lineage import add_flow_and_virtual_connection
         from console.sandbox.showcase_operations import add_operations
 
         live = add_showcase(sandbox, _DEFAULT_FACT_ROWS)
         add_operations(sandbox)
+        add_flow_and_virtual_connection(sandbox)
         add_access(sandbox, live)
     elif options.fact_rows is not None:
         live = sandbox.add_live_source(fact_rows=options.fact_rows)

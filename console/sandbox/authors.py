@@ -40,6 +40,7 @@ class Authors:
             for asset in itertools.islice(self._estate.all_assets.values(), _SAMPLE)
             if not asset.deleted
             and isinstance(asset.content, Designed)
+            and not (asset.content.base.virtual or asset.content.base.flow_output)
             and suits(design := asset.content.design)
         ]
         return self._random.choice(found) if found else None

@@ -4,7 +4,6 @@ import inspect
 import operator
 from collections.abc import Callable
 from functools import reduce
-from pathlib import Path
 from types import UnionType
 from typing import Any, get_args
 
@@ -12,7 +11,7 @@ import msgspec
 
 from console.errors import InputError
 from console.sandbox.backend import Backend
-from console.sandbox.content import Content
+from console.sandbox.estate import design_type
 from console.sandbox.model import Item
 
 CALLS = {
@@ -27,8 +26,8 @@ CALLS = {
     "limits": "start_new_period",
     "accounts": "expire_sessions",
 }
-# JSON names these by id or name, or cannot carry them at all.
-_OBJECTS = (*get_args(Item), Content, bytes, Path)
+# JSON names these by id or name.
+_OBJECTS = get_args(Item)
 
 
 def _in_json(annotation: Any) -> Any:
@@ -37,16 +36,18 @@ def _in_json(annotation: Any) -> Any:
     return reduce(operator.or_, (each for each in get_args(annotation) if each not in _OBJECTS))
 
 
-def _converted(call: Callable[..., object], given: dict[str, object]) -> dict[str, object]:
+def _converted(
+    call: Callable[..., object], given: dict[str, object], kind: str
+) -> dict[str, object]:
     signature = inspect.signature(call)
     if unknown := given.keys() - signature.parameters.keys():
         raise InputError(f"It has no {min(unknown)}. It takes: {', '.join(signature.parameters)}.")
     converted = {}
     for name, value in given.items():
+        annotation = signature.parameters[name].annotation
+        wanted = design_type(kind) if name == "content" else _in_json(annotation)
         try:
-            converted[name] = msgspec.convert(
-                value, _in_json(signature.parameters[name].annotation)
-            )
+            converted[name] = msgspec.convert(value, wanted)
         except msgspec.ValidationError as error:
             raise InputError(f"{name} cannot be {value!r}. {error}.") from None
     needed = (p.name for p in signature.parameters.values() if p.default is p.empty)
@@ -62,4 +63,5 @@ def perform(backend: Backend, part: str, name: str, given: dict[str, object]) ->
     if name not in (names := CALLS[part].split()):
         raise InputError(f"There is no call {name!r}. Choose from: {', '.join(names)}.")
     call = getattr(getattr(backend, part), name)
-    return call(**_converted(call, given))
+    asset = backend.estate.all_assets.get(str(given.get("asset")))
+    return call(**_converted(call, given, asset.kind if asset else str(given.get("kind"))))

@@ -9,6 +9,8 @@ CAPABILITIES = {
     "workbook": (*_ON_VIEW, "ExportXml", "Write", "ChangeHierarchy"),
     "view": _ON_VIEW,
     "datasource": ("Read", "Connect", "ExportXml", "Write", "Delete", "ChangePermissions"),
+    "flow": ("Read", "Execute", "ExportXml", "Write", "Delete", "ChangePermissions"),
+    "virtualconnection": ("Read", "Connect", "Write", "Delete", "ChangePermissions"),
 }
 LEADER, INHERITED_LEADER = "ProjectLeader", "InheritedProjectLeader"
 # A rule may name these too, but "*" does not stand for them.
@@ -16,6 +18,8 @@ FURTHER = {
     "project": (LEADER,),
     "workbook": ("RunExplainData", "ExtractRefresh", "CreateRefreshMetrics"),
     "view": (),
+    "flow": (),
+    "virtualconnection": (),
     "datasource": ("SaveAs", "ExtractRefresh", "VizqlDataApiAccess", "PulseMetricDefine"),
 }
 

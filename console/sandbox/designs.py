@@ -5,9 +5,9 @@ import zlib
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from console.sandbox.content import Content, Link, Packing, pack
+from console.sandbox.content import Content, Link, Packing, links_in, pack
 from console.sandbox.markup import escape, tag
-from console.sandbox.model import Kind
+from console.sandbox.model import Kind, luid
 
 DECLARATION = "<?xml version='1.0' encoding='utf-8' ?>\n"
 ROOT_ATTRIBUTES = {
@@ -55,6 +55,10 @@ class Design:
     user_column: str = "account_manager"
     # The content URL of the published data source to connect to, in place of a database.
     published: str | None = None
+    # The id of the virtual connection whose `table` it reads. `caption` is that one's name.
+    virtual: str | None = None
+    # It is what a flow publishes: an extract with no database behind it.
+    flow_output: bool = False
     extract: bool = False
 
 
@@ -82,6 +86,8 @@ class Designed(Content):
         base = self.base
         if base.published:
             return [Link("sqlproxy", "localhost", base.published)]
+        if base.virtual or base.flow_output:
+            return links_in(self.document())
         # An extract could not be refreshed without an embedded password.
         login = base.port, base.username, base.extract
         return [Link("postgres", base.server, base.database, *login)]
@@ -204,25 +210,40 @@ def _published_connection(design: Design) -> str:
     )
 
 
-def _database_connection(design: Design) -> str:
+def _origin(design: Design) -> tuple[dict[str, str], str, str]:
+    """The attributes of its connection, and the two parts of its table's name."""
+    if design.virtual:
+        resource = {"resourceId": design.virtual, "resourceName": design.caption}
+        return (
+            {"class": "publishedConnection"} | resource,
+            luid("table", design.table),
+            design.table,
+        )
+    if design.flow_output:
+        return {"class": "hyper", "dbname": _EXTRACT_PATH}, "Extract", "Extract"
     login = {
         "class": "postgres",
         "dbname": design.database,
         "port": design.port,
         "server": design.server,
     }
+    return login | {"username": design.username}, design.schema, design.table
+
+
+def _database_connection(design: Design) -> str:
+    login, schema, name = _origin(design)
     named = tag(
         "named-connection",
         {"caption": design.server, "name": "postgres.main"},
-        tag("connection", login | {"username": design.username}),
+        tag("connection", login),
     )
-    alias = "Custom SQL Query" if design.sql else design.table
+    alias = "Custom SQL Query" if design.sql else name
     common = {"connection": "postgres.main", "name": alias}
     if design.sql:
         stored = escape(design.sql.replace("<", "<<").replace(">", ">>"))
         relation = tag("relation", common | {"type": "text"}, stored)
     else:
-        table = f"{bracket(design.schema)}.{bracket(design.table)}"
+        table = f"{bracket(schema)}.{bracket(name)}"
         relation = tag("relation", common | {"table": table, "type": "table"})
     parts = (tag("named-connections", None, named), relation, _records(design, alias))
     return tag("connection", {"class": "federated"}, "\n".join(parts))

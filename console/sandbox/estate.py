@@ -12,6 +12,7 @@ from console.sandbox.content import Content, Stored
 from console.sandbox.designs import Design, Designed
 from console.sandbox.directory import ADMIN, Directory
 from console.sandbox.faults import Faults
+from console.sandbox.flows import FlowDesign, FlowFile, flow_file
 from console.sandbox.model import (
     DAY,
     EPOCH,
@@ -25,10 +26,11 @@ from console.sandbox.model import (
     User,
     Visit,
 )
+from console.sandbox.virtual import VirtualContent, VirtualDesign
 
 DEFAULT_PROJECT = "Default"
 
-Source = Content | Design | bytes | Path | None
+Source = Content | Design | FlowDesign | VirtualDesign | bytes | Path | None
 
 _NOT_IN_URL = re.compile(r"[^A-Za-z0-9_-]")
 
@@ -37,12 +39,23 @@ def url_name(name: str) -> str:
     return _NOT_IN_URL.sub("", name)
 
 
+def design_type(kind: str) -> type[Design | FlowDesign | VirtualDesign]:
+    return (
+        FlowDesign if kind == "flow" else VirtualDesign if kind == "virtualconnection" else Design
+    )
+
+
 def _content(kind: Kind, source: Source) -> Content:
     if isinstance(source, Content):
         return source
     if isinstance(source, bytes | Path):
-        return Stored(source)
-    return Designed(kind, source or Design())
+        return FlowFile(source) if kind == "flow" else Stored(source)
+    design = source or design_type(kind)()
+    if not isinstance(design, design_type(kind)):
+        raise InputError(f"A {kind} is described by a {design_type(kind).__name__}.")
+    if isinstance(design, FlowDesign):
+        return FlowFile(flow_file(design))
+    return VirtualContent(design) if isinstance(design, VirtualDesign) else Designed(kind, design)
 
 
 def _keep_rules(asset: Asset) -> None:
@@ -219,7 +232,7 @@ class Estate(Directory):
                 id or new_id, number, kind, home, name, url, place, user, at, at, revisions
             )
             if place:
-                asset.own_rules = place.defaults[kind]
+                asset.own_rules = place.defaults.get(kind, {})
             self.all_assets[asset.id] = self.numbered_assets[number] = asset
             self.changed(asset)
             return asset

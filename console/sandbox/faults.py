@@ -171,6 +171,13 @@ class Faults:
     daily_job_queries: int = 20_000
     hyper_updates_count: bool = False
 
+    # Flows and virtual connections.
+    data_management: Literal["licensed", "refused", "absent", "empty"] = "licensed"
+    flow_job_days: int = 7
+    flow_needs_parameter: bool = False
+    virtual_connection_shape: Literal["described", "bare", "unknown"] = "described"
+    virtual_connection_spelling: Literal["long", "short"] = "long"
+
     # Revisions.
     revisions_newest_first: bool = False
     current_revision_code: int = 400000

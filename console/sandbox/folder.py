@@ -13,6 +13,7 @@ from tableauhyperapi import HyperException
 
 from console.sandbox.content import Content, Stored
 from console.sandbox.estate import DEFAULT_PROJECT, Estate
+from console.sandbox.flows import FlowFile
 from console.sandbox.hyperhost import HyperHost
 from console.sandbox.livemodel import around_hyper_file
 from console.sandbox.model import Kind, Project, luid
@@ -23,6 +24,8 @@ _KINDS: dict[str, Kind] = {
     ".tds": "datasource",
     ".tdsx": "datasource",
     ".hyper": "datasource",
+    ".tfl": "flow",
+    ".tflx": "flow",
 }
 _PAUSE_SECONDS = 1.0
 # Scanning the folder takes at most this share of the time, however many files there are.
@@ -101,6 +104,8 @@ class Folder:
         return self._projects[folder]
 
     def _content(self, path: Path) -> Content:
+        if _KINDS[path.suffix.lower()] == "flow":
+            return FlowFile(path)
         if path.suffix.lower() != ".hyper":
             return Stored(path)
         try:

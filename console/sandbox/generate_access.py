@@ -91,7 +91,7 @@ class _RuleMaker:
         for asset in assets:
             if asset.project is None or asset.project in locked:
                 continue
-            own: Rules = asset.project.defaults[asset.kind]
+            own: Rules = asset.project.defaults.get(asset.kind, {})
             asset.own_rules = self._rules(asset.kind) if rng.random() < _CUSTOM_SHARE else own
             if asset.kind == "workbook" and rng.random() < _HIDDEN_TABS_SHARE:
                 asset.view_rules = {view: self._rules("view") for view in asset.views}

@@ -7,7 +7,7 @@ from typing import Literal
 
 from console.sandbox.content import Content, Link
 
-Kind = Literal["workbook", "datasource"]
+Kind = Literal["workbook", "datasource", "flow", "virtualconnection"]
 Lock = Literal["ManagedByOwner", "LockedToProject", "LockedToProjectWithoutNested"]
 Mode = Literal["Allow", "Deny"]
 
@@ -164,7 +164,7 @@ class Task:
 
 @dataclass(eq=False, slots=True)
 class Asset:
-    """A workbook or a published data source. Change it only through the `Estate`."""
+    """A published item of any kind. Change it only through the `Estate`."""
 
     id: str
     number: int
@@ -217,7 +217,7 @@ class Asset:
         if self.project is None:
             return {}
         if controller := self.project.controller:
-            return controller.defaults[self.kind]
+            return controller.defaults.get(self.kind, {})
         if view is None or self.view_rules is None:
             return self.own_rules
         return self.view_rules.get(view, self.own_rules)
@@ -251,6 +251,11 @@ class Run:
     @property
     def id(self) -> str:
         return numbered_luid(self.number, self.asset.id, "run", self.number)
+
+    @property
+    def flow_run_id(self) -> str:
+        """The run of a flow has an id apart from that of its job."""
+        return numbered_luid(self.number, self.asset.id, "flow run", self.number)
 
 
 Item = Site | Domain | User | Group | GroupSet | Project | Asset | Run

@@ -1,7 +1,7 @@
 """Setting permission rules and locks, and deciding by them."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 from console.errors import InputError
 from console.sandbox.capabilities import CAPABILITIES, FURTHER, INHERITED_LEADER, LEADER, can_hold
@@ -105,8 +105,8 @@ class Permissions:
             if part is None:
                 item.rules = _with(item.rules, grantee, names, mode)
             else:
-                kind: Kind = "workbook" if part == "workbook" else "datasource"
-                item.defaults[kind] = _with(item.defaults[kind], grantee, names, mode)
+                kind = cast(Kind, part)
+                item.defaults[kind] = _with(item.defaults.get(kind, {}), grantee, names, mode)
             projects, assets = estate.within(item)
             estate.changed(*projects, *(assets if part and item.controller else ()))
 

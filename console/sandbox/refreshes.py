@@ -1,4 +1,4 @@
-"""Extract refreshes: their history, the runs under way, and what a run does to its task."""
+"""Extract refreshes and runs of flows: past ones, those under way, and their effect on tasks."""
 
 import asyncio
 from typing import Literal
@@ -12,13 +12,17 @@ from console.sandbox.model import DAY, Asset, Run, number_in
 
 State = Literal["success", "failed", "cancelled", "running", "pending"]
 
-FULL, INCREMENTAL = "refresh_extracts", "increment_extracts"
+FULL, INCREMENTAL, FLOW = "refresh_extracts", "increment_extracts", "run_flow"
 _CODES = {"success": SUCCESS, "failed": FAILED, "cancelled": CANCELLED}
 _JAVA_PREFIX = "com.tableausoftware.nativeapi.dll.DataSourceException: "
 
 
 def driver_error(message: str) -> str:
     return _JAVA_PREFIX + message
+
+
+def _job_type(asset: Asset, incremental: bool) -> str:
+    return FLOW if asset.kind == "flow" else INCREMENTAL if incremental else FULL
 
 
 class Refreshes:
@@ -66,7 +70,7 @@ class Refreshes:
         with self._estate.batch():
             found = self._estate.asset(asset)
             ended = self._estate.now() - int(days_ago * DAY)
-            usual = INCREMENTAL if found.task and found.task.incremental else FULL
+            usual = _job_type(found, found.task is not None and found.task.incremental)
             run = self._add(found, ended - seconds, job_type or usual, found.task is not None)
             run.started_at = None if state == "pending" else run.created_at
             if state not in ("running", "pending"):
@@ -91,7 +95,7 @@ class Refreshes:
     def submit(self, asset: Asset, incremental: bool) -> Run:
         """Queue a refresh that somebody asked for."""
         with self._estate.batch():
-            run = self._add(asset, self._estate.now(), INCREMENTAL if incremental else FULL, False)
+            run = self._add(asset, self._estate.now(), _job_type(asset, incremental), False)
         task = asyncio.create_task(self._work(run))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
@@ -130,11 +134,12 @@ class Refreshes:
         run.started_at, run.completed_at = run.started_at or at, at
         self._unfinished.remove(run)
         self._estate.changed(run, asset)
-        if run.job_type not in (FULL, INCREMENTAL):
+        if run.job_type not in (FULL, INCREMENTAL, FLOW):
             return
         if run.finish_code == SUCCESS:
-            self._estate.refresh_extract(asset, at)
-            if task and (run.scheduled or self._faults.run_now_resumes):
+            if run.job_type != FLOW:
+                self._estate.refresh_extract(asset, at)
+            if task and (run.scheduled or run.job_type == FLOW or self._faults.run_now_resumes):
                 task.failures, task.succeeded_at, task.suspended = 0, at, False
         elif run.finish_code == FAILED and task and not task.suspended:
             task.failures += 1

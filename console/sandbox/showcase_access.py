@@ -46,7 +46,7 @@ def _open_to_everyone(sandbox: Sandbox) -> None:
             rules: Rules = {everyone: dict.fromkeys(names.split(), "Allow")}
             project.defaults[kind] = rules
     for asset in estate.assets():
-        asset.own_rules = asset.project.defaults[asset.kind] if asset.project else {}
+        asset.own_rules = asset.project.defaults.get(asset.kind, {}) if asset.project else {}
     estate.changed(*estate.projects.values(), *estate.assets())
 
 

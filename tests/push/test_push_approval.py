@@ -93,7 +93,9 @@ def test_no_way_of_asking_gets_around_it(site, table):
     for request in ({"settings": place | {"table": "entitlement"}}, {"target": "a-twin"}):
         upload = site.tabops.client.upload_file(site.file(JOINED)).id
         assert waits(table.call(RunPush(request=PushRequest(upload=upload, **request))))
-    facts = PushRequest(settings=place | {"table": "Fact", "mode": "delete"}, where=["order_id > 0"])
+    facts = PushRequest(
+        settings=place | {"table": "Fact", "mode": "delete"}, where=["order_id > 0"]
+    )
     assert waits(table.call(RunPush(request=facts, options=SendOptions(force=True))))
     assert table.holds(STAFF) and not table.jobs()
 

@@ -1,6 +1,5 @@
 """Pushes to a server that answers as Tableau's own documents describe."""
 
-
 import pytest
 from tableauhyperapi import escape_name
 

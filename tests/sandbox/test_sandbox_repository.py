@@ -5,7 +5,7 @@ from dataclasses import replace
 import psycopg
 import pytest
 
-from console.sandbox import Design
+from console.sandbox import Design, VirtualDesign
 from tests.support.sandbox import repository_for
 
 LIVE = """
@@ -133,6 +133,21 @@ def test_refreshes_visits_and_connections_are_mirrored(mirrored):
     sandbox.connections.update(book, server="new", port="1")
     moved = "SELECT port, username, password FROM data_connections WHERE server = 'new'"
     assert readonly.execute(moved) == [(1, "tableau_reader", False)]
+
+
+def test_flows_and_virtual_connections_have_tables_of_their_own(mirrored):
+    sandbox, readonly = mirrored
+    before = set(readonly.execute(LIVE))
+    sandbox.refreshes.run(flow := sandbox.estate.add("flow", "F"), error="boom")
+    sandbox.estate.add("virtualconnection", "V", VirtualDesign(policies={"Mine": "TRUE"}))
+    runs = "SELECT f.name, r.notes FROM flows f JOIN flow_runs r ON r.flow_id = f.id"
+    assert readonly.execute(runs) == [("F", "boom")]
+    assert readonly.execute("SELECT job_name, subtitle FROM background_jobs") == [
+        ("Run Flow", "Flow")
+    ]
+    assert "Mine" in readonly.execute("SELECT payload FROM querypolicycollection")[0][0]
+    sandbox.estate.delete(flow)
+    assert (readonly.execute(runs), set(readonly.execute(LIVE))) == ([], before)
 
 
 def test_an_outage_locks_readers_out_and_loses_nothing(mirrored):

@@ -49,11 +49,13 @@ def _add_environment(home: Home, name: str, sandbox: "Sandbox", pull_period: str
 def _add_showcase(home: Home, environment: str, sandbox: "Sandbox", fact_rows: int) -> None:
     from console.sandbox import showcase
     from console.sandbox.showcase_access import add_access
+    from console.sandbox.showcase_lineage import add_flow_and_virtual_connection
     from console.sandbox.showcase_operations import add_operations
 
     live = showcase.add_showcase(sandbox, fact_rows)
     if not sandbox.folder:
         add_operations(sandbox)
+        add_flow_and_virtual_connection(sandbox)
         add_access(sandbox, live)
     showcase.write_model(sandbox, home.data / "model.tdsx")
     showcase.write_changed_entitlements(source := home.data / "entitlements.csv")

@@ -10,7 +10,7 @@ from console.sandbox.model import Asset, Group, Project, Run, User
 from console.sandbox.postgres import Database
 
 # Importing a module adds its tables.
-from console.sandbox.repository import access, content, operations  # noqa: F401
+from console.sandbox.repository import access, content, flows, operations  # noqa: F401
 from console.sandbox.repository.tables import TABLES, Server
 
 # No real table has this column. It tells which item a row was written from.

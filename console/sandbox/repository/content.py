@@ -5,6 +5,8 @@ from console.sandbox.estate import url_name
 from console.sandbox.model import EPOCH, Asset, Project, Site, luid
 from console.sandbox.repository.tables import Row, Rows, Server, Table, moment
 
+# A workbook is there for the sources embedded in it.
+_IN_DATASOURCES = ("workbook", "datasource")
 _CONTENT = """id integer PRIMARY KEY, luid uuid, site_id integer, project_id integer,
     owner_id integer, name varchar, repository_url text, size bigint, created_at timestamp,
     updated_at timestamp, first_published_at timestamp, last_published_at timestamp,
@@ -19,6 +21,8 @@ def _binned(server: Server, asset: Asset) -> str | None:
 def has_rows(server: Server, item: Asset | Project) -> bool:
     if isinstance(item, Project):
         return item.id in server.estate.projects
+    if item.kind not in _IN_DATASOURCES:
+        return not item.deleted
     return _binned(server, item) != "removed"
 
 
@@ -72,7 +76,7 @@ def _projects_contents(server: Server, item: Asset | Project) -> Rows:
     if isinstance(item, Project):
         if item.parent:
             yield item.number, item.site.number, item.parent.number, item.number, "project"
-    elif project := _project_number(server, item):
+    elif item.kind != "virtualconnection" and (project := _project_number(server, item)):
         yield item.number, item.site.number, project, item.number, item.kind
 
 
@@ -123,6 +127,8 @@ def _datasources(server: Server, asset: Asset | Site) -> Rows:
     if isinstance(asset, Site):
         yield _data_role(server, asset)
         return
+    if asset.kind not in _IN_DATASOURCES:
+        return
     link = next(iter(asset.links), Link(""))
     state = "archived" if _binned(server, asset) == "archived" else "active"
     shared = (*_content_columns(server, asset), "", state, link.dbclass, link.database, None)
@@ -143,7 +149,7 @@ def _datasources(server: Server, asset: Asset | Site) -> Rows:
     authentication varchar, updated_at timestamp""",
 )
 def _data_connections(server: Server, asset: Asset) -> Rows:
-    for index, link in enumerate(asset.links):
+    for index, link in enumerate(asset.links if asset.kind in _IN_DATASOURCES else ()):
         yield (
             *(server.number(asset, index), asset.connection_id(index), asset.site.number),
             *(asset.kind.title(), asset.number, asset.number),

@@ -17,9 +17,10 @@ _EVENT_HISTORY = 183 * DAY
 )
 def _tasks(server: Server, asset: Asset) -> Rows:
     if (task := asset.task) and not asset.deleted:
+        extract_type = "IncrementExtractTask" if task.incremental else "RefreshExtractTask"
         yield (
             *(server.number(asset), asset.task_id, asset.site.number),
-            "IncrementExtractTask" if task.incremental else "RefreshExtractTask",
+            "RunFlowTask" if asset.kind == "flow" else extract_type,
             *(asset.kind.title(), asset.number, 1),
             *(task.failures, moment(task.succeeded_at), int(task.suspended)),
         )

@@ -6,6 +6,7 @@ from console.sandbox.rest import (  # noqa: F401
     changes,
     connections,
     downloads,
+    flows,
     offboarding,
     people,
     permissions,
@@ -15,5 +16,6 @@ from console.sandbox.rest import (  # noqa: F401
     updates,
     uploads,
     views,
+    virtual,
     vizql,
 )

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from aiohttp import web
 from lxml import etree
@@ -23,7 +23,7 @@ from console.sandbox.model import (
 )
 from console.sandbox.replies import ApiError, Reply
 
-_NOT_FOUND = {"workbook": 404006, "datasource": 404004}
+_NOT_FOUND = {"workbook": 404006, "datasource": 404004, "flow": 404027, "virtualconnection": 404049}
 # The element that names each kind of grantee, and the code for an unknown one.
 GRANTEES: dict[type, tuple[str, int]] = {
     User: ("user", 404002),
@@ -55,13 +55,13 @@ class Call:
 
     @property
     def kind(self) -> Kind:
-        return "workbook" if self.request.match_info.get("kind") == "workbook" else "datasource"
+        return cast(Kind, self.request.match_info.get("kind", "datasource").lower())
 
     def flag(self, name: str, default: bool = False) -> bool:
         return self.request.query.get(name, str(default)).lower() == "true"
 
     def asset(self, id: str | None = None) -> Asset:
-        """The workbook or data source in the URL, or the data source with this id."""
+        """The asset in the URL, or the data source with this id."""
         id = self.request.match_info["asset"] if id is None else id
         asset = self.backend.estate.all_assets.get(id)
         if not asset or asset.deleted or (asset.kind, asset.site) != (self.kind, self.site):
@@ -75,6 +75,12 @@ class Call:
 
     def sees(self, asset: Asset) -> bool:
         return not asset.hidden and (self.user.is_admin or self.may(asset, "Read"))
+
+    def listed(self, kind: Kind) -> list[Asset]:
+        """What a listing shows the caller."""
+        indexed, site = self.backend.estate.indexed(), self.site
+        here = [a for a in indexed if a.kind == kind and a.site is site and not a.hidden]
+        return here if self.user.is_admin else [asset for asset in here if self.sees(asset)]
 
     def view(self) -> tuple[Asset, str]:
         """The view in the URL: its workbook and its name."""

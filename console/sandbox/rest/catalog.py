@@ -10,7 +10,7 @@ from console.sandbox.rest.listing import Keys, paged
 from console.sandbox.rest.routes import API, DATASOURCES, READ, SITE, WORKBOOKS, Route
 from console.sandbox.rest.views import views_of
 
-_OWNED_KEYS: Keys[Asset | Project] = {
+OWNED_KEYS: Keys[Asset | Project] = {
     "name": lambda item: item.name,
     "createdAt": lambda item: item.created_at,
     "updatedAt": lambda item: item.updated_at,
@@ -19,12 +19,12 @@ _OWNED_KEYS: Keys[Asset | Project] = {
     "ownerDomain": lambda item: item.owner.domain.name,
 }
 _PROJECT_KEYS: Keys[Project] = {
-    **_OWNED_KEYS,
+    **OWNED_KEYS,
     "parentProjectId": lambda project: project.parent.id if project.parent else "",
     "topLevelProject": lambda project: "false" if project.parent else "true",
 }
 _WORKBOOK_KEYS: Keys[Asset] = {
-    **_OWNED_KEYS,
+    **OWNED_KEYS,
     "contentUrl": lambda asset: asset.content_url,
     "projectName": lambda asset: asset.project.name if asset.project else "",
     "hasExtracts": lambda asset: str(asset.content.has_extract).lower(),
@@ -57,7 +57,7 @@ async def site(call: Call) -> Reply:
     return xml_reply(records.site_record(call, call.site))
 
 
-async def _catch_up(call: Call) -> None:
+async def catch_up(call: Call) -> None:
     """A listing that starts now shows the content folder as it is now."""
     if call.backend.folder and call.request.query.get("pageNumber", "1") == "1":
         await asyncio.to_thread(call.backend.folder.scan)
@@ -65,7 +65,7 @@ async def _catch_up(call: Call) -> None:
 
 @Route("GET", SITE + "/projects", "projects", READ)
 async def projects(call: Call) -> Reply:
-    await _catch_up(call)
+    await catch_up(call)
     return paged(
         call,
         "projects",
@@ -82,15 +82,10 @@ def project_record(call: Call, project: Project) -> str:
 @Route("GET", WORKBOOKS, "workbooks", READ, since=(2, 3))
 @Route("GET", DATASOURCES, "datasources", READ)
 async def assets(call: Call) -> Reply:
-    backend, kind, home, fields = call.backend, call.kind, call.site, call.fields
+    backend, kind, fields = call.backend, call.kind, call.fields
     if kind == "workbook" and "_all_" in fields and backend.faults.all_fields_refused:
         raise ApiError(400023, "There was a problem retrieving the list of workbooks.")
-    await _catch_up(call)
-
-    def visible() -> list[Asset]:
-        indexed, admin = backend.estate.indexed(), call.user.is_admin
-        here = [a for a in indexed if a.kind == kind and a.site is home and not a.hidden]
-        return here if admin else [asset for asset in here if call.sees(asset)]
+    await catch_up(call)
 
     def write(asset: Asset) -> str:
         written = backend.records.setdefault((fields, backend.faults.last_published_at), {})
@@ -99,7 +94,7 @@ async def assets(call: Call) -> Reply:
         return written[asset]
 
     keys = _WORKBOOK_KEYS if kind == "workbook" else _DATASOURCE_KEYS
-    return paged(call, f"{kind}s", visible, write, keys)
+    return paged(call, f"{kind}s", lambda: call.listed(kind), write, keys)
 
 
 def asset_record(call: Call, asset: Asset) -> str:
@@ -122,15 +117,9 @@ async def user_workbooks(call: Call) -> Reply:
     backend, user, owned = call.backend, call.member(), call.flag("ownedBy")
 
     def readable() -> list[Asset]:
-        books = (a for a in backend.estate.indexed() if (a.kind, a.site) == ("workbook", call.site))
-        return [
-            book
-            for book in books
-            if call.sees(book)
-            and (
-                book.owner is user or (not owned and backend.permissions.allows(user, book, "Read"))
-            )
-        ]
+        allows = backend.permissions.allows
+        books = call.listed("workbook")
+        return [x for x in books if x.owner is user or (not owned and allows(user, x, "Read"))]
 
     def write(book: Asset) -> str:
         return records.write("workbook", records.asset_fields(backend, book), "")

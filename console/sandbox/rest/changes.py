@@ -9,8 +9,8 @@ from console.sandbox.rest.call import Call
 from console.sandbox.rest.catalog import asset_record, project_record
 from console.sandbox.rest.routes import DATASOURCES, SITE, WORKBOOKS, Route
 
-_NO_WRITE_THERE = {"workbook": 403025, "datasource": 403030}
-_NAME_TAKEN = {"workbook": 409013, "datasource": 409015}
+_NO_WRITE_THERE = {"workbook": 403025, "datasource": 403030, "flow": 403004}
+_NAME_TAKEN = {"workbook": 409013, "datasource": 409015, "flow": 409000}
 _LOCKS: tuple[Lock, ...] = ("ManagedByOwner", "LockedToProject", "LockedToProjectWithoutNested")
 
 
@@ -32,6 +32,8 @@ def _wanted_owner(call: Call, asset: Asset, given: etree._Element) -> User:
         return asset.owner
     if not call.user.is_admin:
         raise ApiError(403027, "Only administrators may change the owner.")
+    if asset.kind == "flow" and id != call.user.id:
+        raise ApiError(403004, "This method can make only the caller the owner of a flow.")
     version = tuple(map(int, call.request.match_info["version"].split(".")))
     if asset.kind == "datasource" and version < (3, 15) and not _id_of(given, "project"):
         raise ApiError(400000, "A change of owner must name the project too.")
@@ -49,9 +51,7 @@ def _wanted_project(call: Call, asset: Asset, given: etree._Element) -> Project 
     return project
 
 
-@Route("PUT", WORKBOOKS + "/{asset}", "update_asset", "workbooks:update")
-@Route("PUT", DATASOURCES + "/{asset}", "update_asset", "datasources:update")
-async def update_asset(call: Call) -> Reply:
+async def change_asset(call: Call) -> Asset:
     estate, given = call.backend.estate, await call.element(call.kind)
     with estate.batch():
         asset = call.asset()
@@ -71,7 +71,13 @@ async def update_asset(call: Call) -> Reply:
             estate.change_owner(asset, owner)
         if asset.kind == "workbook" and (shown := given.get("showTabs")):
             call.backend.permissions.show_tabs(asset, shown.lower() == "true")
-    return xml_reply(asset_record(call, asset))
+    return asset
+
+
+@Route("PUT", WORKBOOKS + "/{asset}", "update_asset", "workbooks:update")
+@Route("PUT", DATASOURCES + "/{asset}", "update_asset", "datasources:update")
+async def update_asset(call: Call) -> Reply:
+    return xml_reply(asset_record(call, await change_asset(call)))
 
 
 @Route("DELETE", WORKBOOKS + "/{asset}", "delete", "workbooks:delete")

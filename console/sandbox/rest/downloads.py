@@ -6,20 +6,23 @@ from urllib.parse import quote_plus
 
 from console.sandbox.content import ZIP_MAGIC, Packing
 from console.sandbox.designs import Designed
+from console.sandbox.flows import FlowFile
 from console.sandbox.model import Asset
 from console.sandbox.replies import ApiError, Reply
 from console.sandbox.rest.call import Call
 from console.sandbox.rest.revisions import earlier_revision
 from console.sandbox.rest.routes import ASSET, Route
 
-_FORBIDDEN = {"workbook": 403019, "datasource": 403028}
-_SUFFIXES = {"workbook": ".twb", "datasource": ".tds"}
+_FORBIDDEN = {"workbook": 403019, "datasource": 403028, "flow": 403004}
+_SUFFIXES = {"workbook": ".twb", "datasource": ".tds", "flow": ".tfl"}
 _RANGE = re.compile(r"bytes=(\d*)-(\d*)")
 
 
 def _headers(call: Call, asset: Asset, zipped: bool) -> dict[str, str]:
     faults = call.backend.faults
-    suffix = _SUFFIXES[asset.kind] + ("x" if zipped else "")
+    # A flow is a zip even when it is not packaged.
+    packaged = asset.content.file_type == "tflx" if isinstance(asset.content, FlowFile) else zipped
+    suffix = _SUFFIXES[asset.kind] + ("x" if packaged else "")
     content_type = "application/octet-stream" if zipped else "application/xml"
     headers = {"Content-Type": f"{content_type};charset=UTF-8" if faults.charset else content_type}
     names = {

@@ -80,27 +80,33 @@ def paged(
     write: Callable[[T], str],
     keys: Keys[T] = MappingProxyType({}),
     variant: object = None,
+    ignored_filter: str | None = None,
+    counted: bool = True,
 ) -> Reply:
     """One page of `items`, by offset and with no snapshot, as Tableau serves it.
 
     `variant` is whatever else than the path, the caller and the estate decides the items.
+    A list that is not `counted` has no `pagination`, and is empty past its last page.
     """
     backend, query = call.backend, call.request.query
     size, number = _number(call, "pageSize", 100, 400007), _number(call, "pageNumber", 1, 400006)
     if size > LARGEST_PAGE:
         raise ApiError(403014, f"The page size is above the limit of {LARGEST_PAGE}.")
     filters, sort = query.get("filter", ""), query.get("sort", "")
+    if ignored_filter:
+        clauses = _CLAUSES.split(filters)
+        filters = ",".join(x for x in clauses if not x.startswith(f"{ignored_filter}:"))
     key = (call.request.path, call.user, filters, sort, variant)
     with backend.estate.lock:
         if key not in backend.listings:
             backend.listings[key] = _sorted(_filtered(items(), filters, keys), sort, keys)
         found: Sequence[T] = backend.listings[key]
         start = (number - 1) * size
-        if number > 1 and start >= len(found):
+        if counted and number > 1 and start >= len(found):
             raise ApiError(400006, f"The page number '{number}' is past the last page.")
         if number > 1 and backend.faults.shifting_pages:
             start += 1  # As if an item of page 1 had been deleted and another added at the end.
         records = [write(item) for item in found[start : start + size]]
     extra = backend.faults.extra_total if name in ("workbooks", "datasources") else 0
     page = {"pageNumber": number, "pageSize": size, "totalAvailable": len(found) + extra}
-    return xml_reply(tag("pagination", page), tag(name, None, *records))
+    return xml_reply(tag("pagination", page) if counted else "", tag(name, None, *records))

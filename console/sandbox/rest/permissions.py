@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from console.sandbox.backend import Version
 from console.sandbox.capabilities import CAPABILITIES, FURTHER
 from console.sandbox.markup import tag
 from console.sandbox.model import Asset, Grantee, Kind, Mode, Project, Rules
@@ -11,8 +12,9 @@ from console.sandbox.rest.call import GRANTEES, Call
 from console.sandbox.rest.routes import ASSET, SITE, Route
 
 _PROJECT = SITE + "/projects/{project}"
+_DEFAULTS = _PROJECT + "/default-permissions/{kind:workbook|datasource|flow}s"
 _RULE = "/{grantees:user|group|groupSet}s/{grantee}/{capability}/{mode}"
-_NOT_A_LEADER = {"workbook": 403036, "datasource": 403035}
+_NOT_A_LEADER = {"workbook": 403036, "datasource": 403035, "flow": 403004}
 _MODES: dict[str | None, Mode] = {"Allow": "Allow", "Deny": "Deny"}
 
 
@@ -49,7 +51,8 @@ def _subject(call: Call) -> _Subject:
         raise ApiError(_NOT_A_LEADER[default_for], "Only its leaders may query these defaults.")
     above = None if project.controller is project else project.controller
     source = above if above and faults.controlled_defaults == "inherited" else project
-    return _Subject(project, default_for, default_for, source.defaults[default_for], above)
+    rules = source.defaults.get(default_for, {})
+    return _Subject(project, default_for, default_for, rules, above)
 
 
 def _grantee_record(grantee: Grantee, rules: Rules) -> str:
@@ -121,12 +124,13 @@ async def delete(call: Call) -> Reply:
     return Reply(204)
 
 
-for _path, _operation, _since in (
-    (_PROJECT + "/permissions", "project", (2, 0)),
-    (_PROJECT + "/default-permissions/{kind:workbook|datasource}s", "default_permissions", (2, 1)),
-    (ASSET + "/permissions", "permissions", (2, 0)),
-    (SITE + "/views/{view}/permissions", "view_permissions", (3, 2)),
-):
-    Route("GET", _path, _operation, "permissions:read", since=_since)(read)
-    Route("PUT", _path, "add_rule", "permissions:update", since=_since)(add)
-    Route("DELETE", _path + _RULE, "delete_rule", "permissions:delete", since=_since)(delete)
+def add_routes(path: str, operation: str, since: Version) -> None:
+    Route("GET", path, operation, "permissions:read", since=since)(read)
+    Route("PUT", path, "add_rule", "permissions:update", since=since)(add)
+    Route("DELETE", path + _RULE, "delete_rule", "permissions:delete", since=since)(delete)
+
+
+add_routes(_PROJECT + "/permissions", "project", (2, 0))
+add_routes(_DEFAULTS, "default_permissions", (2, 1))
+add_routes(ASSET + "/permissions", "permissions", (2, 0))
+add_routes(SITE + "/views/{view}/permissions", "view_permissions", (3, 2))

@@ -4,7 +4,7 @@ from console.sandbox.content import parse
 from console.sandbox.jobs import CANCELLED, FAILED, SUCCESS
 from console.sandbox.markup import escape, tag
 from console.sandbox.model import DAY, Asset, Run, Task, luid, number_in
-from console.sandbox.refreshes import FULL, INCREMENTAL
+from console.sandbox.refreshes import FLOW, FULL, INCREMENTAL
 from console.sandbox.replies import ApiError, Reply, stamp, xml_reply
 from console.sandbox.rest.call import Call
 from console.sandbox.rest.listing import Keys, paged
@@ -17,19 +17,19 @@ _STATUSES = {SUCCESS: "Success", FAILED: "Failed", CANCELLED: "Cancelled"}
 _NOT_ALLOWED = {"workbook": 403076, "datasource": 403077}
 
 
-def _status(run: Run) -> str:
+def status(run: Run) -> str:
     if run.finish_code is None:
         return "Pending" if run.started_at is None else "InProgress"
     return _STATUSES[run.finish_code]
 
 
-def _progress(run: Run) -> int:
+def progress(run: Run) -> int:
     return 0 if run.completed_at is None else 100
 
 
 _KEYS: Keys[Run] = {
     "jobType": lambda run: run.job_type,
-    "status": _status,
+    "status": status,
     "title": lambda run: run.asset.name,
     "subtitle": lambda run: run.asset.kind.title(),
     "notes": lambda run: run.note,
@@ -37,7 +37,7 @@ _KEYS: Keys[Run] = {
     "startedAt": lambda run: run.started_at,
     "completedAt": lambda run: run.completed_at,
     "priority": lambda _: _PRIORITY,
-    "progress": _progress,
+    "progress": progress,
 }
 
 
@@ -54,7 +54,7 @@ async def jobs(call: Call) -> Reply:
     def write(run: Run) -> str:
         attributes: Record = {
             "id": run.id,
-            "status": _status(run),
+            "status": status(run),
             "createdAt": stamp(run.created_at),
             "startedAt": optional_stamp(run.started_at),
             "endedAt": optional_stamp(run.completed_at),
@@ -69,11 +69,21 @@ async def jobs(call: Call) -> Reply:
 
 
 def _opening(run: Run) -> Record:
-    return {"id": run.id, "mode": "Asynchronous", "type": "RefreshExtract"}
+    job_type = "RunFlow" if run.job_type == FLOW else "RefreshExtract"
+    return {"id": run.id, "mode": "Asynchronous", "type": job_type}
 
 
-def _item(asset: Asset) -> str:
-    return tag(asset.kind, {"id": asset.id, "name": asset.name})
+def _details(run: Run, *, named: bool = True) -> str:
+    asset = run.asset
+    item = tag(asset.kind, {"id": asset.id, "name": asset.name}) if named else ""
+    notes = tag("notes", None, escape(run.note)) if run.note else ""
+    if run.job_type == FLOW:
+        return tag("runFlowJobType", {"flowRunId": run.flow_run_id}, item, notes)
+    return tag("extractRefreshJob", None, item, notes)
+
+
+def queued_record(run: Run) -> str:
+    return tag("job", _opening(run) | {"createdAt": stamp(run.created_at)}, _details(run))
 
 
 def find_run(call: Call) -> Run | None:
@@ -84,20 +94,18 @@ def find_run(call: Call) -> Run | None:
 def run_reply(call: Call, run: Run) -> Reply:
     """The answer to a query for one job."""
     faults = call.backend.faults
-    if run.job_type not in (FULL, INCREMENTAL):
+    if run.job_type not in (FULL, INCREMENTAL, FLOW):
         raise ApiError(400031, f"There was a problem querying the job '{run.id}'.")
     if faults.jobs_vanish and run.completed_at is not None:
         raise ApiError(faults.vanished_job_code, f"The job '{run.id}' could not be found.")
     attributes = _opening(run) | {
-        "progress": _progress(run),
+        "progress": progress(run),
         "createdAt": stamp(run.created_at),
         "startedAt": optional_stamp(run.started_at),
         "completedAt": optional_stamp(run.completed_at),
         "finishCode": run.finish_code,
     }
-    item = _item(run.asset) if faults.job_names_item else ""
-    notes = tag("notes", None, escape(run.note)) if run.note else ""
-    return xml_reply(tag("job", attributes, tag("extractRefreshJob", None, item, notes)))
+    return xml_reply(tag("job", attributes, _details(run, named=faults.job_names_item)))
 
 
 @Route("PUT", SITE + "/jobs/{id}", "cancel_job", "jobs:update", scope_since=(3, 27), admin=True)
@@ -142,7 +150,9 @@ def _require_task_scope(call: Call) -> None:
 @Route("GET", _TASKS, "tasks", "tasks:read", since=(2, 6))
 async def tasks(call: Call) -> Reply:
     _require_task_scope(call)
-    on_site = call.backend.estate.assets(site=call.site.content_url)
+    on_site = (
+        x for x in call.backend.estate.assets(site=call.site.content_url) if x.kind != "flow"
+    )
     mine = (asset for asset in on_site if call.user.is_admin or asset.owner is call.user)
     return xml_reply(tag("tasks", None, *(_task_record(call, a, a.task) for a in mine if a.task)))
 
@@ -186,10 +196,7 @@ async def refresh(call: Call) -> Reply:
     if (body := parse(await call.request.read())) is None:
         raise ApiError(400000, "The request body is missing or not well-formed XML.")
     incremental = body.find("{*}extractRefresh[@incremental='true']") is not None
-    run = _submit(call, call.asset(), incremental)
-    details = tag("extractRefreshJob", None, _item(run.asset))
-    attributes = _opening(run) | {"createdAt": stamp(run.created_at)}
-    return xml_reply(tag("job", attributes, details), status=202)
+    return xml_reply(queued_record(_submit(call, call.asset(), incremental)), status=202)
 
 
 @Route("POST", _TASKS + "/{id}/runNow", "refresh", "tasks:run", since=(2, 6))

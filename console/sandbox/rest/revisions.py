@@ -8,7 +8,7 @@ from console.sandbox.rest.listing import paged
 from console.sandbox.rest.records import Record
 from console.sandbox.rest.routes import ASSET, READ, Route
 
-_NOT_ALLOWED = {"workbook": 403056, "datasource": 403054}
+_NOT_ALLOWED = {"workbook": 403056, "datasource": 403054, "virtualconnection": 403174}
 
 
 def _require_access(call: Call, asset: Asset) -> None:
