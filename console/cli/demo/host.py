@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from console.cli.demo import locks
-from console.cli.demo.stage import Options, stage
+from console.cli.demo.stage import Options, stage, start_engine
 from console.client import launch
 from console.config.home import Home
 from console.errors import TabopsError
@@ -47,7 +47,7 @@ def host(home: Home) -> None:
     period = max(_SHORTEST_PERIOD_SECONDS, (options.assets or 0) // _ASSETS_PER_PERIOD_SECOND)
     with locks.holding(home.data / locks.HOST), stage(home, options, f"{period}s") as sandboxes:
         try:
-            launch.connect(home)
+            start_engine(home)
             print("ready", flush=True)
             edited = [] if options.content else sandboxes.values()
             _live(home, [Authors(sandbox.estate, seed) for seed, sandbox in enumerate(edited)])

@@ -5,7 +5,7 @@ import tempfile
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from console.cli.demo.stage import TARGET, Options, stage
+from console.cli.demo.stage import TARGET, Options, stage, start_engine
 from console.cli.output import say
 from console.client import launch
 from console.client.blocking import Client
@@ -104,7 +104,7 @@ def play(options: Options) -> None:
         home.create()
         sandboxes = stack.enter_context(stage(home, options, "1h"))
         stack.callback(launch.stop, home)
-        client = launch.connect(home)
+        client = start_engine(home)
         _pull(client)
         _change(client, *next(iter(sandboxes.items())), generated=not options.content)
         _reprocess(client)

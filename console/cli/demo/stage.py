@@ -5,6 +5,9 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from console.client import launch
+from console.client.blocking import Client
+from console.client.targets import ResumeTargets
 from console.config.environment import Environment
 from console.config.file import ConfigFile
 from console.config.home import Home
@@ -69,6 +72,13 @@ def _add_showcase(home: Home, environment: str, sandbox: "Sandbox", fact_rows: i
         source=str(source),
     )
     ConfigFile(home.config_file).save("targets", TARGET, target)
+
+
+def start_engine(home: Home) -> Client:
+    client = launch.connect(home)
+    # An engine with a new store pauses the targets that it finds, but the demo's have no past.
+    client.call(ResumeTargets())
+    return client
 
 
 @contextmanager
