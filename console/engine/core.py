@@ -10,6 +10,7 @@ from console.access.stored import AccessReader
 from console.activity import Activity
 from console.config.file import ConfigFile
 from console.config.home import Home
+from console.engine.batches import open_batches
 from console.engine.sweeps import SWEEPS
 from console.engine.uploads import Uploads
 from console.pull.service import PullService
@@ -19,6 +20,7 @@ from console.rehearsal import operation as rehearsal
 from console.store.database import Store
 from console.tableau.gateway import Gateways
 from console.units import timestamp
+from console.writes.actions import BatchContext
 from console.writes.service import WriteService
 from console.writes.steps import Writes
 
@@ -38,6 +40,7 @@ class Engine:
     pushes: PushService
     people: PeopleReader
     access: AccessReader
+    batches: BatchContext
     started_at: str = field(default_factory=timestamp)
     stop_requested: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -53,6 +56,7 @@ async def open_engine(home: Home, config: ConfigFile) -> AsyncIterator[Engine]:
         writes = Writes(config, store, activity)
         pushes = PushService(PushContext(home, config, store, gateways, activity, writes, people))
         writes.journal.kinds |= pushes.write_kinds | rehearsal.write_kinds(pushes.context)
+        batches = open_batches(pushes)
         for service in (pulls, pushes, WriteService(writes)):
             await service.start()
             stack.push_async_callback(service.stop)
@@ -68,6 +72,7 @@ async def open_engine(home: Home, config: ConfigFile) -> AsyncIterator[Engine]:
             pushes,
             people,
             AccessReader(store),
+            batches,
         )
         config.on_change(lambda: _announce_settings(engine))
         _announce_settings(engine)

@@ -20,7 +20,7 @@ _SIGN_IN_KEYS = {
 # An admin who is not the engine's owner may tune these.
 _TUNING_KEYS = {
     *("pull_period", "sweep_period", "sweep_hourly_limit", "timeout", "max_concurrency"),
-    *("download_cap_mb", "payload_limit_mb", "production"),
+    *("download_cap_mb", "payload_limit_mb", "production", "hourly_update_limit"),
 }
 # These say what a secret is used for, so they are open to whoever brings that secret along.
 _IDENTITY_KEYS = {"sites", *(key for keys in _SIGN_IN_KEYS.values() for key in keys)}

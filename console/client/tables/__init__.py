@@ -1,6 +1,6 @@
 """Every table that has a `TableSpec`, by the name of its command and its screen."""
 
-from console.client.tables import access, holds, pulls
+from console.client.tables import access, holds, pulls, writes
 
 TABLES = {
     "history": pulls.HISTORY,
@@ -8,4 +8,5 @@ TABLES = {
     "who": access.WHO,
     "access": access.ACCESS,
     "users": access.USERS,
+    "writes": writes.WRITES,
 }
