@@ -141,7 +141,8 @@ def test_facts_only_keeps_every_entitlement_table_as_it_is_at_the_publish(cases,
     less = changed(case, "roles.csv", without="ana.silva")
     assert push(case, case.name, less).exit_code == 0
     assert push(case, case.target("RoleRegion", **size), "role-regions-less.csv").exit_code == 0
-    assert publish(case).exit_code == 0
+    shown = case.run("publish", case.package, "--target", case.name, "--yes").stdout
+    assert "Extract.RoleRegion" in shown
     assert case.served() == rows_in(less)
     assert case.served("RoleRegion") == rows_in("role-regions-less.csv")
     assert case.served("Fact").total() == 40

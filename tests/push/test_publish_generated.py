@@ -1,4 +1,4 @@
-"""From two CSV files to a secured data source, with no other program."""
+"""Publishing and pushing to a model that `build --secure` wrote."""
 
 import itertools
 
@@ -6,7 +6,6 @@ import pytest
 
 from console.client.audit import ListPushes
 from tests.support.engine import wait_until
-from tests.support.pushing import running_site
 from tests.support.rehearsing import rehearse
 from tests.support.seeing import seen_by
 from tests.writes.test_crashes import killed_at
@@ -29,16 +28,6 @@ def build(site):
 def seen(site, path):
     asset = site.sandbox.estate.named(path.stem)
     return {user: "".join(seen_by(site.sandbox, asset, user)) for user in ("ann", "bo", "cy")}
-
-
-def test_two_csv_files_become_a_secured_data_source_with_three_commands(tmp_path):
-    with running_site(tmp_path) as site:
-        path = build(site)
-        site.tabops.run("env", "rehearse", "prod", "--project", "Default", "--yes")
-        site.tabops.run("publish", path, "--project", "Default", "--yes", "--require-verified")
-        assert seen(site, path) == {"ann": "123", "bo": "23", "cy": ""}
-        site.tabops.run("revoke", "bo", path.stem, "--yes")
-        assert seen(site, path) == {"ann": "123", "bo": "", "cy": ""}
 
 
 def test_a_generated_model_waits_until_a_rehearsal_or_a_person_has_checked_it(site):

@@ -1,4 +1,4 @@
-"""Runs the how-to of docs/publish.md, and asks the served file who sees what after each step."""
+"""Runs the how-tos of docs/publish.md, and asks the served file who sees what after each step."""
 
 import re
 import subprocess
@@ -8,6 +8,7 @@ from pathlib import Path
 from console.sandbox import showcase
 from tests.support.estate import connect
 from tests.support.needs import ROOT
+from tests.support.seeing import seen_by
 
 REGIONS = ("EMEA", "NA", "LATAM", "APAC")
 PUBLISHED = {
@@ -19,9 +20,22 @@ PUBLISHED = {
 }
 
 
-def how_to_steps():
-    text = (ROOT / "docs" / "publish.md").read_text().split("\n## ")[1]
+def how_to_steps(heading):
+    text = (ROOT / "docs" / "publish.md").read_text().split(f"\n## {heading}")[1].split("\n## ")[0]
     return dict(enumerate(re.findall(r"```\w+\n(.*?)```", text, re.DOTALL), 1))
+
+
+def shell(script, folder, variables):
+    done = subprocess.run(
+        ["sh", "-ec", script],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        cwd=folder,
+        env=variables | {"PATH": f"{Path(sys.executable).parent}:{variables['PATH']}"},
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done
 
 
 def without(user, access):
@@ -37,6 +51,24 @@ def orders_of(access):
     )
 
 
+def test_two_csv_files_become_a_secured_data_source_with_three_commands(tabops, sandbox, tmp_path):
+    sandbox.estate.project("Finance")
+    connect(tabops, sandbox)
+    # The facts have a `username` too, which must let nobody in.
+    orders = "order_id,region,username\n1,EMEA,cy\n2,NA,cy\n3,NA,bo\n4,APAC,ann\n"
+    (tmp_path / "orders.csv").write_text(orders)
+    (tmp_path / "access.csv").write_text("username,region\nann,EMEA\nann,NA\nbo,NA\n")
+    shell(how_to_steps("From two CSV files")[1], tmp_path, tabops.variables)
+
+    def seen():
+        sales = sandbox.estate.named("sales")
+        return {user: "".join(seen_by(sandbox, sales, user)) for user in ("ann", "bo", "cy")}
+
+    assert seen() == {"ann": "123", "bo": "23", "cy": ""}
+    tabops.run("revoke", "bo", "sales", "--yes")
+    assert seen() == {"ann": "123", "bo": "", "cy": ""}
+
+
 def test_the_how_to_shows_each_user_exactly_their_rows(tabops, sandbox, postgres, tmp_path):
     # Step 1 is the demo. This is its model and project, on a sandbox that the test can look into.
     showcase.write_model(sandbox, tabops.home.data / "model.tdsx")
@@ -44,19 +76,10 @@ def test_the_how_to_shows_each_user_exactly_their_rows(tabops, sandbox, postgres
     connect(tabops, sandbox, "production", production=True)
     login = f"{postgres.user}:{postgres.password}@{postgres.host}:{postgres.port}"
     variables = tabops.variables | {"WAREHOUSE_URL": f"postgresql://{login}/{postgres.name}"}
-    variables["PATH"] = f"{Path(sys.executable).parent}:{variables['PATH']}"
-    steps = how_to_steps()
+    steps = how_to_steps("From PostgreSQL")
 
     def run(step):
-        done = subprocess.run(
-            ["sh", "-ec", steps[step]],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            cwd=tmp_path,
-            env=variables,
-        )
-        assert done.returncode == 0, done.stdout + done.stderr
+        done = shell(steps[step], tmp_path, variables)
         assert postgres.password not in done.stdout + done.stderr
         return done.stdout
 
