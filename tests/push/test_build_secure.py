@@ -111,6 +111,12 @@ def test_rows_that_would_repeat_a_fact_are_refused_at_first_and_at_a_reload(fold
     build(*FILES, "--into", "sales.tdsx")
 
 
+def test_a_reload_keeps_types_that_need_a_later_file_format(folder):
+    write("facts.csv", ["id", "region"], [10**25, "NA"])
+    build(*SECURE, "--on", "region", "--type", "Fact.id=numeric(38,0)")
+    assert "id NUMERIC(38,0)" in build(*FILES, "--into", "sales.tdsx").stdout
+
+
 def test_an_empty_column_is_refused_where_the_model_reads_it_and_else_warned_of():
     write("access.csv", ["username", "region", "note"], ["ann", "NA", ""])
     assert 'every row is empty in "note"' in build(*SECURE, "--on", "region").stderr
@@ -146,6 +152,7 @@ def test_a_reload_maps_headers_and_skips_extra_columns_when_told_to(folder):
         ((*FILES, "--out", "sales.tdsx"), "or add --secure"),
         ((*FILES, "--secure", "--on", "region", "--out", "sales.hyper"), "ends in .tdsx"),
         ((*SECURE, "--on", "region", "--into", "facts.csv"), "has its own join"),
+        ((*FILES, "--into", "facts.csv", "--out", "a.tdsx", "--facts-only"), "no source of"),
     ],
 )
 def test_a_model_that_cannot_be_right_is_not_written(folder, arguments, message):

@@ -95,13 +95,8 @@ def build(
             packer = partial(model.repack, is_facts_only=entitlement is None)
         else:
             assert entitlement
-            builder.create(
-                [
-                    HyperColumn(*each)
-                    for given in (fact, entitlement)
-                    for each in given.types.items()
-                ]
-            )
+            typed = [*fact.types.items(), *entitlement.types.items()]
+            builder.create([HyperColumn(name, kind) for name, kind in typed])
             steps = (
                 _Step(_table(SCHEMA, FACT), fact),
                 _Step(_table(SCHEMA, ENTITLEMENT), entitlement),
@@ -145,8 +140,9 @@ class _Builder:
         types = security.entitlement_types(fact_columns, header, entitlement.input.types)
         typed = replace(entitlement, input=replace(entitlement.input, types=types))
         xml = security.model(fact_columns, self._load(typed))
+        model = Model.of(inspect_xml(xml))
         for step in (fact, entitlement):
-            self._check(step, Model.of(inspect_xml(xml)))
+            self._check(step, model)
         tables = fact.table, entitlement.table
         if unseen := built_checks.unmatched_facts(self.connection, *tables, security.on):
             self.notes.append(

@@ -22,7 +22,7 @@ def table_of(target: Target) -> str:
 
 
 def require_entitlements(file: PublishFile, table: TableName) -> None:
-    """Previewing another table, such as that of a target for facts, would skip every guard."""
+    """Through a target for facts, the entitlements would miss their own target's holds."""
     entitlements = entitlement_table(file.tables, file.model)
     compared = file.model.content.shape.user_columns if file.model else []
     filtered = [*file.row_filter.entitlements, *((each.schema, each.table) for each in compared)]
