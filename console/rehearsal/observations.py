@@ -52,6 +52,9 @@ class Observations:
             if isinstance(error, _ENDS_ALL):
                 raise
 
+    def is_ok(self, check: str) -> bool:
+        return self._by_check[check].result == "ok"
+
     def checks(self) -> list[RehearsalCheck]:
         return [observation.named(check) for check, observation in self._by_check.items()]
 

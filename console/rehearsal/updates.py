@@ -60,7 +60,7 @@ _TRIALS = (
         [],
     ),
 )
-_UNREAD = "No download shows the rows, so it was not checked."
+_NEEDS_INSERT = "It was not tried, as no insert was seen to work."
 
 
 class UpdateTrials:
@@ -94,15 +94,16 @@ class UpdateTrials:
             meaning = f"{trial.used_by} will not work: Tableau's job ended as {job.state}."
             return Observation("failed", meaning, job.notes)
         if before is None or (after := await self._table.rows_if_shown()) is None:
-            return Observation("unavailable", f"Tableau took the update. {_UNREAD}")
+            return Observation("unavailable", "Tableau took it, but no download shows the rows.")
         if after + Counter(trial.removes) != before + Counter(trial.adds):
             meaning = f"{trial.used_by} leaves the wrong rows, though Tableau reports no failure."
             return Observation("failed", f"{meaning} Trust only a verified push.")
         return Observation("ok", f"{trial.used_by} works.")
 
     async def _atomic(self) -> Observation:
-        if (before := await self._table.rows_if_shown()) is None:
-            return Observation("unavailable", _UNREAD)
+        if not self._observations.is_ok("insert"):
+            return Observation("unavailable", _NEEDS_INSERT)
+        before = await self._table.rows()
         actions = [INSERT, INSERT | {"source-table": "missing"}]
         job = await self._finished(await self._table.submit(actions, [("h", "new")]))
         if await self._table.rows() != before:
@@ -114,17 +115,18 @@ class UpdateTrials:
         return Observation("ok", "A batch that fails changes nothing, so no push is half done.")
 
     async def _repeat(self) -> Observation:
+        if not self._observations.is_ok("insert"):
+            return Observation("unavailable", _NEEDS_INSERT)
         row, request_id = ("i", "new"), str(uuid.uuid4())
         first = await self._finished(await self._table.submit([INSERT], [row], request_id))
-        if has_failed(first):
-            return Observation("unavailable", "The first request failed, so it was not repeated.")
         try:
             second = await self._finished(await self._table.submit([INSERT], [row], request_id))
         except DuplicateRequestError:
             second = None
-        rows = await self._table.rows_if_shown()
-        if rows is None or not rows[row]:
-            return Observation("unavailable", _UNREAD)
+        if not (rows := await self._table.rows())[row]:
+            return Observation(
+                "failed", "The row is lost. Trust only a verified push.", first.notes
+            )
         if rows[row] > 1:
             meaning = "It is applied again, so an append that is resent can double its rows."
             return Observation("failed", f"{meaning} Push with replace or upsert.")

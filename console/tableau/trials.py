@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from lxml import etree
 
 from console.kinds import KINDS
-from console.tableau import people, replies
+from console.tableau import people, permissions, replies
 from console.tableau.errors import NotFoundError, UnsupportedError
 from console.tableau.ranges import NoRangesError, RemoteFile
 from console.tableau.records import ServerAsset
@@ -36,7 +36,7 @@ def _each(tag: str, read: replies.Reader[Any]) -> Callable[[bytes], object]:
     return lambda body: replies.each(body, tag, read)
 
 
-_WHO_SEES = "telling who has access"
+_WHO_SEES, _RULES = "telling who has access", permissions.read_rules
 # Every list that tabops reads. A feature that reads another adds its line here.
 LISTS = (
     ServerList("projects", "pulls", "projects", _page("project", replies.project), True),
@@ -47,6 +47,15 @@ LISTS = (
     ServerList("users", _WHO_SEES, "users", _page("user", people.read_user)),
     ServerList("groups", _WHO_SEES, "groups", _page("group", people.read_group)),
     ServerList("members", _WHO_SEES, "groups/{group}/users", _page("user", replies.user)),
+    ServerList(
+        "a user's groups", _WHO_SEES, "users/{user}/groups", _page("group", people.read_group)
+    ),
+    ServerList("views", _WHO_SEES, "views", _page("view", replies.view_reader(""))),
+    ServerList("project rules", _WHO_SEES, "projects/{project}/permissions", _RULES),
+    ServerList(
+        "default rules", _WHO_SEES, "projects/{project}/default-permissions/workbooks", _RULES
+    ),
+    ServerList("asset rules", _WHO_SEES, "datasources/{datasource}/permissions", _RULES),
     ServerList(
         "sheets",
         "the links after a push",

@@ -15,9 +15,18 @@ from tests.support.sandbox import environment_for
 __all__ = ["shared_site", "site"]
 
 UPDATES = ("insert", "update", "upsert", "delete", "delete by value", "blank keys", "replace")
+BAD_JOBS = (
+    "fail",
+    "fail_silently",
+    "fail_applied",
+    "fail_damaged",
+    "cancel",
+    "ignored",
+    "error_note",
+)
 NO_QUERIES = dict.fromkeys(("fresh query", "row filter", "generated model"), "unavailable")
 NO_JOB_WORKS = dict.fromkeys((*UPDATES, "updatedAt after an update"), "failed") | dict.fromkeys(
-    ("repeated request id", "fresh query"), "unavailable"
+    ("atomic batch", "repeated request id", "fresh query"), "unavailable"
 )
 # A switch away from its default, and every result that is then not as by default.
 POSITIONS = {
@@ -41,12 +50,7 @@ POSITIONS = {
     ("vizql_stale", True): {"fresh query": "differs"},
     ("vizql_stream_error", True): NO_QUERIES
     | {"fresh query": "failed", "generated model": "failed"},
-    ("job_outcome", "fail"): NO_JOB_WORKS,
-    ("job_outcome", "cancel"): NO_JOB_WORKS,
-    ("job_outcome", "fail_applied"): NO_JOB_WORKS,
-    ("job_outcome", "ignored"): dict.fromkeys((*UPDATES, "atomic batch"), "failed")
-    | {"repeated request id": "unavailable", "fresh query": "unavailable"}
-    | {"updatedAt after an update": "failed"},
+    **{("job_outcome", outcome): NO_JOB_WORKS for outcome in BAD_JOBS},
     # These change no result: tabops takes either.
     ("update_reply", "json"): {},
     ("data_first", True): {},
@@ -64,7 +68,7 @@ TOGETHER = [
     | {"revision_history": False, "file_name": "missing"},
     {"vizql_stale": True, "is_between_columns": False, "data_first": True},
     {"vizql_stream_error": True},
-    *({"job_outcome": outcome} for outcome in ("fail", "cancel", "fail_applied", "ignored")),
+    *({"job_outcome": outcome} for outcome in BAD_JOBS),
 ]
 WORDS = {
     ("duplicate_request", "error"): "is refused",
@@ -112,6 +116,15 @@ def test_each_position_is_reported_and_nothing_is_left(site, switches):
     assert record.exit_code == int("failed" in expected.values())
     assert all(WORDS.get(position, "") in record.report for position in switches.items())
     assert holdings(site.sandbox) == before
+
+
+def test_a_connected_app_has_every_scope_that_it_needs_on_a_later_site(site, make_sandbox):
+    cloud = make_sandbox(assets=8, cloud=True, sites=["acme", "hr"])
+    before = holdings(cloud)
+    site.tabops.configure("environments", "cloud", environment_for(cloud, site.folder, "jwt"))
+    record = rehearse(site.tabops, "cloud", site="hr")
+    site.tabops.run("env", "remove", "cloud", "--yes")
+    assert not_ok(record) == {"download without data": "differs"} and holdings(cloud) == before
 
 
 def test_a_request_that_is_applied_twice_fails(site):
