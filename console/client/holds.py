@@ -10,11 +10,13 @@ MOST_USERS = 10_000
 
 
 class TableRevocation(PushResult, frozen=True, kw_only=True):
-    """`removed` counts all rows that went or changed. These two say whose they were."""
+    """`removed` counts all rows that went or changed. The first two fields say whose they were."""
 
     user_rows: int | None = None
     # Of people who were on hold already, and had come back.
     other_held_rows: int = 0
+    # The other people who see other rows afterwards, as the filter leaves no way round that.
+    affected: list[str] = []
 
 
 class RemainingAccess(Record, frozen=True, kw_only=True):

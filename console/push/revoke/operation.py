@@ -45,6 +45,7 @@ class TableFindings:
     # A column that names one of the users, and is not set as the user column.
     hidden_column: str | None = None
     remaining: list[RemainingAccess] = field(default_factory=list)
+    affected: list[str] = field(default_factory=list)
 
 
 class RevokeOperation(PushOperation):
@@ -85,6 +86,11 @@ class RevokeOperation(PushOperation):
             if way.is_personal:
                 names = found.known_users if way.access.is_certain else found.doubtful_users
                 names.add(way.access.user)
+        affected = await remaining.others_affected(self._context, draft)
+        found.affected = affected or []
+        if affected is None:
+            note = "Whether anyone else's access changes could not be worked out."
+            self.planned.preview.warnings.append(note)
         if found.other_held_rows:
             note = f"{counted(found.other_held_rows, 'more row')} of people who were on hold"
             self.planned.preview.warnings.append(f"This also removes {note} and have come back.")

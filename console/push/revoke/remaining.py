@@ -6,12 +6,15 @@ from typing import NamedTuple
 
 from tableauhyperapi import TableName
 
-from console.access.rows import Entry, Place, Reach, reach
+from console.access.rows import Entry, Place, Reach, TooMuchWorkError, changed_for, reach
 from console.client.holds import RemainingAccess
 from console.push.context import PushContext
 from console.push.plan import related
 from console.push.plan.draft import Draft
+from console.push.plan.people import people_of
 from console.push.revoke.scope import ScopedTable, covers
+from console.push.table.rows import fold
+from console.push.table.workspace import HyperError
 
 
 class OpenWay(NamedTuple):
@@ -47,7 +50,11 @@ async def ways_in(
     settled = covered - {held.place}
     if held.place in covered and held.place not in tables and held.is_spelled_out:
         settled.add(held.place)
-    answers = await draft.space.run(reach, held.row_filter, tables, held.everyone)
+    try:
+        answers = await draft.space.run(reach, held.row_filter, tables, held.everyone)
+    except HyperError as error:
+        reason = f"its filter does not fit its tables ({error.problem})"
+        return [way(user, reason, "Check the data source in Tableau.") for user in users]
     by_person = {answer.person: answer for answer in answers}
     return [
         way(user, _reason(answer, entry), _advice(draft, entry, covered, tables), entry)
@@ -56,6 +63,29 @@ async def ways_in(
         for entry in answer.entries
         if not (entry.kind == "cell" and entry.place in settled)
     ]
+
+
+async def others_affected(context: PushContext, draft: Draft) -> list[str] | None:
+    """Who else sees other rows afterwards, as under a filter that also reads an emptied cell.
+
+    None if that cannot be worked out.
+    """
+    held, row_filter = draft.held, draft.held.row_filter
+    conditions = [each for way in row_filter.ways for each in way.conditions]
+    is_plain = len(conditions) == 1 and not row_filter.needs and held.is_spelled_out
+    if is_plain or not (row_filter.is_secured and draft.removed and draft.after):
+        return []
+    leaving = {fold(each.name) for each in held.everyone}
+    people = await people_of(context, draft.located, row_filter)
+    others = [each for each in people.persons if fold(each.name) not in leaving]
+    tables = await _tables(context, draft, is_changed=True)
+    after = {place: tables[place] for place in row_filter.entitlements if place in tables}
+    before = after | {held.place: draft.before}
+    try:
+        changed = await draft.space.run(changed_for, row_filter, before, after, others)
+    except (TooMuchWorkError, HyperError):
+        return None
+    return [each.name for each in changed]
 
 
 async def _tables(

@@ -226,11 +226,7 @@ class Revoker:
                 report.note_unsecured(found.unsecured)
             report.remaining += found.remaining if found else []
             if result:
-                counts = (found.user_rows, found.other_held_rows) if found else (None, 0)
-                table = msgspec.convert(result, TableRevocation, from_attributes=True)
-                report.results.append(
-                    replace(table, user_rows=counts[0], other_held_rows=counts[1])
-                )
+                report.results.append(_with_findings(result, found))
         broken = {} if self._call.targets else self._context.config.settings.broken
         report.results += [
             summary.failure(name, why)
@@ -245,3 +241,15 @@ class Revoker:
         await asyncio.gather(*(each.planning for each in self._attempts), return_exceptions=True)
         for attempt in self._attempts:
             await attempt.operation.close()
+
+
+def _with_findings(result: PushResult, found: TableFindings | None) -> TableRevocation:
+    table = msgspec.convert(result, TableRevocation, from_attributes=True)
+    if not found:
+        return table
+    return replace(
+        table,
+        user_rows=found.user_rows,
+        other_held_rows=found.other_held_rows,
+        affected=found.affected,
+    )

@@ -90,6 +90,13 @@ def outcome(report: Report) -> Revocation:
     if report.remaining:
         codes.append(1)
         state = "previewed" if report.call.dry_run else "failed"
+    for result in results:
+        if result.affected and result.preview and not result.exit_code:
+            lines.append(
+                f"The filter of {result.preview.datasource} makes this change what "
+                f"{_named(result.affected)} can see too. Check their rows with `tabops rows --as`."
+            )
+            codes.append(1)
     verdict, exit_code = _verdict(report, state)
     if exit_code and not report.has_tables:
         state = "refused"

@@ -185,6 +185,7 @@ def _losses(result: TableRevocation, preview: Preview) -> list[Fact]:
     return [
         *facts(Fact("Read-only", preview.read_only and line(stays, BAD))),
         Fact("Loses", loses),
+        *facts(Fact("Also affects", line(quoted(result.affected), BAD))),
         Fact("Table", f"{preview.table} of {preview.datasource} in {preview.environment}"),
         Fact("Baseline", preview.baseline.description),
         *(Fact("Warning", block(warning, WARNING)) for warning in preview.warnings),
