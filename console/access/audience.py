@@ -7,6 +7,7 @@ from functools import cached_property, reduce
 from operator import and_
 from typing import NamedTuple
 
+from console.names import fold
 from console.tableau.capabilities import CAPABILITIES
 from console.tableau.people import Group
 from console.tableau.permissions import GroupSet, Rule
@@ -43,6 +44,19 @@ class Directory:
     doubt: str | None = None
     # Why no membership is known.
     groups_doubt: str | None = None
+
+    def named(self, typed: str) -> list[User]:
+        """Those whose id, name or DOMAIN\\NAME it is, in any letter case."""
+        return self._by_spelling.get(fold(typed), [])
+
+    @cached_property
+    def _by_spelling(self) -> dict[str, list[User]]:
+        found: dict[str, list[User]] = {}
+        for user in self.users.values():
+            name = fold(user.name)
+            for spelling in (user.id, name, f"{(user.domain or '').casefold()}\\{name}"):
+                found.setdefault(spelling, []).append(user)
+        return found
 
     def groups_of(self, user_id: str) -> list[Group]:
         return [self.groups[key] for key in self.memberships.get(user_id, ()) if key in self.groups]

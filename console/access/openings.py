@@ -51,6 +51,13 @@ class Openings:
             )
         return self._held[key]
 
+    def lacks(self, asset_id: str, capability: str) -> bool:
+        """Whether they are known not to hold it."""
+        if (asset := self._content.assets.get(asset_id)) is None:
+            return False
+        held = self.held(self._content.tree.asset(asset_id, asset))
+        return capability not in (*held.capabilities, *held.unknown)
+
     def why(self, item: Item) -> str:
         """The reason for View, or for the first that they hold if they lack it."""
         held = self.held(item)

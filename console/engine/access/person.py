@@ -14,7 +14,6 @@ from console.client.access import ListOpenings, Opening
 from console.client.table_page import TablePage
 from console.engine.access.pages import asked_time, page_of
 from console.errors import InputError
-from console.names import fold
 from console.tableau.records import User
 
 
@@ -76,15 +75,7 @@ def _nobody(call: ListOpenings, sites: list[SiteAccess]) -> str:
 async def _named(
     site: SiteAccess, directory: Directory, typed: str, *, sees_names: bool
 ) -> User | None:
-    def index() -> dict[str, list[User]]:
-        found: dict[str, list[User]] = {}
-        for user in directory.users.values():
-            for spelling in (user.id, user.name, f"{user.domain}\\{user.name}"):
-                found.setdefault(fold(spelling), []).append(user)
-        return found
-
-    users = await site.kept("names", [], partial(asyncio.to_thread, index), directory)
-    found = users.get(fold(typed), [])
+    found = await asyncio.to_thread(directory.named, typed)
     if len(found) > 1:
         choices = ", ".join(f"{user.domain}\\{user.name} ({user.id})" for user in found)
         which = f": {choices}" if sees_names else ", as DOMAIN\\NAME"
