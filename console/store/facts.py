@@ -76,8 +76,7 @@ async def read(
     which = "" if ids is None else f"AND id IN {among('ids')}"
     ((text,),) = await db.execute_fetchall(
         f"""SELECT '{{' || ifnull(group_concat(json_quote(id) || ':' || value), '') || '}}'
-        FROM facts {"" if ids is None else "INDEXED BY current_facts"}
-        WHERE {_OF_KIND} AND {when} {which}""",
+        FROM facts WHERE {_OF_KIND} AND {when} {which}""",
         {"site": site_key, "kind": kind.name, "at": at, "ids": array(ids or ())},
     )
     shape: Any = kind.shape

@@ -13,7 +13,7 @@ from tests.support.engine import wait_until
 from tests.support.estate import connect, idle, in_the_past, pulled, query, state
 from tests.support.sandbox import repository_for
 
-SWEPT = {"users", "groups", "group_users", "project", "default_permissions", "permissions"}
+SWEPT = {"groups", "group_users", "project", "default_permissions", "permissions"}
 
 
 @pytest.fixture
@@ -123,7 +123,7 @@ def test_only_a_complete_listing_deletes(engine, make_sandbox):
     sandbox = in_the_past(make_sandbox(assets=3, users=1100))
     pulled(engine, sandbox)
     sandbox.faults.inject("users", 403004, times=None, page=2)
-    assert "page 2 of the users failed" in sweep(engine).note
+    assert "Page 2 of the users failed" in sweep(engine).note
     assert engine.call(ListAccounts()).total > 1100
     assert who(engine, sandbox.estate.assets()[0])[None].allowed is None
 

@@ -28,7 +28,7 @@ CREATE TABLE facts (
     value TEXT NOT NULL
 );
 CREATE UNIQUE INDEX current_facts ON facts (site_key, kind, id) WHERE until IS NULL;
-CREATE INDEX facts_by_end ON facts (site_key, kind, until, since);
+CREATE INDEX past_facts ON facts (site_key, kind, id);
 
 -- When a fact of the kind last began or ended.
 CREATE TABLE fact_changes (
