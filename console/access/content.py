@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from console.access.evaluator import Leadership, Policy
 from console.names import place_projects
@@ -154,6 +155,15 @@ class Content:
         # For each item, its policy's place in `policies`.
         self.policy_numbers = [numbers.setdefault(i.policy, len(numbers)) for i in self.items]
         self.policies = list(numbers)
+        # Most policies name none of a person's groups, and for that person equal their `bare` form.
+        bare: dict[Policy, int] = {}
+        self.bare_numbers = [bare.setdefault(replace(p, rules=()), len(bare)) for p in numbers]
+        self.bare = list(bare)
+        # By grantee: the numbers of the policies whose rules name them.
+        self.naming: dict[str, list[int]] = defaultdict(list)
+        for policy, number in numbers.items():
+            for rule in policy.rules:
+                self.naming[rule.grantee_id].append(number)
         # By owner: the places of their items.
         self.owned: dict[str | None, list[int]] = defaultdict(list)
         for place, item in enumerate(self.items):

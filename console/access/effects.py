@@ -125,7 +125,7 @@ def _treated_alike(
     keys: dict[Policy, object] = {}
     for item in items:
         if item.policy not in keys:
-            keys[item.policy] = likeness.key(item.policy)
+            keys[item.policy] = likeness.key(item.policy), *capabilities_of(item.policy)
         alike[keys[item.policy], item.owner_id in ids and item.owner_id].append(item)
     return alike.values()
 

@@ -21,10 +21,14 @@ class Openings:
     def __init__(self, directory: Directory, content: Content, user_id: str) -> None:
         self._content, self._user_id = content, user_id
         self._audience = Audience(directory, [user_id])
-        self._likeness = Likeness(self._audience.grantee_ids(content.named))
+        grantee_ids = self._audience.grantee_ids(content.named)
+        self._likeness = Likeness(grantee_ids)
         self._held: dict[object, Held] = {}
         self._opens: dict[object, bool] = {}
-        by_policy = [self._holds_any(policy, None) for policy in content.policies]
+        by_bare = [self._holds_any(policy, None) for policy in content.bare]
+        by_policy = list(map(by_bare.__getitem__, content.bare_numbers))
+        for number in {n for key in grantee_ids for n in content.naming.get(key, ())}:
+            by_policy[number] = self._holds_any(content.policies[number], None)
         is_open = list(map(by_policy.__getitem__, content.policy_numbers))
         for place in content.owned.get(user_id, ()):
             is_open[place] = self._holds_any(content.items[place].policy, user_id)

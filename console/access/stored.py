@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
@@ -13,7 +14,7 @@ from console.access.audience import Audience, Directory
 from console.access.content import UNSWEPT, Content, Item, ProjectTree
 from console.access.facts import ASSETS, GROUP_SETS, GROUPS, MEMBERSHIPS, PROJECTS, USERS
 from console.store import environments, facts, placements, sweeps
-from console.store.database import Store
+from console.store.database import Connection, Store
 from console.store.environments import StoredSite
 from console.store.facts import FactKind
 from console.store.placements import Placement
@@ -142,21 +143,27 @@ class SiteAccess:
 
     async def asset(self, asset_id: str) -> tuple[Item, AssetRules] | None:
         """One asset, without reading the others."""
-        found = await self._with_pulled(await self.facts(ASSETS, [asset_id]), [asset_id])
-        if asset_id not in found:
-            return None
-        return (await self.tree()).asset(asset_id, found[asset_id]), found[asset_id]
+        swept = await self.facts(ASSETS, [asset_id])
+        found = {**swept, **await self._pulled_since(swept, [asset_id])}.get(asset_id)
+        return ((await self.tree()).asset(asset_id, found), found) if found else None
 
     async def content(self) -> Content:
-        tree = await self.tree()
-
-        async def make() -> Content:
-            assets = await self._with_pulled(await self.facts(ASSETS), None)
-            return await asyncio.to_thread(Content, tree, assets)
-
+        tree, swept = (
+            await self.tree(),
+            await self.kept("assets", [ASSETS], partial(self.facts, ASSETS)),
+        )
         async with self.reader.store.read() as db:
-            pulled = await placements.version(db) if self.at is None else None
-        return await self.kept("content", [PROJECTS, ASSETS], make, pulled, await self._is_behind())
+            pulled = await placements.version(db), await self._is_behind(db)
+        since = await self.kept(
+            "pulled", [ASSETS], partial(self._pulled_since, swept, None), pulled
+        )
+
+        def make() -> Content:
+            return Content(tree, {key: each for key, each in {**swept, **since}.items() if each})
+
+        return await self.kept(
+            "content", [PROJECTS, ASSETS], partial(asyncio.to_thread, make), since
+        )
 
     async def facts(self, kind: FactKind[T], ids: Collection[str] | None = None) -> dict[str, T]:
         async with self.reader.store.read() as db:
@@ -177,36 +184,36 @@ class SiteAccess:
         passes = (self.passes[name] for name in names or _SWEEPS)
         return min((p.started_at for p in passes if p and p.state != "refused"), default=None)
 
-    async def _with_pulled(
+    async def _pulled_since(
         self, swept: dict[str, AssetRules], ids: Collection[str] | None
-    ) -> dict[str, AssetRules]:
-        """Pulls run more often than sweeps, and show which of a sweep's findings are outdated."""
+    ) -> dict[str, AssetRules | None]:
+        """Pulls run more often than sweeps, and show what is new, changed or (None) deleted."""
         if self.at is not None:
-            return swept
+            return {}
         async with self.reader.store.read() as db:
             pulled = await placements.of_site(db, self.site.key, ids)
-        is_newer = await self._is_behind()
-        return await asyncio.to_thread(_merged, swept, pulled.values(), is_newer=is_newer)
+            is_newer = await self._is_behind(db)
+        return await asyncio.to_thread(_differences, swept, pulled.values(), is_newer=is_newer)
 
-    async def _is_behind(self) -> bool:
+    async def _is_behind(self, db: Connection) -> bool:
         """Whether a pull has ended since the rules were read."""
-        async with self.reader.store.read() as db:
-            pulled_at = await environments.last_good_pull_at(db, self.environment)
+        pulled_at = await environments.last_good_pull_at(db, self.environment)
         return (pulled_at or "") >= (self.as_of("permissions") or "")
 
 
-def _merged(
+def _differences(
     swept: dict[str, AssetRules], pulled: Collection[Placement], *, is_newer: bool
-) -> dict[str, AssetRules]:
+) -> dict[str, AssetRules | None]:
+    found: dict[str, AssetRules | None] = {}
     for each in pulled:
         known = swept.get(each.id)
         if known and not is_newer:
             continue
         if each.is_deleted:
-            swept.pop(each.id, None)
+            found[each.id] = None
         elif known is None or known.project_id != each.project_id:
             place = each.project_id, each.owner_id
-            swept[each.id] = AssetRules(each.kind, each.name, *place, doubt=UNSWEPT)
+            found[each.id] = AssetRules(each.kind, each.name, *place, doubt=UNSWEPT)
         elif (known.name, known.owner_id) != (each.name, each.owner_id):
-            swept[each.id] = replace(known, name=each.name, owner_id=each.owner_id)
-    return swept
+            found[each.id] = replace(known, name=each.name, owner_id=each.owner_id)
+    return found

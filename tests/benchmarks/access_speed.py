@@ -15,6 +15,7 @@ import time
 from pathlib import Path
 
 import psutil
+import tableauserverclient as tsc
 
 from console.client.access import ListAccounts, ListHolders, ListOpenings
 from console.client.admin import Hello
@@ -57,18 +58,13 @@ def ask(tabops, engine, title, calls):
     print(
         f"{title:10} median {statistics.median(times):5.0f} ms   "
         f"p95 {statistics.quantiles(times, n=20)[-1]:5.0f} ms   first {times[0]:5.0f} ms   "
-        f"mean CPU {cpu:4.0f} ms   rows: median {statistics.median(totals):,.0f}, most {max(totals):,}"
+        f"mean CPU {cpu:4.0f} ms   most rows {max(totals):,}"
     )
 
 
 def measure(tabops, server, assets, users):
     engine, rng = psutil.Process(tabops.call(Hello()).pid), random.Random(1)
     requests = sweep(tabops, engine, server, "First sweep")
-    [(projects,)] = query(tabops, "SELECT count(*) FROM facts WHERE kind = 'project'")
-    print(
-        f"Requests: {requests:,}, which is {requests / (assets + projects):.0%} of one for each "
-        "asset and project, views not counted (target: 40%)"
-    )
     rows = query(tabops, "SELECT count(*), sum(length(value)) FROM facts")
     print(f"Stored: {rows[0][0]:,} rows, {rows[0][1] / 1e6:.0f} MB, for {assets * users:,} pairs")
 
@@ -83,6 +79,24 @@ def measure(tabops, server, assets, users):
 
     sweep(tabops, engine, server, "A sweep that finds nothing")
     assert query(tabops, "SELECT count(*), sum(length(value)) FROM facts") == rows
+    return requests
+
+
+def compare_requests(server, requests):
+    """Signing in ends the engine's session, so this comes last."""
+    client = tsc.Server(server.facts["url"], use_server_version=True)
+    secret = Path(server.facts["token_file"]).read_text().strip()
+    with client.auth.sign_in(tsc.PersonalAccessTokenAuth(server.facts["token_name"], secret)):
+        lists = client.groups, client.projects, client.workbooks, client.datasources, client.views
+        groups, projects, books, sources, views = (
+            each.get(tsc.RequestOptions(pagesize=1))[1].total_available for each in lists
+        )
+    plain = groups + 3 * projects + books + sources
+    print(
+        f"A sweep makes {requests:,} requests. One for each group, asset and view, and three for "
+        f"each project, are {plain + views:,}: {requests / (plain + views):.0%} (target: 40%). "
+        f"Against a script that reads no view: {requests / plain:.0%}."
+    )
 
 
 def main():
@@ -102,7 +116,7 @@ def main():
         tabops.start().call(SteerPulls(action="pause"))
         tabops.call(StartPull())
         wait_until(lambda: state(tabops).last_good_pull_at, "the first pull", seconds=900)
-        measure(tabops, server, assets, users)
+        compare_requests(server, measure(tabops, server, assets, users))
 
 
 if __name__ == "__main__":

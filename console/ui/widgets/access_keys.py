@@ -1,4 +1,4 @@
-"""The keys that ask who can open a row's asset, and what a row's person can open."""
+"""The keys that ask about, or act on, the asset or the person that a row names."""
 
 from collections.abc import Callable
 from typing import Any, ClassVar, Self
@@ -15,6 +15,8 @@ class AccessTable(Table[Row]):
     KEYS: ClassVar[list[Key]] = [
         Key("w", "who", "Who can open this asset, and why"),
         Key("O", "person", "What this person, or the asset's owner, can open"),
+        Key("H", "chown", "Hand the marks, else this asset, to a new owner", role="admin"),
+        Key("L", "offboard", "Offboard this person, or the asset's owner", role="admin"),
     ]
 
     _asset: Naming | None = None
@@ -38,9 +40,10 @@ class AccessTable(Table[Row]):
         return self._person(row) if self._person else None
 
     def offers(self, action: str) -> bool:
-        if naming := {"who": self.asset_of, "person": self.person_of}.get(action):
-            return (row := self.current) is not None and naming(row) is not None
-        return super().offers(action)
+        if action not in ("who", "chown", "person", "offboard"):
+            return super().offers(action)
+        naming = self.asset_of if action in ("who", "chown") else self.person_of
+        return (row := self.current) is not None and naming(row) is not None
 
     def action_who(self) -> None:
         if (row := self.current) is not None:
@@ -49,6 +52,18 @@ class AccessTable(Table[Row]):
     def action_person(self) -> None:
         if (row := self.current) is not None:
             self.app.open("access", user=self.person_of(row), **self._scope(row))
+
+    async def action_chown(self) -> None:
+        """Only a table whose row ids are asset keys has marks."""
+        if keys := await self.selected_ids() if self.offers("mark") else []:
+            self.app.open("chown", keys=keys)
+        elif (row := self.current) is not None:
+            environment = self._scope(row).get("environment")
+            self.app.open("chown", assets=[self.asset_of(row)], environment=environment)
+
+    def action_offboard(self) -> None:
+        if (row := self.current) is not None:
+            self.app.open("offboard", user=self.person_of(row))
 
     def _scope(self, row: Row) -> dict[str, str]:
         known = {"environment": getattr(row, "environment", None), "at": self._at and self._at()}
