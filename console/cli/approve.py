@@ -72,7 +72,9 @@ def _approve(client: Client, push: int, flags: pushing.Flags) -> PushResult:
             say(plain_line(f"Asked:     by {waiting.by} at {waiting.asked_at}{forced}{reason}"))
             pushing.show_in_full(client, preview, flags, with_users=True)
         if flags.dry_run:
-            return pushing.unsent(preview, "Nothing was sent.")
+            return pushing.with_every_user(
+                client, pushing.unsent(preview, "Nothing was sent."), flags
+            )
         if is_asked and (declined := pushing.ask(preview, "Approve and send")):
             return declined
     elif flags.dry_run:

@@ -151,14 +151,7 @@ def _decide(client: Client, preview: Preview, flags: Flags) -> PushResult:
             shown = _unrefused(preview, flags.options)
             show_in_full(client, shown, flags, with_users=flags.dry_run or not stops)
         if flags.dry_run:
-            result = _dry_result(preview, flags)
-            if not flags.as_json:
-                return result
-            pages = (
-                client.call(ListUserChanges(preview=each.id, search=flags.search or "", limit=_ALL))
-                for each in preview.each_table
-            )
-            return replace(result, users=[user for page in pages for user in page.users])
+            return with_every_user(client, _dry_result(preview, flags), flags)
         will_wait = preview.needs_approval and not flags.revocations_only
         if is_asked and (
             declined := ask(preview, "Ask for approval to send" if will_wait else "Send")
@@ -169,6 +162,17 @@ def _decide(client: Client, preview: Preview, flags: Flags) -> PushResult:
     finally:
         with suppress(EngineUnreachableError):
             client.call(DiscardPreview(preview=preview.id))
+
+
+def with_every_user(client: Client, result: PushResult, flags: Flags) -> PushResult:
+    """The JSON of a dry run lists all who gain and lose."""
+    if not (flags.as_json and result.preview):
+        return result
+    pages = (
+        client.call(ListUserChanges(preview=each.id, search=flags.search or "", limit=_ALL))
+        for each in result.preview.each_table
+    )
+    return replace(result, users=[user for page in pages for user in page.users])
 
 
 def _unrefused(preview: Preview, options: SendOptions) -> Preview:

@@ -116,7 +116,7 @@ class SourceForm(PushingPage):
         offer = self._file.offer if not typed else ""
         content: list[Paragraph] = [
             *facts(
-                Fact("Own source", not typed and self._target.source),
+                Fact("Own source", not (typed or self._other_files) and self._target.source),
                 Fact("Tables", bool(self._other_files) and _SEVERAL_TABLES),
                 Fact("Ready here", offer and f"{offer}; Tab takes it"),
                 Fact("Mode", MODES[mode]),

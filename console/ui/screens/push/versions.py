@@ -11,7 +11,7 @@ from console.ui.kit.keys import Key
 from console.ui.kit.rows import TableColumn
 from console.ui.kit.table import Table
 from console.ui.kit.times import clock
-from console.ui.screens.push.formatting import action_of
+from console.ui.screens.push.formatting import action_of, short_name
 from console.ui.screens.push.page import PushingPage
 from console.ui.screens.push.preparing import PreviewRequest
 from console.ui.screens.push.preview import open_preview
@@ -35,7 +35,7 @@ class VersionsScreen(PushingPage):
             TableColumn("The table", self._origin, 24, grow=1),
         ]
         if target.other_tables:
-            columns.insert(2, TableColumn("Table", lambda version: version.table, 20))
+            columns.insert(2, TableColumn("Table", lambda version: short_name(version.table), 16))
         self._versions = Table(
             "Kept versions: the first is the latest",
             columns,
