@@ -92,8 +92,12 @@ class RehearsalOperation:
         return None
 
     async def require_current(self) -> None:
-        if self._gateway.server != self.record.server:
-            raise StaleError("The environment's address changed after the preview. Start again.")
+        gateway, record = self._gateway, self.record
+        if (
+            gateway.server != record.server
+            or (await gateway.me(record.site)).name != record.account
+        ):
+            raise StaleError("The address or the account changed after the preview. Start again.")
 
     async def prepare(self) -> RehearsalState:
         return RehearsalState(self.subject, self._project_id)
