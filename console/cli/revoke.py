@@ -90,7 +90,9 @@ def _show(revocation: Revocation) -> None:
             output.say(plain_line(f"Baseline: {result.preview.baseline.description}"))
             for warning in result.preview.warnings:
                 output.say(plain_line(f"Warning: {warning}"))
-        push_report.show_result(result)
+        push_report.show_result(replace(result, notes=[]))
+    for note in dict.fromkeys(note for result in revocation.results for note in result.notes):
+        output.say(note)
     if revocation.results and revocation.near_matches:
         names = ", ".join(f'"{name}"' for name in revocation.near_matches)
         output.say(plain_line(f"Warning: these similar names were left alone: {names}"))

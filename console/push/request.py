@@ -68,6 +68,8 @@ class CheckedRequest:
     version: int | None = None
     # Whom a revocation is about.
     users: tuple[str, ...] = ()
+    # It is planned to look at the table, and never sent.
+    only_reads: bool = False
     publication: Publication | None = None
 
     @property

@@ -7,7 +7,9 @@ import pytest
 from console.client.holds import ListHolds, Revoke
 from console.client.pushes import PushRequest, RunPush, SendOptions
 from console.sandbox.staff import add_staff
+from console.units import timestamp
 from tests.support.cases import MODELS, Cases, case_file, case_rows
+from tests.support.engine import wait_until
 from tests.support.pushing import running_site
 from tests.support.seeing import seen_by
 
@@ -124,6 +126,13 @@ def test_a_group_that_lets_her_in_is_named(cases):
     assert revocation.message.startswith(f"ana.silva still has access to {case.name}")
     assert "Sales EMEA" in revocation.message and "Sales NA" not in revocation.message
     assert revoke(case, *targets, user="dev.patel").exit_code == 0
+    mistyped = revoke(case, *targets, user="ana.silvaa")
+    assert (mistyped.exit_code, mistyped.held) == (3, False)
+
+    asked_at = timestamp()
+    wait_until(lambda: timestamp() > asked_at, "the next second")
+    cases.site.sandbox.estate.join("Sales NA", "user07")
+    assert "Sales NA" in revoke(case, *targets, user="user07").message
 
 
 def test_a_full_name_that_two_people_have_is_left(cases):
@@ -193,6 +202,7 @@ def test_everywhere_means_every_secured_source_with_or_without_a_target(tmp_path
         plain, manager = Cases(site).serve("plain"), Cases(site).serve("manager")
         live = case_file("plain.tds").read_bytes().replace(b"class='hyper'", b"class='postgres'")
         site.sandbox.estate.add("datasource", "Live", live)
+        manager.asset.owner = site.sandbox.estate.add_user("stranger")
         plain.target()
         site.tabops.pull()
         before = manager.served()
@@ -206,5 +216,9 @@ def test_everywhere_means_every_secured_source_with_or_without_a_target(tmp_path
         assert revocation.exit_code == 0 and "is revoked" in revocation.message
         assert [each.name for each in revocation.not_checked] == ["Live"]
 
-        manager.target()
-        assert revoke(plain).exit_code == 0 and sight(manager, [ANA]) == {ANA: []}
+        site.sandbox.estate.delete(manager.asset)
+        email = Cases(site).serve("email")
+        email.target()
+        revocation = revoke(plain, user="ben.okafor@example.com")
+        assert revocation.exit_code == 1 and "not their user name" in revocation.message
+        assert revoke(plain).exit_code == 0 and sight(email, [ANA]) == {ANA: []}

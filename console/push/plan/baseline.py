@@ -155,7 +155,8 @@ class BaselineReader:
                 f"{located.name} is no longer on the server. "
                 "Publish it, or name another data source."
             )
-        if not self._request.publication and asset.owner_id not in (None, account.id):
+        updates = not (self._request.publication or self._request.only_reads)
+        if updates and asset.owner_id not in (None, account.id):
             account = await self._context.site_users.account(gateway, located.site, afresh=True)
             if asset.owner_id != account.id:
                 raise RefusedError(

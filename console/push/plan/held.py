@@ -40,6 +40,8 @@ class HeldPeople:
     people: People
     # Whom each name may mean, by the name as it was typed.
     persons: dict[str, list[Person]]
+    # The names that the site is known not to have. They are in no group.
+    strangers: set[str]
     # Sentences on what had to be left, and why.
     kept: list[str] = field(default_factory=list)
 

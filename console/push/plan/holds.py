@@ -17,6 +17,9 @@ from console.push.plan.people import people_of
 from console.push.sources import HyperColumn
 from console.push.table import changes, readback, rows
 from console.push.table.layout import Layout
+from console.units import seconds_since
+
+_USUAL_AGE_SECONDS = 300
 
 
 async def held_people(
@@ -25,17 +28,26 @@ async def held_people(
     row_filter: RowFilter,
     layout: Layout,
     users: Iterable[str],
+    max_age: float = _USUAL_AGE_SECONDS,
 ) -> HeldPeople:
-    """`users` are the names on hold for the table that `layout` describes."""
+    """`users` are the names on hold for the table. `max_age` is that of the site's list."""
     users, place = list(users), layout.place
     # A name with a domain may have a namesake in another, whom only the site's list shows.
     is_asked = any(row_filter.needs or "\\" in user for user in users)
-    people = await people_of(context, located, row_filter) if is_asked else People([], False)
+    people = People([], is_complete=False)
+    if is_asked:
+        people = await people_of(context, located, row_filter, max_age=max_age)
     named = [] if row_filter.is_fact(place) else layout.user_columns
     read = {*named, *row_filter.removal_columns(place)} if named else set()
     columns = [column for column in layout.columns if column.name in read]
     persons = {user: people.find(user) for user in users}
-    return HeldPeople(place, named, columns, row_filter, people, persons)
+    strangers: set[str] = set()
+    if people.is_complete:
+        members = set(people.persons)
+        strangers = {user for user in users if members.isdisjoint(persons[user])}
+    for user in strangers:
+        persons[user] = [replace(each, groups=frozenset()) for each in persons[user]]
+    return HeldPeople(place, named, columns, row_filter, people, persons, strangers)
 
 
 async def prepare(context: PushContext, draft: Draft) -> None:
@@ -56,6 +68,8 @@ async def prepare(context: PushContext, draft: Draft) -> None:
         _filter_of(draft),
         layout,
         dict.fromkeys([*request.users, *(hold.user for hold in draft.holds)]),
+        # A revocation must not call someone clear of a group that they joined a minute ago.
+        max_age=seconds_since(request.at) if request.users else _USUAL_AGE_SECONDS,
     )
     if request.kind == "revoke" and held.persons and held.columns and draft.baseline.unread:
         draft.has_seen = await _read_visible_users(context, draft, held.columns)

@@ -45,6 +45,8 @@ class TableFindings:
     # A column that names one of the users, and is not set as the user column.
     hidden_column: str | None = None
     remaining: list[RemainingAccess] = field(default_factory=list)
+    # For names that are a cell's text and not a user's name, which other sources would go by.
+    other_spellings: list[RemainingAccess] = field(default_factory=list)
     affected: list[str] = field(default_factory=list)
 
 
@@ -83,9 +85,10 @@ class RevokeOperation(PushOperation):
             found.known_users |= await self._removed_meanwhile(draft)
         for way in await remaining.ways_in(self._context, draft, users, self._scope):
             found.remaining.append(way.access)
-            if way.is_personal:
-                names = found.known_users if way.access.is_certain else found.doubtful_users
-                names.add(way.access.user)
+            if way.is_personal and way.access.is_certain:
+                found.known_users.add(way.access.user)
+            elif way.is_personal and way.access.user not in draft.held.strangers:
+                found.doubtful_users.add(way.access.user)
         affected = await remaining.others_affected(self._context, draft)
         found.affected = affected or []
         if affected is None:
@@ -153,6 +156,8 @@ def _look_for_users(connection: Connection, draft: Draft, found: TableFindings) 
             # A name that the table has only in another letter case may be another person's.
             if user in present and (user in same or not same):
                 found.known_users.add(user)
+            if user in same and not _is_user_name(draft, user):
+                found.other_spellings.append(remaining.not_a_user_name(draft, user))
         if table == draft.before:
             found.user_rows = size
             if len(draft.held.persons) > len(users):
@@ -161,6 +166,17 @@ def _look_for_users(connection: Connection, draft: Draft, found: TableFindings) 
         for user in users:
             if near := left[user] if user in found.known_users else alike[user]:
                 found.near_matches[user] = near[:_MOST_NEAR_MATCHES]
+
+
+def _is_user_name(draft: Draft, cell: str) -> bool:
+    """False for a text such as `ana@example.com`, where the filter adds the ending to her name."""
+    people = draft.held
+    spelled = [
+        rows.fold(spelling.text)
+        for person in people.persons[cell]
+        for spelling in people.row_filter.spellings(people.place, person)
+    ]
+    return not spelled or rows.fold(cell) in spelled
 
 
 def _cleared(connection: Connection, draft: Draft, table: TableName) -> TableName:

@@ -65,6 +65,17 @@ async def ways_in(
     ]
 
 
+def not_a_user_name(draft: Draft, user: str) -> RemainingAccess:
+    return RemainingAccess(
+        user=user,
+        environment=draft.located.environment,
+        datasource="other data sources",
+        is_certain=False,
+        reason=f"that is how {draft.located.name} spells someone, and not their user name",
+        advice="Revoke the name that they sign in with.",
+    )
+
+
 async def others_affected(context: PushContext, draft: Draft) -> list[str] | None:
     """Who else sees other rows afterwards, as under a filter that also reads an emptied cell.
 
@@ -73,7 +84,8 @@ async def others_affected(context: PushContext, draft: Draft) -> list[str] | Non
     held, row_filter = draft.held, draft.held.row_filter
     conditions = [each for way in row_filter.ways for each in way.conditions]
     is_plain = len(conditions) == 1 and not row_filter.needs and held.is_spelled_out
-    if is_plain or not (row_filter.is_secured and draft.removed and draft.after):
+    is_changed = draft.removed and not draft.request.only_reads
+    if is_plain or not (is_changed and row_filter.is_secured):
         return []
     leaving = {fold(each.name) for each in held.everyone}
     people = await people_of(context, draft.located, row_filter)

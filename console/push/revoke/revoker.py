@@ -92,23 +92,28 @@ class Revoker:
             timeout = None if self._call.dry_run else deadline - monotonic()
             await asyncio.wait(pending, timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
 
-    def _start(self, name: str | None, target: Target, tables: list[scope.ScopedTable]) -> _Attempt:
+    def _start(
+        self,
+        name: str | None,
+        target: Target,
+        tables: list[scope.ScopedTable],
+        source_name: str | None = None,
+    ) -> _Attempt:
         request = CheckedRequest(
             kind="revoke", by=self._by, name=name, target=target, trigger=self._trigger,
-            users=tuple(self._users),
+            users=tuple(self._users), only_reads=source_name is not None,
         )  # fmt: skip
         options = replace(self._call.options, revocations_only=False)
         operation = RevokeOperation(self._context, request, options, tables)
         planning = asyncio.create_task(self._context.writes.plan(operation, self._call.ticket))
-        return _Attempt(operation, planning)
+        return _Attempt(operation, planning, source_name)
 
     async def _read_sources_without_target(self, tables: list[scope.ScopedTable]) -> None:
         content = await scope.secured_content(self._context, "datasource")
         self._report.not_checked = content.not_checked
         for asset, target in content.sources:
             if not scope.has_table_of(self._context, asset, tables):
-                self._attempts.append(self._start(None, target, tables))
-                self._attempts[-1].source_name = asset.name
+                self._attempts.append(self._start(None, target, tables, asset.name))
 
     async def _list_workbooks(self) -> None:
         if not self._call.targets:
@@ -225,6 +230,7 @@ class Revoker:
             if found and found.unsecured:
                 report.note_unsecured(found.unsecured)
             report.remaining += found.remaining if found else []
+            report.remaining += found.other_spellings if found and not self._call.targets else []
             if result:
                 report.results.append(_with_findings(result, found))
         broken = {} if self._call.targets else self._context.config.settings.broken

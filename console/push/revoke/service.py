@@ -181,7 +181,9 @@ def _names_in(call: Revoke) -> list[str]:
 
 
 def _require_name(user: str) -> str:
-    if not (name := user.strip(rows.SPACES)) or "\0" in name:
+    if "\0" in user:
+        raise InputError(f"The name {user!r} holds a NUL character. Take that out.")
+    if not (name := user.strip(rows.SPACES)):
         raise InputError("The user's name is blank. Give the name that they sign in with.")
     if len(name) > _LONGEST_NAME:
         raise InputError(f"A name has over {_LONGEST_NAME:,} characters. Give one user's name.")

@@ -121,7 +121,7 @@ class Verifier:
         self, request: CheckedRequest, scope: list[ScopedTable], changed_at: str | None, ticket: str
     ) -> Verification:
         context, target = self._context, request.target
-        operation = CompareOperation(context, request, scope)
+        operation = CompareOperation(context, dataclasses.replace(request, only_reads=True), scope)
         try:
             await context.writes.plan(operation, ticket)
             table = operation.planned.draft.baseline.table.id
