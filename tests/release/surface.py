@@ -82,23 +82,26 @@ def _descendants(kind):
         yield from _descendants(child)
 
 
-def _shape(name, kind, is_input=False):
+def _shape(name, kind, is_input=False, within=()):
     match kind:
         case inspect.Metadata():
-            yield from _shape(name, kind.type, is_input)
+            yield from _shape(name, kind.type, is_input, within)
         case inspect.UnionType():
             for option in kind.types:
-                yield from _shape(name, option, is_input)
+                yield from _shape(name, option, is_input, within)
         case inspect.LiteralType():
             yield from ((name, repr(value)) for value in kind.values)
         case inspect.CollectionType():
-            yield from _shape(f"{name}[]", kind.item_type, is_input)
+            yield from _shape(f"{name}[]", kind.item_type, is_input, within)
         case inspect.DictType():
-            yield from _shape(f"{name}.*", kind.value_type, is_input)
+            yield from _shape(f"{name}.*", kind.value_type, is_input, within)
+        case inspect.StructType() if kind.cls in within:
+            yield name, "object"
         case inspect.StructType():
             yield name, "object"
             for field in kind.fields:
-                yield from _shape(f"{name}.{field.encode_name}", field.type, is_input)
+                path = f"{name}.{field.encode_name}"
+                yield from _shape(path, field.type, is_input, (*within, kind.cls))
             if is_input:
                 yield from _obligations(name, kind.fields)
         case _:
