@@ -141,7 +141,7 @@ async def size_mb(channel: Channel, asset: ServerAsset) -> int | None:
 
 async def latest_revision(channel: Channel, kind: str, asset_id: str) -> ServerRevision | None:
     with unless_refused():
-        if kind == "workbook":
+        if channel.link.environment.sign_in == "jwt":
             await channel.call(HttpAttempt.require_new_scopes)
         revisions: ServerListing[ServerRevision] = await Pages(channel).all(
             "revision",

@@ -12,7 +12,7 @@ async def test_calls_without_a_scope_are_skipped(make_sandbox, connect, version,
     gateway = connect(server, "jwt")
     assert [site.id for site in await gateway.sites()] == [book.site.id]
     assert bool(await gateway.latest_revision("acme", "workbook", book.id)) == is_open
-    assert await gateway.latest_revision("acme", "datasource", source.id)
+    assert bool(await gateway.latest_revision("acme", "datasource", source.id)) == is_open
     if is_open:
         assert await gateway.views("acme", book.id)
     else:
