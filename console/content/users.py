@@ -36,7 +36,7 @@ def named(typed: str, users: list[User]) -> list[User]:
 def ambiguous(typed: str, users: list[User]) -> InputError:
     choices = "".join(f"\n  {user.id}  {qualified(user)}  {user.full_name or ''}" for user in users)
     return InputError(
-        f"Several users are named {typed!r}. Name one by its ID, or as DOMAIN\\name:{choices}"
+        f'Several users are named "{typed}". Name one by its ID, or as DOMAIN\\name:{choices}'
     )
 
 
@@ -44,8 +44,8 @@ def nobody(typed: str, users: list[User], where: str) -> InputError:
     wanted, names = fold(typed), {fold(user.name): user.name for user in users}
     by_full_name = [user.name for user in users if wanted == fold(user.full_name or "")]
     close = by_full_name or [names[name] for name in difflib.get_close_matches(wanted, names, n=1)]
-    advice = f"Did you mean {close[0]!r}?" if close else "Give the name that they sign in with."
-    return InputError(f"{where} has no user {typed!r}. {advice}")
+    advice = f"Did you mean {close[0]}?" if close else "Give the name that they sign in with."
+    return InputError(f'{where} has no user "{typed}". {advice}')
 
 
 def new_owner(typed: str, users: list[User], where: str) -> User:

@@ -2,6 +2,9 @@
 
 from console.content.owners import CHOWN
 from console.engine.undo_push import rollback_action
+from console.offboard import accounts
+from console.offboard.rows import row_actions
+from console.offboard.verdict import conclude_offboarding
 from console.push.service import PushService
 from console.writes.actions import BatchContext, BatchKind
 from console.writes.batch import write_kinds
@@ -12,7 +15,12 @@ def open_batches(pushes: PushService) -> BatchContext:
     """Both sets of names are stored in the trail, so they never change."""
     parts = pushes.context
     actions = {"chown": CHOWN, "rollback": rollback_action(parts)}
-    kinds = {"chown": BatchKind(by_its_steps), "undo": BatchKind(by_its_steps)}
+    actions |= accounts.ACTIONS | row_actions(pushes.revocations)
+    kinds = {
+        "chown": BatchKind(by_its_steps),
+        "offboard": BatchKind(conclude_offboarding, resumes=True),
+        "undo": BatchKind(by_its_steps),
+    }
     context = BatchContext(
         parts.config, parts.store, parts.gateways, parts.activity, actions, kinds
     )

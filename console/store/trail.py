@@ -60,6 +60,10 @@ async def steps_sent_since(db: Connection, time: str) -> list[Step]:
     return await _steps(db, "sent_at >= ?", time)
 
 
+async def steps_of_action(db: Connection, action: str) -> list[Step]:
+    return await _steps(db, "step ->> 'action' = ?", action)
+
+
 async def _steps(db: Connection, condition: str, value: object) -> list[Step]:
     found = await rows(db, f"SELECT step FROM write_steps WHERE {condition}", value)
     return [msgspec.json.decode(step, type=Step) for (step,) in found]

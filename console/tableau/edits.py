@@ -19,6 +19,7 @@ from console.tableau.wire import HttpAttempt, Version
 
 NO_SUCH_USER = "404002"
 IN_GROUP_WITH_MINIMUM_ROLE = "400012"
+STILL_OWNS_CONTENT = "409003"
 _OWNER_ALONE_SINCE: Version = (3, 15)
 
 

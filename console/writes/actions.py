@@ -56,6 +56,8 @@ class Batch:
     force: bool
     reason: str | None = None
     steps: list[Step] = field(default_factory=list)
+    # By action and place: the fault that outlasted its retries, after which the like are not tried.
+    outages: dict[tuple[str, str], str] = field(default_factory=dict)
 
     def channel(self, step: Step) -> Channel:
         return self.context.gateway(step.environment).channel(step.site)

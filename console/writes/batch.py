@@ -140,8 +140,10 @@ async def _store_steps(batch: Batch, number: int) -> None:
 
 
 async def _conclude(batch: Batch, kind: str) -> Outcome:
-    cut = "The write was cut short. Run it again."
-    batch.steps = [marked(s, "left", cut) if s.state == "planned" else s for s in batch.steps]
+    for position, step in enumerate(batch.steps):
+        if step.state == "planned":
+            why = batch.outages.get((step.action, step.place), "The write was cut short.")
+            batch.steps[position] = marked(step, "left", f"{why} Run this again for the rest.")
     outcome = await batch.context.kinds[kind].conclude(batch)
 
     async def store_steps(db: Connection, record: BatchRecord) -> BatchRecord:

@@ -42,18 +42,16 @@ async def check_steps(batch: Batch, limit: int, progress: WriteProgress) -> None
 
 
 async def send_steps(batch: Batch, number: int, progress: WriteProgress) -> None:
-    """One item's failure does not stop the rest."""
+    """One item's failure does not stop the rest. Steps that an outage stops stay planned."""
     steps, limits = batch.steps, await Limits.of(batch)
-    # After a fault that outlasted its retries, the like steps on that site are not tried.
-    outages: dict[tuple[str, str], str] = {}
     waiting = [position for position, step in enumerate(steps) if step.state == "planned"]
     for count, position in enumerate(waiting):
         progress("changing", count, len(waiting))
         step = _blocked(batch, position) or steps[position]
-        likeness = step.action, step.place
+        is_early = any(not each.is_finished for each in _needed(batch, position))
+        if step.state == "planned" and (is_early or (step.action, step.place) in batch.outages):
+            continue
         try:
-            if step.state == "planned" and likeness in outages:
-                step = marked(step, "left", outages[likeness])
             if step.state == "planned":
                 step = await _look(batch, step)
             if step.state == "planned":
@@ -63,8 +61,7 @@ async def send_steps(batch: Batch, number: int, progress: WriteProgress) -> None
                 await _save(batch, number, position, step)
                 step = await _send(batch, step)
         except (PassingError, SetupError) as error:
-            outages[likeness] = str(error)
-            step = marked(step, "sending" if step.state == "sending" else "left", str(error))
+            batch.outages[step.action, step.place] = str(error)
         except TabopsError as error:
             step = marked(step, "unknown" if step.state == "sending" else "failed", str(error))
         await _save(batch, number, position, step)
@@ -81,7 +78,9 @@ async def settle_steps(batch: Batch, number: int) -> None:
             raise
         except TabopsError as error:
             seen = marked(step, "unknown", str(error))
-        await _save(batch, number, position, marked(seen, "planned") if seen == step else seen)
+        await _save(
+            batch, number, position, marked(seen, "planned") if seen.state == "sending" else seen
+        )
 
 
 async def _look(batch: Batch, step: Step) -> Step:
@@ -117,12 +116,19 @@ def _blocked(batch: Batch, position: int) -> Step | None:
             batch.context.config.require_writable(step.environment)
     except TabopsError as error:
         return marked(step, "skipped", str(error))
-    needs = batch.context.actions[step.action].needs
-    for earlier in batch.steps[:position] if needs else []:
-        is_in_order = earlier.is_finished or earlier.state == "planned"
-        if earlier.action == needs and not is_in_order and earlier.place == step.place:
-            return marked(step, "skipped", f"It waits for the step `{needs}` of {earlier.item}.")
+    for earlier in _needed(batch, position):
+        if not earlier.is_finished and earlier.state not in ("planned", "sending"):
+            return marked(
+                step, "skipped", f"It needs the {earlier.action} of {earlier.item} first."
+            )
     return None
+
+
+def _needed(batch: Batch, position: int) -> list[Step]:
+    step = batch.steps[position]
+    if not (needs := batch.context.actions[step.action].needs):
+        return []
+    return [s for s in batch.steps[:position] if s.action == needs and s.place == step.place]
 
 
 class Limits:

@@ -12,6 +12,8 @@ from console.engine.handlers import handler
 from console.engine.roles import require_role
 from console.engine.undo_push import plan_push_undo
 from console.errors import InputError, RefusedError
+from console.names import fold
+from console.offboard.plan import plan_offboarding
 from console.store import pushes, trail
 from console.writes.batch import BatchOperation
 from console.writes.batch_report import stored_report
@@ -24,6 +26,17 @@ async def preview_chown(engine: Engine, caller: Caller, call: calls.PreviewChown
         engine.config.settings.environment(call.environment)
     operation = BatchOperation(
         engine.batches, "chown", caller.name, call, partial(plan_chown, call)
+    )
+    return await engine.writes.preview(operation, call.ticket)
+
+
+@handler
+async def preview_offboard(
+    engine: Engine, caller: Caller, call: calls.PreviewOffboard
+) -> WriteReport:
+    planner = partial(plan_offboarding, engine.pushes.revocations, call)
+    operation = BatchOperation(
+        engine.batches, "offboard", caller.name, call, planner, about=fold(call.user)
     )
     return await engine.writes.preview(operation, call.ticket)
 

@@ -1,7 +1,8 @@
 """The trail of all writes, and the forms that start one."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
+from msgspec.structs import replace
 from textual.app import ComposeResult
 
 from console.client.writes import GetWrite, PreviewChown, PreviewOffboard, PreviewUndo, WriteRow
@@ -49,17 +50,18 @@ class WritesScreen(TableScreen):
 
 
 class ChownForm(Prompt):
-    def __init__(self, keys: list[int]) -> None:
-        super().__init__(
-            f"Hand over {counted(len(keys), 'asset')}", "New owner", "", _PREVIEW_FIRST
-        )
-        self._keys = keys
+    """`which` holds the fields of `PreviewChown` that name the assets."""
+
+    def __init__(self, **which: Any) -> None:
+        self._call = PreviewChown(to="", **which)
+        assets = counted(len(self._call.keys) + len(self._call.assets), "asset")
+        super().__init__(f"Hand over {assets}", "New owner", "", _PREVIEW_FIRST)
 
     def close(self, answer: str | None = None) -> None:
         app = self.app
         super().close(answer)
         if answer:
-            app.open("write", call=PreviewChown(keys=self._keys, to=answer))
+            app.open("write", call=replace(self._call, to=answer))
 
 
 class OffboardForm(Dialog[None]):
