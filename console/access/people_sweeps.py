@@ -46,7 +46,8 @@ async def _groups_by_rest(run: SweepRun) -> ServerListing[ListedGroup]:
             found.append(ListedGroup(replace(group, doubt=listed.doubt), listed.items))
         elif listed.code != people.GROUP_GONE:
             found.append(ListedGroup(replace(group, doubt=str(listed)), []))
-    return ServerListing(people.with_everyone(found), groups.reason)
+    is_whole = groups.complete and not any(each.group.doubt for each in found)
+    return ServerListing(people.with_everyone(found) if is_whole else found, groups.reason)
 
 
 async def _save_groups(

@@ -21,6 +21,8 @@ from console.units import parse_duration
 
 _FIRST_RETRY_SECONDS = 60
 _BUSY_CHECK_SECONDS = 0.2
+# Where pulls never rest, a sweep stops waiting for them and takes what room they leave.
+_PATIENCE_SECONDS = 3600
 _LIMIT_CHECK_SECONDS = 600
 # A sweep that has failed this often in a row is a warning in the environment's health.
 _FAILURES_BEFORE_WARNING = 6
@@ -159,7 +161,7 @@ class SweepSchedule:
         self.is_running = True
         run = SweepRun(
             *(context.name, site, context.gateway, context.store, context.resources.activity),
-            *(Priority.SWEEP, partial(self._give_way, site)),
+            *(Priority.SWEEP, partial(self._give_way, site, time.time() + _PATIENCE_SECONDS)),
         )
         try:
             await run.carry_out(sweep, resume=True)
@@ -179,9 +181,9 @@ class SweepSchedule:
         wait = scaled(_FIRST_RETRY_SECONDS * 2.0 ** min(failures - 1, 16))
         return _Setback(error, failures, time.time() + min(wait, self._period(sweep)))
 
-    async def _give_way(self, site: StoredSite) -> None:
+    async def _give_way(self, site: StoredSite, until: float) -> None:
         await self._context.resources.questions_first.give_way()
-        while self._is_busy() and not self._askers:
+        while self._is_busy() and not self._askers and time.time() < until:
             await asyncio.sleep(_BUSY_CHECK_SECONDS)
         if limit := await self._context.gateway.reached_limit(site.content_url):
             error = ThrottledError(

@@ -100,7 +100,7 @@ def with_everyone(listed: list[ListedGroup]) -> list[ListedGroup]:
     """REST does not mark All Users, but no local group is larger."""
     local = (each for each in listed if each.group.domain in (None, "local"))
     everyone = max(
-        local, key=lambda e: (e.group.name == _EVERYONE, len(e.member_ids)), default=None
+        local, key=lambda e: (len(e.member_ids), e.group.name == _EVERYONE), default=None
     )
     return [
         each._replace(group=replace(each.group, is_everyone=True)) if each is everyone else each

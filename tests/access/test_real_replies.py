@@ -68,6 +68,10 @@ def test_a_group_gives_its_domain_and_minimum_role():
     ] * 3
 
 
+def test_a_group_may_have_no_members():
+    assert listed("group_populate_users_empty", "user", people.read_user) == []
+
+
 def test_a_user_may_have_no_recorded_sign_in():
     bob, alice = listed("user_get_all_fields", "user", people.read_user)
     assert (bob.user.full_name, bob.last_login) == ("Bob Smith", "2025-02-04T06:39:20Z")

@@ -44,15 +44,17 @@ async def accounts(
     if not known:
         why = " ".join(notes) or "No site has been pulled yet. `tabops status` says how it goes."
         raise TabopsError(f"The users are unknown. {why}")
-    rows, remarks = [], []
+    rows, licences = [], Counter[str]()
     for site in known:
         found = await _accounts(site)
         if since:
             found = [row for row in found if (row.last_login or "") < since]
         rows += found if sees_names else _counts(found)
-        licences = Counter(row.licence or "unlicensed" for row in found)
-        used = ", ".join(f"{count:,} {name}" for name, count in sorted(licences.items()))
-        remarks.append(f"{site.age('users', 'groups')} Licences: {used or 'none'}.")
+        licences.update(row.licence or "unlicensed" for row in found)
+    oldest = min(known, key=lambda site: site.as_of("users", "groups") or "")
+    used = ", ".join(f"{count:,} {name}" for name, count in sorted(licences.items()))
+    title = "Licences" if len(known) == 1 else "Licences, site by site"
+    remarks = [oldest.age("users", "groups") or "", f"{title}: {used or 'none'}."]
     page, total = await asyncio.to_thread(page_of, rows, _CELLS, call)
     remarks += [_IDLE] if since else []
     return TablePage(rows=[*page], total=total, notes=notes, remarks=remarks)

@@ -1,5 +1,9 @@
 """Calls about who can see what."""
 
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
+
 from console.client.access import (
     SEES_NAMES,
     Account,
@@ -16,6 +20,9 @@ from console.engine.access.person import openings
 from console.engine.access.who import who
 from console.engine.core import Engine
 from console.engine.handlers import handler
+from console.store import environments
+
+Page = TypeVar("Page", bound=TablePage[Any])
 
 
 @handler
@@ -27,13 +34,23 @@ async def list_holders(engine: Engine, caller: Caller, call: ListHolders) -> Tab
 @handler
 async def list_openings(engine: Engine, caller: Caller, call: ListOpenings) -> TablePage[Opening]:
     _require(engine, call.environment)
-    return (await openings(engine.access, call, sees_names=caller.holds(SEES_NAMES))).page
+    answer = await openings(engine.access, call, sees_names=caller.holds(SEES_NAMES))
+    return await _with_unpulled(engine, call.environment, answer.page)
 
 
 @handler
 async def list_accounts(engine: Engine, caller: Caller, call: ListAccounts) -> TablePage[Account]:
     _require(engine, call.environment)
-    return await accounts(engine.access, call, sees_names=caller.holds(SEES_NAMES))
+    page = await accounts(engine.access, call, sees_names=caller.holds(SEES_NAMES))
+    return await _with_unpulled(engine, call.environment, page)
+
+
+async def _with_unpulled(engine: Engine, environment: str | None, page: Page) -> Page:
+    async with engine.store.read() as db:
+        pulled = {name for name, _ in await environments.live_sites(db, environment)}
+    names = [environment] if environment else engine.config.settings.environments
+    notes = [f"{name} is left out: no pull has reached it." for name in names if name not in pulled]
+    return replace(page, notes=page.notes + notes)
 
 
 def _require(engine: Engine, environment: str | None) -> None:

@@ -10,6 +10,7 @@ from console.client.insight import Placed
 from console.client.table_page import TablePage
 from console.client.tables import TABLES
 from console.client.tables.spec import ColumnSpec, TableOption, as_page
+from console.errors import TabopsError
 from console.ui.kit.dialogs import Prompt, ask
 from console.ui.kit.keys import Key
 from console.ui.kit.reader import Fact, Label, Reader, facts
@@ -77,7 +78,12 @@ class TableScreen(Page):
         return Window(page.rows, offset, page.total)
 
     async def _ask(self, **view: Any) -> TablePage[Any]:
-        page = as_page(await self.call(self.spec.call(**self.fields | view)))
+        try:
+            page = as_page(await self.call(self.spec.call(**self.fields | view)))
+        except TabopsError:
+            # The notes are about the last answer.
+            self._notes.show("")
+            raise
         lines = ((page.remarks, MUTED), (page.notes, WARNING))
         self._notes.show(
             [line(f" {text}", style) for texts, style in lines for text in _few(texts)]
