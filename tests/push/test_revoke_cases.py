@@ -104,6 +104,20 @@ def test_revocations_only_keeps_the_others_in_a_held_users_list(cases, mode):
     assert sight(case) == before and sight(case, [ANA]) == {ANA: []}
 
 
+def test_a_cell_that_a_hold_empties_trips_no_guard_and_is_never_added_twice(cases):
+    case = cases.serve("manager")
+    target = case.target(key=("username",))
+    for user in ("ben.okafor", "dev.patel"):
+        assert revoke(case, target, user=user).exit_code == 0
+    revoked = case.served()
+    assert (None, ANA, "NA") in revoked
+    for mode in ("replace", "upsert"):
+        arguments = "push", target, "--from", case_file("manager.csv"), "--mode", mode, "--yes"
+        assert case.site.tabops.json(*arguments)["state"] == "unchanged"
+    case.run("publish", case.package, "--target", target, "--yes")
+    assert case.served() == revoked
+
+
 def test_facts_are_never_removed_and_can_be_reloaded(cases):
     case = cases.serve("owner")
     target, facts = case.target(), case.target("Fact", mode="append")

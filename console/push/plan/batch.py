@@ -14,7 +14,9 @@ from console.push.table.conditions import column_named, combine
 from console.push.table.rows import AFTER, CHANGES, SEEN, SOURCE
 from console.text import counted
 
-_GONE, _HELD_OUT = TableName("pg_temp", "gone"), TableName("pg_temp", "held_out")
+_GONE, _HELD_OUT, _UNEDITED = (
+    TableName("pg_temp", name) for name in ("gone", "held_out", "unedited")
+)
 
 
 def draft_batch(connection: Connection, draft: Draft) -> None:
@@ -88,8 +90,12 @@ def _changed_rows(draft: Draft) -> list[UpdateAction]:
 def _draft_replace(connection: Connection, draft: Draft) -> None:
     if window := _window(connection, draft):
         draft.rows -= actions.apply(connection, window, SOURCE, draft.layout.columns)
-    if touched := held.take_out(connection, draft.held, SOURCE):
-        draft.held_rows, draft.rows = touched, rows.count(connection, SOURCE)
+    for action in held.removals(connection, draft.held, [SOURCE]):
+        if action.verb == "update":
+            rows.fill(connection, _UNEDITED, draft.layout.columns, f"SELECT * FROM {SOURCE}")
+            draft.unedited = _UNEDITED
+        draft.held_rows += held.apply(connection, draft.held, [action], SOURCE)
+        draft.rows = rows.count(connection, SOURCE)
     draft.actions = [UpdateAction("replace", SOURCE)]
     draft.after, draft.rows_after = SOURCE, draft.rows
 
@@ -106,6 +112,8 @@ def _draft_change(connection: Connection, draft: Draft) -> None:
     if adds_rows:
         draft.held_rows = held.count(connection, removals, SOURCE)
         draft.rows -= held.count(connection, [r for r in removals if r.verb == "delete"], SOURCE)
+    if draft.has_baseline and request.mode == "upsert" and removals:
+        _skip_edited_rows(connection, draft, removals[-1])
     if draft.has_baseline:
         rows.fill(connection, AFTER, columns, f"SELECT * FROM {draft.before}")
         deleted = [actions.apply(connection, action, AFTER, columns) for action in draft.actions]
@@ -118,6 +126,24 @@ def _draft_change(connection: Connection, draft: Draft) -> None:
             draft.spared = changes.near_matches(
                 connection, AFTER, draft.layout.user_column or "", named, likeness=rows.folded
             )
+
+
+def _skip_edited_rows(connection: Connection, draft: Draft, edit: UpdateAction) -> None:
+    """A row whose key lost a held name no longer matches, and each upsert would add it again."""
+    if edit.verb != "update" or not edit.condition:
+        return
+    is_same = " AND ".join(
+        f"kept.{name} IS NOT DISTINCT FROM {'s' if column in draft.held.columns else 't'}.{name}"
+        for column in draft.layout.columns
+        for name in [rows.names_of([column])]
+    )
+    has_key = f"SELECT 1 FROM {draft.before} AS s WHERE {conditions.matching(draft.key).sql}"
+    has_row = (
+        f"SELECT 1 FROM {edit.source} AS s, {draft.before} AS kept "
+        f"WHERE {edit.condition.sql} AND {is_same}"
+    )
+    command = f"DELETE FROM {SOURCE} AS t WHERE EXISTS ({has_row}) AND NOT EXISTS ({has_key})"
+    draft.rows -= int(connection.execute_command(command) or 0)
 
 
 def _main_action(draft: Draft) -> UpdateAction | None:

@@ -19,6 +19,7 @@ from console.push.sources import HyperColumn
 from console.push.table.actions import UpdateAction
 from console.push.table.changes import ChangeColumns
 from console.push.table.layout import Layout
+from console.push.table.rows import SOURCE
 from console.push.table.workspace import Workspace
 
 
@@ -53,6 +54,8 @@ class Draft:
     rows_read: int = 0
     rows: int = 0
     held_rows: int = 0
+    # The source's rows before a hold emptied or shortened any cell, for guards to judge them by.
+    unedited: TableName = field(default_factory=lambda: SOURCE)
     # The rows that a delete's own condition matches in the baseline.
     matched: int | None = None
     added: int | None = None

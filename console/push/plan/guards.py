@@ -84,7 +84,7 @@ def _empty_columns(connection: Connection, draft: Draft) -> list[str]:
     """Warns of columns that the source leaves wholly empty, unless they are known to be so now."""
     if not draft.rows or draft.mismatch or draft.request.mode == "delete":
         return []
-    empty = _without_values(connection, SOURCE, draft.layout.columns)
+    empty = _without_values(connection, draft.unedited, draft.layout.columns)
     if empty and draft.has_baseline:
         empty = [c for c in empty if c not in _without_values(connection, draft.before, empty)]
     names = ", ".join(column.name for column in empty)
@@ -254,7 +254,7 @@ def _duplicates(connection: Connection, draft: Draft) -> Iterator[Guard]:
 def _repeated(
     connection: Connection, draft: Draft, key: list[HyperColumn], is_matched_by: bool
 ) -> Guard | None:
-    repeats, example = _repeats(connection, SOURCE, key)
+    repeats, example = _repeats(connection, draft.unedited, key)
     if draft.after and not (draft.request.replaces or is_matched_by):
         in_all, in_all_example = _repeats(connection, draft.after, key)
         repeats = max(repeats, in_all - _repeats(connection, draft.before, key)[0])
@@ -289,7 +289,10 @@ def _blank_users(connection: Connection, draft: Draft) -> Iterator[Guard]:
     is_blank = (
         f"{name} IS NULL OR ({name} NOT BETWEEN '!' AND '~' AND btrim({name}, {spaces}) = '')"
     )
-    blank = rows.count(connection, SOURCE, is_blank)
+    blank = rows.count(connection, draft.unedited, is_blank)
+    if blank and draft.has_baseline and draft.request.kind != "push":
+        # A revocation empties the cell of a row that others need, and such rows are sent again.
+        blank -= rows.count(connection, draft.before, is_blank)
     if blank > draft.request.target.guards.max_blank_users:
         message = f"The user is blank in {counted(blank, 'row')}, in the column {column}."
         yield Guard(name="blank_users", message=message, can_force=True)
