@@ -4,14 +4,16 @@ import json
 import re
 import shlex
 import shutil
+import sqlite3
 import tarfile
-from contextlib import chdir, contextmanager
+from contextlib import chdir, closing, contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
 
 from console.client import wire
+from console.documents.model import INSPECTOR_VERSION
 from tests.release.server import TOKEN_VARIABLE, edit_content, edit_content_again, server_with
 from tests.support.engine import tabops_in, wait_until
 
@@ -97,7 +99,7 @@ class OpenedHome:
 
 
 @contextmanager
-def opened(release, archive, folder):
+def opened(release, archive, folder, *, reads_again=False):
     """Until `settle()` the server keeps every request waiting, so the home stays as it was."""
     server = json.loads((release / "server.json").read_text())
     tables = {name: list(map(tuple, rows)) for name, rows in server["tables"].items()}
@@ -115,6 +117,8 @@ def opened(release, archive, folder):
             packed.extractall(tabops.home.data, filter="data")
         _move(tabops.home, server["url"], sandbox.url)
         _set_sending_times(tabops.home)
+        if not reads_again:
+            _mark_as_read_today(tabops.home)
         tabops.start()
         # This push never reached the server, so it is closed without asking.
         wait_until(lambda: trail(tabops, "uploading")[0]["finished_at"], "the unsent push to close")
@@ -126,6 +130,15 @@ def _move(home, old_url, new_url):
     assert len(old_url) == len(new_url), "the store's bytes must keep their places"
     for path in (home.store, home.config_file):
         path.write_bytes(path.read_bytes().replace(old_url.encode(), new_url.encode()))
+
+
+def _mark_as_read_today(home):
+    """A newer inspector queues every asset, which would change the answers that are compared."""
+    with closing(sqlite3.connect(home.store)) as db, db:
+        db.execute(
+            "UPDATE assets SET inspector_version = ? WHERE inspector_version IS NOT NULL",
+            [INSPECTOR_VERSION],
+        )
 
 
 def _set_sending_times(home):

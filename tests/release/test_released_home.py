@@ -111,3 +111,20 @@ def test_the_queue_of_a_paused_environment_is_taken_up(home):
 def test_commands_that_act_keep_their_exit_codes_and_keys(home):
     released = home.recorded("actions.json")
     assert list(differences(released, {command: home.act(command) for command in released})) == []
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
+def test_reading_the_assets_again_after_an_upgrade_invents_no_change(release, tmp_path):
+    with opened(release, "home.tar.gz", tmp_path, reads_again=True) as home:
+
+        def history():
+            calls = (("/v1/list-revisions", {}), ("/v1/list-findings", {"closed": True}))
+            revisions, findings = (post(home.tabops, *call)[1] for call in calls)
+            unpushed = [each for each in revisions["revisions"] if each["kind"] == "workbook"]
+            return unpushed, findings
+
+        before = history()
+        home.settle()
+        home.tabops.run("pull", "prod", "--wait", exit_code=None)
+        assert home.sandbox.traffic.downloads[id_of("Revenue")] == 1
+        assert history() == before and all(before)

@@ -11,10 +11,22 @@ def released(request):
     return from_text((request.param / "surface.txt").read_text())
 
 
+def is_kept(fact, today):
+    """Whatever was required may become optional."""
+    if not fact.startswith("requires "):
+        return fact in today
+    was = fact.removeprefix("requires ")
+    for now in (each.removeprefix("requires ") for each in today if each.startswith("requires ")):
+        if was.isdigit():
+            return int(now) <= int(was)
+        return set(now.split(", ")) <= {"nothing", *was.split(", ")}
+    return False
+
+
 def test_all_that_was_released_is_still_offered(released):
     today = surface()
-    lost = {name: gone for name in released if (gone := released[name] - today.get(name, set()))}
-    assert lost == {}
+    facts = [(name, fact) for name in released for fact in released[name]]
+    assert [(name, fact) for name, fact in facts if not is_kept(fact, today.get(name, ()))] == []
 
 
 def test_the_engine_serves_every_released_route(released, tabops):
