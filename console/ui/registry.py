@@ -36,7 +36,7 @@ SCREENS = {
         name: Entry("table", "TableScreen", spec.key, spec.title, arguments=(name,))
         for name, spec in TABLES.items()
     },
-    "writes": Entry("writes", "WritesScreen", "Z", "Every write, and its undo"),
+    "writes": Entry("writes", "WritesScreen", "J", "Every write, and its undo"),
     "write": Entry("write", "WriteScreen"),
     "chown": Entry("writes", "ChownForm"),
     "offboard": Entry("writes", "OffboardForm"),
