@@ -179,6 +179,16 @@ def test_drift_is_a_problem_that_no_revocation_hides(site):
     assert not table.problem() and verify(table).state == "clean"
 
 
+def test_a_revocation_that_failed_is_drift_until_it_is_made_again(site):
+    table = site.table()
+    table.push(STAFF)
+    site.sandbox.faults.inject("update", 403032, asset=table.asset.id)
+    assert table.revoke("user0").exit_code == 1
+    assert (verify(table).state, verify(table).held_rows) == ("drift", 1)
+    assert table.revoke("user0").exit_code == 0 and verify(table).state == "clean"
+    assert not any("revocation" in each for each in table.call(GetStatus()).problems)
+
+
 def test_what_cannot_be_read_is_unknown(site):
     table = site.table(read_back_mb=0)
     table.push(STAFF)

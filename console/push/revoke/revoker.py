@@ -143,7 +143,8 @@ class Revoker:
         ]
 
     async def _refuse(self, unmatched: list[str]) -> None:
-        self._users = [user for user in self._users if user not in unmatched]
+        refused = set(unmatched)
+        self._users = [user for user in self._users if user not in refused]
         self._report.unmatched, self._report.near_matches = unmatched, self._near(unmatched)
         self._report.has_tables = any(not each.is_gone for each in self._attempts)
         if self._withdraw:

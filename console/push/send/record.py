@@ -9,6 +9,8 @@ from console.client.pushes import PushResult, SendOptions, totals
 from console.push.plan.draft import Draft
 from console.push.request import CheckedRequest
 
+_MOST_NAMED_USERS = 5
+
 
 def new_record(request: CheckedRequest, options: SendOptions, draft: Draft | None) -> PushRecord:
     # Only the draft's request knows which version a rollback has chosen.
@@ -26,7 +28,7 @@ def new_record(request: CheckedRequest, options: SendOptions, draft: Draft | Non
         table=target.table or "",
         state="sending",
         reason=options.reason,
-        user=", ".join(request.users) or None,
+        user=_users_label(request.users),
         source=request.source_label,
         source_hash=request.file_hash,
         forced=options.force or bool(request.overrides.get("guards")),
@@ -47,6 +49,12 @@ def new_record(request: CheckedRequest, options: SendOptions, draft: Draft | Non
         removed=draft.removed,
         held_rows=draft.held_rows,
     )
+
+
+def _users_label(users: tuple[str, ...]) -> str | None:
+    """The holds and the record's changed rows name everyone in a long list."""
+    named, more = ", ".join(users[:_MOST_NAMED_USERS]), len(users) - _MOST_NAMED_USERS
+    return f"{named} and {more:,} more" if more > 0 else named or None
 
 
 def result_of(record: PushRecord, parts: Sequence[PushRecord] = ()) -> PushResult:

@@ -28,6 +28,8 @@ class Comparison:
     held: list[str] = field(default_factory=list)
     returned: list[str] = field(default_factory=list)
     held_rows: int = 0
+    # It has rows that an unfinished revocation is to remove. They are left to that.
+    awaits_revocation: bool = False
     # Apart from the people on hold. None if `unknown` says why there was nothing to compare.
     added: int | None = None
     removed: int | None = None
@@ -58,9 +60,7 @@ class CompareOperation(PushOperation):
             returned, found.held_rows = await draft.space.run(held.users_in, draft.held, table)
             async with self._context.store.read() as db:
                 due = {d.user for d in await holds.due(db) if d.target in (None, self.asked.name)}
-            found.returned = sorted(returned - due)
-            if returned & due:
-                found.unknown = "a revocation has yet to reach it"
+            found.returned, found.awaits_revocation = sorted(returned - due), bool(returned & due)
         if not found.is_read:
             found.unknown = draft.baseline.unread or "the data source was not downloaded"
             return

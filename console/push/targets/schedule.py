@@ -28,7 +28,8 @@ class _PausedError(Exception):
 class _UnattendedPush(PushOperation):
     async def guard(self) -> Outcome | None:
         """Asks again under the lock, as this push may have waited behind a rollback."""
-        if await pausing.pause_of(self._context, self.asked.name or "", self.asked.target):
+        name, target = self.asked.name or "", self.asked.target
+        if not self.approval and await pausing.pause_of(self._context, name, target):
             raise _PausedError
         return await super().guard()
 

@@ -172,6 +172,9 @@ def _unreadable(name: str, environment: str, source: str, table: str, why: str) 
 def _judge(request: CheckedRequest, found: Comparison, repair: PushResult | None) -> Verification:
     notes = [_repair_note(found, repair)] if repair else []
     is_drift = bool(found.returned and repair and repair.exit_code)
+    if found.awaits_revocation:
+        is_drift = True
+        notes.append("It still has rows of people whose revocation is not finished.")
     if found.added or found.removed:
         is_drift = True
         notes.append(
@@ -187,7 +190,9 @@ def _judge(request: CheckedRequest, found: Comparison, repair: PushResult | None
     if found.unknown:
         notes.append(f"It was not verified, as {found.unknown}.")
     elif not (found.added or found.removed):
-        notes.append(f"{'The other' if repair else 'Its'} rows are those of the last push.")
+        notes.append(
+            f"{'The other' if found.held_rows else 'Its'} rows are those of the last push."
+        )
     is_unknown = found.unknown or doubtful or (repair and repair.state == "unverified")
     return Verification(
         target=request.name or "",

@@ -1,3 +1,5 @@
+CREATE INDEX holds_by_user ON holds (user);
+
 -- Revocations that were asked for and have yet to reach every table. A null target is every table.
 CREATE TABLE due_revocations (
     user TEXT NOT NULL,

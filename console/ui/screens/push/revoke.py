@@ -43,7 +43,7 @@ class RevokeForm(Dialog[Revoke]):
     def __init__(self, target: str) -> None:
         super().__init__("Revoke a user")
         self._target = target
-        self._user = TextField(placeholder="the name that they sign in with; several with commas")
+        self._user = TextField(placeholder="user name, or several with commas")
         self._scope = Choice([_EVERYWHERE, f"only {target}"])
         self._reason = TextField(placeholder="for the audit trail")
 
@@ -147,9 +147,6 @@ def _describe(call: Revoke, trial: Revocation, is_refused: bool) -> list[Paragra
     content: list[Paragraph] = [
         *facts(
             Fact("Stopped", is_refused and line(_NO_MATCH, BAD)),
-        ),
-        *(Fact("Remains", block(each.sentence, BAD)) for each in trial.remaining),
-        *facts(
             Fact("User", line(quoted(call.users), STRONG)),
             Fact("Left out", not is_refused and trial.unmatched and line(left_out, BAD)),
             Fact("Hold", not is_refused and f"on {_scope(call)}, until released"),
@@ -157,6 +154,7 @@ def _describe(call: Revoke, trial: Revocation, is_refused: bool) -> list[Paragra
             Fact("Near matches", not is_refused and trial.near_matches and near),
         ),
     ]
+    content += [Fact("Remains", block(each.sentence, BAD)) for each in trial.remaining]
     for result in trial.results:
         content += ["", Fact("Target", line(result.target or "unnamed", STRONG))]
         if result.preview:
