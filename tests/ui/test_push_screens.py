@@ -7,6 +7,7 @@ import pytest
 
 from console.client.holds import ListHolds
 from console.client.targets import GetTarget, ListTargets
+from console.config.target import Guards
 from console.sandbox import Design
 from tests.support.pushing import LONG_AGO, STAFF, Table, as_csv, running_site
 from tests.support.sandbox import environment_for
@@ -80,13 +81,13 @@ async def test_production_takes_only_its_name(site, tmp_path):
 
 
 async def test_a_refusal_is_recorded_and_offers_revocations_and_force(site, tmp_path):
-    table = add_table(site, "shrinking")
+    table = add_table(site, "shrinking", guards=Guards(max_revoked_percent=50, max_granted_percent=5))
     write(tmp_path / "few.csv", [*STAFF[:5], ("newcomer", "NA")])
     write(tmp_path / "one.csv", [("newcomer", "NA")])
     async with console_on(site.tabops) as console:
         await choose(console, "shrinking")
         await preview(console, "few.csv")
-        await console.sees("max_revoked_percent", "R revoke only", "F force", "user9")
+        await console.sees("max_granted_percent", "R revoke only", "F force", "user9")
         await console.press("enter")
         await console.sees("Refused, as number")
         assert table.holds(STAFF) and table.problem()

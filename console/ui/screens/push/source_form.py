@@ -89,9 +89,9 @@ class SourceForm(PushingPage):
         yield self._encoding_row
         yield FormField("Date order", self._dates)
         yield FormField("Decimal mark", self._decimals)
-        yield FormField("Headers", self._map)
         yield FormField("Extra columns", self._extra)
         yield FormField("Empty source", self._empty)
+        yield FormField("Headers", self._map)
         yield FormField("Baseline", self._baseline)
         yield self._advice
 
