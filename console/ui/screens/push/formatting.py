@@ -31,7 +31,7 @@ _FIELDS = {
     "where": "Where",
     "mode": "Mode",
     "map": "Headers",
-    "read_baseline": "Baseline",
+    "read_baseline": "Download",
 }
 
 

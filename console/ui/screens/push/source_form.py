@@ -71,7 +71,7 @@ class SourceForm(PushingPage):
         self._extra = Toggle("leave out columns that the table lacks")
         self._empty = Toggle("allow a source with no rows")
         self._map = TextField(placeholder="if they differ, such as Login=username, Area=region")
-        self._baseline = Toggle("download the data source first, whatever its size")
+        self._baseline = Toggle("read the old rows first, whatever their size")
         self._key_row = FormField("Key", self._key)
         self._where_row = FormField("Where", self._where)
         self._advice = Reader("")
@@ -92,7 +92,7 @@ class SourceForm(PushingPage):
         yield FormField("Extra columns", self._extra)
         yield FormField("Empty source", self._empty)
         yield FormField("Headers", self._map)
-        yield FormField("Baseline", self._baseline)
+        yield FormField("Download", self._baseline)
         yield self._advice
 
     async def action_preview(self) -> None:
