@@ -16,5 +16,8 @@ def add_staff(estate: Estate) -> None:
         for index, name in enumerate((*OWNERS, *_VIEWERS)):
             role = "Creator" if name in OWNERS else "Viewer"
             estate.add_user(name, role=role, domain=DOMAIN, last_login=estate.now() - index * DAY)
+        # An author has one domain on every site, as a name in another domain is another person.
+        for site, name in [key for key in estate.users if key[1] in OWNERS]:
+            estate.add_user(name, site=site.content_url, domain=DOMAIN)
         for name, members in _GROUPS.items():
             estate.add_group(name, members)
