@@ -76,10 +76,11 @@ def show(report: WriteReport, say: Callable[[str], None]) -> None:
 
 def _show_steps(report: WriteReport, say: Callable[[str], None]) -> None:
     say(plain_line(f"{report.kind.capitalize()}: {report.title}"))
-    place = ""
+    place = None
     for step in report.steps:
         if step.place != place:
-            say(plain_line(f"\nOn {(place := step.place) or 'every environment'}:"))
+            place = step.place
+            say("\n" + plain_line(f"On {place or 'every environment'}:"))
         change = f": {step.change}" if step.change else ""
         say(plain_line(f"  {step.state:<10}{step.action:<10}{step.item}{change}"))
         if step.note and step.state in ("planned", "done", "unchanged"):

@@ -25,7 +25,7 @@ async def plan_offboarding(revocations: Revocations, call: PreviewOffboard, batc
     heirs = _heirs(call.to, leaver.accounts)
     only = None if scope == every else call.environment
     if rows := await revocation_step(revocations, batch, leaver.name, only):
-        batch.steps.append(rows if batch.force else _sparing_namesakes(rows, leaver))
+        batch.steps.append(_minding_namesakes(rows, leaver, force=batch.force))
     for account, heir in zip(leaver.accounts, heirs, strict=True):
         batch.steps += await _site_steps(batch, account, heir, remove=call.remove)
     batch.steps += leaver.unread
@@ -53,13 +53,15 @@ def _heirs(typed: str, accounts: list[SiteAccount]) -> list[User | TabopsError]:
     return heirs
 
 
-def _sparing_namesakes(rows: Step, leaver: Leaver) -> Step:
+def _minding_namesakes(rows: Step, leaver: Leaver, *, force: bool) -> Step:
     """A row filter sees a user's name without the domain."""
     if not leaver.namesakes or rows.state != "planned":
         return rows
     others = ", ".join(dict.fromkeys(map(users.qualified, leaver.namesakes)))
-    note = f"The rows may be those of {others}, who would lose them too. Add --force to revoke."
-    return marked(rows, "skipped", note)
+    risk = f"{others} has the same name and keeps their account, but is held out too."
+    if force:
+        return replace(rows, todo=risk)
+    return marked(rows, "skipped", f"It would take the rows of {others} too. Add --force for that.")
 
 
 async def _site_steps(

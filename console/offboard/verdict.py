@@ -40,7 +40,8 @@ async def conclude_offboarding(batch: Batch) -> Outcome:
     if troubles:
         state: State = "partial" if was_applied == "yes" else "failed"
         return Outcome(state, was_applied, " ".join([*troubles, summary]))
-    out = f"They are unlicensed on, or gone from, every site in scope. {summary}"
+    places = ", ".join(step.place for step in accounts) or "every site in scope"
+    out = f"They are unlicensed on, or gone from, {places}. {summary}"
     return Outcome("verified" if was_applied == "yes" else "unchanged", was_applied, out, 0)
 
 

@@ -74,7 +74,7 @@ class BatchOperation:
             kind=self._record.kind,
             title=self._record.title,
             state="previewed",
-            message=f"Nothing was sent: {tally(steps)}.",
+            message=f"Nothing was sent. Steps: {tally(steps) or 'none'}.",
             production=[n for n, each in known.items() if each.production and changed & {n, ""}],
             steps=steps,
             left=left_to_do(steps),

@@ -21,13 +21,13 @@ async def by_its_steps(batch: Batch) -> Outcome:
     if not unfinished and was_applied == "no":
         return Outcome("unchanged", "no", "It is so already, and nothing was sent.", 0)
     if not unfinished:
-        return Outcome("verified", "yes", f"Seen on the server: {tally(steps)}.", 0)
+        return Outcome("verified", "yes", f"Seen on the server. Steps: {tally(steps)}.", 0)
     if was_applied == "yes" or "left" in unfinished:
-        return Outcome("partial", was_applied, f"Not all is done: {tally(steps)}.")
+        return Outcome("partial", was_applied, f"Not all is done. Steps: {tally(steps)}.")
     if unfinished == {"skipped"}:
-        message = f"Nothing was sent: {tally(steps)}."
+        message = f"Nothing was sent. Steps: {tally(steps)}."
         return Outcome("refused", "no", message, RefusedError.exit_code)
-    return Outcome("failed", was_applied, f"No change was seen on the server: {tally(steps)}.")
+    return Outcome("failed", was_applied, f"No change was seen on the server. Steps: {tally(steps)}.")
 
 
 def left_to_do(steps: list[Step]) -> list[str]:

@@ -27,7 +27,7 @@ _COLUMNS: list[TableColumn[StepRow]] = [
     TableColumn("Step", lambda row: row[1].action, 9),
     TableColumn("Item", lambda row: row[1].item, 26, grow=3, most=60),
     TableColumn("Change", lambda row: row[1].change, 22, grow=2, most=44),
-    TableColumn("Where", lambda row: row[1].place, 12, drop=1),
+    TableColumn("Where", lambda row: row[1].place, 12, grow=2, most=22, drop=1),
     TableColumn("Note", lambda row: row[1].todo or row[1].note, 24, grow=3, drop=2),
 ]
 
@@ -98,6 +98,7 @@ class WriteScreen(PushingPage):
                 if not self.is_attached:
                     raise
                 self._summary.show(block(str(error), BAD))
+                self._steps.set_rows([])
                 return
             finally:
                 self._is_answered = True
