@@ -81,7 +81,9 @@ async def test_production_takes_only_its_name(site, tmp_path):
 
 
 async def test_a_refusal_is_recorded_and_offers_revocations_and_force(site, tmp_path):
-    table = add_table(site, "shrinking", guards=Guards(max_revoked_percent=50, max_granted_percent=5))
+    table = add_table(
+        site, "shrinking", guards=Guards(max_revoked_percent=50, max_granted_percent=5)
+    )
     write(tmp_path / "few.csv", [*STAFF[:5], ("newcomer", "NA")])
     write(tmp_path / "one.csv", [("newcomer", "NA")])
     async with console_on(site.tabops) as console:
