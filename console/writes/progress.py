@@ -18,6 +18,7 @@ class WriteProgress:
         self._activity, self._stages, self._record, self._ticket = activity, stages, record, ticket
         self._loop = asyncio.get_running_loop()
         self._is_done = False
+        self._shown: Stage | None = None
 
     def __call__(self, stage: Stage, done: int = 0, total: int | None = None) -> None:
         self._loop.call_soon_threadsafe(self._publish, stage, done, total)
@@ -33,10 +34,12 @@ class WriteProgress:
         if self._is_done:
             return
         target = self._record.target
-        if target and stage == "done":
+        # A write that waits its turn must not hide the stage of the one that is under way.
+        is_ours = self._stages.get(target or "") in (None, self._shown)
+        if target and is_ours and stage == "done":
             self._stages.pop(target, None)
-        elif target:
-            self._stages[target] = stage
+        elif target and (is_ours or stage not in ("waiting", "done")):
+            self._stages[target] = self._shown = stage
         self._activity.publish(
             PushProgress(
                 ticket=self._ticket,
