@@ -59,3 +59,8 @@ def encoding_name(encoding: str) -> str:
 def counted(number: int, noun: str, plural: str | None = None) -> str:
     """`1 row`, `2,000 rows`."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def some(shown: list[str], total: int) -> str:
+    """The first few of `total` things, as in `a, b and 5 more`."""
+    return ", ".join(shown) + (f" and {total - len(shown):,} more" if total > len(shown) else "")

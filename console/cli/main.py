@@ -21,7 +21,7 @@ COMMANDS = {
     "Know who can see what": (),
     "Keep entitlements fresh": (
         *("push", "target", "revoke", "release", "verify", "rollback", "approve", "pushes"),
-        *("build", "publish"),
+        *("rows", "build", "publish"),
     ),
     "Change content and people": ("offboard", "chown", "undo", "steps"),
     "Run the engine": ("status", "serve", "stop", "backup", "completion", "sandbox"),

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from console.cli import output
 from console.client.pushes import Preview, PushResult, Row, UserChange, UserChangePage
-from console.text import counted, plain_line
+from console.text import counted, plain_line, some
 
 Say = Callable[[str], None]
 _SHOWN_ROWS = 3
@@ -31,8 +31,10 @@ def show_preview(preview: Preview, say: Say) -> None:
         facts.append(("Users", f"{preview.users_gaining:,} gain, {losing}"))
     if preview.downstream:
         names = [workbook.name for workbook in preview.downstream]
-        facts.append(("Workbooks", _some(names, _SHOWN_WORKBOOKS, len(names))))
+        facts.append(("Workbooks", some(names[:_SHOWN_WORKBOOKS], len(names))))
     facts += [("Warning", warning) for warning in preview.warnings]
+    if preview.needs_approval:
+        facts.append(("Approval", "another pusher must approve this before it is sent"))
     facts += [("Guard", guard.message) for guard in preview.guards]
     if preview.near_matches:
         facts.append(("Near", ", ".join(f'"{name}"' for name in preview.near_matches)))
@@ -49,18 +51,33 @@ def show_users(page: UserChangePage, say: Say) -> None:
 
 def show_unknown(page: UserChangePage, say: Say) -> None:
     names = [change.user or "" for change in page.users]
-    say(plain_line(f"Unknown to the site: {_some(names, len(names), page.total)}"))
+    say(plain_line(f"Unknown to the site: {some(names, page.total)}"))
+
+
+def show_losers(preview: Preview, heading: str, push: int | None) -> None:
+    output.say(heading)
+    for change in preview.revocations:
+        output.say(_user_line(change, losses_only=True))
+    if (more := (preview.users_losing or 0) - len(preview.revocations)) > 0:
+        everything = f"; `tabops pushes --show {push}` lists all" if push else ""
+        output.say(f"  and {counted(more, 'more user')}{everything}")
+
+
+def show_lost_access(result: PushResult) -> None:
+    """For a push whose preview nobody saw."""
+    tables = result.preview.each_table if result.preview and result.applied != "no" else []
+    heading = "Lost access:" if result.state == "verified" else "Lost access, if this was applied:"
+    shown = []
+    for table in tables:
+        if table.users_losing and table.revocations not in shown:
+            shown.append(table.revocations)
+            show_losers(table, heading, result.push)
 
 
 def show_result(result: PushResult) -> None:
     preview = result.preview
     if result.state == "refused" and preview and preview.guards and preview.revocations:
-        output.say("These revocations are waiting:")
-        for change in preview.revocations:
-            output.say(_user_line(change, losses_only=True))
-        if (more := (preview.users_losing or 0) - len(preview.revocations)) > 0:
-            everything = f"; `tabops pushes --show {result.push}` lists all" if result.push else ""
-            output.say(f"  and {counted(more, 'more user')}{everything}")
+        show_losers(preview, "These revocations are waiting:", result.push)
     say = output.note if result.exit_code else output.say
     number = f" (push {result.push})" if result.push else ""
     say(f"{result.state.capitalize()}{number}: {result.message}")
@@ -83,14 +100,9 @@ def _user_line(change: UserChange, *, losses_only: bool = False) -> str:
 
 def _rows(change: UserChange, rows: list[Row], total: int) -> str:
     def values(row: Row) -> str:
-        others = list(row)
+        others = [value for value in row if value or not change.by_key]
         if change.user is not None:
             others.remove(change.user)
         return "/".join("NULL" if value is None else value for value in others) or "access"
 
-    return _some(list(map(values, rows)), _SHOWN_ROWS, total)
-
-
-def _some(items: list[str], most: int, total: int) -> str:
-    shown = items[:most]
-    return ", ".join(shown) + (f" and {total - len(shown):,} more" if total > len(shown) else "")
+    return some(list(map(values, rows[:_SHOWN_ROWS])), total)

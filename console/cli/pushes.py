@@ -2,11 +2,11 @@ import sys
 
 import click
 
-from console.cli import output
+from console.cli import output, push_report
 from console.cli.answers import Format, format_options, print_rows
 from console.cli.engine import engine
 from console.client.audit import GetAccess, ListPushes, PushRecord
-from console.client.pushes import ListRowChanges, RowChange
+from console.client.pushes import ListRowChanges, ListUserChanges, RowChange
 from console.client.reports import PUSH_COLUMNS
 from console.export import write_cells
 from console.text import plain_line
@@ -46,7 +46,7 @@ def command(
     if push is not None:
         _show_changes(ListRowChanges(push=push, user=user, limit=limit or _EVERYTHING), form)
     elif user:
-        _show_access(GetAccess(user=user, at=at, target=target), form)
+        _show_access(GetAccess(user=user, at=at, target=target, environment=environment), form)
     else:
         limit = limit or (_SHOWN if form == "text" else _EVERYTHING)
         _show_trail(ListPushes(target=target, environment=environment, limit=limit), form)
@@ -69,8 +69,10 @@ def _line(record: PushRecord) -> tuple[object, ...]:
     what = record.mode if record.kind == "push" else f"{record.kind} {record.user or ''}".strip()
     what += ", forced" if record.forced else ""
     what += ", revocations only" if record.revocations_only else ""
+    what += f", with push {record.part_of}" if record.part_of else ""
     change = None if record.added is None else f"+{record.added:,} -{record.removed:,}"
-    note = filter(None, (record.reason, record.message if record.exit_code else None))
+    approval = record.approved_by and f"approved by {record.approved_by}: {record.approval_reason}"
+    note = filter(None, (record.reason, approval, record.message if record.exit_code else None))
     return (
         *(record.id, record.started_at, record.by, what),
         *(record.target or f"{record.datasource}/{record.table}", record.state, record.applied),
@@ -90,6 +92,10 @@ def _show_changes(call: ListRowChanges, form: Format) -> None:
         write_cells(sys.stdout, ["change", "count", *page.columns], map(cells, page.rows))
     elif page.rows:
         output.print_table(("change", "count", *page.columns), map(cells, page.rows))
+        users = engine().call(ListUserChanges(push=call.push, limit=call.limit))
+        if not call.user and any(change.by_key for change in users.users):
+            output.say("For people, that means:")
+            push_report.show_users(users, output.say)
     else:
         output.say(f"No gains or losses are on record for push {call.push}.")
 
@@ -107,7 +113,7 @@ def _show_access(call: GetAccess, form: Format) -> None:
         ]
         write_cells(sys.stdout, header, lines)
     elif not answers:
-        output.say("No table with a user column is on record.")
+        output.say("No entitlement table is on record.")
     for answer in answers if form == "text" else []:
         as_of = f", as of {answer.as_of}" if answer.as_of else ""
         output.say(
@@ -118,4 +124,4 @@ def _show_access(call: GetAccess, form: Format) -> None:
         elif answer.rows is not None:
             output.say("No rows.")
         if answer.caveat:
-            output.say(answer.caveat)
+            output.say(plain_line(answer.caveat))

@@ -132,6 +132,7 @@ def outcome(client: Client, request: PushRequest, flags: Flags) -> PushResult:
         if result.preview and not flags.as_json:
             for table in _unrefused(result.preview, flags.options).each_table:
                 push_report.show_preview(table, output.say)
+            push_report.show_lost_access(result)
         return result
     with following(client) as ticket:
         preview = client.call(PreviewPush(request=request, ticket=ticket))

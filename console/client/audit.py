@@ -116,7 +116,7 @@ class Access(Record, frozen=True, kw_only=True):
 
 
 class GetAccess(Call[list[Access]], frozen=True, kw_only=True):
-    """What could this user see then? One answer for each table that has a user column."""
+    """What could this user see then? One answer for each entitlement table on record."""
 
     role: ClassVar[Role] = "pusher"
     user: str
@@ -124,3 +124,33 @@ class GetAccess(Call[list[Access]], frozen=True, kw_only=True):
     # day. Unset: now.
     at: str | None = None
     target: str | None = None
+    environment: str | None = None
+
+
+class CurrentRows(Record, frozen=True, kw_only=True):
+    environment: str
+    datasource: str
+    table: str
+    # Where the rows come from. It completes "These are ...".
+    origin: str
+    columns: list[str]
+    total: int
+    # Numbers and truth values are what they are, and all else is text.
+    rows: list[list[Any]]
+    # With `user`: whether they get in at all, by these rows or otherwise.
+    access: Literal["none", "some", "unknown"] | None = None
+    # What a reader must know beside the rows, as sentences.
+    notes: list[str] = []
+
+
+class GetRows(Call[CurrentRows], frozen=True, kw_only=True):
+    """A target's table as the server has it now, or the rows that let `user` in."""
+
+    role: ClassVar[Role] = "pusher"
+    target: str
+    # One of the target's tables. Unset: its first.
+    table: str | None = None
+    user: str | None = None
+    # Conditions that must all hold, as in `region = EMEA`.
+    where: list[str] = []
+    limit: Number | None = None

@@ -26,7 +26,8 @@ Stage = Literal[
 GuardName = Literal[
     "empty", "revoked", "granted", "duplicate_keys", "blank_users", "schema", "no_match",
     "payload", "hold", "baseline", "appended", "window", "approval", "repeated_facts",
-    "filter_lost", "restored_access", "model_unchecked",
+    "filter_lost", "restored_access", "model_unchecked", "open_blank", "empty_column",
+    "garbled_user", "reach",
 ]  # fmt: skip
 UserFilter = Literal["changed", "gains", "losses", "loses_all", "unknown"]
 # One row's values as text, in the order of the `columns` beside it.
@@ -36,6 +37,7 @@ Number = Annotated[int, Meta(ge=-(2**31), le=2**31)]
 # The guard on revoked rows is not among these, as a feed that was cut off looks like mass leaving.
 _PASSED_BY_REVOCATIONS = (
     *("granted", "duplicate_keys", "blank_users", "payload", "appended", "repeated_facts"),
+    *("open_blank", "garbled_user", "reach"),
 )
 STAGE_LABELS: dict[Stage, str] = {
     "waiting": "Waiting for another job on this data source",
@@ -147,6 +149,8 @@ class UserChange(Record, frozen=True, kw_only=True):
     # The first few rows of each. `ListRowChanges` has them all.
     gains: list[Row] = []
     losses: list[Row] = []
+    # The counts and rows are of keys, such as regions, and a column that is no key is empty.
+    by_key: bool = False
 
 
 class Preview(Record, frozen=True, kw_only=True):

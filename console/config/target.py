@@ -53,6 +53,8 @@ class Guards(Section, frozen=True, kw_only=True):
     max_granted_percent: Percent = 50
     max_duplicate_keys: Count = 0
     max_blank_users: Count = 0
+    # How many times more keys one person may reach afterwards. Unset, a jump is only a warning.
+    max_reach_growth: Annotated[float, Meta(ge=1)] | None = None
     allow_empty: bool = False
     # Leave out the source's columns that the table lacks. A missing column is never allowed.
     allow_extra_columns: bool = False

@@ -31,9 +31,7 @@ class PushContext:
     verified_digests: dict[int, tuple[str, int]] = field(default_factory=dict)
     # The data sources whose rows could be read at their last push.
     small_sources: set[Subject] = field(default_factory=set)
-
-    def __post_init__(self) -> None:
-        self.site_users = SiteUsers(self.home.pushes)
+    site_users: SiteUsers = field(default_factory=SiteUsers)
 
     def gateway(self, environment: str) -> Gateway:
         return self.gateways.get(self.config.settings.environment(environment))

@@ -18,6 +18,8 @@ from console.push.plan import (
     guards,
     holds,
     payload,
+    people,
+    people_guards,
     planner,
     preview,
     rollback,
@@ -116,19 +118,19 @@ class PushOperation:
             self.requests = await rollback.together(context, located, self.requests)
         first = context.workspace()
         spaces = [first, *map(first.beside, range(1, len(self.requests)))]
-        adding = next((each for each in self.requests if each.mode != "delete"), self.request)
-        site_users = asyncio.create_task(preview.site_user_names(context, adding, located))
+        adds_rows = any(each.mode != "delete" for each in self.requests)
+        site_users = asyncio.create_task(people.listed(context, located, adds_rows=adds_rows))
         try:
             progress("reading")
             drafts = await planner.read(context, self.requests, located, spaces, progress)
             progress("comparing")
             for draft in drafts:
                 await self._draft_batch(draft)
+            for draft in drafts:
+                await people.prepare(context, draft, site_users)
             stops = [await self._check(draft) for draft in drafts]
             self._stops = [*whole.labelled(drafts, stops), *await self._check_whole(drafts)]
-            self.plans = [
-                await preview.outline(context, draft, self._stops, site_users) for draft in drafts
-            ]
+            self.plans = [await preview.outline(context, draft, self._stops) for draft in drafts]
         except BaseException as error:
             site_users.cancel()
             for space in reversed(spaces):
@@ -146,7 +148,7 @@ class PushOperation:
 
     async def _check(self, draft: Draft) -> list[Guard]:
         """The guards that stop one table. Every table of the batch is drafted by now."""
-        return await draft.space.run(guards.check, draft)
+        return await draft.space.run(guards.check, draft) + await people_guards.check(draft)
 
     async def _check_whole(self, drafts: list[Draft]) -> list[Guard]:
         """The guards that are about no one table."""
@@ -202,6 +204,8 @@ class PushOperation:
             await self.describe()
             for draft in drafts:
                 await draft.space.run(guards.keep_only_revocations, draft)
+            for plan in self.plans:
+                await preview.describe_revocations(self._context, plan)
             if too_large := await self._write_payload(drafts):
                 raise RefusedError(too_large[0].message)
         if all(draft.is_unchanged for draft in drafts):
@@ -276,7 +280,8 @@ class PushOperation:
             self._linking.cancel()
             self._describing.cancel()
         for plan in reversed(plans):
-            plan.site_users.cancel()
+            if listing := plan.draft.people.site:
+                listing.cancel()
             # A push that is left open is settled from its files.
             await plan.draft.space.aclose(keep_files=bool(write and not write.outcome))
 

@@ -1,14 +1,10 @@
-"""What a push asks about a site, kept for a few minutes: who we are, and who else is there."""
+"""What a push asks about a site, kept while it holds: who we are, and who else is there."""
 
 import asyncio
-import csv
-import secrets
-from pathlib import Path
 from time import monotonic
 
-from console.access.people import SitePeople
+from console.access.people import PeopleReader, SitePeople
 from console.access.rows import People, Person
-from console.files import replacing
 from console.tableau.gateway import Gateway
 from console.tableau.people import Group
 from console.tableau.records import User
@@ -17,27 +13,9 @@ _FRESH_SECONDS = 300
 
 
 class SiteUsers:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self) -> None:
         self._accounts: dict[tuple[Gateway, str], tuple[float, User]] = {}
-        self._users: dict[tuple[Gateway, str], tuple[float, Path]] = {}
-        self._people: dict[tuple[str, str], tuple[object, People]] = {}
-
-    def people(self, environment: str, site: str, found: SitePeople) -> People:
-        """The site's people as a filter sees them, converted once for each state of the list."""
-        state = found.version, found.doubt is None, found.groups_doubt is None
-        known_state, people = self._people.get((environment, site), (None, None))
-        if people is None or known_state != state:
-            persons = [
-                Person(
-                    *(each.name, each.full_name, each.domain),
-                    None if found.groups_doubt else frozenset(map(_written, each.groups)),
-                )
-                for each in found.people
-            ]
-            people = People(persons, is_complete=found.doubt is None)
-            self._people[environment, site] = state, people
-        return people
+        self._people: dict[tuple[str, str, bool], tuple[object, People]] = {}
 
     async def account(self, gateway: Gateway, site: str, *, afresh: bool = False) -> User:
         expiry, user = self._accounts.get((gateway, site), (0, None))
@@ -46,26 +24,31 @@ class SiteUsers:
             self._accounts[gateway, site] = monotonic() + _FRESH_SECONDS, user
         return user
 
-    async def user_names(self, gateway: Gateway, site: str) -> Path | None:
-        """A CSV file of every name that USERNAME() could give. None if the list is incomplete."""
-        expiry, path = self._users.get((gateway, site), (0, self._folder / secrets.token_hex(8)))
-        if expiry < monotonic():
-            listing = await gateway.users(site)
-            if not listing.complete:
-                return None
-            await asyncio.to_thread(_write_names, path, listing.items)
-            self._users[gateway, site] = monotonic() + _FRESH_SECONDS, path
-        return path
+    async def people(
+        self, reader: PeopleReader, environment: str, site: str, *, max_age: float, groups: bool
+    ) -> People:
+        """The site's people as a filter sees them, converted once for each state of the list."""
+        found = await reader.of_site(environment, site, max_age=max_age, groups=groups)
+        state = found.version, found.doubt is None, found.groups_doubt is None
+        known_state, people = self._people.get((environment, site, groups), (None, None))
+        if people is None or known_state != state:
+            people = await asyncio.to_thread(_converted, found)
+            self._people[environment, site, groups] = state, people
+        return people
+
+
+def _converted(found: SitePeople) -> People:
+    persons = [
+        Person(
+            *(each.name, each.full_name, each.domain),
+            None if found.groups_doubt else frozenset(map(_written, each.groups)),
+        )
+        for each in found.people
+    ]
+    return People(persons, is_complete=found.doubt is None)
 
 
 def _written(group: Group) -> str:
     """A group's name as ISMEMBEROF takes it."""
     is_local = group.domain in (None, "", "local")
     return group.name if is_local else f"{group.domain}\\{group.name}"
-
-
-def _write_names(path: Path, users: list[User]) -> None:
-    names = [user.name for user in users]
-    names += [f"{user.domain}\\{user.name}" for user in users if user.domain]
-    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL).writerows(zip(names))

@@ -74,6 +74,18 @@ async def current_document(db: Connection, asset: int) -> Document | None:
     return await asyncio.to_thread(unpack_document, packed) if packed else None
 
 
+async def datasource_document(db: Connection, environment: str, luid: str) -> bytes | None:
+    """A data source's packed Document, if a deep pull has seen it."""
+    found = await rows(
+        db,
+        """SELECT document FROM sites JOIN assets ON site_key = sites.key
+           JOIN inspections ON asset = assets.key WHERE environment = ? AND assets.id = ?""",
+        environment,
+        luid,
+    )
+    return bytes(found[0][0]) if found else None
+
+
 async def _record_revision(
     db: Connection, asset: int, result: Examination, publisher: str | None, at: str
 ) -> None:

@@ -125,11 +125,13 @@ async def add_version(db: Connection, table: int, version: NewVersion) -> int:
     return int(next(iter(rows))[0])
 
 
-async def retire_versions(db: Connection, table: PushedTable, keep: int) -> None:
+async def retire_versions(
+    db: Connection, table: PushedTable, keep: int, *, is_entitlement: bool
+) -> None:
     """Keep the current version and `keep` before it. Who could see what stays on record."""
     old = """pushed_table = ?1 AND is_kept AND id NOT IN (
         SELECT id FROM table_versions WHERE pushed_table = ?1 ORDER BY id DESC LIMIT ?2 + 1)"""
-    if table.user_column is None:
+    if table.user_column is None and not is_entitlement:
         await db.execute(f"DELETE FROM table_versions WHERE {old}", (table.id, keep))
         return
     await db.execute(
@@ -139,3 +141,23 @@ async def retire_versions(db: Connection, table: PushedTable, keep: int) -> None
         WHERE {old}""",
         (table.id, keep),
     )
+
+
+async def note_model(db: Connection, table: int, at: str, document: bytes) -> None:
+    """Keep the data source's packed Document, unless it is the one that was kept last."""
+    await db.execute(
+        """INSERT INTO table_models (pushed_table, at, document) SELECT ?1, ?2, ?3
+        WHERE ?3 IS NOT (
+            SELECT document FROM table_models WHERE pushed_table = ?1 ORDER BY id DESC LIMIT 1)""",
+        (table, at, document),
+    )
+
+
+async def models(db: Connection, table: int, start: str, end: str) -> list[bytes]:
+    """The packed Documents that held at any time in a span, or else the first after it."""
+    rows = await db.execute_fetchall(
+        "SELECT at, document FROM table_models WHERE pushed_table = ? ORDER BY id", (table,)
+    )
+    kept = list(rows)
+    first = max((n for n, (at, _) in enumerate(kept) if at <= start), default=0)
+    return [each for n, (at, each) in enumerate(kept) if n == first or (n > first and at <= end)]

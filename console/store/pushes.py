@@ -10,6 +10,7 @@ from console.store import writes
 from console.store.database import Connection
 
 _MOST_TROUBLES = 20
+_CHANGES = {False: "push_changes", True: "push_key_changes"}
 # The tables that a push went to, if those were only some of its target's.
 _SOME_TABLES = "json_extract({}record, '$.settings.tables')"
 _WITHOUT_FIELDS = {
@@ -145,16 +146,18 @@ async def page(
     return PushPage(total=total, offset=offset, pushes=records)
 
 
-async def save_changes(db: Connection, push: int, changes: Changes) -> None:
+async def save_changes(
+    db: Connection, push: int, changes: Changes, *, by_key: bool = False
+) -> None:
     await db.execute(
-        "INSERT INTO push_changes VALUES (?, ?, ?, ?)",
+        f"INSERT INTO {_CHANGES[by_key]} VALUES (?, ?, ?, ?)",
         (push, msgspec.json.encode(changes.columns).decode(), changes.user_column, changes.parquet),
     )
 
 
-async def changes_of(db: Connection, push: int) -> Changes | None:
+async def changes_of(db: Connection, push: int, *, by_key: bool = False) -> Changes | None:
     for columns, user_column, parquet in await db.execute_fetchall(
-        "SELECT columns, user_column, changes FROM push_changes WHERE push = ?", (push,)
+        f"SELECT columns, user_column, changes FROM {_CHANGES[by_key]} WHERE push = ?", (push,)
     ):
         return Changes(msgspec.json.decode(columns), user_column, parquet)
     return None

@@ -5,7 +5,7 @@ over the `tables` that lead to the facts. `queries` writes each way as Hyper SQL
 `grants` and `removal` run those.
 """
 
-from console.access.rows.answers import Entry, Reach, reach, rows_of
+from console.access.rows.answers import Entry, Reach, keys_reached, reach, rows_of
 from console.access.rows.grants import TooMuchWorkError, changed_for
 from console.access.rows.model import RowFilter, row_filter
 from console.access.rows.naming import Spelling
@@ -26,6 +26,7 @@ __all__ = [
     "Tables",
     "TooMuchWorkError",
     "changed_for",
+    "keys_reached",
     "reach",
     "remove",
     "row_filter",

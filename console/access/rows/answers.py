@@ -12,7 +12,7 @@ from console.access.rows.loading import PEOPLE, bare_group, load_people
 from console.access.rows.model import RowFilter, WayIn
 from console.access.rows.people import Person
 from console.access.rows.queries import EVERYONE, Tables, WayQuery
-from console.access.rows.sql import table_alias
+from console.access.rows.sql import as_text, table_alias
 from console.access.rows.tables import Place
 from console.access.rows.terms import Attribute
 from console.text import counted
@@ -97,6 +97,18 @@ def rows_of(
         if alias in query.sources
     ]
     return " UNION ".join(found) or f"SELECT * FROM {tables[place]} WHERE false"
+
+
+def keys_reached(
+    connection: Connection, model: RowFilter, tables: Tables, persons: Sequence[Person]
+) -> list[str]:
+    """What the rows that may let them in give today, such as `EMEA` or `EMEA/Retail`."""
+    found: set[str] = set()
+    for query, _ in _queries(connection, model, model.ways, tables, persons):
+        if cells := ", ".join(as_text(*cell) for cell in query.keys):
+            keys = connection.execute_list_query(query.select(cells, query.holds_now))
+            found.update("/".join("(all)" if v is None else str(v) for v in key) for key in keys)
+    return sorted(found)
 
 
 def _queries(

@@ -117,6 +117,15 @@ class RowFilter:
         aliases = self.aliases(place)
         return list(dict.fromkeys(cell.column for cell in self.read if cell.alias in aliases))
 
+    def joined_columns(self, place: Place) -> list[str]:
+        links = (link for table in self.tables.values() for link in table.links)
+        return [
+            cell.column
+            for link in links
+            for cell in link.cells
+            if cell.alias in self.aliases(place)
+        ]
+
     def spellings(self, place: Place, person: Person) -> list[Spelling]:
         """What a cell that names the person holds, where the filter alone tells."""
         found = (

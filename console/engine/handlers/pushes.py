@@ -7,7 +7,16 @@ from msgspec.structs import replace
 
 from console.client import pushes as calls
 from console.client.approvals import Approve, Decline, ListApprovals, WaitingPush
-from console.client.audit import Access, GetAccess, ListPushes, ListVersions, PushPage, Version
+from console.client.audit import (
+    Access,
+    CurrentRows,
+    GetAccess,
+    GetRows,
+    ListPushes,
+    ListVersions,
+    PushPage,
+    Version,
+)
 from console.client.protocol import Caller
 from console.engine.core import Engine
 from console.engine.handlers import handler
@@ -146,3 +155,8 @@ async def list_versions(engine: Engine, caller: Caller, call: ListVersions) -> l
 @handler
 async def get_access(engine: Engine, caller: Caller, call: GetAccess) -> list[Access]:
     return await audit.access(engine.pushes.context, call)
+
+
+@handler
+async def get_rows(engine: Engine, caller: Caller, call: GetRows) -> CurrentRows:
+    return await audit.current_rows(engine.pushes.context, caller.name, call)

@@ -2,11 +2,11 @@
 
 import asyncio
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from msgspec.structs import replace
 from tableauhyperapi import TableName
 
+from console.access.rows import People, Place, RowFilter
 from console.client.audit import PushRecord
 from console.client.holds import Hold
 from console.client.pushes import Preview
@@ -17,7 +17,7 @@ from console.push.plan.table_baseline import TableBaseline
 from console.push.request import CheckedRequest
 from console.push.sources import HyperColumn
 from console.push.table.actions import UpdateAction
-from console.push.table.changes import ChangeColumns
+from console.push.table.changes import ChangeColumns, UserTally
 from console.push.table.layout import Layout
 from console.push.table.rows import SOURCE
 from console.push.table.workspace import Workspace
@@ -33,6 +33,21 @@ class TableRows:
     after: TableName | None
     # Where `before` came from, as in `Baseline.kind`.
     kind: str
+
+
+@dataclass
+class DraftPeople:
+    """What it takes to say who gains and loses, and then the answer."""
+
+    # The site's users, which are listed while the rows are read.
+    site: "asyncio.Task[People] | None" = None
+    model: RowFilter = field(default_factory=RowFilter)
+    # The same with their groups, where the filter asks more than a name.
+    with_details: People | None = None
+    # The entitlement tables at hand. Empty where the table's own rows tell who gains and loses.
+    before: dict[Place, TableName] = field(default_factory=dict)
+    after: dict[Place, TableName] = field(default_factory=dict)
+    tally: UserTally | None = None
 
 
 @dataclass(eq=False)
@@ -78,6 +93,7 @@ class Draft:
     batch: list["Draft"] = field(default_factory=list, repr=False)
     # The data source's other tables that have been asked for, by schema and name.
     related: dict[tuple[str, str], TableRows | None] = field(default_factory=dict)
+    people: DraftPeople = field(default_factory=DraftPeople)
 
     def __post_init__(self) -> None:
         self.batch = [self]
@@ -130,6 +146,4 @@ class Plan:
     preview: Preview
     # The sheets that are dashboards, by the LUID of each workbook downstream.
     dashboards: dict[str, list[str]]
-    # The names that the site knows.
-    site_users: "asyncio.Task[Path | None]"
     is_described: bool = False

@@ -2,7 +2,6 @@
 
 import asyncio
 from contextlib import suppress
-from pathlib import Path
 
 from msgspec.structs import replace
 from tableauhyperapi import Connection
@@ -10,13 +9,11 @@ from tableauhyperapi import Connection
 from console.client.pushes import Downstream, Guard, Link, ListUserChanges, Preview
 from console.errors import TabopsError
 from console.push.context import PushContext
-from console.push.plan import guards
+from console.push.plan import guards, people, people_guards
 from console.push.plan.draft import Draft, Plan
-from console.push.plan.locate import LocatedSource
-from console.push.request import CheckedRequest
-from console.push.table import changes, rows
+from console.push.table import changes
+from console.push.table.changes import UserTally
 from console.store import dependencies
-from console.tableau.errors import TableauError
 from console.text import counted
 
 _LISTED_REVOCATIONS = 50
@@ -25,19 +22,7 @@ _MOST_WORKBOOKS_ASKED = 10
 _LINK_TIMEOUT_SECONDS = 10
 
 
-async def site_user_names(
-    context: PushContext, request: CheckedRequest, located: LocatedSource
-) -> Path | None:
-    if request.mode != "delete":
-        with suppress(TableauError):
-            gateway = context.gateway(located.environment)
-            return await context.site_users.user_names(gateway, located.site)
-    return None
-
-
-async def outline(
-    context: PushContext, draft: Draft, stops: list[Guard], site_users: "asyncio.Task[Path | None]"
-) -> Plan:
+async def outline(context: PushContext, draft: Draft, stops: list[Guard]) -> Plan:
     """A plan whose preview has all that decides whether the push may go."""
     request, located = draft.request, draft.located
     environment = context.config.settings.environment(located.environment)
@@ -72,47 +57,53 @@ async def outline(
         warnings=draft.warnings + _warnings(draft, downstream),
         downstream=downstream,
     )
-    return Plan(draft, preview, {w.id: w.dashboards for w in readers}, site_users)
+    return Plan(draft, preview, {w.id: w.dashboards for w in readers})
 
 
 async def describe(plan: Plan) -> Preview:
     """Add what the push means for each user. No guard needs it, so it can overlap the send."""
     if not plan.is_described:
-        site_users = await plan.site_users
-        plan.preview = await plan.draft.space.run(_describe, plan.draft, plan.preview, site_users)
+        users = await people.tally(plan.draft)
+        plan.preview = await plan.draft.space.run(_describe, plan.draft, plan.preview, users)
         plan.is_described = True
     return plan.preview
 
 
-def _describe(
-    connection: Connection, draft: Draft, preview: Preview, site_users: Path | None
-) -> Preview:
+async def describe_revocations(context: PushContext, plan: Plan) -> None:
+    """With the grants taken out, someone who was only moving may lose everything."""
+    draft = plan.draft
+    await people.prepare(context, draft, draft.people.site)
+    users = await people.tally(draft)
+    plan.preview = await draft.space.run(_with_losses, draft, plan.preview, users)
+
+
+def _describe(connection: Connection, draft: Draft, preview: Preview, users: UserTally) -> Preview:
     if draft.mismatch:
-        changes.no_changes(connection, draft.header)
-        changes.tally_users(connection, draft.header, None, None)
         return preview
-    adds_rows = draft.request.mode != "delete"
-    named = draft.after or (rows.SOURCE if adds_rows else None)
-    users = changes.tally_users(connection, draft.header, named, site_users)
-    notes = guards.repeated_rows(connection, draft)
-    if draft.layout.user_column and site_users:
+    notes = [*users.notes, *guards.repeated_rows(connection, draft)]
+    if users.header.user_column and users.checks_names:
         preview = replace(preview, unknown_users=users.unknown)
         if users.unknown:
             notes.append(f"The Tableau site does not know {counted(users.unknown, 'name')}.")
-    elif draft.layout.user_column and adds_rows:
+    elif draft.layout.user_column and draft.request.mode != "delete":
         notes.append("The site's users could not be listed, so the names were not checked.")
-    if draft.layout.user_column and draft.has_baseline:
-        preview = replace(
-            preview,
-            users_gaining=users.gaining,
-            users_losing=users.losing,
-            users_losing_all=users.losing_all,
-        )
-    if draft.removed:
-        losers = ListUserChanges(only="losses", limit=_LISTED_REVOCATIONS)
-        page = changes.page_users(connection, draft.header, losers)
-        preview = replace(preview, revocations=page.users)
+    if users.header.user_column and draft.has_baseline:
+        preview = replace(preview, users_gaining=users.gaining)
+        notes += people_guards.jump_warning(connection, draft)
+    preview = _with_losses(connection, draft, preview, users)
     return replace(preview, warnings=preview.warnings + notes)
+
+
+def _with_losses(
+    connection: Connection, draft: Draft, preview: Preview, users: UserTally
+) -> Preview:
+    if users.header.user_column and draft.has_baseline:
+        preview = replace(preview, users_losing=users.losing, users_losing_all=users.losing_all)
+    if users.losing:
+        losers = ListUserChanges(only="losses", limit=_LISTED_REVOCATIONS)
+        page = changes.page_users(connection, users.header, losers)
+        preview = replace(preview, revocations=page.users)
+    return preview
 
 
 def _warnings(draft: Draft, downstream: list[Downstream]) -> list[str]:

@@ -10,15 +10,19 @@ from msgspec.structs import replace
 from tableauhyperapi import Connection
 
 from console.client.audit import PushRecord
+from console.documents.examination import pack
 from console.push.context import PushContext
+from console.push.plan import people
 from console.push.plan.draft import Draft
 from console.push.send import published
 from console.push.send.state import AFTER_FILE, CHANGES_FILE, OpenPush, PushState
 from console.push.table import rows, versions
 from console.push.table.actions import PAYLOAD
+from console.push.table.layout import Model
 from console.store import pushed_tables, pushes, writes
 from console.store.database import Connection as StoreConnection
 from console.store.pushed_tables import NewVersion, PushedTable
+from console.units import timestamp
 from console.writes.outcome import Outcome
 
 _ALL_CHANGES = f"SELECT * FROM {rows.CHANGES}"
@@ -28,6 +32,9 @@ class _KeptRows(NamedTuple):
     draft: Draft
     changes: bytes | None
     found: NewVersion | None
+    key_changes: pushes.Changes | None
+    # The model that the table is under afterwards.
+    model: Model | None
 
 
 async def with_unsent_rows(
@@ -44,7 +51,9 @@ async def with_unsent_rows(
             found = await _found_version(context, draft)
         elif draft.added or draft.removed:
             _, changes = await draft.space.run(rows.packed, _ALL_CHANGES, draft.space.folder)
-        kept.append(_KeptRows(draft, changes, found))
+        kept.append(
+            _KeptRows(draft, changes, found, await _key_changes(draft), draft.baseline.served_model)
+        )
 
     async def store(db: StoreConnection, record: PushRecord) -> PushRecord:
         numbers = [record.id, *await store_parts(db, record, parts)]
@@ -80,7 +89,14 @@ async def save_snapshots(
         changes, found = None, await _found_version(context, draft)
         if draft.has_baseline:
             changes = await asyncio.to_thread((draft.space.folder / CHANGES_FILE).read_bytes)
-        kept.append(_KeptRows(draft, changes, found))
+        elif draft.layout.user_column and draft.request.mode in ("append", "upsert", "update"):
+            # No version comes of this push, so these rows are all that the audit will have of it.
+            source = rows.text_rows(rows.SOURCE, draft.layout.columns)
+            sent = f"SELECT *, 1 AS delta FROM ({source}) AS source"
+            _, changes = await draft.space.run(rows.packed, sent, draft.space.folder)
+        kept.append(
+            _KeptRows(draft, changes, found, await _key_changes(draft), draft.baseline.model)
+        )
     # This need not be durable, as the durable commit before the request flushes it too.
     async with context.store.write() as db:
         numbers = [write.record.id, *await store_parts(db, write.record, parts)]
@@ -104,7 +120,9 @@ async def with_version(context: PushContext, outcome: Outcome, write: OpenPush, 
             if not version:
                 continue
             number = await pushed_tables.add_version(db, state.table.id, version)
-            await pushed_tables.retire_versions(db, state.table, state.keep_versions)
+            await pushed_tables.retire_versions(
+                db, state.table, state.keep_versions, is_entitlement=state.layout.is_entitlement
+            )
             if push == record.id:
                 record = replace(record, version=number)
             elif part := await pushes.get(db, push):
@@ -127,14 +145,30 @@ async def _save_table(db: StoreConnection, push: int, table: PushedTable) -> Pus
 async def _store_rows(
     db: StoreConnection, push: int, table: PushedTable, each: _KeptRows
 ) -> PushedTable:
-    draft, changes, found = each
+    draft, changes, found, key_changes, model = each
     table = await _save_table(db, push, table)
     if changes:
         kept = pushes.Changes(draft.header.columns, draft.layout.user_column, changes)
         await pushes.save_changes(db, push, kept)
+    if key_changes:
+        await pushes.save_changes(db, push, key_changes, by_key=True)
     if found:
         await pushed_tables.add_version(db, table.id, found)
+    if table.id and model:
+        await pushed_tables.note_model(db, table.id, timestamp(), pack(model.document))
     return table
+
+
+async def _key_changes(draft: Draft) -> pushes.Changes | None:
+    if not (draft.people.before and (draft.added or draft.removed)):
+        return None
+    header = (await people.tally(draft)).header
+    if not header.is_by_key:
+        return None
+    _, packed = await draft.space.run(
+        rows.packed, f"SELECT * FROM {header.table}", draft.space.folder
+    )
+    return pushes.Changes(header.columns, header.user_column, packed)
 
 
 async def _found_version(context: PushContext, draft: Draft) -> NewVersion | None:

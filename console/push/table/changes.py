@@ -1,11 +1,12 @@
 """Who gains and who loses what, worked out and paged inside Hyper."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 from tableauhyperapi import Connection, TableName
 
+from console.access.rows.loading import PEOPLE
 from console.client.pushes import (
     ListRowChanges,
     ListUserChanges,
@@ -16,6 +17,8 @@ from console.client.pushes import (
 )
 from console.push.table import rows
 from console.push.table.rows import CHANGES, USERS, literal
+
+KEY_CHANGES = TableName("pg_temp", "key_changes")
 
 _SAMPLE_ROWS = 10
 _MOST_NEAR_MATCHES = 10
@@ -29,10 +32,16 @@ _FILTERS = {
 
 
 class ChangeColumns(Struct, frozen=True):
-    """What the columns of the CHANGES table stand for."""
+    """What the columns of a table of changes stand for."""
 
     columns: list[str]
     user_column: str | None
+    # It holds the keys that people gain and lose, and not the table's rows.
+    is_by_key: bool = False
+
+    @property
+    def table(self) -> TableName:
+        return KEY_CHANGES if self.is_by_key else CHANGES
 
     @property
     def width(self) -> int:
@@ -45,30 +54,43 @@ class ChangeColumns(Struct, frozen=True):
         return "CAST(NULL AS TEXT)"
 
 
-class UserTotals(Struct, frozen=True):
+class UserTally(Struct):
+    """What USERS adds up to, and the changes that it was made from."""
+
+    header: ChangeColumns
     gaining: int
     losing: int
     losing_all: int
     unknown: int
+    # Whether the names were held against a whole list of the site's users.
+    checks_names: bool = False
+    notes: list[str] = []
 
 
 def tally_users(
-    connection: Connection, header: ChangeColumns, table: TableName | None, site_users: Path | None
-) -> UserTotals:
-    """Make USERS from CHANGES, and from the rows that `table` gives each user."""
+    connection: Connection,
+    header: ChangeColumns,
+    table: TableName | None = None,
+    *,
+    checks_names: bool = False,
+) -> UserTally:
+    """Make USERS from the changes, and from the rows that `table` gives each user.
+
+    With `checks_names`, PEOPLE holds everyone whom the site knows.
+    """
     parts = [
         f"SELECT {header.user} AS name, greatest(delta, 0) AS gained, "
-        f"greatest(-delta, 0) AS lost, 0 AS rows_after FROM {CHANGES}"
+        f"greatest(-delta, 0) AS lost, 0 AS rows_after FROM {header.table}"
     ]
     rows_after = "CAST(NULL AS BIGINT)"
     if table and header.user_column:
         rows_after = "sum(rows_after)"
         parts.append(f"SELECT {rows.as_text(header.user_column)}, 0, 0, 1 FROM {table}")
     is_unknown = "false"
-    if site_users:
+    if checks_names:
         known = (
-            f"SELECT {rows.folded('known')} FROM external({literal(str(site_users))}, "
-            "columns => DESCRIPTOR(known TEXT), format => 'csv')"
+            f"SELECT lower(name) FROM {PEOPLE} UNION ALL "
+            f"SELECT lower(domain || '\\' || name) FROM {PEOPLE} WHERE domain IS NOT NULL"
         )
         is_unknown = f"rows_after > 0 AND name <> '' AND NOT lower(name) IN ({known})"
     rows.make(
@@ -78,17 +100,21 @@ def tally_users(
         f"SELECT name, sum(gained) AS gained, sum(lost) AS lost, {rows_after} AS rows_after "
         f"FROM ({' UNION ALL '.join(parts)}) AS parts GROUP BY name) AS sums",
     )
+    return replace(totals(connection, header), checks_names=checks_names)
+
+
+def totals(connection: Connection, header: ChangeColumns) -> UserTally:
     counts = ", ".join(
         f"count(*) FILTER (WHERE {_FILTERS[name]})"
         for name in ("gains", "losses", "loses_all", "unknown")
     )
-    return UserTotals(*rows.select(connection, f"SELECT {counts} FROM {USERS}")[0])
+    return UserTally(header, *rows.select(connection, f"SELECT {counts} FROM {USERS}")[0])
 
 
 def no_changes(connection: Connection, header: ChangeColumns) -> None:
-    """Make CHANGES, empty."""
+    """Make the table of changes, empty."""
     cells = "".join(f"'' AS c{position}, " for position in range(header.width))
-    rows.make(connection, CHANGES, f"SELECT {cells} 0 AS delta WHERE false")
+    rows.make(connection, header.table, f"SELECT {cells} 0 AS delta WHERE false")
 
 
 def page_users(
@@ -101,7 +127,7 @@ def page_users(
             f"strpos(lower(c{position}), {needle}) > 0" for position in range(header.width)
         )
         condition += (
-            f" AND (strpos(lower(name), {needle}) > 0 OR EXISTS (SELECT 1 FROM {CHANGES} "
+            f" AND (strpos(lower(name), {needle}) > 0 OR EXISTS (SELECT 1 FROM {header.table} "
             f"WHERE {header.user} IS NOT DISTINCT FROM name AND ({in_values})))"
         )
     order = "lost > 0 DESC, lost > 0 AND rows_after = 0 DESC, lower(name), name"
@@ -113,6 +139,7 @@ def page_users(
             lost=int(lost),
             rows_after=None if rows_after is None else int(rows_after),
             unknown_to_site=is_unknown,
+            by_key=header.is_by_key,
         )
         for name, gained, lost, rows_after, is_unknown in rows.select(connection, page)
     }
@@ -120,7 +147,7 @@ def page_users(
         cells = rows.slots(header.width)
         samples = (
             f"SELECT name, delta, {cells} FROM (SELECT name, delta, {cells}, row_number() OVER "
-            f"(PARTITION BY name, delta > 0 ORDER BY {cells}) AS place FROM {CHANGES} "
+            f"(PARTITION BY name, delta > 0 ORDER BY {cells}) AS place FROM {header.table} "
             f"JOIN ({page}) AS page ON {header.user} IS NOT DISTINCT FROM name) AS ranked "
             f"WHERE place <= {_SAMPLE_ROWS} ORDER BY place"
         )
@@ -139,11 +166,11 @@ def page_rows(connection: Connection, header: ChangeColumns, call: ListRowChange
     cells = rows.slots(header.width)
     found = rows.select(
         connection,
-        f"SELECT delta, {cells} FROM {CHANGES} WHERE {condition} "
+        f"SELECT delta, {cells} FROM {header.table} WHERE {condition} "
         f"ORDER BY {header.user}, delta > 0, {cells} {_slice(call)}",
     )
     return RowChangePage(
-        total=rows.count(connection, CHANGES, condition),
+        total=rows.count(connection, header.table, condition),
         offset=call.offset,
         columns=header.columns,
         rows=[RowChange(count=delta, values=values) for delta, *values in found],

@@ -23,7 +23,7 @@ _SCHEMA_AND_TABLE = re.compile(rf'({_QUOTED}|[^."\[][^.]*)\.(.+)')
 _FAMILIES = {
     "string": ("TEXT", "VARCHAR", "CHAR"),
     "integer": ("BIGINT", "INTEGER", "SMALLINT", "NUMERIC"),
-    "real": ("DOUBLE PRECISION", "NUMERIC"),
+    "real": ("DOUBLE PRECISION", "FLOAT4", "NUMERIC"),
     "datetime": ("TIMESTAMP", "TIMESTAMPTZ", "TIME"),
 }
 N = TypeVar("N", TableShape, PushedTable, ServedTable)
@@ -106,6 +106,8 @@ class Layout(Struct, frozen=True, kw_only=True):
     is_secured: bool | None = None
     # Set if all the security is that this column equals USERNAME().
     plain_user_column: str | None = None
+    # The filter reads this table to decide who sees what, whether or not it names them.
+    is_entitlement: bool = False
     # The data source's filters, by user or not.
     filters: int = 0
     # The columns' names for VizQL Data Service. Empty where it cannot show this table alone.
@@ -199,6 +201,7 @@ def describe(
         and not (is_understood or (model and model.shape.user_columns)),
         is_secured=model.shape.security_enforced if model else None,
         plain_user_column=model.plain_user_column(schema, name) if model else None,
+        is_entitlement=bool(model and (schema, name) in model.rows.entitlements),
         filters=model.shape.filters if model else 0,
         captions=_captions(model, schema, name, columns),
     )

@@ -4,22 +4,19 @@ import asyncio
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from itertools import pairwise, takewhile
 from pathlib import Path
 from typing import Literal
 
 import msgspec
 from tableauhyperapi import TableName
 
-from console.client.audit import Access
-from console.client.pushes import Row
 from console.errors import InputError, RefusedError
 from console.push.sources import HyperColumn
 from console.push.table import rows
 from console.push.table.workspace import Workspace
-from console.store import pushed_tables, pushes
+from console.store import pushed_tables
 from console.store.database import Store
-from console.store.pushed_tables import NewVersion, PushedTable, StoredVersion
+from console.store.pushed_tables import NewVersion, StoredVersion
 from console.units import timestamp
 
 
@@ -115,72 +112,28 @@ def parse_span(text: str | None) -> tuple[str, str]:
     return start, start.replace("00:00:00", "23:59:59") if is_day else start
 
 
-async def access(
-    store: Store, space: Workspace, table: PushedTable, user: str, span: tuple[str, str]
-) -> list[Access]:
-    """The user's rows at any time in `span`: one answer, unless the columns changed within it."""
-    start, end = span
-    async with store.read() as db:
-        versions = (await pushed_tables.versions(db, table.id))[::-1]
-        doubts = await pushes.in_doubt(db, table.id)
-    seen = list(takewhile(lambda version: version.at <= end, versions))
-    first = max((n for n, version in enumerate(seen) if version.at <= start), default=0)
-    answers: dict[tuple[str, ...], dict[tuple[str | None, ...], None]] = {}
-    for position in range(first, len(seen)):
-        names = tuple(column.name for column in columns_of(seen[position]))
-        if table.user_column in names:
-            found = await _rows_of(store, space, seen[: position + 1], table.user_column, user)
-            answers.setdefault(names, {}).update(dict.fromkeys(map(tuple, found)))
-    blank = Access(
-        environment=table.environment,
-        datasource=table.datasource,
-        table=table.label,
-        columns=[],
-        rows=None,
-        as_of=None,
-        caveat="Nothing is on record for that time.",
-    )
-    if not answers:
-        return [blank]
-    since = seen[first].at
-    unknown = [push.id for push in doubts if since <= push.started_at <= end]
-    caveat = _caveat(versions[first : len(seen) + 1], start, unknown)
-    return [
-        msgspec.structs.replace(
-            blank,
-            columns=list(names),
-            rows=list(map(list, found)),
-            as_of=seen[-1].at,
-            caveat=caveat,
+async def rows_held(
+    store: Store, space: Workspace, history: list[StoredVersion], positions: list[int]
+) -> str:
+    """A query of the text rows that any of these versions held. They have the same columns.
+
+    `history` is all of a table's versions, oldest first. Most are kept only as their changes.
+    """
+    cells, parts = rows.slots(len(columns_of(history[positions[0]]))), []
+    for position in positions:
+        if position - 1 in positions and history[position].has_changes:
+            added = rows.saved_rows(await unpack(store, space, history[position], "changes"))
+            parts.append(f"SELECT {cells} FROM ({added}) AS changes WHERE delta > 0")
+            continue
+        base = max(n for n in range(position + 1) if history[n].has_rows)
+        whole = rows.saved_rows(await unpack(store, space, history[base], "rows"))
+        query = f"SELECT *, 1 AS delta FROM ({whole}) AS whole"
+        later = [
+            await unpack(store, space, each, "changes") for each in history[base + 1 : position + 1]
+        ]
+        if later:
+            query += f" UNION ALL {rows.saved_rows(*later)}"
+        parts.append(
+            f"SELECT {cells} FROM ({query}) AS history GROUP BY {cells} HAVING sum(delta) > 0"
         )
-        for names, found in answers.items()
-    ]
-
-
-def _caveat(versions: list[StoredVersion], start: str, unknown: list[int]) -> str | None:
-    notes = [f"The record begins at {versions[0].at}."] if versions[0].at > start else []
-    notes += [
-        f"Someone else changed the table between {earlier.at} and {later.at}."
-        for earlier, later in pairwise(versions)
-        if later.origin == "found"
-    ]
-    notes += [f"The outcome of push {push} is unknown." for push in unknown]
-    return " ".join(notes) or None
-
-
-async def _rows_of(
-    store: Store, space: Workspace, versions: list[StoredVersion], column: str, user: str
-) -> list[Row]:
-    """One user's rows in the last of `versions`: the nearest whole table, and the changes since."""
-    base = max(n for n, version in enumerate(versions) if version.has_rows)
-    names = [each.name for each in columns_of(versions[-1])]
-    whole = rows.saved_rows(await unpack(store, space, versions[base], "rows"))
-    query = f"SELECT *, 1 AS delta FROM ({whole}) AS whole"
-    if later := [await unpack(store, space, each, "changes") for each in versions[base + 1 :]]:
-        query += f" UNION ALL {rows.saved_rows(*later)}"
-    cells, is_user = rows.slots(len(names)), rows.is_among(f"c{names.index(column)}", [user])
-    return await space.run(
-        rows.select,
-        f"SELECT {cells} FROM ({query}) AS history WHERE {is_user} "
-        f"GROUP BY {cells} HAVING sum(delta) > 0 ORDER BY {cells}",
-    )
+    return " UNION ALL ".join(parts)

@@ -68,7 +68,7 @@ class UserTable(Table[UserChange]):
         columns = self._names
 
         def shown(rows: list[Row], count: int, sign: str, style: str) -> Text:
-            texts = (values_of(row, columns, _column_of(change, row, columns)) for row in rows)
+            texts = (_values(change, row, columns) for row in rows)
             listed = joined(*(line(f"{sign}{text}", style) for text in texts), by=" ")
             return joined(listed, count > len(rows) and line("…", MUTED), by=" ")
 
@@ -76,8 +76,11 @@ class UserTable(Table[UserChange]):
         return joined(losses, shown(change.gains, change.gained, "+", GOOD), by=" ")
 
 
-def _column_of(change: UserChange, row: Row, columns: list[str]) -> str | None:
-    return columns[row.index(change.user)] if change.user and change.user in row else None
+def _values(change: UserChange, row: Row, columns: list[str]) -> str:
+    if change.by_key:
+        return "/".join(filter(None, (v for v in row if v != change.user))) or "access"
+    is_named = change.user and change.user in row
+    return values_of(row, columns, columns[row.index(change.user)] if is_named else None)
 
 
 def _user(change: UserChange) -> Text:

@@ -50,7 +50,7 @@ def _panes(preview: Preview, *, is_stopped: bool) -> dict[str, tuple[Widget, int
         return unknown if is_blind else message
 
     panes: dict[str, tuple[Widget, int | None]] = {}
-    if preview.user_column:
+    if preview.user_column or preview.users_gaining is not None:
         if is_stopped and preview.removed:
             losers = UserTable("Revocations that are waiting", origin, "losses", "")
             panes["Waiting"] = losers, preview.users_losing

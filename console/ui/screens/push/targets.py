@@ -42,6 +42,7 @@ from console.ui.screens.push.holds import HoldsScreen
 from console.ui.screens.push.page import PushingPage, Summary, read_only_reason
 from console.ui.screens.push.result import RunScreen
 from console.ui.screens.push.revoke import RevokeForm, preview_revocation
+from console.ui.screens.push.rows import TableRowsScreen
 from console.ui.screens.push.runs import runs_of
 from console.ui.screens.push.source_form import SourceForm
 from console.ui.screens.push.target_form import TargetForm
@@ -51,6 +52,7 @@ from console.ui.screens.push.verify import VerifyScreen
 from console.ui.screens.push.versions import VersionsScreen
 
 _TARGET_ACTIONS = (
+    "rows",
     *("push", "revoke", "roll_back", "edit", "forget", "reopen", "trail", "verify", "pause"),
 )
 _RESUME_QUESTIONS = {
@@ -133,6 +135,7 @@ class PushScreen(PushingPage):
         Key("V", "verify", "Compare this target with the server", "verify", "pusher"),
         Key("p", "pause", "Pause this target's unattended pushes", "pause", "pusher"),
         Key("p", "resume", "Resume this target's unattended pushes", "resume", "pusher"),
+        Key("i", "rows", "This target's rows, or those that let a user in", role="pusher"),
         Key("t", "trail", "The audit trail of this target", "trail"),
     ]
 
@@ -249,6 +252,10 @@ class PushScreen(PushingPage):
     def action_reopen(self) -> None:
         if run := runs_of(self.app).latest.get(self.subject):
             self.app.push_screen(RunScreen(run))
+
+    def action_rows(self) -> None:
+        if target := self.targets.current:
+            self.app.push_screen(TableRowsScreen(target.name))
 
     def action_trail(self) -> None:
         self.app.open("audit", target=self.subject)
