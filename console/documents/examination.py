@@ -97,6 +97,18 @@ def unpack_document(packed: bytes) -> Document | None:
         return None
 
 
+class _Secured(Struct):
+    security: list[model.SecurityRule] = []
+
+
+def unpack_security(packed: bytes) -> list[model.SecurityRule] | None:
+    """Only a document's security rules, which is many times quicker than the whole."""
+    try:
+        return msgspec.msgpack.decode(zlib.decompress(packed), type=_Secured).security
+    except msgspec.ValidationError:
+        return None
+
+
 def unpack_changes(packed: bytes) -> list[DocumentChange]:
     if not packed:
         return []
