@@ -13,12 +13,18 @@ from console.client.holds import Revoke
 from console.client.publishing import PreviewPublish
 from console.client.pushes import PushRequest, RunPush, SendOptions, SendPush
 from console.errors import InputError, RefusedError
+from console.sandbox.staff import add_staff
 from tests.support.cases import case_file, case_rows, model_xml, pack
 from tests.support.seeing import seen_by
 
 HUGE = {"read_back_mb": 0}
 SIZES = pytest.mark.parametrize("size", [{}, HUGE], ids=["small", "huge"])
 _numbers = itertools.count()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def staff(shared_site):
+    add_staff(shared_site.sandbox.estate)
 
 
 @pytest.fixture(autouse=True)
@@ -174,7 +180,7 @@ def test_case_3_a_hold_neither_removes_facts_nor_blocks_their_reload(cases):
     assert case.served("Fact") == before
 
 
-@pytest.mark.parametrize("model", ["plain", "manager", "roles"])
+@pytest.mark.parametrize("model", ["plain", "domain", "email", "list", "manager", "roles"])
 def test_case_5_a_hold_covers_every_form_in_an_older_build(cases, model):
     case = cases.serve(model)
     case.target()
@@ -183,7 +189,7 @@ def test_case_5_a_hold_covers_every_form_in_an_older_build(cases, model):
     assert after_revoke != rows_in(f"{model}.csv")
     assert publish(case).state == "verified"
     assert case.served() == after_revoke
-    assert not seen_by(case.site.sandbox, case.asset, "ana.silva", domain="CORP")
+    assert not seen_by(case.site.sandbox, case.asset, "ana.silva")
 
 
 def test_a_hold_covers_a_second_table_that_names_users(cases):
