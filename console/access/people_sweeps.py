@@ -1,6 +1,8 @@
 """The sweeps of a site's users, and of its groups with their members."""
 
+import asyncio
 from collections.abc import AsyncGenerator
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -10,7 +12,7 @@ from console.store import facts
 from console.store.database import Connection
 from console.tableau import people
 from console.tableau.errors import TableauError
-from console.tableau.people import ListedGroup, ListedUser
+from console.tableau.people import Group, ListedGroup, ListedUser
 from console.tableau.records import ServerListing
 from console.text import counted
 
@@ -30,11 +32,38 @@ async def _save_users(db: Connection, site_key: int, batch: Batch[list[ListedUse
     return any(changes)
 
 
-async def _fetch_groups(run: SweepRun) -> AsyncGenerator[Batch[ServerListing[ListedGroup]], None]:
+class _Groups(NamedTuple):
+    groups: dict[str, Group]
+    memberships: dict[str, tuple[str, ...]]
+
+
+async def _fetch_groups(run: SweepRun) -> AsyncGenerator[Batch[_Groups], None]:
     found = await run.from_repository(people.repository_groups) or await _groups_by_rest(run)
-    unread = [each.group for each in found.items if each.group.doubt]
-    gap = unread and f"The members of {counted(len(unread), 'group')} are not all known."
-    yield Batch(found, found.doubt or (f"{gap} {unread[0].doubt}" if gap else None))
+    groups = {each.group.id: each.group for each in found.items}
+    doubt, earlier = found.doubt, {}
+    if unread := [group for group in groups.values() if group.doubt]:
+        gap = f"The members of {counted(len(unread), 'group')} are not all known."
+        doubt = doubt or f"{gap} {unread[0].doubt}"
+    if doubt:
+        async with run.store.read() as db:
+            stored = await facts.read(db, run.site.key, GROUPS) if found.doubt else {}
+            earlier = await facts.read(db, run.site.key, MEMBERSHIPS)
+        missed = "It was missing from an incomplete list of groups."
+        groups = {key: replace(group, doubt=missed) for key, group in stored.items()} | groups
+    memberships = await asyncio.to_thread(_memberships, found.items, groups, earlier)
+    yield Batch(_Groups(groups, memberships), doubt)
+
+
+def _memberships(
+    listed: list[ListedGroup], groups: dict[str, Group], earlier: dict[str, tuple[str, ...]]
+) -> dict[str, tuple[str, ...]]:
+    """Nobody leaves a group because its list was cut short."""
+    unsure = {group.id for group in groups.values() if group.doubt}
+    held = {user_id: unsure.intersection(before) for user_id, before in earlier.items()}
+    for group, member_ids in listed:
+        for user_id in member_ids:
+            held.setdefault(user_id, set()).add(group.id)
+    return {user_id: tuple(sorted(ids)) for user_id, ids in held.items()}
 
 
 async def _groups_by_rest(run: SweepRun) -> ServerListing[ListedGroup]:
@@ -50,24 +79,8 @@ async def _groups_by_rest(run: SweepRun) -> ServerListing[ListedGroup]:
     return ServerListing(people.with_everyone(found) if is_whole else found, groups.reason)
 
 
-async def _save_groups(
-    db: Connection, site_key: int, batch: Batch[ServerListing[ListedGroup]]
-) -> bool:
-    listing = batch.items
-    groups = {each.group.id: each.group for each in listing.items}
-    if not listing.complete:
-        stored = await facts.read(db, site_key, GROUPS)
-        missed = "It was missing from an incomplete list of groups."
-        groups = {key: replace(group, doubt=missed) for key, group in stored.items()} | groups
-    held: dict[str, set[str]] = {}
-    for group, member_ids in listing.items:
-        for user_id in member_ids:
-            held.setdefault(user_id, set()).add(group.id)
-    # Nobody leaves a group because its list was cut short.
-    if unsure := {group.id for group in groups.values() if group.doubt}:
-        for user_id, before in (await facts.read(db, site_key, MEMBERSHIPS)).items():
-            held.setdefault(user_id, set()).update(unsure.intersection(before))
-    memberships = {user_id: tuple(sorted(ids)) for user_id, ids in held.items()}
+async def _save_groups(db: Connection, site_key: int, batch: Batch[_Groups]) -> bool:
+    groups, memberships = batch.items
     changes = [
         await facts.save(db, site_key, GROUPS, groups, only=groups),
         await facts.save(db, site_key, MEMBERSHIPS, memberships, only=memberships),

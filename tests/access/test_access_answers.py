@@ -149,7 +149,7 @@ async def test_a_viewer_sees_counts_and_no_name(site, call):
             store=store,
             access=AccessReader(store),
             config=ConfigFile(home.config_file),
-            pushes=None,
+            pushes=SimpleNamespace(context=None),
         )
         reply = await handle(engine, Caller(name="val", role="viewer"), call)
     text = msgspec.json.encode(reply).decode()

@@ -17,6 +17,7 @@ from console.client.protocol import Caller
 from console.client.table_page import TablePage
 from console.engine.access.accounts import accounts
 from console.engine.access.person import openings
+from console.engine.access.row_keys import with_keys
 from console.engine.access.who import who
 from console.engine.core import Engine
 from console.engine.handlers import handler
@@ -35,7 +36,13 @@ async def list_holders(engine: Engine, caller: Caller, call: ListHolders) -> Tab
 async def list_openings(engine: Engine, caller: Caller, call: ListOpenings) -> TablePage[Opening]:
     _require(engine, call.environment)
     answer = await openings(engine.access, call, sees_names=caller.holds(SEES_NAMES))
-    return await _with_unpulled(engine, call.environment, answer.page)
+    withheld = None
+    if not caller.holds("pusher"):
+        withheld = "Seeing them needs the pusher role."
+    elif call.at:
+        withheld = "`tabops pushes --user --at` has the rows of that time."
+    rows = await with_keys(engine.pushes.context, answer, withheld)
+    return await _with_unpulled(engine, call.environment, replace(answer.page, rows=rows))
 
 
 @handler

@@ -1,0 +1,119 @@
+"""Joins what a person can open with the row filters that then apply to them."""
+
+import asyncio
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from console.client.access import Opening
+from console.client.insight import Placed
+from console.documents.examination import unpack_security
+from console.engine.access.person import PersonPage, Visit
+from console.engine.insight.library import Library
+from console.push.audit.keys import ReachedKeys, keys_of
+from console.push.context import PushContext
+from console.store import placements
+from console.store.placements import Placement
+from console.text import counted
+
+_NOT_INSPECTED = "Unknown: it has not been inspected, so a row filter may apply."
+_OWN_FILTER = "The workbook has a user filter of its own, whose keys are unknown."
+
+
+class _Filters(NamedTuple):
+    library: Library
+    # By asset key: whether it has a row filter. None if that is not known.
+    applied: dict[int, bool | None]
+
+    def on(self, asset: Placement) -> tuple[dict[str, str], list[str]]:
+        """The filtered sources whose rows it shows, named by id, and what else may filter them."""
+        sources = self._sources(asset.key)
+        secured = {each.id: each.name for each in sources if self.applied[each.key]}
+        doubts = [
+            f"{each.name} has not been inspected, so its row filter is unknown."
+            for each in sources
+            if self.applied[each.key] is None
+        ]
+        if self.applied[asset.key] and asset.kind == "datasource":
+            secured[asset.id] = ""
+        elif self.applied[asset.key]:
+            doubts.append(_OWN_FILTER)
+        return secured, doubts
+
+    def _sources(self, key: int) -> list[Placed]:
+        """The published sources that it reads, and those that they do."""
+        found: dict[int, Placed] = {}
+        waiting = [key]
+        while waiting:
+            for source in self.library.links[waiting.pop()].values():
+                if source.key not in found:
+                    found[source.key] = source
+                    waiting.append(source.key)
+        return list(found.values())
+
+
+async def with_keys(
+    context: PushContext, answer: PersonPage, withheld: str | None
+) -> list[Opening]:
+    """The page's rows. With `withheld`, they tell where a filter applies and give no keys."""
+    rows = {row.key: row for row in answer.page.rows}
+    for visit in {id(visit): visit for visit, _ in answer.origins.values()}.values():
+        ids = {k: i.workbook_id or i.id for k, (v, i) in answer.origins.items() if v is visit}
+        async with context.store.read() as db:
+            pulled = await placements.of_site(db, visit.site.site.key, ids.values())
+            library = await Library.load(db, [each.key for each in pulled.values()])
+        filters = _Filters(library, await asyncio.to_thread(_applied, library))
+        reached: dict[str, ReachedKeys] = {}
+        for row_key, asset_id in ids.items():
+            row, asset = rows[row_key], pulled.get(asset_id)
+            if asset is None or filters.applied[asset.key] is None:
+                rows[row_key] = replace(row, rows=_NOT_INSPECTED)
+                continue
+            secured, doubts = filters.on(asset)
+            for source_id in secured.keys() - reached.keys():
+                reached[source_id] = await _keys(context, visit, source_id, withheld)
+            found = [(name, reached[source_id]) for source_id, name in secured.items()]
+            why = " ".join([row.why, *_unconnected(visit, row, library.links[asset.key].values())])
+            rows[row_key] = _described(replace(row, why=why), found, doubts)
+    return list(rows.values())
+
+
+async def _keys(
+    context: PushContext, visit: Visit, source_id: str, withheld: str | None
+) -> ReachedKeys:
+    if withheld:
+        return ReachedKeys(None, withheld, None)
+    user = visit.user
+    namesakes = (await visit.site.audience()).directory.named(user.name)
+    name = f"{user.domain}\\{user.name}" if len(namesakes) > 1 else user.name
+    return await keys_of(context, visit.site.environment, source_id, name)
+
+
+def _applied(library: Library) -> dict[int, bool | None]:
+    found: dict[int, bool | None] = dict.fromkeys(library.links)
+    for key, packed in library.packed.items():
+        if (rules := unpack_security(packed)) is not None:
+            found[key] = any(rule.state != "unused" for rule in rules)
+    return found
+
+
+def _unconnected(visit: Visit, row: Opening, sources: Iterable[Placed]) -> list[str]:
+    """Whoever opens a workbook needs Connect on its sources, unless it lends them its author's."""
+    lacking = [each.name for each in sources if visit.openings.lacks(each.id, "Connect")]
+    if not lacking or row.kind == "datasource":
+        return []
+    names = ", ".join(lacking)
+    return [f"Lacks Connect on {names}, so sees its data only if a password is embedded."]
+
+
+def _described(row: Opening, reached: list[tuple[str, ReachedKeys]], doubts: list[str]) -> Opening:
+    """Each of `reached` has the name of its source, which is empty for the row's own."""
+    said = []
+    for name, (keys, doubt, as_of) in reached:
+        what = "Keys unknown." if keys is None else f"{counted(len(keys), 'key')} as of {as_of}."
+        said.append(" ".join(filter(None, (name and f"Filtered by {name}:", what, doubt))))
+    known = [each.keys for _, each in reached if each.keys is not None]
+    is_whole = reached and len(known) == len(reached) and not doubts
+    keys = sorted({key for each in known for key in each}) if is_whole or any(known) else None
+    return replace(row, keys=keys, rows=" ".join(said + doubts) or None)
