@@ -53,13 +53,13 @@ class CompareOperation(PushOperation):
         await super().plan(progress)
         draft = self.planned.draft
         found = self.comparison = Comparison(draft.located.name, draft.layout.label)
-        found.held = list(draft.held.persons) if draft.actions else []
+        async with self._context.store.read() as db:
+            due = {d.user for d in await holds.due(db) if d.target in (None, self.asked.name)}
+        found.held = sorted(draft.held.persons.keys() - due) if draft.actions else []
         found.is_read = draft.baseline.summary.kind == "server"
         if found.is_read or draft.has_seen:
             table = draft.before if found.is_read else rows.SEEN
             returned, found.held_rows = await draft.space.run(held.users_in, draft.held, table)
-            async with self._context.store.read() as db:
-                due = {d.user for d in await holds.due(db) if d.target in (None, self.asked.name)}
             found.returned, found.awaits_revocation = sorted(returned - due), bool(returned & due)
         if not found.is_read:
             found.unknown = draft.baseline.unread or "the data source was not downloaded"

@@ -3,6 +3,7 @@
 import asyncio
 import dataclasses
 from collections import defaultdict
+from contextlib import suppress
 from time import monotonic
 
 from msgspec.structs import replace
@@ -13,6 +14,7 @@ from console.config.target import Target
 from console.errors import InputError, TabopsError
 from console.push.context import PushContext
 from console.push.operation import PushOperation
+from console.push.plan.locate import find
 from console.push.request import CheckedRequest
 from console.push.revoke import ENGINE
 from console.push.revoke.scope import ScopedTable, chosen_targets, tables_to_change
@@ -25,8 +27,6 @@ from console.units import parse_duration, seconds_since, timestamp
 
 _TICK_SECONDS = 2
 _RETRY_SECONDS = 300
-# A change that the server dates this soon after a repair is taken to be that repair.
-_CLOCK_SKEW_SECONDS = 300
 
 
 class Verifier:
@@ -72,7 +72,7 @@ class Verifier:
         async with self._context.store.read() as db:
             last = await verifications.last(db, name)
             has_past = await pushes.tables_of(db, name) or await holds.covering(db, None, [name])
-        if stamp and stamp != (last and last.source_stamp):
+        if _is_news(stamp, last):
             if has_past:
                 return True
             async with self._context.store.write() as db:
@@ -90,6 +90,15 @@ class Verifier:
             )
         return max((each.updated_at or "" for each in found), default=None)
 
+    async def _served_stamp(self, target: Target) -> str | None:
+        """The server's own date of a repair, which must not pass for another outside change."""
+        with suppress(TabopsError):
+            located = await find(self._context, target)
+            gateway = self._context.gateway(located.environment)
+            asset = await gateway.asset(located.site, "datasource", located.id)
+            return asset.updated_at if asset else None
+        return None
+
     async def _verify(self, by: str, name: str, target: Target, ticket: str) -> list[Verification]:
         context = self._context
         async with self._locks[name]:
@@ -98,7 +107,7 @@ class Verifier:
                 after_write = await verifications.last_write(db)
                 last = await verifications.last(db, name)
                 earlier = await verifications.standing(db, name)
-            changed_at = stamp if last and stamp != last.source_stamp else None
+            changed_at = stamp if _is_news(stamp, last) else None
             results = [
                 await self._verify_table(
                     CheckedRequest(kind="revoke", by=by, name=name, target=table, trigger="verify"),
@@ -106,6 +115,10 @@ class Verifier:
                 )
                 for table in target.each_table()
             ]
+            if any(each.push for each in results):
+                stamp = await self._served_stamp(target) or stamp
+            elif last and not changed_at:
+                stamp = last.source_stamp
             # Drift that was seen is not forgotten merely because the table cannot be read now.
             compared = {each.table for each in results if each.added is not None}
             kept = [r for r in earlier if (r.added or r.removed) and r.table not in compared]
@@ -145,8 +158,7 @@ class Verifier:
             last = await pushes.last_change(db, table)
         if not (changed_at and last):
             return bool(changed_at)
-        later_by = seconds_since(last.finished_at or last.started_at) - seconds_since(changed_at)
-        return later_by > (_CLOCK_SKEW_SECONDS if last.trigger == "verify" else 0.5)
+        return changed_at > (last.finished_at or last.started_at)
 
     async def _announce(self, name: str, target: Target, drifted: list[Verification]) -> None:
         for each in drifted:
@@ -154,6 +166,10 @@ class Verifier:
             self._context.activity.log("error", f"Target {name}: {problem}", target.environment)
             if target.webhook:
                 await webhook.notify(self._context, name, target, "drift", problem)
+
+
+def _is_news(stamp: str | None, last: LastCheck | None) -> bool:
+    return (stamp or "") > ((last.source_stamp if last else None) or "")
 
 
 def _unreadable(name: str, environment: str, source: str, table: str, why: str) -> Verification:
