@@ -45,7 +45,7 @@ class ConsoleApp(AppWithoutLocals, inherit_bindings=False):
         *(
             Key(entry.key, "visit", entry.help, entry.label, arguments=(name,), common=True)
             for name, entry in SCREENS.items()
-            if entry.key
+            if entry.help
         ),
         Key("!", "problems", "Problems and warnings in full"),
         Key("T", "switch_theme", "Switch between the dark and the light theme"),

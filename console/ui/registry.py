@@ -10,7 +10,7 @@ class Entry(NamedTuple):
     # A module of `console.ui.screens`, and the class in it.
     module: str
     class_name: str
-    # With a key, it opens from anywhere, and its class takes no required arguments.
+    # With `help` the palette offers it, and with `key` that key too. It then needs no arguments.
     key: str = ""
     help: str = ""
     label: str = ""
@@ -28,12 +28,18 @@ SCREENS = {
     "changes": Entry("changes", "ChangesScreen", "D", "Changes across the estate", "changes"),
     "failures": Entry("failures", "FailuresScreen", "X", "Failures by cause", "failures"),
     "metrics": Entry("metrics", "MetricsScreen", "M", "Pull metrics", "metrics"),
-    "connections": Entry(
+    "environments": Entry(
         "connections", "ConnectionsScreen", "C", "Connection manager", "connections"
     ),
     "audit": Entry("audit", "AuditScreen", "A", "Audit trail of pushes", "audit"),
     **{
-        name: Entry("table", "TableScreen", spec.key, spec.title, arguments=(name,))
+        name: Entry(
+            "table",
+            "TableScreen",
+            spec.key,
+            spec.title if spec.opens_alone else "",
+            arguments=(name,),
+        )
         for name, spec in TABLES.items()
     },
     "writes": Entry("writes", "WritesScreen", "J", "Every write, and its undo"),

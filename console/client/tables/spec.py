@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
+from msgspec.structs import fields
+
 from console.client.events import Topic
 from console.client.protocol import Call
 from console.client.table_page import TablePage
@@ -50,7 +52,7 @@ class TableSpec(NamedTuple):
     id_field: str
     topics: Sequence[Topic]
     empty: str
-    # The key that opens the screen from anywhere. Without one, `app.open(name, **fields)` does.
+    # The key that opens the screen from anywhere. `app.open(name, **fields)` opens it from a row.
     key: str = ""
     # The command's section of `tabops --help`. Without one there is no command.
     section: str = ""
@@ -66,6 +68,11 @@ class TableSpec(NamedTuple):
     @property
     def is_paged(self) -> bool:
         return "offset" in self.call.__struct_fields__
+
+    @property
+    def opens_alone(self) -> bool:
+        """Whether the screen can open from the palette, with no row to start from."""
+        return bool(self.section) and not any(field.required for field in fields(self.call))
 
     @property
     def row_type(self) -> Any:

@@ -129,7 +129,7 @@ class MainScreen(PullPage):
             return
         self._describe()
         if self._is_first_status and not self.app.environments and self.is_active:
-            self.app.open("connections")
+            self.app.open("environments")
         self._is_first_status = False
 
     def _describe(self) -> None:
