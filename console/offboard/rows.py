@@ -74,7 +74,9 @@ async def _look_at_revocation(batch: Batch, step: Step) -> Step:
 
 async def _revoke(revocations: Revocations, batch: Batch, step: Step) -> Step:
     revocation = await revocations.revoke(batch.by, _call(batch, step))
-    step = replace(step, note=None, todo=" ".join(filter(None, [step.todo, _caveats(revocation)])) or None)
+    step = replace(
+        step, note=None, todo=" ".join(filter(None, [step.todo, _caveats(revocation)])) or None
+    )
     unconfirmed = [r for r in revocation.results if r.state not in ("verified", "unchanged")]
     note = " ".join(f"{r.target or 'A table'}: {r.message}" for r in unconfirmed)
     if any(result.state != "unverified" for result in unconfirmed):

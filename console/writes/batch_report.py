@@ -27,7 +27,9 @@ async def by_its_steps(batch: Batch) -> Outcome:
     if unfinished == {"skipped"}:
         message = f"Nothing was sent. Steps: {tally(steps)}."
         return Outcome("refused", "no", message, RefusedError.exit_code)
-    return Outcome("failed", was_applied, f"No change was seen on the server. Steps: {tally(steps)}.")
+    return Outcome(
+        "failed", was_applied, f"No change was seen on the server. Steps: {tally(steps)}."
+    )
 
 
 def left_to_do(steps: list[Step]) -> list[str]:

@@ -67,7 +67,9 @@ async def send_write(engine: Engine, caller: Caller, call: calls.SendWrite) -> W
     known = engine.config.settings.environments
     done = [step for step in report.steps if step.state == "done" and step.environment in known]
     # What tabops shows should not lag behind its own change.
-    for environment, site in {(step.environment, step.site) for step in done if step.kind == "user"}:
+    for environment, site in {
+        (step.environment, step.site) for step in done if step.kind == "user"
+    }:
         await engine.people.of_site(environment, site, max_age=0, groups=False)
     for environment in {step.environment for step in done}:
         await engine.pulls.pull(environment, caller.name, wait=False)

@@ -105,7 +105,8 @@ def outcome(report: Report) -> Revocation:
         lines.append(_unmatched(report))
         codes.append(RefusedError.exit_code)
     if report.not_checked:
-        lines.append(f"{counted(len(report.not_checked), 'other item')} could not be checked.")
+        unchecked = counted(len(set(report.not_checked)), "other item")
+        lines.append(f"{unchecked} could not be checked.")
     return _revocation(report, state, lines, min(filter(None, [*codes, exit_code]), default=0))
 
 
@@ -171,5 +172,5 @@ def _revocation(report: Report, state: State, lines: list[str], exit_code: int) 
         results=report.results,
         unmatched=report.unmatched,
         remaining=report.remaining,
-        not_checked=list(dict.fromkeys(report.not_checked)),
+        not_checked=list(dict.fromkeys(report.not_checked)) if report.users else [],
     )
