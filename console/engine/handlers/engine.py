@@ -44,6 +44,7 @@ async def get_status(engine: Engine, caller: Caller, call: GetStatus) -> Status:
             problems.append(note)
         elif state.problem:
             warnings.append(note)
+        warnings += [f"{state.name}: {each}" for each in state.sweep_notes]
     problems += [f"{target.name}: {target.problem}" for target in targets if target.problem]
     problems += await engine.pushes.revocations.problems()
     warnings += [f"{target.name}: {warning}" for target in targets for warning in target.warnings]
