@@ -15,11 +15,12 @@ def test_keys_come_from_what_was_pushed_and_are_otherwise_unknown(site):
     estate, rules, table = site.sandbox.estate, site.sandbox.permissions, site.table()
     source = table.asset
     book = estate.add("workbook", "Dashboard", Design(published=source.content_url))
+    copy = estate.add("workbook", "Copy", Design(published=source.content_url, extract=True))
     plain = estate.add("workbook", "Plain")
     own = estate.add("workbook", "Own filter", Design(security="source"))
     broken = estate.add("workbook", "Broken", b"not a workbook")
     estate.add_group("Readers", ["user1", "user2", "newcomer"])
-    for asset in (source, book, plain, own, broken):
+    for asset in (source, book, copy, plain, own, broken):
         rules.allow(asset, "Read", group="Readers")
     rules.allow(source, "Connect", user="user2")
     sweep(site.tabops)
@@ -37,6 +38,7 @@ def test_keys_come_from_what_was_pushed_and_are_otherwise_unknown(site):
     rows = access(site.tabops, "user1")
     assert rows[book.id].keys == rows[source.id].keys == ["APAC", "NA"]
     assert rows[book.id].rows.startswith(f"Filtered by {source.name}: 2 keys as of 20")
+    assert (rows[copy.id].keys, rows[copy.id].rows[:28]) == (None, "Unknown: it shows an extract")
     assert access(site.tabops, "newcomer")[book.id].keys == []
     assert access(site.tabops, "user1", at=datetime.now(UTC).isoformat())[book.id].keys is None
 

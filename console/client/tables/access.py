@@ -101,6 +101,7 @@ ACCESS = TableSpec(
     arguments={"user": "USER"},
     flags={"at": _AT, "environment": _ENVIRONMENT},
     options=[_AT_OPTION],
+    details=["Capabilities", "Rows", "Why"],
     asset=lambda row: row.id,
 )
 
@@ -126,5 +127,6 @@ USERS = TableSpec(
     arguments={"environment": "[ENV]"},
     flags={"idle": "Only those with no sign-in recorded for this long, such as 90d."},
     options=[TableOption("i", "idle", "Only those who are idle", "idle", "Such as 90d")],
+    details=["Name", "Groups"],
     person=lambda row: row.id,
 )

@@ -61,6 +61,8 @@ class TableSpec(NamedTuple):
     arguments: Mapping[str, str] = {}
     flags: Mapping[str, str] = {}
     options: Sequence[TableOption] = ()
+    # The titles of the columns that the details show first, as the table has least room for them.
+    details: Sequence[str] = ()
     # The asset and the person that a row names, by id or name, for the keys that ask about them.
     asset: Callable[[Any], str | None] | None = None
     person: Callable[[Any], str | None] | None = None

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from console.client.access import Opening
 from console.client.insight import Placed
-from console.documents.examination import unpack_security
+from console.documents.examination import unpack_document, unpack_security
 from console.engine.access.person import PersonPage, Visit
 from console.engine.insight.library import Library
 from console.push.audit.keys import ReachedKeys, keys_of
@@ -25,23 +25,28 @@ class _Filters(NamedTuple):
     library: Library
     # By asset key: whether it has a row filter. None if that is not known.
     applied: dict[int, bool | None]
+    # The assets that read a filtered source and keep an extract of a published one.
+    copying: set[int]
 
     def on(self, asset: Placement) -> tuple[dict[str, str], list[str]]:
         """The filtered sources whose rows it shows, named by id, and what else may filter them."""
-        sources = self._sources(asset.key)
+        sources = self.sources(asset.key)
         secured = {each.id: each.name for each in sources if self.applied[each.key]}
         doubts = [
             f"{each.name} has not been inspected, so its row filter is unknown."
             for each in sources
             if self.applied[each.key] is None
         ]
+        if self.copying & {asset.key, *(each.key for each in sources)}:
+            names, secured = ", ".join(secured.values()), {}
+            doubts.append(f"Unknown: it shows an extract, outside the filter of {names}.")
         if self.applied[asset.key] and asset.kind == "datasource":
             secured[asset.id] = ""
         elif self.applied[asset.key]:
             doubts.append(_OWN_FILTER)
         return secured, doubts
 
-    def _sources(self, key: int) -> list[Placed]:
+    def sources(self, key: int) -> list[Placed]:
         """The published sources that it reads, and those that they do."""
         found: dict[int, Placed] = {}
         waiting = [key]
@@ -63,7 +68,7 @@ async def with_keys(
         async with context.store.read() as db:
             pulled = await placements.of_site(db, visit.site.site.key, ids.values())
             library = await Library.load(db, [each.key for each in pulled.values()])
-        filters = _Filters(library, await asyncio.to_thread(_applied, library))
+        filters = await asyncio.to_thread(_filters, library)
         reached: dict[str, ReachedKeys] = {}
         for row_key, asset_id in ids.items():
             row, asset = rows[row_key], pulled.get(asset_id)
@@ -90,11 +95,18 @@ async def _keys(
     return await keys_of(context, visit.site.environment, source_id, name)
 
 
-def _applied(library: Library) -> dict[int, bool | None]:
-    found: dict[int, bool | None] = dict.fromkeys(library.links)
+def _filters(library: Library) -> _Filters:
+    found = _Filters(library, dict.fromkeys(library.links), set())
     for key, packed in library.packed.items():
         if (rules := unpack_security(packed)) is not None:
-            found[key] = any(rule.state != "unused" for rule in rules)
+            found.applied[key] = any(rule.state != "unused" for rule in rules)
+    for key, packed in library.packed.items():
+        if any(found.applied[source.key] for source in found.sources(key)):
+            document = unpack_document(packed)
+            if not document or any(
+                each.extract and each.published for each in document.datasources
+            ):
+                found.copying.add(key)
     return found
 
 

@@ -57,7 +57,8 @@ class TableScreen(Page):
         yield self._details
 
     def describe(self, row: Any) -> list[Fact]:
-        return facts(*(Fact(column.title, column.cell(row)) for column in self.table.columns))
+        columns = sorted(self.table.columns, key=lambda each: each.title not in self.spec.details)
+        return facts(*(Fact(column.title, column.cell(row)) for column in columns))
 
     async def action_set_option(self, option: TableOption) -> None:
         """A field that is unset by default is unset again by the same key."""
