@@ -5,7 +5,7 @@ from dataclasses import replace
 from console.sandbox.designs import Design
 from console.sandbox.generate import OWNERS
 from console.sandbox.generate_history import generate_history
-from console.sandbox.model import Asset
+from console.sandbox.model import DAY, Asset
 from console.sandbox.refreshes import driver_error
 from console.sandbox.server import Sandbox
 from console.sandbox.showcase import UPDATED_AT
@@ -58,8 +58,14 @@ def _add_refreshes(sandbox: Sandbox) -> None:
     sandbox.refreshes.run(payments, error=driver_error("ERROR: deadlock detected"), days_ago=0.25)
 
     unread = Design(caption="Launch", table="signups", server="crm-db.example.com", extract=True)
+    launched = sandbox.estate.now() - 420 * DAY
     book = sandbox.estate.add(
-        "workbook", "Spring Launch", unread, project="Marketing", owner=OWNERS[1]
+        "workbook",
+        "Spring Launch",
+        unread,
+        project="Marketing",
+        owner=OWNERS[1],
+        updated_at=launched,
     )
     sandbox.estate.visit(book, 35, user=OWNERS[1], days_ago=400)
     _nightly(sandbox, book, range(_DAYS, -1, -1))

@@ -1,0 +1,137 @@
+"""View counts as they were read, and each asset's usage together with all that reads it."""
+
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
+
+from console.store.database import Connection, Store
+from console.store.scope import DELETED, NamedAsset, page_of
+from console.store.sql import EACH, array, column, gathered, rows
+
+_FIGURES = "workbooks, views, last_viewed, opened_since, quiet_since"
+
+
+class Reading(NamedTuple):
+    """The columns of `view_counts`, where each is explained."""
+
+    views: int | None
+    last_viewed: str | None
+    opened_since: str | None
+    quiet_since: str
+    digest: str | None = None
+
+
+def _reached(starts: str) -> str:
+    """SQL that pairs each asset of `starts` with itself and all that reads it, at any depth."""
+    return f"""WITH RECURSIVE reached (start, asset) AS (
+        SELECT key, key FROM assets WHERE {starts} AND deleted_at IS NULL
+        UNION
+        SELECT start, d.asset FROM reached
+        CROSS JOIN assets a ON a.key = reached.asset AND +a.kind = 'datasource'
+        CROSS JOIN dependencies d
+            ON d.published = 1 AND d.name = a.folded_url AND d.site = a.site_key
+        WHERE d.asset NOT IN {DELETED}
+    )"""
+
+
+async def readings(db: Connection, site_key: int) -> dict[str, Reading]:
+    item = f"json_array(asset_id, json_array({', '.join(Reading._fields)}))"
+    rest = "FROM view_counts WHERE site_key = ?"
+    return dict(await gathered(db, list[tuple[str, Reading]], item, rest, site_key))
+
+
+async def save_readings(db: Connection, site_key: int, found: Mapping[str, Reading | None]) -> None:
+    """None takes a reading away."""
+    await db.executemany(
+        "REPLACE INTO view_counts VALUES (?, ?, ?, ?, ?, ?, ?)",
+        [(site_key, asset_id, *reading) for asset_id, reading in found.items() if reading],
+    )
+    await db.execute(
+        f"DELETE FROM view_counts WHERE site_key = ? AND asset_id IN {EACH}",
+        (site_key, array(asset_id for asset_id, reading in found.items() if not reading)),
+    )
+    if found:
+        await db.execute("INSERT OR IGNORE INTO usage_owed VALUES (?)", (site_key,))
+
+
+async def add_up(db: Connection, site_key: int) -> bool:
+    """Bring a site's usage up to date, and say whether it was behind.
+
+    A data source needs no reading of its own. Any other reader without one leaves it unknown.
+    """
+    if not (await db.execute("DELETE FROM usage_owed WHERE site_key = ?", (site_key,))).rowcount:
+        return False
+    excluded = ", ".join(f"excluded.{name}" for name in _FIGURES.split(", "))
+    is_counted = "min(c.asset_id IS NOT NULL OR a.kind = 'datasource')"
+    await db.execute(
+        f"""{_reached("site_key = ?1")}
+        INSERT INTO usage (asset, site_key, is_workbook, {_FIGURES})
+        SELECT start, ?1, min(a.kind = 'workbook'), sum(a.kind = 'workbook'), sum(c.views),
+               max(c.last_viewed), max(c.opened_since), iif({is_counted}, max(c.quiet_since), NULL)
+        FROM reached CROSS JOIN assets a ON a.key = reached.asset
+        LEFT JOIN view_counts c ON c.site_key = ?1 AND c.asset_id = a.id
+        GROUP BY start
+        ON CONFLICT DO UPDATE SET ({_FIGURES}) = ({excluded})
+        WHERE ({_FIGURES}) IS NOT ({excluded})""",
+        (site_key,),
+    )
+    return True
+
+
+async def catch_up(store: Store) -> None:
+    """Follow the pulls since the last sweep. A site waits until its deep pulls are done."""
+    async with store.read() as db:
+        sites = await column(
+            db,
+            """SELECT site_key AS value FROM usage_owed owed
+            WHERE EXISTS (SELECT 1 FROM sweeps WHERE site_key = owed.site_key AND name = 'usage')
+              AND NOT EXISTS (SELECT 1 FROM projects WHERE site_key = owed.site_key AND queued)""",
+        )
+    for site_key in sites:
+        async with store.write() as db:
+            await add_up(db, site_key)
+
+
+async def owed_sites(db: Connection) -> set[int]:
+    return set(await column(db, "SELECT site_key AS value FROM usage_owed"))
+
+
+async def figures(db: Connection, keys: Collection[int]) -> dict[int, dict[str, Any]]:
+    """By asset, as keywords for a record."""
+    sql = f"SELECT asset, views, last_viewed FROM usage WHERE asset IN {EACH}"
+    found = await rows(db, sql, array(keys))
+    return {key: {"views": views, "last_viewed": last} for key, views, last in found}
+
+
+async def most_viewed_first(
+    db: Connection, keys: set[int], offset: int, limit: int
+) -> list[NamedAsset]:
+    """Some of these live assets. Those without views follow, in the order of `page_of`."""
+    ranked = await column(
+        db,
+        """SELECT asset AS value FROM json_each(?) CROSS JOIN usage ON asset = value
+        WHERE views > 0 ORDER BY views DESC, is_workbook, last_viewed DESC, asset LIMIT ?""",
+        *(array(sorted(keys)), -1 if limit < 0 else offset + limit),
+    )
+    named = {each.key: each for each in await page_of(db, ranked[offset:])}
+    page = [named[key] for key in ranked[offset:] if key in named]
+    if len(ranked) == offset + limit:
+        return page
+    rest = keys.difference(ranked)
+    return page + await page_of(db, rest, max(offset - len(ranked), 0), limit - len(page))
+
+
+async def workbooks_fed(db: Connection, keys: Collection[int]) -> dict[int, list[str]]:
+    """The names of the workbooks on each asset, the most viewed first."""
+    found = await gathered(
+        db,
+        list[tuple[int, int, str]],
+        "json_array(start, -ifnull(views, 0), name)",
+        f"""FROM ({_reached(f"key IN {EACH}")} SELECT * FROM reached) AS fed
+        CROSS JOIN assets a ON a.key = fed.asset LEFT JOIN usage u ON u.asset = a.key
+        WHERE a.kind = 'workbook' AND a.key != start""",
+        array(keys),
+    )
+    names: dict[int, list[str]] = {key: [] for key in keys}
+    for key, _, name in sorted(found):
+        names[key].append(name)
+    return names

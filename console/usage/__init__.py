@@ -1,0 +1,1 @@
+"""Who opens what: the sweep of view counts."""

@@ -1,0 +1,109 @@
+"""Says what nobody opens. That is the costly thing to get wrong, so any gap makes it unknown."""
+
+import time
+from typing import NamedTuple
+
+from console.client.table_page import TablePage
+from console.client.usage import ListStale, StaleAsset
+from console.pull.swept import Swept, SweptSite
+from console.store import scope, stale, usage
+from console.store.database import Connection
+from console.store.stale import Horizon, UsageRow
+from console.store.sweeps import SweepPass
+from console.text import counted
+from console.units import unix_timestamp
+
+_DAY = 86400
+# Counts that are older than this say too little about today.
+_OLDEST_SWEEP_DAYS = 7
+_SOURCES = {"rest": "REST's view counts", "repository": "the Repository"}
+
+
+class _SiteEvidence(NamedTuple):
+    # The sweep, if its counts can be trusted.
+    last: SweepPass | None
+    # Without one, why not. With one, why a reader of a data source could be missing.
+    gap: str | None
+
+
+async def stale_page(
+    db: Connection, counts: Swept, tasks: Swept, call: ListStale
+) -> TablePage[StaleAsset]:
+    owed = await usage.owed_sites(db)
+    evidence = {s.key: await _evidence(db, s, call.days, s.key in owed) for s in counts.sites}
+    horizons = [
+        Horizon(key, unix_timestamp(last.started_at - call.days * _DAY), gap is None)
+        for key, (last, gap) in evidence.items()
+        if last
+    ]
+    unopened, unknown = await stale.counts(db, counts.site_keys, horizons)
+    rows, total = await stale.page(db, counts.site_keys, horizons, call)
+    knows_tasks = {site.key for site in tasks.sites if site.last and site.last.state == "done"}
+    notes = [*counts.notes, *(tasks.notes if call.refreshed else [])]
+    if unknown and not call.unknown:
+        notes.append(
+            f"Of {counted(unknown, 'asset')} it cannot be told; `stale --unknown` says why."
+        )
+    return TablePage(
+        rows=[_asset(r, evidence[r.site_key], call, r.site_key in knows_tasks) for r in rows],
+        total=(unknown if call.unknown else unopened) if total is None else total,
+        notes=notes,
+        remarks=counts.remarks,
+        subject=call.environment or "",
+    )
+
+
+async def _evidence(db: Connection, site: SweptSite, days: int, is_owed: bool) -> _SiteEvidence:
+    last = site.last
+    if last is None or last.state != "done":
+        return _SiteEvidence(None, "its site's view counts have not been read in full")
+    if not last.began_since(time.time() - min(days, _OLDEST_SWEEP_DAYS) * _DAY):
+        return _SiteEvidence(None, "the last sweep is too old; run `tabops pull --sweep`")
+    found = await scope.coverage(db, [site.key], [site.environment], lineage=False)
+    if unread := found.failed + found.queued:
+        return _SiteEvidence(last, f"{counted(unread, 'asset')} not inspected could read it")
+    if found.unlisted or is_owed:
+        return _SiteEvidence(last, "its site has not been pulled in full")
+    return _SiteEvidence(last, None)
+
+
+def _asset(row: UsageRow, site: _SiteEvidence, call: ListStale, knows_tasks: bool) -> StaleAsset:
+    last = site.last
+    since = row.quiet_since if last else None
+    why = _doubt(row, site, call.days) if call.unknown or not last else _proof(row, last)
+    return StaleAsset(
+        **row.place,
+        verdict="unknown" if call.unknown else "unopened",
+        refreshed=True if row.is_refreshed else False if knows_tasks else None,
+        views=row.views,
+        last_viewed=row.last_viewed,
+        source=last.source if last else None,
+        since=since,
+        until=unix_timestamp(last.started_at) if last and since else None,
+        why=why,
+    )
+
+
+def _proof(row: UsageRow, last: SweepPass) -> str:
+    span = f"from {(row.quiet_since or '')[:10]} to {unix_timestamp(last.started_at)[:10]}"
+    said = f"no visit {span}, by {_SOURCES[last.source]}"
+    if row.place["kind"] == "workbook":
+        return said
+    readers = counted(row.workbooks or 0, "workbook")
+    if last.source == "rest":
+        return f"{said} of its {readers}; direct use, as from Desktop, is not seen"
+    return f"{said}, to it or its {readers}"
+
+
+def _doubt(row: UsageRow, site: _SiteEvidence, days: int) -> str:
+    kind = row.place["kind"]
+    if not site.last or (site.gap and kind == "datasource"):
+        return site.gap or ""
+    if row.quiet_since:
+        source = _SOURCES[site.last.source]
+        return f"no visit only since {row.quiet_since[:10]}, by {source}: less than {days:,} days"
+    if kind != "datasource":
+        return "the last sweep had no count of it"
+    if row.workbooks == 0:
+        return "no workbook reads it, and its own visits are not counted"
+    return "the last sweep had no count of something that reads it"
