@@ -37,11 +37,9 @@ def build(path, source, fact_rows):
         Path(source).open(newline="") as file,
     ):
         connection.catalog.create_schema("Extract")
-        connection.execute_command(
-            'CREATE TABLE "Extract"."Entitlement" (username TEXT, region TEXT)'
-        )
         rows = csv.reader(file)
-        next(rows)
+        columns = ", ".join(f"{name} TEXT" for name in next(rows))
+        connection.execute_command(f'CREATE TABLE "Extract"."Entitlement" ({columns})')
         with Inserter(connection, TableName("Extract", "Entitlement")) as inserter:
             inserter.add_rows(rows)
             inserter.execute()

@@ -23,6 +23,7 @@ from console.client.admin import Hello
 from console.client.pushes import PushProgress
 from console.config.environment import Environment
 from console.config.target import Target
+from tests.benchmarks.push_models import MODELS, Feed
 from tests.support.engine import COMMAND, tabops_in
 
 REGIONS = ("EMEA", "NA", "LATAM", "APAC")
@@ -51,9 +52,9 @@ class Run(NamedTuple):
 
 
 @contextmanager
-def sandbox(fact_rows):
+def sandbox(fact_rows, *options):
     command = [*COMMAND, "sandbox", "--json", "--latency", "50ms", "--fact-rows", str(fact_rows)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen([*command, *options], stdout=subprocess.PIPE, text=True) as process:
         try:
             yield json.loads(process.stdout.readline())
         finally:
@@ -63,14 +64,19 @@ def sandbox(fact_rows):
 class Side:
     """One way of pushing, with a sandbox of its own: two would evict each other's session."""
 
-    def __init__(self, stack, fact_rows, rows):
+    def __init__(self, stack, fact_rows, rows, feed=None):
         self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        self.server = stack.enter_context(sandbox(fact_rows))
-        self.rows, self.turn = rows, 0
+        self.rows, self.turn, self.feed = rows, 0, feed
+        options = feed.serve_from(self.folder) if feed else ()
+        self.server = stack.enter_context(sandbox(fact_rows, *options))
+        if feed:
+            self.server["datasource_id"] = feed.datasource_id
 
     def next_file(self):
         self.turn += 1
         path = self.folder / "entitlements.csv"
+        if self.feed:
+            return self.feed.write(path, self.turn)
         with path.open("w") as file:
             file.write("username,region\n")
             for n in range(self.rows):
@@ -93,12 +99,13 @@ class Script(Side):
 
 
 class Product(Side):
-    def __init__(self, stack, fact_rows, rows):
-        super().__init__(stack, fact_rows, rows)
+    def __init__(self, stack, fact_rows, rows, feed=None):
+        super().__init__(stack, fact_rows, rows, feed)
         self.tabops = stack.enter_context(tabops_in(self.folder / "home"))
         sign_in = {key: self.server[key] for key in ("url", "token_name", "token_file")}
         self.tabops.configure("environments", "prod", Environment(**sign_in))
-        target = Target(environment="prod", datasource="Sales", table="Extract.Entitlement")
+        source = self.server["datasource_id"]
+        target = Target(environment="prod", datasource=source, table="Extract.Entitlement")
         self.tabops.configure("targets", "entitlements", target)
         self.tabops.start().pull("prod")
         # The table grows from a few sample rows, which a guard would stop.
@@ -201,10 +208,39 @@ def with_ten_times_the_rows(sizes):
     print(f"  memory: {verdict(memory[1] / memory[0], 1.5)}")
 
 
+def under_each_filter(sizes):
+    for name, (_, target) in MODELS.items():
+        with ExitStack() as stack:
+            feed = Feed(name, sizes.rows)
+            sides = [kind(stack, 1, sizes.rows, feed) for kind in (Script, Product)]
+            script, product = alternate(sides, sizes.runs)
+        print(f"{name}: {sizes.rows:,} rows and {len(feed.people):,} people")
+        print(f"  script: job done in {script.job_done:.2f} s")
+        ratio = verdict(product.job_done / script.job_done, target)
+        print(f"  tabops: job done in {product.job_done:.2f} s, {ratio}")
+        print(f"  tabops: exit, {product.state}, in {product.exited:.2f} s", flush=True)
+
+
+def with_ten_times_the_people(sizes):
+    for name in MODELS:
+        times = []
+        for rows in (sizes.rows, sizes.many_rows):
+            with ExitStack() as stack:
+                side = Product(stack, 1, rows, Feed(name, rows))
+                times.append(alternate([side], min(sizes.runs, 3))[0].job_done)
+        print(
+            f"{name}: job done in {times[0]:.2f} s, and in {times[1]:.2f} s with ten times the "
+            f"rows and people: {times[1] / times[0]:.1f}x",
+            flush=True,
+        )
+
+
 ROWS = {
     "script": against_the_script,
     "facts": beside_a_huge_fact_table,
     "rows": with_ten_times_the_rows,
+    "filters": under_each_filter,
+    "people": with_ten_times_the_people,
 }
 
 

@@ -101,7 +101,10 @@ class WayQuery:
 
     def select(self, columns: str, *conditions: str, is_distinct: bool = True) -> str:
         sources = [f"{table} AS {table_alias(alias)}" for alias, table in self.sources.items()]
-        where = [*map(self._sql.may_hold, self.tested), *self._keys_are_filled(), *conditions]
+        # Where a piece settles the match, testing it again would tempt Hyper to try every pair.
+        settled = [each.condition for each in self._lists if not each.separator]
+        tested = (term for term in self.tested if term not in settled)
+        where = [*map(self._sql.may_hold, tested), *self._keys_are_filled(), *conditions]
         if self.is_personal:
             sources.append(f"({self._people}) AS person")
         for number, match in enumerate(self._lists):

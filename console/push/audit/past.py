@@ -13,6 +13,8 @@ from console.access.rows import People, Person, Place, RowFilter, reach, row_fil
 from console.client.audit import Access, GetAccess, PushRecord
 from console.client.pushes import Row
 from console.documents.examination import unpack_document
+from console.documents.model import Document
+from console.documents.names import bracketed
 from console.push.audit.wording import beyond_the_rows
 from console.push.context import PushContext
 from console.push.table import rows, versions
@@ -102,9 +104,21 @@ async def filters_of(
         documents = filter(
             None, map(unpack_document, dict.fromkeys(filter(None, (*packed, pulled))))
         )
-        return [row_filter(document, named) for document in documents]
+        return [row_filter(_with_formulas(document), named) for document in documents]
 
     return await asyncio.to_thread(translate)
+
+
+def _with_formulas(document: Document) -> Document:
+    """Inspector version 1 kept no formula for a filter, but one that keeps `true` is its field."""
+    for source in document.datasources:
+        source.filters = [
+            replace(each, formula=bracketed(each.field.name))
+            if each.formula is None and each.rule == "true"
+            else each
+            for each in source.filters
+        ]
+    return document
 
 
 async def last_known_people(
@@ -144,7 +158,7 @@ async def kept_table(
     for record in doubtful:
         if not record.version and (added := await _added_rows(context, space, record)):
             queries.setdefault(added[0], []).append(added[1])
-            kept.as_of = max(kept.as_of or "", record.started_at)
+            kept.as_of = kept.as_of or record.started_at
     for names, parts in queries.items():
         kept.held[names] = TableName("pg_temp", f"held_{table.id}_{len(kept.held)}")
         cells = ", ".join(f"c{n} AS {escape_name(name)}" for n, name in enumerate(names))
