@@ -1,9 +1,10 @@
 """What the commands that write in several steps share: their flags, and preview, confirm, send."""
 
 import functools
+import json
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, BinaryIO
 
 import click
 from msgspec.structs import replace
@@ -16,6 +17,8 @@ from console.client.wire import EngineUnreachableError
 from console.client.writes import DEFAULT_LIMIT, PreviewWrite, SendWrite, WriteReport
 from console.errors import InputError, RefusedError, TabopsError
 from console.text import counted, plain_line
+
+_LONGEST_PASSWORD_FILE = 1 << 16
 
 _flags = options(
     click.option("--dry-run", is_flag=True, help="List the steps and send nothing."),
@@ -30,6 +33,27 @@ _flags = options(
     ),
     click.option("--reason", metavar="TEXT", help="Why, for the audit trail."),
     output.json_option,
+)
+
+
+def _read_password(context: object, option: object, file: BinaryIO | None) -> str | None:
+    if file is None:
+        return None
+    data = file.read(_LONGEST_PASSWORD_FILE)
+    try:
+        # chardet would take a random password for a binary format.
+        return data.decode(json.detect_encoding(data)).strip("\r\n")
+    except UnicodeError:
+        raise click.BadParameter("It is not Unicode text. Save it as UTF-8.") from None
+
+
+password_option = click.option(
+    "--password-file",
+    "password",
+    type=click.File("rb"),
+    callback=_read_password,
+    metavar="FILE",
+    help="Holds the database's password, which is stored nowhere. - is standard input.",
 )
 
 

@@ -120,6 +120,28 @@ class PreviewChown(PreviewWrite, frozen=True, kw_only=True):
     environment: str | None = None
 
 
+class PreviewMove(PreviewWrite, frozen=True, kw_only=True):
+    assets: list[str] = []
+    keys: list[Number] = []
+    # A LUID, a path or a name.
+    project: str
+    environment: str | None = None
+
+
+class PreviewRepoint(PreviewWrite, frozen=True, kw_only=True):
+    """For a password that rotates, the two hosts are the same."""
+
+    from_host: str
+    to_host: str
+    port: Annotated[int, Meta(ge=1, le=65535)] | None = None
+    only_user: str | None = None
+    user: str | None = None
+    # It is kept in memory with the preview, and stored nowhere.
+    password: str | None = None
+    # Unset: every environment.
+    environment: str | None = None
+
+
 class PreviewOffboard(PreviewWrite, frozen=True, kw_only=True):
     # A name, DOMAIN\name or a LUID.
     user: str
@@ -134,6 +156,8 @@ class PreviewUndo(PreviewWrite, frozen=True, kw_only=True):
 
     role: ClassVar[Role] = "pusher"
     number: Number
+    # The database's earlier password, for the undo of a repoint.
+    password: str | None = None
 
 
 class SendWrite(Call[WriteReport], frozen=True, kw_only=True):

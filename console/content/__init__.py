@@ -1,1 +1,1 @@
-"""Changes to content: its owner."""
+"""Changes to content: its owner, its project and its connections."""

@@ -1,73 +1,27 @@
 """Hands a workbook, a data source or a project to a new owner."""
 
-from contextlib import suppress
-
 from msgspec.structs import replace
 
-from console.client.estate import Asset
 from console.client.writes import PreviewChown, Step
-from console.config.target import Target
-from console.content import users
-from console.errors import InputError
-from console.names import fold, fold_path
-from console.store import assets
-from console.store.database import Connection
+from console.content import items, users
 from console.tableau import edits
 from console.tableau.errors import ForbiddenError, unless_refused
 from console.tableau.records import User
-from console.text import counted
 from console.writes.actions import Action, Batch, marked
 
 _FORCE = "Add --force to hand it over all the same."
 
 
 async def plan_chown(call: PreviewChown, batch: Batch) -> str:
-    async with batch.context.store.read() as db:
-        chosen = await chosen_assets(db, call.assets, call.keys, call.environment)
     owners: dict[str, User] = {}
-    for asset in chosen:
-        step = Step(
-            action="chown",
-            environment=asset.environment,
-            site=asset.site,
-            kind=asset.kind,
-            id=asset.id,
-            name=f"{asset.project}/{asset.name}",
-        )
+    steps, what = await items.asset_steps(batch, "chown", call)
+    for step in steps:
         if step.place not in owners:
             listed = await users.site_users(batch.channel(step))
             owners[step.place] = users.new_owner(call.to, listed.items, step.place)
         owner = owners[step.place]
         batch.steps.append(replace(step, after=owner.name, values={"to": owner.id}))
-    what = chosen[0].name if len(chosen) == 1 else counted(len(chosen), "asset")
     return f"{what} to {batch.steps[0].after}"
-
-
-async def chosen_assets(
-    db: Connection, names: list[str], keys: list[int], environment: str | None
-) -> list[Asset]:
-    """A name that fits several assets is refused, as a write must not guess."""
-    chosen = await assets.get_many(db, keys)
-    for typed in names:
-        found = await assets.find(db, typed, environment)
-        if not found:
-            raise InputError(
-                f"No asset is named {typed!r}. See `tabops assets`, or pull if it is new."
-            )
-        if len(found) > 1:
-            choices = "".join(
-                f"\n  {a.id}  {a.kind} {a.project}/{a.name} "
-                f"({users.site_label(a.environment, a.site)})"
-                for a in found
-            )
-            raise InputError(
-                f"{len(found)} assets are named {typed!r}. Name one by its ID or as PROJECT/NAME, "
-                f"or add --env:{choices}"
-            )
-        chosen += found
-    if not chosen:
-        raise InputError("Name at least one asset. See `tabops assets`.")
-    return list({asset.key: asset for asset in chosen}.values())
 
 
 async def _look(batch: Batch, step: Step) -> Step:
@@ -110,7 +64,7 @@ async def _embedded(batch: Batch, step: Step) -> list[str]:
         return [
             login.label if login.is_embedded else f"{login.label} (if embedded)"
             for login in await edits.connection_logins(batch.channel(step), step.kind, step.id)
-            if login.is_embedded is not False
+            if login.may_embed
         ]
     return ["any (its connections could not be read)"]
 
@@ -130,29 +84,12 @@ async def _handed_over(batch: Batch, step: Step) -> Step:
 
 async def _stopped_pushes(batch: Batch, step: Step) -> list[str]:
     """Tableau may let nobody but the owner update a data source's rows."""
-    context, stopped = batch.context, []
-    server = context.gateway(step.environment).server
-    for name, target in context.config.settings.targets.items():
-        with suppress(InputError):
-            gateway = context.gateway(target.environment)
-            if gateway.server == server and _may_mean(target, step):
-                me = await gateway.me(step.site)
-                if me.id != step.values["to"]:
-                    stopped.append(f"Pushes to {name} can stop unless {me.name} owns it.")
+    stopped = []
+    for name, target in items.targets_of(batch, step, step.name).items():
+        me = await batch.context.gateway(target.environment).me(step.site)
+        if me.id != step.values["to"]:
+            stopped.append(f"Pushes to {name} can stop unless {me.name} owns it.")
     return stopped
-
-
-def _may_mean(target: Target, step: Step) -> bool:
-    """A step's name is the data source's path, and a target may give any end of that."""
-    path = f"/{fold_path(step.name)}"
-    return step.kind == "datasource" and (
-        fold(target.datasource) == step.id
-        or (
-            path.endswith(f"/{fold_path(target.datasource)}")
-            and path.startswith(f"/{fold_path(target.project)}/" if target.project else "/")
-            and (target.site is None or fold(target.site) == fold(step.site))
-        )
-    )
 
 
 async def _send(batch: Batch, step: Step) -> Step | None:

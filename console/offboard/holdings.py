@@ -1,10 +1,14 @@
 """What a user has on one site, as the server says now: content, projects and groups."""
 
+from contextlib import nullcontext
+
 from msgspec.structs import replace
 
 from console.client.writes import Step
+from console.content.items import PERSONAL_SPACE, if_editable
 from console.kinds import KINDS
 from console.tableau import edits, people, replies
+from console.tableau.errors import unless_refused
 from console.tableau.listing import Pages
 from console.tableau.people import Group, ListedGroup
 from console.tableau.records import project_places
@@ -20,7 +24,11 @@ async def owned_items(batch: Batch, account: Step) -> list[Step]:
     """
     channel, server = batch.channel(account), batch.context.gateway(account.environment).server
     pages = Pages(channel)
-    listings = [await pages.assets(kind, server) for kind in KINDS]
+    listings = []
+    for kind in KINDS:
+        # Not every server has the other kinds.
+        with nullcontext() if kind in edits.EDITABLE_KINDS else unless_refused():
+            listings.append(await pages.assets(kind, server))
     projects, owners = (
         await pages.all("project", replies.project),
         await edits.project_owners(channel),
@@ -34,11 +42,11 @@ async def owned_items(batch: Batch, account: Step) -> list[Step]:
     for asset in (a for listed in listings for a in listed.items if a.owner_id == account.id):
         path = paths.get(asset.project_id or "")
         step = replace(
-            blank, kind=asset.kind, id=asset.id, name=f"{path or 'Personal Space'}/{asset.name}"
+            blank, kind=asset.kind, id=asset.id, name=f"{path or PERSONAL_SPACE}/{asset.name}"
         )
         if not path:
             step = replace(step, note=_PERSONAL, values=step.values | {"personal": ""})
-        steps.append(step)
+        steps.append(if_editable(step))
     steps += [
         replace(blank, kind="project", id=key, name=paths.get(key, key))
         for key, owner_id in owners.items

@@ -15,15 +15,10 @@ from console.writes.actions import Batch, marked
 
 
 async def plan_offboarding(revocations: Revocations, call: PreviewOffboard, batch: Batch) -> str:
-    settings = batch.context.config.settings
-    broken = [name for group, name in settings.broken if group == "environments"]
-    every = [*settings.environments, *broken]
-    if not every:
-        raise InputError("There is no environment. Add one with `tabops env add`.")
-    scope = [call.environment] if call.environment else every
+    scope = batch.context.scope(call.environment)
     leaver = await find_leaver(batch, call.user, scope)
     heirs = _heirs(call.to, leaver.accounts)
-    only = None if scope == every else call.environment
+    only = None if scope == batch.context.scope(None) else call.environment
     if rows := await revocation_step(revocations, batch, leaver.name, only):
         batch.steps.append(_minding_namesakes(rows, leaver, force=batch.force))
     for account, heir in zip(leaver.accounts, heirs, strict=True):

@@ -14,7 +14,7 @@ from console.writes.actions import Batch, marked
 from console.writes.batch_report import applied, left_to_do
 from console.writes.outcome import Outcome
 
-_NOT_COVERED = "Flows, virtual connections, collections and subscriptions were not looked at."
+_NOT_COVERED = "They may also own what tabops cannot list, such as collections."
 
 
 async def conclude_offboarding(batch: Batch) -> Outcome:

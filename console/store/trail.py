@@ -64,6 +64,22 @@ async def steps_of_action(db: Connection, action: str) -> list[Step]:
     return await _steps(db, "step ->> 'action' = ?", action)
 
 
+async def is_own_move(db: Connection, asset: int, before: str, after: str) -> bool:
+    """Whether tabops's last repoint of an asset led to the host `after`, and any from `before`."""
+    condition = """step ->> 'action' = 'repoint' AND sent_at NOT NULL
+        AND step ->> 'state' IN ('sending', 'done', 'unknown')
+        AND step ->> 'id' = (SELECT id FROM assets WHERE key = ?) ORDER BY write"""
+    steps = await _steps(db, condition, asset)
+
+    def host(address: str) -> str:
+        # A file may name a SQL Server instance beside the host, which REST leaves out.
+        return address.partition("\\")[0].casefold()
+
+    return any(host(step.values["from"]) == host(before) for step in steps) and (
+        host(steps[-1].values["to"]) == host(after)
+    )
+
+
 async def _steps(db: Connection, condition: str, value: object) -> list[Step]:
     found = await rows(db, f"SELECT step FROM write_steps WHERE {condition}", value)
     return [msgspec.json.decode(step, type=Step) for (step,) in found]

@@ -1,13 +1,15 @@
-"""Changes to owners, roles and groups, and the single reads that show them.
+"""Changes to content, roles and groups, and the single reads that show them.
 
 The library's updates send back an item's other fields, which would undo other people's edits, so
 these send the one field. Each may be sent twice without harm.
 """
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from lxml import etree
+from msgspec import Struct
 
+from console.config.secrets import Secret
 from console.kinds import KINDS
 from console.tableau import lookups, people, replies
 from console.tableau.errors import NotFoundError, TableauError
@@ -17,9 +19,16 @@ from console.tableau.records import ServerListing, User
 from console.tableau.replies import NS, Element
 from console.tableau.wire import HttpAttempt, Version
 
+if TYPE_CHECKING:
+    from console.tableau.repository import Database
+
+# The kinds of asset that these requests are known to change.
+EDITABLE_KINDS = ("datasource", "workbook")
+PUBLISHED_SOURCE = "sqlproxy"
 NO_SUCH_USER = "404002"
 IN_GROUP_WITH_MINIMUM_ROLE = "400012"
 STILL_OWNS_CONTENT = "409003"
+_CONNECTION_FIELDS = {"server": "serverAddress", "port": "serverPort", "user": "userName"}
 _OWNER_ALONE_SINCE: Version = (3, 15)
 
 
@@ -29,12 +38,27 @@ class Ownership(NamedTuple):
     project_id: str | None = None
 
 
-class ConnectionLogin(NamedTuple):
-    """A connection that signs in."""
+class ConnectionLogin(Struct, frozen=True):
+    """Where one connection leads, and as whom. Steps store it, so these are a stored format."""
 
-    label: str
+    id: str
+    type: str
+    server: str
+    port: str
+    user: str
     # None where Tableau does not say.
     is_embedded: bool | None
+
+    @property
+    def label(self) -> str:
+        address = ":".join(filter(None, (self.server or self.type, self.port)))
+        return f"{self.user} on {address}" if self.user else address
+
+    @property
+    def may_embed(self) -> bool:
+        # A connection to a published source can embed its author's rights, and names no account.
+        signs_in = bool(self.user) or self.type == PUBLISHED_SOURCE
+        return signs_in if self.is_embedded is None else self.is_embedded
 
 
 def _element(tag: str, *children: Element, **attributes: str) -> Element:
@@ -78,17 +102,61 @@ async def ownership(channel: Channel, kind: str, item_id: str) -> Ownership | No
 
 
 async def connection_logins(channel: Channel, kind: str, asset_id: str) -> list[ConnectionLogin]:
-    def read(element: Element) -> ConnectionLogin | None:
-        embedded, account = element.get("embedPassword"), element.get("userName")
-        # A connection to a published source can embed its author's rights, and names no account.
-        if not (embedded or account or element.get("type") == "sqlproxy"):
-            return None
-        server = element.get("serverAddress") or element.get("type") or "a connection"
-        label = f"{account} on {server}" if account else server
-        return ConnectionLogin(label, embedded.lower() == "true" if embedded else None)
+    def read(element: Element) -> ConnectionLogin:
+        get, embedded = element.get, element.get("embedPassword")
+        return ConnectionLogin(
+            str(element.attrib["id"]),
+            get("type", ""),
+            get("serverAddress", ""),
+            get("serverPort", ""),
+            get("userName", ""),
+            embedded.lower() == "true" if embedded else None,
+        )
 
     body = await channel.call(lambda call: call.get(_rest_path(kind), asset_id, "connections"))
-    return [each for each in replies.each(body, "connection", read) if each]
+    return replies.each(body, "connection", read)
+
+
+def assets_on_host(host: str, database: "Database", site: int) -> set[str]:
+    """From the Repository: the LUIDs of the assets that have a connection to this host."""
+    found: set[str] = set()
+    for kind in EDITABLE_KINDS:
+        rows = database.execute(
+            f"""SELECT asset.luid::text FROM data_connections c
+            JOIN {KINDS[kind].repository_table} asset ON asset.id = c.owner_id
+            WHERE c.owner_type = %s AND c.site_id = %s AND lower(trim(c.server)) = lower(%s)""",
+            [kind.title(), site, host],
+        )
+        found.update(luid for (luid,) in rows)
+    return found
+
+
+async def set_connection(
+    channel: Channel,
+    kind: str,
+    asset_id: str,
+    old: ConnectionLogin,
+    new: ConnectionLogin,
+    password: Secret | None,
+) -> None:
+    """Tableau may apply it to the asset's other connections too."""
+    sent = {
+        attribute: getattr(new, field)
+        for field, attribute in _CONNECTION_FIELDS.items()
+        if getattr(new, field) != getattr(old, field)
+    }
+    if password:
+        # Where Tableau does not say whether it embeds one, that is left as it is.
+        sent |= {"password": password.reveal()} | (
+            {"embedPassword": "true"} if new.is_embedded else {}
+        )
+    path = _rest_path(kind), asset_id, "connections", old.id
+    await channel.call(lambda call: _send(call, "PUT", path, _element("connection", **sent)))
+
+
+async def set_project(channel: Channel, kind: str, asset_id: str, project_id: str) -> None:
+    item = _element(kind, _element("project", id=project_id))
+    await channel.call(lambda call: _send(call, "PUT", (_rest_path(kind), asset_id), item))
 
 
 async def set_owner(channel: Channel, kind: str, item_id: str, owner_id: str) -> None:

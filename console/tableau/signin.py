@@ -42,10 +42,14 @@ _SCOPES = (
     "datasources:download",
     "datasources:create",
     "datasources:update",
+    "workbooks:update",
+    "projects:update",
+    "groups:update",
+    "users:delete",
     "file_uploads:create",
     "viz_data_service:read",
 )
-_NEW_SCOPES = ("hyper_data:update", "datasources:delete")
+_NEW_SCOPES = ("users:update", "hyper_data:update", "datasources:delete")
 _FIXES = {
     "token": "Check the token's name and secret, that it has not expired or been revoked, and the "
     "site (the name after /site/ in the browser). Then run `tabops env test`.",

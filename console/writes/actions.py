@@ -9,6 +9,8 @@ from msgspec.structs import replace
 from console.activity import Activity
 from console.client.writes import Step, StepState
 from console.config.file import ConfigFile
+from console.config.secrets import Secret
+from console.errors import InputError
 from console.store.database import Store
 from console.tableau.gateway import Gateway, Gateways
 from console.tableau.link import Channel
@@ -27,6 +29,8 @@ class Action(NamedTuple):
     needs: str = ""
     # The environment's setting that limits it on Tableau Cloud. Such steps count towards --limit.
     hourly_limit: str = ""
+    # The rest are left if the first one fails, or if any does something unexpected.
+    is_risky: bool = False
 
 
 class BatchKind(NamedTuple):
@@ -45,6 +49,14 @@ class BatchContext:
     actions: Mapping[str, Action]
     kinds: Mapping[str, BatchKind]
 
+    def scope(self, environment: str | None) -> list[str]:
+        """The one that is named, or every environment, even one whose settings are broken."""
+        settings = self.config.settings
+        broken = [name for group, name in settings.broken if group == "environments"]
+        if not (settings.environments or broken):
+            raise InputError("There is no environment. Add one with `tabops env add`.")
+        return [environment] if environment else [*settings.environments, *broken]
+
     def gateway(self, environment: str) -> Gateway:
         return self.gateways.get(self.config.settings.environment(environment))
 
@@ -55,6 +67,8 @@ class Batch:
     by: str
     force: bool
     reason: str | None = None
+    # A database's. It does not outlive the engine.
+    password: Secret | None = None
     steps: list[Step] = field(default_factory=list)
     # By action and place: the fault that outlasted its retries, after which the like are not tried.
     outages: dict[tuple[str, str], str] = field(default_factory=dict)

@@ -121,7 +121,7 @@ async def _settle(
     record = write.record
     async with context.store.read() as db:
         steps = await trail.steps_of(db, record.id) or write.state.steps
-    batch = Batch(context, record.by, record.forced, record.reason, steps)
+    batch = Batch(context, record.by, record.forced, record.reason, steps=steps)
 
     async def finish() -> Outcome:
         await _store_steps(batch, record.id)

@@ -22,7 +22,7 @@ async def by_its_steps(batch: Batch) -> Outcome:
         return Outcome("unchanged", "no", "It is so already, and nothing was sent.", 0)
     if not unfinished:
         return Outcome("verified", "yes", f"Seen on the server. Steps: {tally(steps)}.", 0)
-    if was_applied == "yes" or "left" in unfinished:
+    if was_applied == "yes" or ("left" in unfinished and "failed" not in unfinished):
         return Outcome("partial", was_applied, f"Not all is done. Steps: {tally(steps)}.")
     if unfinished == {"skipped"}:
         message = f"Nothing was sent. Steps: {tally(steps)}."

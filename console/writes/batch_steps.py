@@ -47,7 +47,7 @@ async def send_steps(batch: Batch, number: int, progress: WriteProgress) -> None
     waiting = [position for position, step in enumerate(steps) if step.state == "planned"]
     for count, position in enumerate(waiting):
         progress("changing", count, len(waiting))
-        step = _blocked(batch, position) or steps[position]
+        step = _blocked(batch, position) or _halted(batch, position) or steps[position]
         is_early = any(not each.is_finished for each in _needed(batch, position))
         if step.state == "planned" and (is_early or (step.action, step.place) in batch.outages):
             continue
@@ -99,7 +99,7 @@ async def _send(batch: Batch, step: Step) -> Step:
     if step.state != "sending":
         return step
     seen = await _look(batch, step)
-    return seen if seen.state == "done" else marked(step, "failed", problem)
+    return seen if seen.state in ("done", "unknown") else marked(step, "failed", problem)
 
 
 async def _save(batch: Batch, number: int, position: int, step: Step) -> None:
@@ -121,6 +121,18 @@ def _blocked(batch: Batch, position: int) -> Step | None:
             return marked(
                 step, "skipped", f"It needs the {earlier.action} of {earlier.item} first."
             )
+    return None
+
+
+def _halted(batch: Batch, position: int) -> Step | None:
+    step = batch.steps[position]
+    if not batch.context.actions[step.action].is_risky:
+        return None
+    sent = [each for each in batch.steps[:position] if each.action == step.action and each.sent_at]
+    doubtful = [each for each in sent if each.state in ("sending", "unknown")]
+    for each in doubtful or sent[:1]:
+        if each.state != "done":
+            return marked(step, "left", f"It was not tried, as {each.item} went wrong before it.")
     return None
 
 

@@ -14,7 +14,7 @@ async def plan_undo(write: WriteRow, batch: Batch) -> str:
         steps = await trail.steps_of(db, write.number)
     batch.steps = [_undo(batch, s) for s in reversed(steps) if s.state in ("done", "unknown")]
     if not batch.steps:
-        raise RefusedError(f"Write {write.number} changed nothing, so there is nothing to undo.")
+        raise RefusedError(f"Write {write.number} ({write.kind}) has no step to undo.")
     return title_of_undo(write)
 
 

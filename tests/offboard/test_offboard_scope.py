@@ -56,3 +56,18 @@ def test_an_account_with_fewer_rights(sandbox, tabops, tmp_path):
     assert (report.exit_code, kim.role, len(kim.groups)) == (1, "Creator", 2)
     sandbox.faults.site_admins_manage_users = True
     assert (send(tabops, CALL).state, kim.role) == ("verified", "Unlicensed")
+
+
+def test_a_connected_app_has_the_scopes(sandbox, tabops, tmp_path):
+    kim, ana = staffed(sandbox)
+    items = [
+        owned(sandbox, kim),
+        owned(sandbox, kim, "datasource"),
+        sandbox.estate.project("Kim's"),
+    ]
+    sandbox.estate.change_project_owner(items[2], kim)
+    sandbox.estate.add_group("Sales", [kim.name])
+    tabops.configure("environments", "prod", environment_for(sandbox, tmp_path, "jwt"))
+    report = send(tabops.start(), PreviewOffboard(user=CALL.user, to=CALL.to, remove=True))
+    assert {step.state for step in report.steps} == {"done"} and not report.left
+    assert kim.removed and all(item.owner is ana for item in items)

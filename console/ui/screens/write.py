@@ -11,7 +11,8 @@ from console.client.pushes import STAGE_LABELS, PushProgress
 from console.client.writes import GetWrite, PreviewWrite, SendWrite, Step, WriteReport
 from console.errors import TabopsError
 from console.text import counted
-from console.ui.kit.dialogs import ask
+from console.ui.kit.dialogs import Prompt, ask
+from console.ui.kit.fields import TextField
 from console.ui.kit.keys import Key
 from console.ui.kit.reader import Fact, Reader, facts
 from console.ui.kit.rows import TableColumn
@@ -32,6 +33,15 @@ _COLUMNS: list[TableColumn[StepRow]] = [
 ]
 
 
+class PasswordPrompt(Prompt):
+    def __init__(self) -> None:
+        super().__init__("The database's password", "Password", "", "It is stored nowhere.")
+        self._typed = TextField(secret=True)
+
+    def action_accept(self) -> None:
+        self.close(self._typed.value)
+
+
 class WriteScreen(PushingPage):
     """`call` asks for a preview, or for a write that is on record."""
 
@@ -40,6 +50,7 @@ class WriteScreen(PushingPage):
     KEYS: ClassVar[list[Key]] = [
         Key("enter", "send", "Take the planned steps, after a confirmation", "send", "operator"),
         Key("F", "force", "Preview again with the steps that guards skip, or without", "force"),
+        Key("p", "password", "Preview again with the database's password", "password"),
     ]
 
     def __init__(self, call: PreviewWrite | GetWrite) -> None:
@@ -63,6 +74,9 @@ class WriteScreen(PushingPage):
 
     def offers(self, action: str) -> bool:
         is_preview = bool(self._report and self._report.state == "previewed")
+        if action == "password":
+            is_repoint = self._report and any(s.action == "repoint" for s in self._report.steps)
+            return is_preview and bool(is_repoint)
         return is_preview or action not in ("send", "force")
 
     def why_not(self, action: str) -> str | None:
@@ -72,6 +86,13 @@ class WriteScreen(PushingPage):
     def action_force(self) -> None:
         if isinstance(self._call, PreviewWrite):
             self._call = replace(self._call, force=not self._call.force)
+            self._preview()
+
+    async def action_password(self) -> None:
+        if isinstance(self._call, PreviewWrite) and (
+            typed := await ask(self.app, PasswordPrompt())
+        ):
+            self._call = replace(self._call, password=typed)
             self._preview()
 
     async def action_send(self) -> None:

@@ -5,7 +5,16 @@ from typing import Any, ClassVar
 from msgspec.structs import replace
 from textual.app import ComposeResult
 
-from console.client.writes import GetWrite, PreviewChown, PreviewOffboard, PreviewUndo, WriteRow
+from console.client.writes import (
+    GetWrite,
+    PreviewChown,
+    PreviewMove,
+    PreviewOffboard,
+    PreviewRepoint,
+    PreviewUndo,
+    PreviewWrite,
+    WriteRow,
+)
 from console.errors import InputError
 from console.text import counted
 from console.ui.kit.dialogs import Dialog, Prompt
@@ -23,6 +32,8 @@ class WritesScreen(TableScreen):
     KEYS: ClassVar[list[Key]] = [
         Key("enter", "steps", "The steps of this write, and what it left", "steps", "pusher"),
         Key("u", "undo", "Preview the undo of this write", "undo", "pusher"),
+        Key("R", "start", "Repoint connections", "repoint", "admin", arguments=("repoint",)),
+        Key("L", "start", "Offboard a person", "offboard", "admin", arguments=("offboard",)),
     ]
 
     def __init__(self) -> None:
@@ -44,32 +55,101 @@ class WritesScreen(TableScreen):
         if row := self.table.current:
             self.app.open("write", call=GetWrite(number=row.number))
 
+    def action_start(self, form: str) -> None:
+        self.app.open(form)
+
     def action_undo(self) -> None:
         if row := self.table.current:
             self.app.open("write", call=PreviewUndo(number=row.number))
 
 
-class ChownForm(Prompt):
-    """`which` holds the fields of `PreviewChown` that name the assets."""
+class AssetsForm(Prompt):
+    """Asks for the one field that a call about some assets still lacks."""
 
-    def __init__(self, **which: Any) -> None:
-        self._call = PreviewChown(to="", **which)
-        assets = counted(len(self._call.keys) + len(self._call.assets), "asset")
-        super().__init__(f"Hand over {assets}", "New owner", "", _PREVIEW_FIRST)
+    def __init__(self, verb: str, label: str, call: PreviewChown | PreviewMove, field: str) -> None:
+        assets = counted(len(call.keys) + len(call.assets), "asset")
+        super().__init__(f"{verb} {assets}", label, "", _PREVIEW_FIRST)
+        self._call, self._field = call, field
 
     def close(self, answer: str | None = None) -> None:
         app = self.app
         super().close(answer)
         if answer:
-            app.open("write", call=replace(self._call, to=answer))
+            app.open("write", call=replace(self._call, **{self._field: answer}))
 
 
-class OffboardForm(Dialog[None]):
+class ChownForm(AssetsForm):
+    def __init__(self, **which: Any) -> None:
+        super().__init__("Hand over", "New owner", PreviewChown(to="", **which), "to")
+
+
+class MoveForm(AssetsForm):
+    def __init__(self, **which: Any) -> None:
+        super().__init__("Move", "To project", PreviewMove(project="", **which), "project")
+
+
+class WriteForm(Dialog[None]):
     KEYS: ClassVar[list[Key]] = [
         Key("enter", "accept", "In the form: list the steps", "preview"),
         Key("tab", "next_pane", "Next field", "next field", movement=True),
     ]
 
+    def require(self, *fields: TextField) -> None:
+        for field in fields:
+            if not field.value.strip():
+                self.set_focus(field)
+                raise InputError("Fill in this field, or press Esc to cancel.")
+
+    def preview(self, call: PreviewWrite) -> None:
+        app = self.app
+        self.close()
+        app.open("write", call=call)
+
+
+class RepointForm(WriteForm):
+    def __init__(self, host: str | None = None, environment: str | None = None) -> None:
+        super().__init__("Repoint connections")
+        self._environment = TextField(environment or "", placeholder="every environment")
+        self._from, self._to = (
+            TextField(host or ""),
+            TextField(placeholder="a new one, or the same"),
+        )
+        self._port, self._user = (TextField(placeholder="as it is") for _ in range(2))
+        self._only_user = TextField(placeholder="every account")
+        self._password = TextField(placeholder="stored nowhere", secret=True)
+
+    def body(self) -> ComposeResult:
+        yield FormField("From host", self._from)
+        yield FormField("To host", self._to)
+        yield FormField("New port", self._port)
+        yield FormField("Only account", self._only_user)
+        yield FormField("New account", self._user)
+        yield FormField("Password", self._password)
+        yield FormField("Environment", self._environment)
+
+    def on_mount(self) -> None:
+        self.set_focus(self._to if self._from.value else self._from)
+
+    def action_accept(self) -> None:
+        self.require(self._from, self._to)
+        port = self._port.value.strip()
+        if port and not (port.isdecimal() and 0 < int(port) < 2**16):
+            self.set_focus(self._port)
+            raise InputError("A port is a number from 1 to 65535.")
+        self.preview(
+            PreviewRepoint(
+                from_host=self._from.value,
+                to_host=self._to.value,
+                port=int(port) if port else None,
+                only_user=self._only_user.value.strip() or None,
+                user=self._user.value.strip() or None,
+                password=self._password.value or None,
+                environment=self._environment.value.strip() or None,
+            )
+        )
+
+
+class OffboardForm(WriteForm):
     def __init__(self, user: str | None = None) -> None:
         super().__init__("Offboard a user")
         self._user = TextField(user or "", placeholder="the name that they sign in with")
@@ -87,11 +167,6 @@ class OffboardForm(Dialog[None]):
         self.set_focus(self._to if self._user.value else self._user)
 
     def action_accept(self) -> None:
-        for field in (self._user, self._to):
-            if not field.value.strip():
-                self.set_focus(field)
-                raise InputError("Type a user's name, or press Esc to cancel.")
-        app, remove = self.app, self._account.value != _KEEP
-        call = PreviewOffboard(user=self._user.value, to=self._to.value, remove=remove)
-        self.close()
-        app.open("write", call=call)
+        self.require(self._user, self._to)
+        remove = self._account.value != _KEEP
+        self.preview(PreviewOffboard(user=self._user.value, to=self._to.value, remove=remove))
