@@ -8,6 +8,7 @@ from console.documents.model import Document
 from console.store.database import Connection
 from console.store.findings import recount_findings
 from console.store.sql import EACH, array, rows
+from console.store.trail import is_own_move
 
 
 async def read_baseline(db: Connection, asset: int) -> StoredAsset | None:
@@ -51,6 +52,12 @@ async def record_inspection(
     await db.execute_fetchall(
         "INSERT OR REPLACE INTO words (rowid, text) VALUES (?, ?)", (asset, result.words)
     )
+    result.raised = [
+        (finding, earlier)
+        for finding, earlier in result.raised
+        if finding.kind != "connection_moved"
+        or not await is_own_move(db, asset, finding.before or "", finding.after or "")
+    ]
     if result.changed or result.raised:
         await _record_revision(db, asset, result, publisher, at)
     if result.resolved:

@@ -16,6 +16,7 @@ class AccessTable(Table[Row]):
         Key("w", "who", "Who can open this asset, and why"),
         Key("O", "person", "What this person, or the asset's owner, can open"),
         Key("H", "chown", "Hand the marks, else this asset, to a new owner", role="admin"),
+        Key("m", "move", "Move the marks, else this asset, to another project", role="admin"),
         Key("L", "offboard", "Offboard this person, or the asset's owner", role="admin"),
     ]
 
@@ -40,9 +41,9 @@ class AccessTable(Table[Row]):
         return self._person(row) if self._person else None
 
     def offers(self, action: str) -> bool:
-        if action not in ("who", "chown", "person", "offboard"):
+        if action not in ("who", "chown", "move", "person", "offboard"):
             return super().offers(action)
-        naming = self.asset_of if action in ("who", "chown") else self.person_of
+        naming = self.asset_of if action in ("who", "chown", "move") else self.person_of
         return (row := self.current) is not None and naming(row) is not None
 
     def action_who(self) -> None:
@@ -54,12 +55,18 @@ class AccessTable(Table[Row]):
             self.app.open("access", user=self.person_of(row), **self._scope(row))
 
     async def action_chown(self) -> None:
+        await self._open_form("chown")
+
+    async def action_move(self) -> None:
+        await self._open_form("move")
+
+    async def _open_form(self, name: str) -> None:
         """Only a table whose row ids are asset keys has marks."""
         if keys := await self.selected_ids() if self.offers("mark") else []:
-            self.app.open("chown", keys=keys)
+            self.app.open(name, keys=keys)
         elif (row := self.current) is not None:
             environment = self._scope(row).get("environment")
-            self.app.open("chown", assets=[self.asset_of(row)], environment=environment)
+            self.app.open(name, assets=[self.asset_of(row)], environment=environment)
 
     def action_offboard(self) -> None:
         if (row := self.current) is not None:
