@@ -10,6 +10,7 @@ from console.offboard import accounts
 from console.offboard.rows import row_actions
 from console.offboard.verdict import conclude_offboarding
 from console.push.service import PushService
+from console.refreshes.starting import REFRESH
 from console.writes.actions import BatchContext, BatchKind
 from console.writes.batch import write_kinds
 from console.writes.batch_report import by_its_steps
@@ -19,13 +20,14 @@ def open_batches(pushes: PushService) -> BatchContext:
     """Both sets of names are stored in the trail, so they never change."""
     parts = pushes.context
     actions = {"chown": CHOWN, "move": move_action(AccessReader(parts.store)), "repoint": REPOINT}
-    actions |= {"rollback": rollback_action(parts)}
+    actions |= {"refresh": REFRESH, "rollback": rollback_action(parts)}
     actions |= accounts.ACTIONS | row_actions(pushes.revocations)
     kinds = {
         "chown": BatchKind(by_its_steps),
         "move": BatchKind(by_its_steps),
         "repoint": BatchKind(conclude_repoint),
         "offboard": BatchKind(conclude_offboarding, resumes=True),
+        "refresh": BatchKind(by_its_steps),
         "undo": BatchKind(by_its_steps),
     }
     context = BatchContext(
