@@ -38,6 +38,9 @@ class Asset(Record, frozen=True, kw_only=True):
     deleted_at: str | None = None
     # The Unix user who last asked for a reprocess.
     reprocessed_by: str | None = None
+    # For all time. A data source has those of the workbooks on it. None where unknown.
+    views: int | None = None
+    last_viewed: str | None = None
 
 
 class AssetFilter(Record, frozen=True, kw_only=True):

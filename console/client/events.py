@@ -6,7 +6,15 @@ from console.client.protocol import Call, Event, Role
 
 Level = Literal["debug", "info", "warning", "error"]
 Topic = Literal[
-    "environments", "assets", "projects", "pulls", "changes", "targets", "pushes", "access"
+    "environments",
+    "assets",
+    "projects",
+    "pulls",
+    "changes",
+    "targets",
+    "pushes",
+    "access",
+    "refreshes",
 ]
 
 

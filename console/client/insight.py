@@ -79,6 +79,8 @@ class Dependent(Placed, frozen=True, kw_only=True):
     last_result: Result | None
     queued: bool
     chains: list[Chain] = []
+    views: int | None = None
+    last_viewed: str | None = None
 
 
 class TargetUse(Record, frozen=True, kw_only=True):
@@ -126,7 +128,7 @@ class Impact(Record, frozen=True, kw_only=True):
 
 
 class FindUses(Call[Impact], frozen=True, kw_only=True):
-    """Data sources first, then workbooks, by name."""
+    """The most viewed first. The rest are data sources, then workbooks, by name."""
 
     role: ClassVar[Role] = "viewer"
     # `[[[SERVER.]DATABASE.]SCHEMA.]TABLE[.COLUMN]`, as typed.

@@ -28,7 +28,8 @@ _ASSET = ("id", "kind", "name", "environment", "site", "project", "owner", "url"
 # Where `name` is that of the thing inside, the asset's own is `asset`.
 _HOLDER = tuple("asset" if name == "name" else name for name in _ASSET)
 
-USE_COLUMNS = (*_ASSET, *Chain.__struct_fields__)
+_USAGE = ("views", "last_viewed")
+USE_COLUMNS = (*_ASSET, *Chain.__struct_fields__, *_USAGE)
 HIT_COLUMNS = (*_HOLDER, *Match.__struct_fields__)
 IDLE_COLUMNS = Idle.__struct_fields__[1:]
 FINDING_COLUMNS = Finding.__struct_fields__[1:]
@@ -52,11 +53,11 @@ def use_rows(dependents: Iterable[Dependent], targets: Iterable[TargetUse] = ())
     """One for each chain."""
     for each in dependents:
         for chain in each.chains or [Chain(certainty=each.certainty, path=[])]:
-            yield _asset(each) | asdict(chain)
+            yield _asset(each) | asdict(chain) | _asset(each, _USAGE)
     for target in targets:
         known = {"id": target.name, "kind": "target", "name": target.name}
         place = dict.fromkeys(_ASSET) | known | {"environment": target.environment}
-        yield place | asdict(target.chain)
+        yield place | asdict(target.chain) | dict.fromkeys(_USAGE)
 
 
 def hit_rows(hits: Iterable[Hit]) -> Iterator[Row]:

@@ -82,10 +82,13 @@ class Environment(Section, frozen=True, kw_only=True):
     ca_file: str | None = None
     pull_period: Duration = "10m"
     sweep_period: Duration = "6h"
+    refresh_sweep_period: Duration = "15m"
     # On Tableau Cloud, sweeps wait while the account has sent a site this many requests in an hour.
     sweep_hourly_limit: Positive = 30_000
     # On Tableau Cloud, writes stop at this many updates of content a site and hour.
     hourly_update_limit: Positive = 550
+    # On Tableau Cloud, `refresh` stops at this many refreshes a site and hour.
+    hourly_refresh_limit: Positive = 55
     timeout: Duration = "60s"
     max_concurrency: Annotated[int, Meta(ge=1, le=64)] = 16
     # How much data in front of the document a deep pull may download and discard.
@@ -102,7 +105,7 @@ class Environment(Section, frozen=True, kw_only=True):
         if self.sign_in == "jwt" and not self.app_secret_id:
             raise ValueError("a connected app needs app_secret_id beside app_client_id")
         self.secret.require_one()
-        self.require_durations("pull_period", "sweep_period", "timeout")
+        self.require_durations("pull_period", "sweep_period", "refresh_sweep_period", "timeout")
 
     @property
     def sign_in(self) -> Literal["token", "password", "jwt"]:

@@ -2,5 +2,7 @@
 
 from console.access.people_sweeps import GROUP_SWEEP, USER_SWEEP
 from console.access.rules_sweep import RULES_SWEEP
+from console.refreshes.sweep import REFRESH_SWEEP
+from console.usage.sweep import USAGE_SWEEP
 
-SWEEPS = (USER_SWEEP, GROUP_SWEEP, RULES_SWEEP)
+SWEEPS = (USER_SWEEP, GROUP_SWEEP, REFRESH_SWEEP, USAGE_SWEEP, RULES_SWEEP)

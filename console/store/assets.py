@@ -11,7 +11,8 @@ from console.store.database import Connection
 from console.store.selection import first_keys, ordered_keys, select
 from console.store.sql import EACH, array, column, records, rows
 
-_SELECT = f"SELECT {', '.join(Asset.__struct_fields__)} FROM placed_assets"
+_SELECT = f"""SELECT {", ".join(Asset.__struct_fields__)}
+    FROM placed_assets LEFT JOIN usage ON usage.asset = key"""
 _ROWS_AT_ONCE = 1000
 
 

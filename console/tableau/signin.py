@@ -37,6 +37,7 @@ _SCOPES = (
     "groupsets:read",
     "permissions:read",
     "tasks:read",
+    "tasks:run",
     "jobs:read",
     "workbooks:download",
     "datasources:download",
@@ -49,7 +50,14 @@ _SCOPES = (
     "file_uploads:create",
     "viz_data_service:read",
 )
-_NEW_SCOPES = ("users:update", "hyper_data:update", "datasources:delete")
+_NEW_SCOPES = (
+    "users:update",
+    "hyper_data:update",
+    "flows:run",
+    "flow_runs:read",
+    "flow_tasks:read",
+    "datasources:delete",
+)
 _FIXES = {
     "token": "Check the token's name and secret, that it has not expired or been revoked, and the "
     "site (the name after /site/ in the browser). Then run `tabops env test`.",

@@ -1,7 +1,7 @@
 """The requests that only a rehearsal makes, in a thread."""
 
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from io import BytesIO
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from lxml import etree
 
 from console.kinds import KINDS
-from console.tableau import people, permissions, replies
+from console.tableau import people, permissions, refreshes, replies, views
 from console.tableau.errors import NotFoundError, UnsupportedError
 from console.tableau.ranges import NoRangesError, RemoteFile
 from console.tableau.records import ServerAsset
@@ -26,6 +26,7 @@ class ServerList(NamedTuple):
     read: Callable[[bytes], object]
     # No pull works without it, so its refusal is a failure.
     is_essential: bool = False
+    query: Mapping[str, str] = {}
 
 
 def _page(tag: str, read: replies.Reader[Any], key: str = "id") -> Callable[[bytes], object]:
@@ -37,6 +38,7 @@ def _each(tag: str, read: replies.Reader[Any]) -> Callable[[bytes], object]:
 
 
 _WHO_SEES, _RULES = "telling who has access", permissions.read_rules
+_REFRESHES = "following refreshes"
 # Every list that tabops reads. A feature that reads another adds its line here.
 LISTS = (
     ServerList("projects", "pulls", "projects", _page("project", replies.project), True),
@@ -76,9 +78,19 @@ LISTS = (
     ),
     ServerList(
         "refresh tasks",
-        "warning of a scheduled refresh",
+        _REFRESHES,
         "tasks/extractRefreshes",
-        _each("task", replies.refreshed_datasource),
+        _each("task", refreshes.read_task),
+    ),
+    ServerList("jobs", _REFRESHES, "jobs", _page("backgroundJob", refreshes.read_listed_job)),
+    ServerList("flow tasks", _REFRESHES, "tasks/runFlow", _each("task", refreshes.read_task)),
+    ServerList("flow runs", _REFRESHES, "flows/runs", refreshes.read_flow_runs),
+    ServerList(
+        "view counts",
+        "telling what nobody opens",
+        "views",
+        _page("view", views.read_view),
+        query={"includeUsageStatistics": "true"},
     ),
 )
 _PAGE_SIZE = 100
@@ -86,7 +98,7 @@ _PAGE_SIZE = 100
 
 def read_page(call: HttpAttempt, listed: ServerList, examples: dict[str, str]) -> None:
     url = call.on_site(*listed.path.format_map(examples).split("/"))
-    listed.read(call.send("GET", url, params={"pageSize": _PAGE_SIZE}).content)
+    listed.read(call.send("GET", url, params={"pageSize": _PAGE_SIZE, **listed.query}).content)
 
 
 def first_id(call: HttpAttempt, tag: str) -> str | None:

@@ -43,6 +43,8 @@ SCREENS = {
         for name, spec in TABLES.items()
     },
     "writes": Entry("writes", "WritesScreen", "J", "Every write, and its undo"),
+    "refreshes": Entry("refreshes", "RefreshesScreen", "E", "Refreshes, worst first"),
+    "refresh-causes": Entry("refreshes", "CausesScreen"),
     "write": Entry("write", "WriteScreen"),
     "chown": Entry("writes", "ChownForm"),
     "offboard": Entry("writes", "OffboardForm"),

@@ -1,9 +1,12 @@
 """Every table that has a `TableSpec`, by the name of its command and its screen."""
 
-from console.client.tables import access, holds, pulls, writes
+from console.client.tables import access, holds, pulls, refreshes, writes
 
 TABLES = {
     "history": pulls.HISTORY,
+    "refreshes": refreshes.REFRESHES,
+    "refresh-causes": refreshes.CAUSES,
+    "stale": refreshes.STALE,
     "holds": holds.HOLDS,
     "who": access.WHO,
     "access": access.ACCESS,

@@ -16,7 +16,7 @@ from console.client.protocol import Caller
 from console.engine.core import Engine
 from console.engine.handlers import handler
 from console.errors import InputError
-from console.store import assets, projects
+from console.store import assets, projects, usage
 
 
 def require_environment(engine: Engine, wanted: AssetFilter) -> None:
@@ -29,6 +29,7 @@ async def list_assets(engine: Engine, caller: Caller, call: ListAssets) -> Asset
     require_environment(engine, call.filter)
     if call.offset < 0 or call.limit < 0:
         raise InputError("The offset and the limit cannot be negative.")
+    await usage.catch_up(engine.store)
     async with engine.store.read() as db:
         return await assets.page(
             db, call.filter, call.sort, call.descending, call.offset, call.limit, call.locate

@@ -44,7 +44,7 @@ from console.engine.insight.targets import targets_reading
 from console.engine.insight.tracing import Tracer
 from console.engine.insight.usage import gather_evidence, idle_fields, site_gaps
 from console.errors import InputError
-from console.store import scope
+from console.store import scope, usage
 from console.store.assets import find
 from console.store.database import Connection
 from console.store.dependencies import unread_sources
@@ -61,10 +61,12 @@ async def find_uses(engine: Engine, caller: Caller, call: FindUses) -> Impact:
         if call.environment in (None, target.environment)
     }
     reading = await asyncio.to_thread(targets_reading, targets, asked)
+    await usage.catch_up(engine.store)
     async with _covering(engine, call.environment) as (db, sites, coverage):
         reach = await find_reach(db, sites, asked)
         found = reach.using | reach.doubtful
-        page = await scope.page_of(db, found, call.offset, call.limit)
+        page = await usage.most_viewed_first(db, found, call.offset, call.limit)
+        figures = await usage.figures(db, [each.key for each in page])
         library = await Library.load(db, [each.key for each in page] if call.chains else [])
         suggestions = [] if reach.is_known or reading else await suggest(db, sites, asked)
 
@@ -77,6 +79,7 @@ async def find_uses(engine: Engine, caller: Caller, call: FindUses) -> Impact:
                 last_result=each.last_result,
                 queued=each.queued,
                 chains=tracer.chains(each.key),
+                **figures.get(each.key, {}),
             )
             for each in page
         ]

@@ -10,7 +10,7 @@ from console.client.insight import Placed
 from console.client.table_page import TablePage
 from console.client.tables import TABLES
 from console.client.tables.spec import ColumnSpec, TableOption, as_page
-from console.errors import TabopsError
+from console.errors import InputError, TabopsError
 from console.ui.kit.dialogs import Prompt, ask
 from console.ui.kit.keys import Key
 from console.ui.kit.reader import Fact, Label, Reader, facts
@@ -62,12 +62,15 @@ class TableScreen(Page):
 
     async def action_set_option(self, option: TableOption) -> None:
         """A field that is unset by default is unset again by the same key."""
-        defaults = {each.name: each.default for each in msgspec.structs.fields(self.spec.call)}
+        field = next(f for f in msgspec.structs.fields(self.spec.call) if f.name == option.field)
         prompt = Prompt(option.help, option.label.title(), hint=option.hint)
-        if not defaults[option.field] and option.field in self.fields:
+        if not field.default and option.field in self.fields:
             del self.fields[option.field]
         elif value := await ask(self.app, prompt) if option.hint else True:
-            self.fields[option.field] = value
+            try:
+                self.fields[option.field] = msgspec.convert(value, field.type, strict=False)
+            except msgspec.ValidationError:
+                raise InputError(f"{value!r} does not fit {option.label}. {option.hint}.") from None
         self.table.reload(rewind=True)
 
     async def _read(self) -> list[Any]:

@@ -23,6 +23,7 @@ _MANY = 50
 _EXPORTED = (
     *("id", "kind", "name", "environment", "site", "project", "owner", "updated_at"),
     *("deep_status", "last_result", "last_pulled_at", "queued", "error", "findings", "url"),
+    *("views", "last_viewed"),
 )
 
 

@@ -105,7 +105,16 @@ def _certainty(row: Dependent) -> Text:
     return line(row.certainty, "" if row.certainty == "uses" else WARNING)
 
 
-_USES = (TableColumn("Use", _certainty, 7), *_PLACE, TableColumn("Last pull", _status, 14, drop=3))
+def _views(row: Dependent) -> str | None:
+    return None if row.views is None else f"{row.views:,}"
+
+
+_USES = (
+    TableColumn("Use", _certainty, 7),
+    *_PLACE,
+    TableColumn("Views", _views, 7, right=True),
+    TableColumn("Last pull", _status, 14, drop=3),
+)
 
 
 class UsesPane(Question):
