@@ -23,7 +23,9 @@ COMMANDS = {
         *("push", "target", "revoke", "release", "verify", "rollback", "approve", "pushes"),
         *("rows", "build", "publish"),
     ),
-    "Change content and people": ("offboard", "chown", "refresh", "undo", "steps"),
+    "Change content and people": (
+        *("offboard", "chown", "move", "repoint", "refresh", "undo", "steps"),
+    ),
     "Run the engine": ("status", "serve", "stop", "backup", "completion", "sandbox"),
 }
 

@@ -16,10 +16,10 @@ from console.writes.batch import write_kinds
 from console.writes.batch_report import by_its_steps
 
 
-def open_batches(pushes: PushService) -> BatchContext:
+def open_batches(pushes: PushService, access: AccessReader) -> BatchContext:
     """Both sets of names are stored in the trail, so they never change."""
     parts = pushes.context
-    actions = {"chown": CHOWN, "move": move_action(AccessReader(parts.store)), "repoint": REPOINT}
+    actions = {"chown": CHOWN, "move": move_action(access), "repoint": REPOINT}
     actions |= {"refresh": REFRESH, "rollback": rollback_action(parts)}
     actions |= accounts.ACTIONS | row_actions(pushes.revocations)
     kinds = {

@@ -56,7 +56,8 @@ async def open_engine(home: Home, config: ConfigFile) -> AsyncIterator[Engine]:
         writes = Writes(config, store, activity)
         pushes = PushService(PushContext(home, config, store, gateways, activity, writes, people))
         writes.journal.kinds |= pushes.write_kinds | rehearsal.write_kinds(pushes.context)
-        batches = open_batches(pushes)
+        access = AccessReader(store)
+        batches = open_batches(pushes, access)
         for service in (pulls, pushes, WriteService(writes)):
             await service.start()
             stack.push_async_callback(service.stop)
@@ -71,7 +72,7 @@ async def open_engine(home: Home, config: ConfigFile) -> AsyncIterator[Engine]:
             writes,
             pushes,
             people,
-            AccessReader(store),
+            access,
             batches,
         )
         config.on_change(lambda: _announce_settings(engine))

@@ -47,5 +47,7 @@ SCREENS = {
     "refresh-causes": Entry("refreshes", "CausesScreen"),
     "write": Entry("write", "WriteScreen"),
     "chown": Entry("writes", "ChownForm"),
+    "move": Entry("writes", "MoveForm"),
+    "repoint": Entry("writes", "RepointForm"),
     "offboard": Entry("writes", "OffboardForm"),
 }

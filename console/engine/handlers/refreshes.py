@@ -14,7 +14,7 @@ from console.client.refreshes import (
 from console.client.table_page import TablePage
 from console.client.usage import ListStale, StaleAsset
 from console.client.writes import WriteReport
-from console.content.owners import chosen_assets
+from console.content.items import chosen_assets
 from console.engine.core import Engine
 from console.engine.handlers import handler
 from console.errors import InputError
