@@ -1,7 +1,7 @@
 """Turns a typed filter into SQL, and says what each term means for `assets`."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from console.errors import InputError
@@ -66,6 +66,12 @@ def as_sql(typed: Filter, match: Callable[[str | None, str], SqlFilter]) -> SqlF
         either = _joined("OR", [match(field, option) for option in options])
         conditions.append(_negated(either) if is_negated else either)
     return _negated(all_of(conditions)) if typed.is_inverted else all_of(conditions)
+
+
+def holding_words(text: str, columns: Sequence[str]) -> SqlFilter:
+    """A filter without fields, whose words may stand in any of these folded columns."""
+    sql = " OR ".join(f"instr({column}, ?)" for column in columns)
+    return as_sql(parse_filter(text), lambda _, word: SqlFilter(sql, (word,) * len(columns)))
 
 
 def on_assets(text: str, sites: Sites) -> SqlFilter | None:
