@@ -8,7 +8,7 @@ from console.sandbox.designs import Design
 from console.sandbox.flows import FlowDesign
 from tests.support.access import sweep
 from tests.support.estate import idle, query
-from tests.support.refreshing import added, nightly, pulled_by, refreshes
+from tests.support.refreshing import added, nightly, pulled_by, refreshes, watch_operations
 from tests.support.writing import send
 
 BOTH_WAYS = pytest.mark.parametrize("way", ["rest", "repository"])
@@ -108,15 +108,9 @@ def test_a_sweep_that_finds_nothing_new_asks_for_no_job_and_writes_no_row(engine
         sandbox.refreshes.run(book)
     sandbox.refreshes.run(book, "pending")
     pulled_by(way, engine, sandbox)
-    tables = ("runs", "refreshes", "view_counts", "usage")
-    query(engine, "CREATE TABLE IF NOT EXISTS touched (name)")
-    for table in tables:
-        for verb in ("INSERT", "UPDATE", "DELETE"):
-            body = f"AFTER {verb} ON {table} BEGIN INSERT INTO touched VALUES ('{table}'); END"
-            query(engine, f"CREATE TRIGGER IF NOT EXISTS {table}{verb} {body}")
-    query(engine, "DELETE FROM touched")
+    written = watch_operations(engine)
     sweep(engine)
-    assert query(engine, "SELECT * FROM touched") == []
+    assert written() == []
     assert sandbox.traffic.requests["job"] == 0
 
 

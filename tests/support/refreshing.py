@@ -5,7 +5,7 @@ import time
 from console.client.refreshes import ListRefreshes
 from console.client.usage import ListStale
 from console.sandbox.designs import Design
-from tests.support.estate import pulled
+from tests.support.estate import pulled, query
 from tests.support.sandbox import repository_for
 
 DAY = 86400
@@ -44,3 +44,14 @@ def refreshes(tabops, **asked):
 
 def stale(tabops, **asked):
     return {row.name: row for row in tabops.call(ListStale(**asked)).rows}
+
+
+def watch_operations(tabops):
+    """Gives a function that lists the table of each later write to refreshes or usage."""
+    query(tabops, "CREATE TABLE IF NOT EXISTS touched (name)")
+    for table in ("runs", "refreshes", "view_counts", "usage"):
+        for verb in ("INSERT", "UPDATE", "DELETE"):
+            body = f"AFTER {verb} ON {table} BEGIN INSERT INTO touched VALUES ('{table}'); END"
+            query(tabops, f"CREATE TRIGGER IF NOT EXISTS {table}{verb} {body}")
+    query(tabops, "DELETE FROM touched")
+    return lambda: query(tabops, "SELECT * FROM touched")
