@@ -28,7 +28,7 @@ class ListStale(Call[TablePage[StaleAsset]], frozen=True, kw_only=True):
 
     role: ClassVar[Role] = "viewer"
     environment: str | None = None
-    days: Annotated[int, Meta(ge=1, le=10_000)] = 90
+    days: Annotated[int, Meta(ge=1)] = 90
     refreshed: bool = False
     # Those of which it cannot be told, instead.
     unknown: bool = False

@@ -190,9 +190,17 @@ async def unplaced_failures(db: Connection, site_key: int) -> tuple[int, str | N
 
 
 async def mark_doubts(db: Connection, site_key: int, *, is_listed: bool) -> bool:
-    """A success is in doubt if a later failure could be the item's, and no task says otherwise."""
+    """A success is in doubt if a later failure could be the item's, and no task says otherwise.
+
+    So it is if the task counts failures that no job shows, as may happen with Tableau Bridge.
+    """
     _, latest = await unplaced_failures(db, site_key)
-    doubt = "(NOT ?2 OR ifnull(run_state = 'success' AND at <= ?3 AND task_failures IS NOT 0, 0))"
+    doubt = """(NOT ?2 OR ifnull(run_state = 'success' AND (
+        at <= ?3 AND task_failures IS NOT 0
+        OR task_failures > 0 AND NOT EXISTS (
+            SELECT 1 FROM runs
+            WHERE site_key = ?1 AND asset_id = refreshes.asset_id AND state = 'failed')
+    ), 0))"""
     sql = f"UPDATE refreshes SET is_doubtful = {doubt} WHERE site_key = ?1"
     marked = await db.execute(f"{sql} AND is_doubtful != {doubt}", (site_key, is_listed, latest))
     return marked.rowcount > 0

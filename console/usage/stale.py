@@ -32,12 +32,15 @@ async def stale_page(
     owed = await usage.owed_sites(db)
     evidence = {s.key: await _evidence(db, s, call.days, s.key in owed) for s in counts.sites}
     horizons = [
-        Horizon(key, unix_timestamp(last.started_at - call.days * _DAY), gap is None)
+        Horizon(key, unix_timestamp(max(last.ended_at - call.days * _DAY, 0)), gap is None)
         for key, (last, gap) in evidence.items()
-        if last
+        if last and last.ended_at
     ]
-    unopened, unknown = await stale.counts(db, counts.site_keys, horizons)
-    rows, total = await stale.page(db, counts.site_keys, horizons, call)
+    unknown = await stale.count_unknown(db, counts.site_keys, horizons)
+    if call.unknown:
+        rows, total = await stale.undecided(db, counts.site_keys, horizons, call, unknown)
+    else:
+        rows, total = await stale.unopened(db, horizons, call)
     knows_tasks = {site.key for site in tasks.sites if site.last and site.last.state == "done"}
     notes = [*counts.notes, *(tasks.notes if call.refreshed else [])]
     if unknown and not call.unknown:
@@ -46,7 +49,7 @@ async def stale_page(
         )
     return TablePage(
         rows=[_asset(r, evidence[r.site_key], call, r.site_key in knows_tasks) for r in rows],
-        total=(unknown if call.unknown else unopened) if total is None else total,
+        total=total,
         notes=notes,
         remarks=counts.remarks,
         subject=call.environment or "",
@@ -70,7 +73,7 @@ async def _evidence(db: Connection, site: SweptSite, days: int, is_owed: bool) -
 def _asset(row: UsageRow, site: _SiteEvidence, call: ListStale, knows_tasks: bool) -> StaleAsset:
     last = site.last
     since = row.quiet_since if last else None
-    why = _doubt(row, site, call.days) if call.unknown or not last else _proof(row, last)
+    why = _doubt(row, site) if call.unknown or not last else _proof(row, last)
     return StaleAsset(
         **row.place,
         verdict="unknown" if call.unknown else "unopened",
@@ -95,13 +98,13 @@ def _proof(row: UsageRow, last: SweepPass) -> str:
     return f"{said}, to it or its {readers}"
 
 
-def _doubt(row: UsageRow, site: _SiteEvidence, days: int) -> str:
+def _doubt(row: UsageRow, site: _SiteEvidence) -> str:
     kind = row.place["kind"]
     if not site.last or (site.gap and kind == "datasource"):
         return site.gap or ""
     if row.quiet_since:
         source = _SOURCES[site.last.source]
-        return f"no visit only since {row.quiet_since[:10]}, by {source}: less than {days:,} days"
+        return f"visits are ruled out only from {row.quiet_since[:10]}, by {source}"
     if kind != "datasource":
         return "the last sweep had no count of it"
     if row.workbooks == 0:

@@ -147,6 +147,15 @@ def test_a_success_is_not_claimed_once_runs_cannot_be_seen(engine, sandbox, swit
     assert engine.call(ListRefreshes(failed=True)).notes
 
 
+def test_failures_that_only_the_task_counts_are_not_hidden_by_successful_jobs(engine, sandbox):
+    book = nightly(sandbox, added(sandbox, "workbook", "Bridged"))
+    with sandbox.estate.changing(book):
+        book.task.failures = 2
+    pulled_by("rest", engine, sandbox)
+    row = refreshes(engine, failed=True)["Bridged"]
+    assert (row.state, row.failures, row.cause) == ("failed", 2, "unknown")
+
+
 def test_a_title_that_two_assets_share_names_neither(engine, sandbox):
     switch(sandbox, job_list="titled", job_names_item=False)
     twins = [added(sandbox, "workbook", "Twin", project=name) for name in "AB"]

@@ -89,7 +89,7 @@ CREATE TABLE refreshes (
 );
 CREATE INDEX refreshes_worst_first ON refreshes (urgency, views DESC, asset, site_key)
     WHERE asset IS NOT NULL;
-CREATE INDEX refreshes_by_asset ON refreshes (asset);
+CREATE INDEX refreshes_by_asset ON refreshes (asset, task_failures, task_is_suspended);
 CREATE INDEX refreshes_owed ON refreshes (site_key) WHERE is_owed;
 
 CREATE TRIGGER owe_new_run AFTER INSERT ON runs WHEN new.asset_id != ''
@@ -138,7 +138,8 @@ CREATE TABLE usage (
     opened_since TEXT,
     quiet_since TEXT
 );
-CREATE INDEX usage_by_site ON usage (site_key, is_workbook, quiet_since, opened_since);
+CREATE INDEX usage_by_quiet ON usage (site_key, quiet_since, is_workbook);
+CREATE INDEX usage_by_opening ON usage (site_key, opened_since);
 
 CREATE TRIGGER rank_by_new_usage AFTER INSERT ON usage
 BEGIN

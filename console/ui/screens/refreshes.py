@@ -1,9 +1,10 @@
-"""Refreshes, and their failures by cause."""
+"""Refreshes, their failures by cause, and what nobody opens."""
 
 from typing import Any, ClassVar
 
 from console.client.refreshes import PreviewRefresh, RefreshedAsset
 from console.client.tables.refreshes import pace, problem
+from console.client.usage import StaleAsset
 from console.ui.kit.keys import Key
 from console.ui.kit.reader import Fact, facts
 from console.ui.kit.text import joined, state
@@ -11,11 +12,11 @@ from console.ui.kit.times import clock
 from console.ui.screens.table import TableScreen
 
 _NO_ROW = "There is no row under the cursor."
+_REFRESH = Key("f", "refresh_now", "Refresh the marks, else this asset", "refresh", "operator")
 
 
 class RefreshesScreen(TableScreen):
     KEYS: ClassVar[list[Key]] = [
-        Key("f", "refresh_now", "Refresh the marks, else this asset", "refresh", "operator"),
         Key("c", "causes", "The failures by cause", "causes"),
         Key("u", "stale", "What nobody opens", "stale"),
     ]
@@ -23,6 +24,8 @@ class RefreshesScreen(TableScreen):
     def __init__(self, **fields: Any) -> None:
         super().__init__("refreshes", **fields)
         self.table.with_marks()
+        # In front of the options, so that a narrow footer shows it.
+        self.own_keys = [_REFRESH, *self.own_keys]
 
     def describe(self, row: RefreshedAsset) -> list[Fact]:
         return facts(
@@ -67,3 +70,16 @@ class CausesScreen(TableScreen):
     def action_refresh_now(self) -> None:
         if row := self.table.current:
             self.app.open("write", call=PreviewRefresh(cause=row.cause, wait=True))
+
+
+class StaleScreen(TableScreen):
+    def __init__(self) -> None:
+        super().__init__("stale")
+        self.table.with_marks()
+
+    def describe(self, row: StaleAsset) -> list[Fact]:
+        return facts(
+            Fact(row.verdict.capitalize(), row.why),
+            Fact("Asset", f"{row.kind} {row.project}/{row.name} ({row.environment})"),
+            Fact("Views", row.views is not None and f"{row.views:,} in all"),
+        )
