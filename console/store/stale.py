@@ -82,7 +82,8 @@ async def undecided(
     db: Connection, sites: list[int], horizons: list[Horizon], call: ListStale, total: int | None
 ) -> tuple[list[UsageRow], int]:
     """The same for the assets of which it cannot be told."""
-    tests = [f"+site_key IN ({', '.join(map(str, sites or [0]))})", f"NOT {_passes(f'{_OPENED} OR {_UNOPENED}')}"]
+    is_decided = _passes(f"{_OPENED} OR {_UNOPENED}")
+    tests = [f"+site_key IN ({', '.join(map(str, sites or [0]))})", f"NOT {is_decided}"]
     if call.refreshed:
         tests, total = [*tests, _is_refreshed("assets.key")], None
     source = f"assets INDEXED BY assets_by_owner WHERE {' AND '.join(tests)}"

@@ -16,7 +16,7 @@ class Reading(NamedTuple):
     views: int | None
     last_viewed: str | None
     opened_since: str | None
-    quiet_since: str
+    quiet_since: str | None
     digest: str | None = None
 
 
@@ -39,15 +39,10 @@ async def readings(db: Connection, site_key: int) -> dict[str, Reading]:
     return dict(await gathered(db, list[tuple[str, Reading]], item, rest, site_key))
 
 
-async def save_readings(db: Connection, site_key: int, found: Mapping[str, Reading | None]) -> None:
-    """None takes a reading away."""
+async def save_readings(db: Connection, site_key: int, found: Mapping[str, Reading]) -> None:
     await db.executemany(
         "REPLACE INTO view_counts VALUES (?, ?, ?, ?, ?, ?, ?)",
-        [(site_key, asset_id, *reading) for asset_id, reading in found.items() if reading],
-    )
-    await db.execute(
-        f"DELETE FROM view_counts WHERE site_key = ? AND asset_id IN {EACH}",
-        (site_key, array(asset_id for asset_id, reading in found.items() if not reading)),
+        [(site_key, asset_id, *reading) for asset_id, reading in found.items()],
     )
     if found:
         await db.execute("INSERT OR IGNORE INTO usage_owed VALUES (?)", (site_key,))
@@ -61,7 +56,7 @@ async def add_up(db: Connection, site_key: int) -> bool:
     if not (await db.execute("DELETE FROM usage_owed WHERE site_key = ?", (site_key,))).rowcount:
         return False
     excluded = ", ".join(f"excluded.{name}" for name in _FIGURES.split(", "))
-    is_counted = "min(c.asset_id IS NOT NULL OR a.kind = 'datasource')"
+    is_counted = "min(c.quiet_since IS NOT NULL OR a.kind = 'datasource')"
     await db.execute(
         f"""{_reached("site_key = ?1")}
         INSERT INTO usage (asset, site_key, is_workbook, {_FIGURES})

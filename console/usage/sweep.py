@@ -18,8 +18,10 @@ from console.tableau.errors import TableauError
 from console.tableau.views import ViewCount, Visits
 from console.units import timestamp, unix_timestamp
 
-Changes = dict[str, Reading | None]
+Changes = dict[str, Reading]
 
+# Stays in the place of an asset that has left the counts, as it may return without its past.
+_MISSING = Reading(None, None, None, None)
 # How far back the Repository has a data source's own visits.
 _EVENT_HISTORY_DAYS = 180
 _SHORTEST_CLOUD_PERIOD_DAYS = 14
@@ -33,12 +35,15 @@ def _days_ago(days: int) -> str:
 
 def from_repository(visits: Visits, before: Reading | None, now: str) -> Reading:
     last = max(visits.last_viewed or "", (before and before.last_viewed) or "") or None
-    quiet = [last or "", visits.published_at or (before.quiet_since if before else now)]
+    known = (before and before.quiet_since) or now
+    quiet = [last or "", visits.published_at or known]
     if visits.views is None:
-        quiet.append(before.quiet_since if before else _days_ago(_EVENT_HISTORY_DAYS))
+        quiet.append(known if before else _days_ago(_EVENT_HISTORY_DAYS))
+    elif before and visits.views < (before.views or 0):
+        quiet.append(now)
     # A reading with a digest came by REST, and the Repository knows better.
     elif before and not before.digest:
-        quiet.append(now if visits.views < (before.views or 0) else before.quiet_since)
+        quiet.append(known)
     return Reading(visits.views, last, last, max(quiet))
 
 
@@ -47,7 +52,7 @@ def from_rest(counts: list[ViewCount], before: Reading | None, now: str) -> Read
     total = sum(each.views or 0 for each in counts)
     pairs = sorted((each.view_id, each.views) for each in counts)
     digest = hashlib.sha256(repr(pairs).encode()).hexdigest()[:16]
-    if before is None:
+    if before is None or before == _MISSING:
         return Reading(total, None, None, now, digest)
     if total > (before.views or 0):
         return Reading(total, now, now, now, digest)
@@ -88,13 +93,14 @@ async def _fetch(run: SweepRun) -> AsyncGenerator[Batch[Changes], None]:
             lambda: {key: from_rest(counts, stored.get(key), now) for key, counts in books.items()}
         )
         # REST has no data source's own visits, so those that the Repository gave are kept.
-        found |= {key: reading for key, reading in stored.items() if reading.views is None}
+        found = {key: reading for key, reading in stored.items() if reading.views is None} | found
         async for batch in _first_readings(run, books, found.keys() - stored.keys(), found):
             stored |= {key: found[key] for key in batch.items}
             yield batch
         if not (await run.channel.call(lookups.me)).is_administrator:
             doubt = "The account is no administrator, so it may not see every view."
-    changes = [(key, found.get(key)) for key in found | stored if found.get(key) != stored.get(key)]
+    found = dict.fromkeys(stored, _MISSING) | found
+    changes = [(key, reading) for key, reading in found.items() if reading != stored.get(key)]
     for start in range(0, len(changes), _ROWS_AT_ONCE):
         yield Batch(dict(changes[start : start + _ROWS_AT_ONCE]), is_last=False)
     yield Batch({}, doubt)

@@ -9,6 +9,7 @@ from console.sandbox.flows import FlowDesign
 from tests.support.access import sweep
 from tests.support.estate import idle, query
 from tests.support.refreshing import added, nightly, pulled_by, refreshes, watch_operations
+from tests.support.sandbox import signed_in
 from tests.support.writing import send
 
 BOTH_WAYS = pytest.mark.parametrize("way", ["rest", "repository"])
@@ -197,6 +198,20 @@ def test_a_refresh_alone_causes_no_download_but_a_publish_does(engine, sandbox, 
     sandbox.refreshes.run(book)
     engine.pull()
     idle(engine)
+    assert sandbox.traffic.requests["download"] > 0
+
+
+def test_a_connection_that_moved_with_a_refresh_is_still_downloaded(engine, sandbox):
+    book = nightly(sandbox, added(sandbox, "workbook", "Book"))
+    pulled_by("rest", engine, sandbox)
+    client = signed_in(sandbox)
+    item = client.workbooks.get_by_id(book.id)
+    client.workbooks.populate_connections(item)
+    connection = item.connections[0]
+    connection.server_address = "elsewhere.example.com"
+    client.workbooks.update_connection(item, connection)
+    sandbox.refreshes.run(book, "success")
+    engine.pull()
     assert sandbox.traffic.requests["download"] > 0
 
 

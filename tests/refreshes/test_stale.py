@@ -89,6 +89,16 @@ def test_cloud_is_asked_once_about_the_past(engine, make_sandbox):
     assert list(stale(engine, unknown=True)) == ["New"]
 
 
+def test_a_workbook_that_returns_without_its_counts_is_not_called_unopened(engine, make_sandbox):
+    sandbox = make_sandbox(cloud=True)
+    book = added(sandbox, "workbook", "Daily", views=70)
+    pulled_by("rest", engine, sandbox)
+    for change in (sandbox.estate.delete, sandbox.estate.restore):
+        change(book)
+        sweep(engine)
+    assert (stale(engine), list(stale(engine, unknown=True))) == ({}, ["Daily"])
+
+
 def test_a_source_is_unknown_while_a_reader_may_be_hidden(engine, sandbox):
     made = estate(sandbox)
     pulled_by("repository", engine, sandbox)

@@ -120,8 +120,8 @@ CREATE TABLE view_counts (
     last_viewed TEXT,
     -- It was opened at this time or later.
     opened_since TEXT,
-    -- Nobody opened it from this time to the last sweep.
-    quiet_since TEXT NOT NULL,
+    -- Nobody opened it from this time to the last sweep. Null if that sweep had no count of it.
+    quiet_since TEXT,
     -- Of each view's count, as their sum can hide a rise.
     digest TEXT,
     PRIMARY KEY (site_key, asset_id)
