@@ -45,6 +45,7 @@ SCREENS = {
     "writes": Entry("writes", "WritesScreen", "J", "Every write, and its undo"),
     "refreshes": Entry("refreshes", "RefreshesScreen", "E", "Refreshes, worst first"),
     "refresh-causes": Entry("refreshes", "CausesScreen"),
+    "stale": Entry("refreshes", "StaleScreen", help="What nobody opens"),
     "write": Entry("write", "WriteScreen"),
     "chown": Entry("writes", "ChownForm"),
     "move": Entry("writes", "MoveForm"),

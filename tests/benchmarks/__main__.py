@@ -3,7 +3,14 @@
 import subprocess
 import sys
 
-for name in ("inspect_speed", "pull_speed", "console_speed", "push_speed", "access_speed"):
+for name in (
+    "inspect_speed",
+    "pull_speed",
+    "console_speed",
+    "push_speed",
+    "access_speed",
+    "operations_speed",
+):
     print(f"\n== {name}", flush=True)
     options = [] if name == "inspect_speed" else sys.argv[1:]
     subprocess.run([sys.executable, "-m", f"tests.benchmarks.{name}", *options], check=True)
