@@ -53,7 +53,7 @@ def use_rows(dependents: Iterable[Dependent], targets: Iterable[TargetUse] = ())
     """One for each chain."""
     for each in dependents:
         for chain in each.chains or [Chain(certainty=each.certainty, path=[])]:
-            yield _asset(each) | asdict(chain) | _asset(each, _USAGE)
+            yield _asset(each) | asdict(chain) | {name: getattr(each, name) for name in _USAGE}
     for target in targets:
         known = {"id": target.name, "kind": "target", "name": target.name}
         place = dict.fromkeys(_ASSET) | known | {"environment": target.environment}

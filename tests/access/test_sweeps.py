@@ -44,7 +44,9 @@ def test_a_sweep_follows_the_first_pull_skips_what_a_lock_settles_and_no_plain_p
     idle(engine)
     first, stored = asked(site), facts(engine)
     assert (first["permissions"], first["default_permissions"]) == (1, 2)
-    assert not {"site_views", "group_set", "group_sets"} & {*first}
+    assert not {"group_set", "group_sets"} & {*first}
+    # The one list of views is for their counts.
+    assert first["site_views"] == 1
     assert who(engine, "Bound")["ana"].allowed
     engine.pull()
     idle(engine)

@@ -50,6 +50,8 @@ def test_the_repository_tells_at_once(engine, sandbox):
     for size in (2, 3, 200):
         calls = (FindUses(name=Design().table, offset=n, limit=size) for n in range(0, 7, size))
         assert [each.name for call in calls for each in engine.call(call).dependents] == ranked
+    first = engine.json("uses", Design().table)[0]
+    assert (first["name"], first["views"]) == ("Shared", 70)
 
     sandbox.estate.visit(made["Idle source"])
     sweep(engine)
