@@ -1,7 +1,7 @@
 """Says which field a name in a formula, on a shelf or in a filter means."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from console.documents import names
@@ -60,8 +60,8 @@ class Names:
         if is_generated(name):
             return CONSTANT
         if self.relations and cause != UNDECLARED_INSTANCE:
-            if published := self.relations.published(name):
-                return published
+            if elsewhere := self.relations.elsewhere(name):
+                return elsewhere
             if not self.mapped:
                 return self.relations.unmapped(name)
         return (Origin("unresolved", name, cause=cause),)
@@ -166,6 +166,22 @@ class Catalog:
         )
         return [ref for text in texts for ref in self.mentioned_in(str(text))]
 
+    def named_by_unknown(
+        self, holder: Element | None, known: Collection[str], sources: Collection[str]
+    ) -> Iterator[tuple[Ref, str]]:
+        """The fields that children of no `known` tag name, each with that place.
+
+        A name without a source is looked for in each of `sources`.
+        """
+        for element in () if holder is None else holder:
+            if element.tag in known or element.tag.startswith("_.fcp."):
+                continue
+            texts = (text for each in element.iter() for text in (each.text, *each.values()))
+            for path in (path for text in texts if text for path in names.paths(str(text))):
+                for ref in dict.fromkeys(self.locate(path, source) for source in sources):
+                    if self.field(ref):
+                        yield ref, f"element {element.tag}"
+
     def add_name(self, inputs: Inputs, path: tuple[str, ...], source: str, owner: str = "") -> None:
         ref = self.locate(path, source)
         if self.field(ref) is None:
@@ -193,3 +209,6 @@ class Catalog:
         for fragment in found.raw_sql:
             if source in self.sources and (relations := self.sources[source].relations):
                 inputs.origins.update(dict.fromkeys(relations.raw_sql(fragment)))
+                for name in relations.raw_sql_fields(fragment):
+                    if name != owner:
+                        inputs.fields[Ref(source, name)] = None

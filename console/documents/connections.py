@@ -13,6 +13,7 @@ _SETTINGS = (
     "dsn",
     "instancename",
     "project",
+    "resourceId",
     "resourceName",
     "role",
     "service",
@@ -24,6 +25,17 @@ _TEMPORARY_FOLDER = re.compile(r"^.*/(?:TableauTemp|tableau-temp)/[^/]+/", re.I)
 _SERVER_IN_OPTIONS = re.compile(r"(?:^|;)\s*(?:server|host)\s*=\s*([^;]+)", re.I)
 # These have no level between a database and its tables.
 _WITHOUT_SCHEMAS = frozenset({"mysql", "mysql_odbc", "mariadb", "memsql", "aurora", "singlestore"})
+_CUBES = frozenset({"msolap", "powerpivot", "essbase", "hyperion", "sapbw", "tdolap"})
+
+VIRTUAL_CONNECTION = "publishedConnection"
+
+
+def hidden_because(connection: DocumentConnection) -> str:
+    """Why the file cannot say which physical tables a connection reads, if it cannot."""
+    if connection.kind == VIRTUAL_CONNECTION:
+        name = connection.settings.get("resourceName", "")
+        return f"it is read through the virtual connection {name}".strip()
+    return "a cube has no lineage to tables" if connection.kind in _CUBES else ""
 
 
 def read_connections(top: Element | None) -> list[DocumentConnection]:

@@ -12,6 +12,16 @@ from console.documents.origins import CONSTANT, OriginReader, Origins
 from console.documents.relations import Relations, condition, operands, origin_relation
 
 COLUMN_IS_GONE = "its column is no longer in the data source"
+# Each is read, or is known not to use the fields that it names. Any other child counts as a use.
+_KNOWN = frozenset(
+    {"connection", "object-graph", "extract", "filter", "column", "column-instance", "group"}
+    | {"analytic-model", "default-sorts", "drill-paths", "datasource-dependencies", "aliases"}
+    | {"folder", "folders-common", "folders-parameters", "field-sort-info", "layout", "style"}
+    | {"semantic-values", "date-options", "overridable-settings", "repository-location"}
+)
+_KNOWN_IN_FIELD = frozenset(
+    {"calculation", "aliases", "desc", "members", "range", "semantic-values", "table-calc"}
+)
 
 
 class SourceReader:
@@ -25,9 +35,9 @@ class SourceReader:
         name = element.get("name") or element.get("formatted-name", "")
         self._source = DataSource(name, element.get("caption"), read_connections(self._top))
         self._origins = OriginReader(self._source, catalog.parameter_name)
-        self._relations = Relations(self._source, self._origins, warnings)
-        self._relations.read(self._top, self._graph)
         recorded = fields.recorded_fields(self._top)
+        self._relations = Relations(self._source, self._origins, warnings, [*recorded.values()])
+        self._relations.read(self._top, self._graph)
         self._names = Names(recorded, relations=self._relations, mapped=bool(recorded))
         self._calculations: dict[str, Element] = {}
         self._sets: dict[str, Element] = {}
@@ -80,6 +90,9 @@ class SourceReader:
             self._use_formula(names.bracketed(name), "join", join)
         for sort in children(self._element, "default-sorts", "*"):
             self._use_formula(sort.get("using", ""), "listed", "default sort")
+        self._use_unknown(self._element, _KNOWN)
+        for element in filter(len, self._element.iterchildren("column")):
+            self._use_unknown(element, _KNOWN_IN_FIELD)
         source.hierarchies = [
             Hierarchy(path.get("name", ""), tuple(names.plain(each.text or "") for each in path))
             for path in children(self._element, "drill-paths", "drill-path")
@@ -101,6 +114,9 @@ class SourceReader:
                 field.echoed, field.inputs, field.origins = True, (), stored
         else:
             field.origins = stored or self._origins_without_record(name, objects)
+            if field.caption and self._relations.is_virtual(field.relation):
+                # A virtual connection's columns bear ids, which say nothing to a person.
+                field.origins = tuple(replace(each, name=field.caption) for each in field.origins)
 
     def _origins_without_record(self, name: str, objects: dict[str, Element]) -> Origins:
         if not is_generated(name):
@@ -152,6 +168,10 @@ class SourceReader:
                 source.filters.append(found)
                 for ref in (found.field, *found.inputs):
                     self._use(ref, "filter", place)
+
+    def _use_unknown(self, holder: Element, known: frozenset[str]) -> None:
+        for ref, place in self._catalog.named_by_unknown(holder, known, [self._source.name]):
+            self._use(ref, "listed", place)
 
     def _use_formula(self, formula: str, way: Way, place: str) -> None:
         inputs = Inputs()

@@ -4,7 +4,7 @@ import re
 
 from console.documents import names, redact
 from console.documents.catalog import Catalog, Inputs
-from console.documents.markup import Element, settings
+from console.documents.markup import Element, attributes, settings
 from console.documents.model import ALL_MEMBERS, Filter, Ref
 from console.documents.rule_formulas import filter_formula
 
@@ -14,6 +14,7 @@ _NOT_THE_RULE = (
     *("class", "column", "filter-group", "context"),
     *("included-values", "kind", "logical-table-scoped"),
 )
+_NOT_NAMES = ("expression", "count", "from", "to")
 _ITS_MEMBERS = "its members"
 
 
@@ -90,6 +91,11 @@ def _describe(element: Element, levels: dict[str, None], formulas: dict[str, Non
     function = element.get("function", "")
     if level := element.get("level"):
         levels[level] = None
+    if function not in ("member", "level-members"):
+        # A combined set names its sets in `field`, and an empty one its field in `member`.
+        for key, value in attributes(element):
+            if key not in _NOT_NAMES and not key.startswith("{") and value.startswith("["):
+                levels[value] = None
     if function == "member":
         return element.get("member", "")
     if function == "level-members":

@@ -52,8 +52,6 @@ class OriginReader:
         others = analysis.named - analysis.joined - analysis.filtered
         columns = [each for each in others if each.table != PARAMETER_TABLE]
         self.note(self.origins(columns, connection, analysis), "listed", place)
-        if analysis.failure:
-            self.note(unresolved("", analysis.failure, tables), "listed", place)
 
         def lookup(column: str) -> Origins:
             return self.origins(analysis.sources_of(column), connection, analysis) or CONSTANT

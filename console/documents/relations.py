@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import partial
 
 from console.documents import names, redact
+from console.documents.connections import VIRTUAL_CONNECTION, hidden_because
 from console.documents.formulas import references
 from console.documents.markup import Element, child, children, settings
 from console.documents.model import (
@@ -12,12 +13,14 @@ from console.documents.model import (
     CustomSql,
     DataSource,
     DocumentConnection,
+    DocumentField,
     Join,
     Origin,
     Relation,
 )
 from console.documents.origins import CONSTANT, Lookup, OriginReader, Origins, unresolved
 from console.documents.sql.analysis import analyse, as_typed, dialect_of
+from console.documents.sql.model import Analysis, table_key
 
 NO_CONNECTION = DocumentConnection("", "")
 
@@ -28,7 +31,14 @@ _RAW_SQL_ARGUMENT = re.compile(r"%\d+")
 class Relations:
     """Fills a source's relations, custom SQL and joins."""
 
-    def __init__(self, source: DataSource, origins: OriginReader, warnings: list[str]) -> None:
+    def __init__(
+        self,
+        source: DataSource,
+        origins: OriginReader,
+        warnings: list[str],
+        recorded: list[DocumentField],
+    ) -> None:
+        self._recorded = recorded
         self._source = source
         self._warnings = warnings
         self._origins = origins
@@ -36,12 +46,17 @@ class Relations:
         self._lookups: dict[str, Lookup] = {}
         self._tables_of: dict[str, tuple[int, ...]] = {}
         self._layouts: dict[str, set[str]] = {}
+        self._virtual: set[str] = set()
         # Fields that a join names without an alias, and that join.
         self.joined_fields: list[tuple[str, str]] = []
 
     def read(self, top: Element | None, graph: Element | None) -> None:
         for connection in self._source.connections:
-            if connection.initial_sql:
+            if cause := hidden_because(connection):
+                if connection.kind != VIRTUAL_CONNECTION:
+                    self._warnings.append(f"{self._source.label} reads a cube, and {cause}.")
+                    self._origins.note(unresolved("", cause, ()), "listed", "cube")
+            elif connection.initial_sql:
                 analysis = analyse(connection.initial_sql, dialect_of(connection.kind))
                 self._origins.add_query("initial SQL", connection, analysis)
         root = _top_relation(top)
@@ -56,16 +71,21 @@ class Relations:
     def origins(self, alias: str, column: str) -> Origins:
         if lookup := self._lookups.get(alias):
             return lookup(column)
-        return self.published(column) or unresolved(
+        return self.elsewhere(column) or unresolved(
             column, "its table is not in the data source", ()
         )
 
-    def published(self, name: str) -> Origins:
-        """The field in the published source, if that is all this source reads."""
+    def elsewhere(self, name: str) -> Origins:
+        """The field in a published source, a virtual connection or a cube, if that is all."""
         connections = self._source.connections
         if len(connections) == 1 and connections[0].kind == "sqlproxy":
             return _published(connections[0], name)
+        if len(connections) == 1 and (cause := hidden_because(connections[0])):
+            return unresolved(name, cause, ())
         return ()
+
+    def is_virtual(self, alias: str) -> bool:
+        return alias in self._virtual
 
     def unmapped(self, name: str) -> Origins:
         """A field of a source that has no column records at all. It bears its column's name."""
@@ -88,9 +108,7 @@ class Relations:
 
     def raw_sql(self, fragment: str) -> Origins:
         """The columns that a RAWSQL function names in its own text."""
-        connection = next(iter(self._source.connections), NO_CONNECTION)
-        query = f"SELECT {_RAW_SQL_ARGUMENT.sub('NULL', fragment)}"
-        analysis = analyse(query, dialect_of(connection.kind))
+        connection, analysis = self._raw_query(fragment)
         tables = tuple(dict.fromkeys(i for own in self._tables_of.values() for i in own))
         if analysis.failure:
             return unresolved("", "its raw SQL could not be parsed", tables)
@@ -98,9 +116,26 @@ class Relations:
         for source in sorted(analysis.named):
             if source.table:
                 found += self._origins.origins([source], connection, analysis)
+            elif field := self._field_on(source.name):
+                found += self.origins(field.relation, field.column)
             else:
                 found += unresolved(source.name, "raw SQL names it without a table", tables)
         return tuple(found)
+
+    def raw_sql_fields(self, fragment: str) -> list[str]:
+        """The fields that stand for the columns that a RAWSQL function names."""
+        bare = sorted(each.name for each in self._raw_query(fragment)[1].named if not each.table)
+        return [field.name for name in bare if (field := self._field_on(name))]
+
+    def _raw_query(self, fragment: str) -> tuple[DocumentConnection, Analysis]:
+        connection = next(iter(self._source.connections), NO_CONNECTION)
+        query = f"SELECT {_RAW_SQL_ARGUMENT.sub('NULL', fragment)}"
+        return connection, analyse(query, dialect_of(connection.kind))
+
+    def _field_on(self, column: str) -> DocumentField | None:
+        """The field of the one relation that has a column of this name."""
+        found = [each for each in self._recorded if each.column.lower() == column.lower()]
+        return found[0] if len(found) == 1 else None
 
     def _add(self, element: Element) -> list[str]:
         """Register a relation and all under it. The result is the aliases that it offers."""
@@ -120,6 +155,8 @@ class Relations:
             lookup = partial(_published, connection)
         else:
             lookup, tables = self._describe(element, kind, connection, members)
+        if connection.kind == VIRTUAL_CONNECTION:
+            self._virtual.add(alias)
         self._lookups[alias], self._tables_of[alias] = lookup, tables
         # Only a file's relation lists its columns.
         self._layouts[alias] = {
@@ -138,6 +175,12 @@ class Relations:
     def _describe(
         self, element: Element, kind: str, connection: DocumentConnection, members: list[str]
     ) -> tuple[Lookup, tuple[int, ...]]:
+        if not members and (cause := hidden_because(connection)):
+            if kind == "text":
+                text = redact.sql(as_typed(element.text or ""))
+                query = CustomSql(element.get("name", ""), text, connection.name, (), cause)
+                self._source.custom_sql.append(query)
+            return lambda column: unresolved(column, cause, ()), ()
         if kind == "table":
             return self._table(element, connection)
         if kind == "text":
@@ -166,11 +209,11 @@ class Relations:
         path = names.parts(element.get("table") or element.get("name", ""))
         name = path[-1]
         if connection.initial_sql and re.fullmatch(r"#*\w+", name):
-            dialect = dialect_of(connection.kind)
-            created = analyse(connection.initial_sql, dialect).created
-            if name.startswith("#") or (len(path) == 1 and name.lower() in created):
-                analysis = analyse(f"SELECT * FROM {name}", dialect, connection.initial_sql)
-                return self._origins.add_query(element.get("name", ""), connection, analysis)
+            created = analyse(connection.initial_sql, dialect_of(connection.kind)).created
+            if name.startswith("#") or table_key(path) in created:
+                alias = element.get("name", "")
+                analysis = self._analyse(f"SELECT * FROM {table_key(path)}", alias, connection)
+                return self._origins.add_query(alias, connection, analysis)
         index = self._origins.index(connection, path)
         return lambda column: (Origin("column", column, index),), (index,)
 
@@ -178,12 +221,18 @@ class Relations:
         self, element: Element, connection: DocumentConnection
     ) -> tuple[Lookup, tuple[int, ...]]:
         alias, text = element.get("name", ""), redact.sql(as_typed(element.text or ""))
-        analysis = analyse(text, dialect_of(connection.kind), connection.initial_sql)
+        analysis = self._analyse(text, alias, connection)
         lookup, tables = self._origins.add_query(alias, connection, analysis)
         self._source.custom_sql.append(
             CustomSql(alias, text, connection.name, tables, analysis.unresolved)
         )
         return lookup, tables
+
+    def _analyse(self, sql: str, alias: str, connection: DocumentConnection) -> Analysis:
+        analysis = analyse(sql, dialect_of(connection.kind), connection.initial_sql)
+        if analysis.star_table and any(each.relation == alias for each in self._recorded):
+            return analysis.with_recorded_outputs()
+        return analysis
 
     def _through_union(self, column: str, members: list[str], tables: tuple[int, ...]) -> Origins:
         listed = [member for member in members if column in self._layouts[member]]
@@ -194,14 +243,15 @@ class Relations:
         return found or unresolved(column, "no table of the union lists it", tables)
 
     def _pivot(self, element: Element, members: list[str], tables: tuple[int, ...]) -> Lookup:
-        invented: dict[str, Origins] = {
-            tag.get("name", ""): CONSTANT for tag in children(element, "tag")
-        }
+        invented: dict[str, Origins] = {}
         for group in children(element, "groups", "group"):
             paths = [names.parts(field.get("name", "")) for field in children(group, "field")]
             invented[group.get("name", "")] = tuple(
                 origin for path in paths for origin in self.origins(path[0], path[-1])
             )
+        # The names of the pivoted columns become values, so they too go when a column does.
+        pivoted = tuple(dict.fromkeys(origin for each in invented.values() for origin in each))
+        invented |= {tag.get("name", ""): pivoted or CONSTANT for tag in children(element, "tag")}
 
         def lookup(column: str) -> Origins:
             if column in invented:

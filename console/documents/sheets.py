@@ -7,12 +7,14 @@ from console.documents.catalog import Catalog
 from console.documents.filters import read_filter, shown_measures
 from console.documents.markup import USER, Element, child, children, settings
 from console.documents.model import PARAMETERS, DocumentField, Filter, Ref, Use, Way, Worksheet
+from console.documents.origins import CONSTANT
 
 _SHELVES = {"rows": "rows", "cols": "columns"}
 # Formats outlive the fields that they were set on, so they are no use.
 _READ_APART = frozenset(
     {"view", "style", "datasources", "datasource-dependencies", "filter", "slices"}
 )
+_KNOWN = ("table", "layout-options", "simple-id", "repository-location")
 # The attributes that decide what a sheet computes. Older releases write every sort as `sort`.
 _SORT = ("column", "dimension-to-sort", "direction", "using", "measure-to-sort-by")
 _SORTS = ("sort", "computed-sort", "alphabetic-sort", "natural-sort", "shelf-sort-v2")
@@ -63,6 +65,8 @@ class WorksheetReader:
         for source in sheet.sources:
             for each in shared.get(source, ()):
                 self._use((each.field, *each.inputs), "filter")
+        unknown = self._catalog.named_by_unknown(self._element, _KNOWN, sheet.sources)
+        self._use((ref for ref, _ in unknown), "listed")
         self._use_listed(declared)
         self._describe_shelves()
         sheet.uses = list(self._uses)
@@ -81,6 +85,11 @@ class WorksheetReader:
         """Ad hoc formulas, and formulas of which only the sheet's copy is left."""
         catalog, pending = self._catalog, []
         for ref, element in declared.items():
+            if element.get("is-adhoc-cluster") == "true" and catalog.field(ref) is None:
+                # The sheet's model names the fields that it is fitted from, which uses them.
+                catalog.local_fields[ref] = DocumentField(
+                    ref.name, "generated", element.get("caption"), None, origins=CONSTANT
+                )
             if not len(element) or ref.source == PARAMETERS:
                 continue
             ad_hoc = element.get(f"{USER}unnamed") is not None

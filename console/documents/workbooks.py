@@ -11,6 +11,13 @@ from console.documents.model import Action, Dashboard, Document, Filter, Join, R
 from console.documents.sheets import WorksheetReader, declared_fields, simple_id
 
 _NOT_ACTIONS = ("datasources", "datasource-dependencies")
+# Each is read, or is known not to use the fields that it names. Any other child counts as a use.
+_KNOWN = frozenset(
+    {"datasources", "worksheets", "dashboards", "actions", "shared-views", "datagraph", "windows"}
+    | {"datasource-relationships", "style", "thumbnails", "external", "preferences", "mapsources"}
+)
+_KNOWN_IN_DASHBOARD = frozenset({*_NOT_ACTIONS, "zones", "devicelayouts", "style"})
+_KNOWN_IN_ZONE = frozenset({"zone", "zone-style", "formatted-text", "layout-cache", "flipboard"})
 
 
 class WorkbookReader:
@@ -30,12 +37,29 @@ class WorkbookReader:
         for graph in children(self._root, "datagraph"):
             self._use(self._catalog.mentioned_under(graph), "action", "zone visibility")
         self._use_generated_sets()
+        self._use_unknown(self._root, _KNOWN, self._catalog)
+        self._use_parameter_controls()
         self._document.uses = list(self._uses)
 
     def _use(self, refs: Iterable[Ref], way: Way, place: str) -> None:
         for ref in refs:
             if self._catalog.field(ref):
                 self._uses[Use(ref, way, place)] = None
+
+    def _use_unknown(self, holder: Element, known: frozenset[str], catalog: Catalog) -> None:
+        for ref, place in catalog.named_by_unknown(holder, known, catalog.sources):
+            self._use([ref], "listed", place)
+
+    def _use_parameter_controls(self) -> None:
+        """Only its window says that a sheet shows a parameter's control."""
+        sheets = {sheet.name: sheet for sheet in self._document.worksheets}
+        for window in children(self._root, "windows", "window"):
+            if (sheet := sheets.get(window.get("name", ""))) is None:
+                continue
+            cards = (each for each in window.iter("card") if each.get("type") == "parameter")
+            shown = (r for card in cards for r in self._catalog.mentioned_in(card.get("param", "")))
+            uses = [Use(ref, "shelf") for ref in shown if self._catalog.field(ref)]
+            sheet.uses = list(dict.fromkeys([*sheet.uses, *uses])) if uses else sheet.uses
 
     def _read_shared_filters(self) -> dict[str, list[Filter]]:
         shared: dict[str, list[Filter]] = {}
@@ -68,6 +92,9 @@ class WorkbookReader:
         shown = [ref for text in texts if text for ref in catalog.mentioned_in(text)]
         self._use(shown, "shelf", place)
         self._use((ref for ref in declared if ref not in shown), "listed", place)
+        self._use_unknown(element, _KNOWN_IN_DASHBOARD, catalog)
+        for zone in zones:
+            self._use_unknown(zone, _KNOWN_IN_ZONE, catalog)
         if is_story:
             points = list(element.iter("story-point"))
             for point in points:

@@ -105,8 +105,8 @@ def test_an_output_reaches_its_columns(kind, text, expected):
 @pytest.mark.parametrize(
     ("text", "expected", "cause"),
     [
-        ("SELECT * FROM t", "t.x?", sql.STAR),
-        ("SELECT t.*, u.b FROM t, u", "t.x?", sql.STAR),
+        ("SELECT * FROM t, u", "t.x? u.x?", sql.STAR),
+        ("SELECT t.*, u.*, v.b FROM t, u, v", "t.x? u.x?", sql.STAR),
         ("SELECT x FROM t JOIN u ON t.a = u.a", "t.x? u.x?", sql.AMBIGUOUS),
         ("SELECT a AS x FROM t UNION SELECT * FROM u", "t.a u.?", sql.STAR),
         ("CALL report(1)", ".?", sql.UNPARSED),

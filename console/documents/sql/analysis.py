@@ -52,7 +52,7 @@ def dialect_of(connection_kind: str) -> str:
 def analyse(sql: str, dialect: str, initial_sql: str = "") -> Analysis:
     """The lineage of `sql`, which may read temporary tables that `initial_sql` makes."""
     # sqlglot is slow to import, and most files hold no SQL.
-    from console.documents.sql.columns import resolve
+    from console.documents.sql.scripts import resolve
 
     parameters: list[str] = []
 

@@ -1,6 +1,6 @@
 """What SQL reads, as records, and the reasons why that may be unknown."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 MAX_SQL_CHARACTERS = 1_000_000
@@ -9,6 +9,7 @@ STAR = "the query selects *"
 AMBIGUOUS = "the query does not say which table holds the column"
 NOT_AN_OUTPUT = "the query has no output of this name"
 NO_TABLE = "the query reads it from a function or an unknown alias"
+UNEXPLAINED = "the query names it in a way that is not understood"
 UNPARSED = "the SQL could not be parsed"
 TOO_LONG = f"the SQL is longer than {MAX_SQL_CHARACTERS:,} characters"
 
@@ -16,6 +17,12 @@ TOO_LONG = f"the SQL is longer than {MAX_SQL_CHARACTERS:,} characters"
 PARAMETER_MARK = "73519046280"
 
 TablePath = tuple[str, ...]
+
+
+def table_key(path: TablePath) -> str:
+    """One spelling for each way to write the name of a table that a script makes."""
+    is_temporary = path[-1].startswith("#") or path[0].lower() in ("pg_temp", "session")
+    return (path[-1] if is_temporary else ".".join(path[-2:])).lower()
 
 
 class SqlColumn(NamedTuple):
@@ -42,9 +49,16 @@ class Analysis:
     filtered: set[SqlColumn] = field(default_factory=set)
     named: set[SqlColumn] = field(default_factory=set)
     parameters: list[str] = field(default_factory=list)
-    # The temporary tables that it makes, in lower case.
+    # The temporary tables that it makes, by `table_key`.
     created: set[str] = field(default_factory=set)
+    # Why a statement was not read. Its tables are among `open_tables`.
     failure: str = ""
+    # The one table that can yield the outputs that the query does not name.
+    star_table: TablePath | None = None
+
+    def with_recorded_outputs(self) -> "Analysis":
+        """For a file that lists the query's outputs, which says what a `*` stands for."""
+        return replace(self, open_tables=[]) if self.star_table else self
 
     def sources_of(self, output: str) -> set[SqlColumn]:
         found = self.outputs.get(output, self.outputs.get(output.lower()))
@@ -53,6 +67,8 @@ class Analysis:
         if self.failure or self.open_tables:
             cause, name = (self.failure, "") if self.failure else (STAR, output)
             return {SqlColumn(table, name, cause) for table in self.open_tables or [()]}
+        if self.star_table:
+            return {SqlColumn(self.star_table, output)}
         return {SqlColumn(table, "", NOT_AN_OUTPUT) for table in self.tables or [()]}
 
     @property
@@ -61,4 +77,5 @@ class Analysis:
         if self.failure or self.open_tables:
             return self.failure or STAR
         sources = self.named.union(*self.outputs.values())
-        return "; ".join(sorted({source.cause for source in sources if source.cause}))
+        # An unexplained name puts only the columns of that name in doubt.
+        return "; ".join(sorted({source.cause for source in sources} - {"", UNEXPLAINED}))

@@ -19,6 +19,8 @@ class QueryResult:
     open_tables: list[TablePath] = field(default_factory=list)
     # For a table function: what any of its columns is made from.
     computed: set[SqlColumn] | None = None
+    # An UNNEST whose members are reached through its alias.
+    is_element: bool = False
     _by_name: dict[str, set[SqlColumn]] = field(default_factory=dict, compare=False)
     _by_lower_name: dict[str, set[SqlColumn]] = field(default_factory=dict, compare=False)
 
@@ -88,6 +90,13 @@ class QueryResult:
         pairs = zip(self.columns, other.columns, strict=True)
         return QueryResult.listing([(name, mine | theirs) for (name, mine), (_, theirs) in pairs])
 
+    def assigned(self, name: str, sources: set[SqlColumn]) -> "QueryResult":
+        """After an UPDATE, a column holds its old values or new ones."""
+        both = sources | (_among([("", self)], name) or set())
+        columns = [(old, both if old.lower() == name.lower() else s) for old, s in self.columns]
+        added = [(name, both)] if self.named(name) is None else []
+        return QueryResult.listing([*columns, *added], self.open_tables, self.computed)
+
     def whole(self) -> set[SqlColumn]:
         """What a whole row is made from."""
         unlisted = {SqlColumn(table, "", STAR) for table in self.open_tables}
@@ -135,7 +144,7 @@ class SelectScope:
         self._shared[name.lower()] = found
         return found
 
-    def qualified(self, path: list[str]) -> set[SqlColumn]:
+    def qualified(self, path: list[str], *, has_structs: bool) -> set[SqlColumn]:
         """`alias.column`, `schema.table.column`, or a member of a structured column."""
         for at in range(len(path) - 2, -1, -1):
             rows = self._table_called(path[: at + 1]) if at else None
@@ -143,7 +152,10 @@ class SelectScope:
                 name = path[at + 1]
                 found = _among([("", rows)], name)
                 return {SqlColumn((), name, NO_TABLE)} if found is None else found
-        return {source._replace(cause=source.cause or NO_TABLE) for source in self.column(path[0])}
+        if has_structs:
+            return self.column(path[0])
+        either = self.column(path[0]) | self.column(path[-1])
+        return {source._replace(cause=source.cause or NO_TABLE) for source in either}
 
     def _table_called(self, path: list[str]) -> QueryResult | None:
         """Tables of one name in two schemas share an alias."""
@@ -193,6 +205,9 @@ def _among(sources: list[tuple[str, QueryResult]], name: str) -> set[SqlColumn] 
     tables = {table for _, rows in sources for table in rows.open_tables}
     if not tables and not computed:
         return None
+    if tables:
+        elements = {alias for alias, rows in sources if rows.is_element}
+        computed = [(alias, read) for alias, read in computed if alias not in elements]
     cause = AMBIGUOUS if len(tables) + len(computed) > 1 else ""
     return {SqlColumn(table, name, cause) for table in tables}.union(
         *(read for _, read in computed)

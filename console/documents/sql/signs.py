@@ -1,28 +1,8 @@
 """Signs in a parse tree that SQL reads more than it names."""
 
-import re
-
 from sqlglot import exp
 
 from console.documents.sql.scopes import SelectScope
-
-_NOT_FOLLOWED = (
-    exp.Update,
-    exp.Delete,
-    exp.Merge,
-    exp.Execute,
-    exp.Alias,
-    exp.Condition,
-    exp.Table,
-)
-_READING_WORD = re.compile(r"\b(?:from|call|exec|execute)\b", re.I)
-
-
-def hides_reads(statement: exp.Expr | None) -> bool:
-    """Whether a statement may read tables in a way that is not followed, or was misparsed."""
-    if isinstance(statement, exp.Command):
-        return _READING_WORD.search(f"{statement.name} {statement.text('expression')}") is not None
-    return isinstance(statement, _NOT_FOLLOWED)
 
 
 def may_correlate(node: exp.Select, scope: SelectScope) -> bool:

@@ -20,18 +20,28 @@ _METHODS = (
     "value|query|exist|ToString|GetAncestor|GetLevel|IsDescendantOf"
     "|ST(?:Area|AsText|Buffer|Contains|Distance|Intersects|Length|Within)"
 )
-_BATCH_WORD = re.compile(r"\b(?:into|declare|drop|set)\b", re.I)
-_BATCH_TOKEN = re.compile(r"""'[^']*+'|"[^"]*+"|\[[^\]]*+\]?|--[^\n]*+|[\w@#.]++|[();]""")
-_STARTS_CTE = re.compile(r"\s++[\w\[\]]++\s*+(?:\([^()]*+\)\s*+)?as\s*+\(", re.I)
-_STATEMENTS = frozenset({"create", "declare", "drop", "insert", "select", "set", "with"})
 _NOT_CODE = re.compile(r"--[^\n]*|/\*.*?(?:\*/|\Z)|'[^']*'", re.S)
 _WORD = r"(?:\"[^\"]{1,256}\"|`[^`]{1,256}`|\[[^\]]{1,256}\]|[\w$#]++)"
 _LOOSE_TOKEN = re.compile(rf"{_WORD}(?:\.{_WORD})*+|[(),]")
 _ENDS_TABLE_LIST = frozenset({"select", "where", "group", "order", "having", "set", "window"})
+_DURATION = r"(?:year|month|day|hour|minute|second|microsecond)s?\b"
+_ATTRIBUTE = (
+    r"(?:(?:format|title)\s*+'[^']*+'|(?:not\s++)?casespecific|uppercase"
+    r"|(?:byte|small|big)?int(?:eger)?|float|date|time|timestamp|decimal|numeric|(?:var)?char)"
+    r"(?:\s*+\([\d\s,]++\))?"
+)
+_TERADATA_CAST = re.compile(
+    r"""(?P<before>\b\w++|[)"'])\s*+(?:(?P<today>\(\s*+(?:date|time)\s*+\))"""
+    rf"|(?:\(\s*+{_ATTRIBUTE}(?:[\s,]++{_ATTRIBUTE})*+\s*+\)\s*+)++)",
+    re.I,
+)
+_BEFORE_A_VALUE = frozenset(
+    {"SEL", "SELECT", "WHERE", "AND", "OR", "IN", "BETWEEN", "THEN", "ELSE"}
+)
 _RESPELLINGS = {
     # sqlglot takes all that stands before a method's dot for the name of a schema.
     "tsql": {
-        r"\bif\s++object_id\s*+\([^()]*+\)\s*+is\s++not\s++null\s++(?=drop\b)": "",
+        r"(?<![\w\[#'])##?\d\w*+(?![-/:#])": r"[\g<0>]",
         rf"\.(?:{_METHODS})\s*+\(": " + method(",
         r"(\bapply\s++)([\w.\[\]]+)\.nodes\s*+\(": r"\1nodes(\2, ",
     },
@@ -40,12 +50,16 @@ _RESPELLINGS = {
         r"(\bselect\s++)top\s++\d++": r"\1",
         r"\(\s*+'?placeholder\b(?:[^()]|\([^()]*+\))*+\)": "",
         r"\bcurrent\s++(date|timestamp|time)\b": r"current_\1",
+        rf"([-+]\s*+\d++)\s++{_DURATION}": r"\1",
+        # Before a comma or FROM, the same word is an alias in Oracle.
+        rf"([-+]\s*+(?:[\w.]++|\([^()]*+\)))\s++{_DURATION}(?!\s*+(?:,|from\b))": r"\1",
         r"\bwith\s++(?:ur|cs|rs|rr)[\s;]*+\Z": "",
     },
     "snowflake": {r"""\b(?:identifier|table)\s*+\(\s*+'([\w.$"]++)'\s*+\)""": r" \1 "},
     "bigquery": {r"\[([\w.-]++):(\w++\.\w++)\]": r"`\1.\2`"},
     "teradata": {
-        r"\block(?:ing)?\s[^;]{0,200}?\b(?:for|in)\s++(?:access|read)\b(?:\s++mode\b)?": ""
+        r"\block(?:ing)?\s[^;]{0,200}?\b(?:for|in)\s++(?:access|read)\b(?:\s++mode\b)?": "",
+        r"\(\s*+named\s++(\w++)\s*+\)": r" AS \1",
     },
 }
 
@@ -61,27 +75,14 @@ def respelled(sql: str, dialect: str) -> str:
         sql = _ODBC_FUNCTION.sub(r"(\1)", _ODBC_DATE.sub(r"\1", sql))
     for pattern, replacement in _RESPELLINGS.get(dialect, {}).items():
         sql = re.sub(pattern, replacement, sql, flags=re.I)
-    return _separated(sql) if dialect == "tsql" and _BATCH_WORD.search(sql) else sql
+    return _TERADATA_CAST.sub(_without_cast, sql) if dialect == "teradata" else sql
 
 
-def _separated(batch: str) -> str:
-    """SQL Server needs no semicolon between statements, and sqlglot does."""
-    depth, awaits_query = 0, False
-
-    def separate(match: re.Match[str]) -> str:
-        nonlocal depth, awaits_query
-        word = match[0].lower()
-        depth += {"(": 1, ")": -1}.get(word, 0)
-        if depth or (word == "with" and not _STARTS_CTE.match(batch, match.end())):
-            return match[0]
-        starts = word in _STATEMENTS and not awaits_query
-        if word in ("insert", "with", "union", "except", "intersect"):
-            awaits_query = True
-        elif word in ("select", "values", ";"):
-            awaits_query = False
-        return f";{match[0]}" if starts else match[0]
-
-    return _BATCH_TOKEN.sub(separate, batch)
+def _without_cast(match: re.Match[str]) -> str:
+    """Teradata casts with `placed (DATE)`. After a function or a keyword, DATE is today."""
+    teradata, before = Dialect.get_or_raise("teradata"), match["before"].upper()
+    is_known = before in teradata.parser_class.FUNCTIONS or before in _BEFORE_A_VALUE
+    return match[0] if is_known and match["today"] else f"{match['before']} "
 
 
 def _compact(sql: str, dialect: str) -> str:
