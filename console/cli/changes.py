@@ -27,7 +27,8 @@ def command(
     """Show recorded changes, newest first.
 
     For the whole estate, or for one asset by its ID or name. Each revision says who published it,
-    what changed in meaning, and any security finding. Changes of access are there too.
+    what changed in meaning, and any security finding. Changes of access are there too, and so is
+    an asset that was deleted, restored, moved, renamed or given a new owner.
 
     \b
     Examples:
@@ -49,7 +50,7 @@ def command(
             output.say()
         _print(revision)
     if not shown:
-        output.note("No changes are recorded. They appear when a deep pull finds an edit.")
+        output.note("No changes are recorded. They appear when a pull finds one.")
 
 
 def _print(revision: Revision) -> None:

@@ -10,8 +10,9 @@ from console.cli.answers import Format, environment_option, format_options, prin
 from console.cli.engine import engine
 from console.cli.options import options
 from console.client.paging import pages
+from console.client.protocol import Call
 from console.client.tables import TABLES
-from console.client.tables.spec import as_page
+from console.client.tables.spec import TableSpec, as_page
 from console.text import plain_line
 
 _PAGE = 5000
@@ -30,23 +31,27 @@ def table_command(name: str) -> click.Command:
     @format_options
     def command(form: Format, **given: Any) -> None:
         call = spec.call(**{field: value for field, value in given.items() if value is not None})
-        ask = engine().call
-        replies = pages(ask, replace(call, limit=_PAGE)) if spec.is_paged else [ask(call)]
-        found = list(map(as_page, replies))
-        rows = [row for page in found for row in page.rows]
-        if form != "text":
-            names = spec.fields
-            print_rows(form, ({name: getattr(row, name) for name in names} for row in rows), names)
-        elif rows:
-            lines = ([column.text(row) for column in spec.columns] for row in rows)
-            output.print_table([column.title for column in spec.columns], lines)
-        # A note may say that the answer is unknown, which the words for "none" would contradict.
-        elif not found[-1].notes:
-            output.note(spec.empty)
-        for note in (*found[-1].remarks, *found[-1].notes):
-            output.note(plain_line(note))
+        print_answer(spec, call, form)
 
     return command
+
+
+def print_answer(spec: TableSpec, call: Call[Any], form: Format) -> None:
+    ask = engine().call
+    replies = pages(ask, replace(call, limit=_PAGE)) if spec.is_paged else [ask(call)]
+    found = list(map(as_page, replies))
+    rows = [row for page in found for row in page.rows]
+    if form != "text":
+        names = spec.fields
+        print_rows(form, ({name: getattr(row, name) for name in names} for row in rows), names)
+    elif rows:
+        lines = ([column.text(row) for column in spec.columns] for row in rows)
+        output.print_table([column.title for column in spec.columns], lines)
+    # A note may say that the answer is unknown, which the words for "none" would contradict.
+    elif not found[-1].notes:
+        output.note(spec.empty)
+    for note in dict.fromkeys((*found[-1].remarks, *found[0].notes, *found[-1].notes)):
+        output.note(plain_line(note))
 
 
 def _flag(field: FieldInfo, meaning: str) -> Any:

@@ -229,9 +229,18 @@ class Change(Record, frozen=True, kw_only=True):
     def __str__(self) -> str:
         if self.object == "access":
             return f"{self.label}: {self.within}"
+        if self.object == "asset":
+            return self._event
         aspect = f" ({self.aspect})" if self.change == "changed" and self.aspect else ""
         within = f" in {self.within}" if self.within else ""
         return f"{self.change} {_noun(self.object)} {self.label or self.name}{within}{aspect}"
+
+    @property
+    def _event(self) -> str:
+        if self.change == "restored" and self.after:
+            return "restored, or published anew, under a new ID"
+        verb = "handed" if self.change == "owner" else self.change
+        return f"{verb} from {self.before} to {self.after}" if self.after else verb
 
 
 class Finding(Placed, frozen=True, kw_only=True):

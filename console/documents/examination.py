@@ -55,6 +55,8 @@ class Examination(Struct):
     unresolved: bool
     dependencies: list[DependencyRow]
     words: str
+    # Of a data source whose file lists them.
+    offered_fields: set[str] | None = None
     # Whether someone changed its meaning: only then is the publisher worth a request.
     changed: bool = False
     approximate: bool = False
@@ -69,6 +71,7 @@ class Examination(Struct):
 def examine(xml: bytes, baseline: StoredAsset | None) -> Examination:
     """Inspect, index and compare. Raises only DocumentError."""
     from console.documents.inspector import inspect_xml
+    from console.documents.offered import offered_fields
 
     document = inspect_xml(xml)
     entries, unresolved = dependencies(document)
@@ -79,6 +82,7 @@ def examine(xml: bytes, baseline: StoredAsset | None) -> Examination:
         unresolved=unresolved,
         dependencies=[_row(document, entry) for entry in entries],
         words=distinct_words(document),
+        offered_fields=offered_fields(document) if document.kind == "datasource" else None,
     )
     events = _compare(result, baseline, document) if baseline else []
     _review(result, baseline, document, events)
@@ -107,12 +111,6 @@ def unpack_security(packed: bytes) -> list[model.SecurityRule] | None:
         return msgspec.msgpack.decode(zlib.decompress(packed), type=_Secured).security
     except msgspec.ValidationError:
         return None
-
-
-def unpack_changes(packed: bytes) -> list[DocumentChange]:
-    if not packed:
-        return []
-    return msgspec.msgpack.decode(zlib.decompress(packed), type=list[DocumentChange])
 
 
 def content_digest(xml: bytes) -> str:

@@ -1,4 +1,4 @@
-"""Files that clients have sent. The engine never opens a path on a client's word."""
+"""Files on their way from or to a client. The engine never opens a path on a client's word."""
 
 import asyncio
 import secrets
@@ -22,11 +22,17 @@ class Uploads:
         folder.mkdir(mode=0o700, exist_ok=True)
 
     async def receive(self, caller: Caller, blocks: AsyncIterable[bytes]) -> Upload:
+        with self.keeping(caller) as path, path.open("wb") as file:
+            async for block in blocks:
+                await asyncio.to_thread(file.write, block)
+        return Upload(id=path.name, size=path.stat().st_size)
+
+    @contextmanager
+    def keeping(self, caller: Caller) -> Iterator[Path]:
+        """A path to fill. If the block succeeds, the file is held for the caller by its name."""
         path = self._folder / secrets.token_hex(16)
         try:
-            with path.open("wb") as file:
-                async for block in blocks:
-                    await asyncio.to_thread(file.write, block)
+            yield path
         except BaseException as error:
             path.unlink(missing_ok=True)
             if isinstance(error, OSError) and not isinstance(error, ConnectionError):
@@ -36,14 +42,17 @@ class Uploads:
                 ) from None
             raise
         self._expiries[caller.name, path.name] = time.monotonic() + _UNCLAIMED_SECONDS
-        return Upload(id=path.name, size=path.stat().st_size)
+
+    def held(self, caller: Caller, upload_id: str) -> Path:
+        if (caller.name, upload_id) not in self._expiries:
+            raise InputError("The engine no longer holds that file. Send it again.")
+        return self._folder / upload_id
 
     @contextmanager
     def claim(self, caller: Caller, upload_id: str) -> Iterator[Path]:
         """The caller's own upload, once. It is deleted afterwards unless it was moved away."""
-        if self._expiries.pop((caller.name, upload_id), None) is None:
-            raise InputError("The engine no longer holds that file. Send it again.")
-        path = self._folder / upload_id
+        path = self.held(caller, upload_id)
+        del self._expiries[caller.name, upload_id]
         try:
             yield path
         finally:

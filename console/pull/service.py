@@ -36,7 +36,7 @@ class PullService:
         activity: Activity,
         sweeps: Sequence[Sweep] = (),
     ) -> None:
-        parsers = Parsers(config.settings.engine.parse_workers)
+        self.parsers = parsers = Parsers(config.settings.engine.parse_workers)
         self.questions_first = QuestionsFirst()
         self._resources = PullResources(
             config, store, gateways, activity, parsers, count(1), self.questions_first, sweeps

@@ -102,7 +102,7 @@ async def save(
 
 
 async def mark_deleted(db: Connection, keys: Iterable[int], at: str) -> int:
-    """Returns how many of them were live."""
+    """Returns how many of them were live. `asset_events.delete` also tells the feed."""
     chosen = array(keys)
     await db.execute(f"DELETE FROM deep_queue WHERE asset_key IN {EACH}", (chosen,))
     marked = await db.execute(

@@ -1,9 +1,12 @@
 """The feed of changes. A deleted asset keeps its place in it."""
 
-from console.client.insight import ListRevisions, Revision, RevisionPage
-from console.filters import parse_filter
+import zlib
+
+import msgspec
+
+from console.client.insight import Change, ListRevisions, Revision, RevisionPage
 from console.store.database import Connection
-from console.store.filter_text import SqlFilter, all_of, as_sql
+from console.store.filter_text import SqlFilter, all_of, holding_words
 from console.store.findings import IS_OPEN, findings_of_revisions
 from console.store.scope import PLACED
 from console.store.sql import EACH, array, folded, records, rows
@@ -59,6 +62,10 @@ async def packed_changes(db: Connection, revisions: list[int]) -> dict[int, byte
     return dict(await rows(db, sql, array(revisions)))
 
 
+def unpack_changes(packed: bytes) -> list[Change]:
+    return msgspec.msgpack.decode(zlib.decompress(packed), type=list[Change])
+
+
 def _selection(call: ListRevisions) -> SqlFilter:
     by_value = {
         _OF_ASSETS: None if call.keys is None else array(call.keys),
@@ -70,8 +77,4 @@ def _selection(call: ListRevisions) -> SqlFilter:
     if call.open_findings:
         tests.append(SqlFilter(f"r.number IN (SELECT revision FROM findings f WHERE {IS_OPEN})"))
         tests.append(SqlFilter("a.deleted_at IS NULL"))
-    return all_of([*tests, as_sql(parse_filter(call.text), _holds)])
-
-
-def _holds(field: str | None, word: str) -> SqlFilter:
-    return SqlFilter(" OR ".join(f"instr({text}, ?)" for text in _TEXTS), (word,) * len(_TEXTS))
+    return all_of([*tests, holding_words(call.text, _TEXTS)])

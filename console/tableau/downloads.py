@@ -31,6 +31,7 @@ from console.tableau.wire import HttpAttempt
 from console.units import format_bytes
 
 _ZIP = b"PK\x03\x04"
+_WITHOUT_EXTRACT = "?includeExtract=False"
 # Up to here, reading on is cheaper than a new connection, and a zip is opened from its index.
 _SMALL = 1024 * 1024
 # Up to here, discarding data is cheaper than asking for ranges.
@@ -98,13 +99,21 @@ class _UnfinishedError(Exception):
         self.size = body.received
 
 
-async def document(channel: Channel, kind: str, asset_id: str, cap: int) -> Download:
+def content_path(kind: str, asset_id: str, earlier: int | None = None) -> tuple[str, ...]:
+    """Of the current file, or of an `earlier` revision: the current one has no numbered path."""
+    revision = ("revisions", str(earlier)) if earlier else ()
+    return KINDS[kind].rest_path, asset_id, *revision, "content"
+
+
+async def document(
+    channel: Channel, kind: str, asset_id: str, cap: int, earlier: int | None = None
+) -> Download:
     """The asset's XML, reading at most `cap` bytes of data in front of it."""
     unfinished: Counter[int] = Counter()
 
     def attempt(call: HttpAttempt) -> Download:
         try:
-            return _document(call, kind, asset_id, cap)
+            return _document(call, kind, content_path(kind, asset_id, earlier), cap)
         except _UnfinishedError as error:
             unfinished[error.size] += 1
             if unfinished[error.size] == _SAME_END:
@@ -114,8 +123,8 @@ async def document(channel: Channel, kind: str, asset_id: str, cap: int) -> Down
     return await channel.call(attempt)
 
 
-def _document(call: HttpAttempt, kind: str, asset_id: str, cap: int) -> Download:
-    url = call.on_site(KINDS[kind].rest_path, asset_id, "content") + "?includeExtract=False"
+def _document(call: HttpAttempt, kind: str, place: tuple[str, ...], cap: int) -> Download:
+    url = call.on_site(*place) + _WITHOUT_EXTRACT
     with closing(_DownloadBody(call, url)) as body:
         is_small = body.size is not None and body.size <= min(_SMALL, cap)
         start = body.start(_SMALL + 1 if is_small else len(_ZIP))
@@ -223,12 +232,19 @@ def _from_copy(call: HttpAttempt, url: str, kind: str, cap: int) -> bytes:
 
 
 def whole_datasource(call: HttpAttempt, datasource_id: str, path: Path, limit: int) -> None:
-    """Save the data source with its data. Nothing is left at `path` after a failure."""
+    whole_file(call, content_path("datasource", datasource_id), path, limit, extract=True)
+
+
+def whole_file(
+    call: HttpAttempt, place: tuple[str, ...], path: Path, limit: int, *, extract: bool
+) -> None:
+    """Save the file as the server sends it. Nothing is left at `path` after a failure."""
+    url = call.on_site(*place) + ("" if extract else _WITHOUT_EXTRACT)
     # Each attempt has its own folder, because an abandoned one may still be writing.
     with _room_in(path.parent), tempfile.TemporaryDirectory(dir=path.parent) as folder:
         partial = Path(folder, "download")
         with partial.open("w+b") as file:
-            _save(call, call.on_site("datasources", datasource_id, "content"), file, limit)
+            _save(call, url, file, limit)
         if not call.abandoned:
             partial.replace(path)
 
@@ -252,6 +268,10 @@ def _save(call: HttpAttempt, url: str, file: IO[bytes], limit: int) -> None:
             file.write(chunk)
         if body.size is None and start.startswith(_ZIP) and not zipfile.is_zipfile(file):
             raise _cut_short()
+        if body.size is None and start.lstrip().startswith(b"<"):
+            file.seek(0)
+            if not _is_whole_xml(file.read(MAX_DOCUMENT_BYTES)):
+                raise _cut_short()
 
 
 def _cut_short() -> CutShortError:

@@ -246,5 +246,5 @@ def test_column_usage_exports_every_asset(estate):
         ("order_id", "account_manager"), "unused"
     )
     (missing,) = {row["unresolved"] for row in rows if row["name"] == "Other Site"}
-    assert missing == "its published data source has not been inspected"
+    assert missing == "its published data source was deleted, or cannot be seen on its site"
     assert len({row["id"] for row in rows}) == 9

@@ -2,7 +2,6 @@
 
 import asyncio
 
-import msgspec
 from msgspec.structs import replace
 
 from console.client.access import SEES_NAMES
@@ -16,7 +15,6 @@ from console.client.insight import (
     RevisionPage,
 )
 from console.client.protocol import Caller
-from console.documents.examination import unpack_changes
 from console.engine.core import Engine
 from console.engine.handlers import handler
 from console.store import findings, revisions
@@ -66,7 +64,7 @@ async def acknowledge_findings(engine: Engine, caller: Caller, call: Acknowledge
 
 
 def _changes(packed: bytes | None, caller: Caller) -> list[Change]:
-    found = msgspec.convert(unpack_changes(packed or b""), list[Change], from_attributes=True)
+    found = revisions.unpack_changes(packed) if packed else []
     if caller.holds(SEES_NAMES):
         return found
     return [replace(c, before=None, after=None) if c.object == "access" else c for c in found]

@@ -12,6 +12,7 @@ from console.engine.insight.usage import Evidence, field_usage
 
 _STRONGEST: tuple[Usage, ...] = ("used", "unknown", "unused")
 _NOT_PULLED = "its published data source has not been inspected"
+_GONE = "its published data source was deleted, or cannot be seen on its site"
 
 
 def column_usage(library: Library, asset: int, evidence: Evidence) -> list[Column]:
@@ -87,7 +88,8 @@ class _Columns:
         opened = self._library.open(source.key) if source and source.key not in seen else None
         row = replace(row, through=[*row.through, source.name if source else origin.published])
         if not source or not opened:
-            self._keep(replace(row, column=origin.name, unresolved=_NOT_PULLED))
+            cause = _NOT_PULLED if source else _GONE
+            self._keep(replace(row, column=origin.name, unresolved=cause))
             return
         document, lineage = opened
         refs = [Ref(each.name, origin.name) for each in document.datasources]

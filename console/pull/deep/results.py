@@ -6,7 +6,7 @@ from typing import NamedTuple
 from console.documents import model
 from console.pull.context import PullContext
 from console.pull.deep.asset import DeepResult
-from console.store import inspections, listings, queue
+from console.store import asset_events, broken, inspections, queue
 from console.store.database import Connection
 from console.store.sql import is_fault_of_the_store
 from console.units import timestamp
@@ -30,9 +30,11 @@ async def store_results(db: Connection, results: Sequence[DeepResult]) -> Stored
     has_news = False
     for result in results:
         has_news |= await _record(db, result, now)
+    if inspected := [result.job.key for result in results if result.examination]:
+        await broken.check_fields(db, inspected)
     gone = [result.job.key for result in results if result.is_gone]
     if gone:
-        await listings.mark_deleted(db, gone, now)
+        has_news |= bool(await asset_events.delete(db, gone, now))
     await queue.set_running(db, (r.job.key for r in results if r.is_gone or r.obstacle), False)
     finished = [r for r in results if not r.is_gone and not r.obstacle]
     unqueued = await queue.finish(db, finished, now, model.INSPECTOR_VERSION)
@@ -46,6 +48,8 @@ async def _record(db: Connection, result: DeepResult, now: str) -> bool:
     publisher = revision.publisher if revision else None
     at = (revision.published_at if revision else None) or now
     try:
+        if result.job.kind == "datasource":
+            await broken.save_fields(db, result.job.key, examination.offered_fields)
         return await inspections.record_inspection(db, result.job.key, examination, publisher, at)
     except Exception as error:
         if is_fault_of_the_store(error):

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from console.pull.context import PullContext
 from console.pull.runs import PullRun
 from console.pull.shallow.compare import ServerClock, difference, may_be_stale
-from console.store import listings, projects, queue
+from console.store import asset_events, listings, projects, queue
+from console.store.database import Connection
 from console.store.listings import Difference, Known
 from console.store.queue import QueuePriority
 from console.tableau.errors import ForbiddenError, TableauError
@@ -167,7 +168,7 @@ class Reconciler:
         if not found:
             return
         async with self.context.store.write() as db:
-            keys = await listings.save(db, self.site_key, found, self._paths)
+            keys, has_news = await self._save(db, found, known)
             for not_before, ids in self._by_safe_time(found).items():
                 await queue.add(
                     db,
@@ -177,12 +178,30 @@ class Reconciler:
                     position=self._queued,
                 )
                 self._queued += len(ids)
+        if has_news:
+            self._announce_feed()
         for each in found:
             if each.news:
                 before = known.get(each.listed.id)
                 self.run.counts["changed" if before and not before.is_deleted else "new"] += 1
                 self._log(each.news, asset=each.listed.name)
         self.context.announce()
+
+    async def _save(
+        self, db: Connection, found: list[Difference], known: dict[str, Known]
+    ) -> tuple[dict[str, int], bool]:
+        """The keys by LUID, and whether the feed has grown."""
+        if self.is_first:
+            return await listings.save(db, self.site_key, found, self._paths), False
+        now = timestamp()
+        has_news = await asset_events.record_differences(db, found, known, self._paths, now)
+        keys = await listings.save(db, self.site_key, found, self._paths)
+        if new := [key for asset_id, key in keys.items() if asset_id not in known]:
+            has_news |= await asset_events.record_returns(db, new, now)
+        return keys, has_news
+
+    def _announce_feed(self) -> None:
+        self.context.resources.activity.changed("changes", self.context.name)
 
     def _by_safe_time(self, found: list[Difference]) -> dict[float, list[str]]:
         groups: dict[float, list[str]] = {}
@@ -196,7 +215,8 @@ class Reconciler:
         if not gone:
             return
         async with self.context.store.write() as db:
-            deleted = await listings.mark_deleted(db, (each.key for each in gone), timestamp())
+            deleted = await asset_events.delete(db, [each.key for each in gone], timestamp())
+        self._announce_feed()
         self.run.counts["deleted"] += deleted
         for each in gone:
             self._log("deleted", asset=each.listed.name)

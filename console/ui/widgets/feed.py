@@ -140,7 +140,7 @@ class Feed(Vertical):
         return lines
 
 
-_NO_CHANGES = "No changes yet. They appear when a deep pull finds that something was edited."
+_NO_CHANGES = "No changes yet. They appear when a pull finds something edited, moved or deleted."
 
 
 def _lines(revision: Revision, changes: list[Change]) -> Iterator[Text]:
@@ -157,6 +157,10 @@ def _lines(revision: Revision, changes: list[Change]) -> Iterator[Text]:
         yield describe_finding(finding)
         if finding.finding.startswith("security"):
             yield from _difference(finding.before, finding.after)
+    yield from change_lines(changes)
+
+
+def change_lines(changes: list[Change]) -> Iterator[Text]:
     for change in changes:
         yield line(change, STRONG)
         yield from _difference(change.before, change.after)
