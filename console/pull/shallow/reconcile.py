@@ -8,13 +8,14 @@ from dataclasses import dataclass, field
 from console.pull.context import PullContext
 from console.pull.runs import PullRun
 from console.pull.shallow.compare import ServerClock, difference, may_be_stale
+from console.pull.shallow.only_refreshed import sparing_refreshed
 from console.store import asset_events, listings, projects, queue
 from console.store.database import Connection
 from console.store.listings import Difference, Known
 from console.store.queue import QueuePriority
 from console.tableau.errors import ForbiddenError, TableauError
 from console.tableau.gateway import Gateway
-from console.tableau.records import Inventory, Project, ServerAsset, project_places
+from console.tableau.records import Inventory, Priority, Project, ServerAsset, project_places
 from console.text import counted
 from console.units import timestamp
 
@@ -167,6 +168,10 @@ class Reconciler:
         found = [each for asset in assets if (each := difference(asset, known.get(asset.id)))]
         if not found:
             return
+        channel = self.gateway.channel(
+            self.inventory.site.content_url, self.run.meter, Priority.SHALLOW
+        )
+        found = await sparing_refreshed(self.context.store, channel, found, known)
         async with self.context.store.write() as db:
             keys, has_news = await self._save(db, found, known)
             for not_before, ids in self._by_safe_time(found).items():
