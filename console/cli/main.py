@@ -17,6 +17,7 @@ COMMANDS = {
     "Know the estate": (
         *("pull", "assets", "reprocess", "pause", "resume", "cancel"),
         *("show", "uses", "search", "unused", "columns", "changes", "findings", "inspect", "diff"),
+        *("revisions", "download"),
     ),
     "Know who can see what": (),
     "Keep entitlements fresh": (

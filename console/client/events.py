@@ -15,6 +15,7 @@ Topic = Literal[
     "pushes",
     "access",
     "refreshes",
+    "connections",
 ]
 
 

@@ -13,6 +13,7 @@ from console.tableau import people, permissions, refreshes, replies, views
 from console.tableau.errors import NotFoundError, UnsupportedError
 from console.tableau.ranges import NoRangesError, RemoteFile
 from console.tableau.records import ServerAsset
+from console.tableau.revisions import read_revision
 from console.tableau.wire import HttpAttempt
 
 
@@ -74,7 +75,19 @@ LISTS = (
         "revisions",
         "naming who made a change",
         "datasources/{datasource}/revisions",
-        _page("revision", replies.revision, "revisionNumber"),
+        _page("revision", read_revision, "revisionNumber"),
+    ),
+    ServerList(
+        "workbook revisions",
+        "getting back a revision",
+        "workbooks/{workbook}/revisions",
+        _page("revision", read_revision, "revisionNumber"),
+    ),
+    ServerList(
+        "workbook connections",
+        "listing and repointing connections",
+        "workbooks/{workbook}/connections",
+        _each("connection", replies.connection),
     ),
     ServerList(
         "refresh tasks",

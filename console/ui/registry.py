@@ -46,6 +46,8 @@ SCREENS = {
     "refreshes": Entry("refreshes", "RefreshesScreen", "E", "Refreshes, worst first"),
     "refresh-causes": Entry("refreshes", "CausesScreen"),
     "stale": Entry("refreshes", "StaleScreen", help="What nobody opens"),
+    "connections": Entry("history", "AssetConnectionsScreen", "", "Database connections"),
+    "revisions": Entry("history", "RevisionsScreen"),
     "write": Entry("write", "WriteScreen"),
     "chown": Entry("writes", "ChownForm"),
     "move": Entry("writes", "MoveForm"),
