@@ -7,7 +7,7 @@ from console.client.writes import PreviewChown, PreviewMove, Step
 from console.config.target import Target
 from console.content import users
 from console.errors import InputError
-from console.names import fold, fold_path
+from console.names import fold, fold_path, is_named
 from console.store import assets
 from console.store.database import Connection
 from console.tableau.edits import EDITABLE_KINDS
@@ -75,22 +75,29 @@ async def chosen_assets(
     return list({asset.key: asset for asset in chosen}.values())
 
 
-def targets_of(batch: Batch, step: Step, path: str) -> dict[str, Target]:
-    """The push targets that may mean the step's asset, while it has this path."""
+def project_of(step: Step) -> str:
+    """The path of the project that held the step's asset when it was planned."""
+    return step.name.removesuffix(f"/{step.values['name']}")
+
+
+def targets_of(batch: Batch, step: Step, project: str) -> dict[str, Target]:
+    """The push targets that may mean the step's asset, while it is in this project."""
     context, found = batch.context, {}
     server = context.gateway(step.environment).server
     for name, target in context.config.settings.targets.items():
         with suppress(InputError):
-            if context.gateway(target.environment).server == server and _fits(target, step, path):
+            if context.gateway(target.environment).server == server and _fits(
+                target, step, project
+            ):
                 found[name] = target
     return found
 
 
-def _fits(target: Target, step: Step, path: str) -> bool:
-    path = f"/{fold_path(path)}"
-    is_named = (
-        path.endswith(f"/{fold_path(target.datasource)}")
-        and path.startswith(f"/{fold_path(target.project)}/" if target.project else "/")
+def _fits(target: Target, step: Step, project: str) -> bool:
+    if step.kind != "datasource":
+        return False
+    return fold(target.datasource) == step.id or (
+        is_named(target.datasource, step.id, step.values["name"], project)
+        and fold_path(target.project or project) == fold_path(project)
         and (target.site is None or fold(target.site) == fold(step.site))
     )
-    return step.kind == "datasource" and (is_named or fold(target.datasource) == step.id)

@@ -25,7 +25,7 @@ async def plan_move(call: PreviewMove, batch: Batch) -> str:
         if step.place not in destinations:
             destinations[step.place] = await _destination(batch, step, call.project)
         path, values = destinations[step.place]
-        before = step.name.removesuffix(f"/{step.values['name']}")
+        before = items.project_of(step)
         batch.steps.append(replace(step, before=before, after=path, values=step.values | values))
     return f"{what} to {batch.steps[0].after}"
 
@@ -75,8 +75,7 @@ async def _look(access: AccessReader, batch: Batch, step: Step) -> Step:
 
 def _stopped_pushes(batch: Batch, step: Step) -> str:
     before, after = (
-        items.targets_of(batch, step, f"{project}/{step.values['name']}").keys()
-        for project in (step.before, step.after)
+        items.targets_of(batch, step, project or "").keys() for project in (step.before, step.after)
     )
     names = ", ".join(sorted(before - after))
     return names and f"Pushes to {names} stop until the target names the new project."

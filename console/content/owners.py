@@ -20,7 +20,7 @@ async def plan_chown(call: PreviewChown, batch: Batch) -> str:
             listed = await users.site_users(batch.channel(step))
             owners[step.place] = users.new_owner(call.to, listed.items, step.place)
         owner = owners[step.place]
-        batch.steps.append(replace(step, after=owner.name, values={"to": owner.id}))
+        batch.steps.append(replace(step, after=owner.name, values=step.values | {"to": owner.id}))
     return f"{what} to {batch.steps[0].after}"
 
 
@@ -84,8 +84,10 @@ async def _handed_over(batch: Batch, step: Step) -> Step:
 
 async def _stopped_pushes(batch: Batch, step: Step) -> list[str]:
     """Tableau may let nobody but the owner update a data source's rows."""
+    if step.kind != "datasource":
+        return []
     stopped = []
-    for name, target in items.targets_of(batch, step, step.name).items():
+    for name, target in items.targets_of(batch, step, items.project_of(step)).items():
         me = await batch.context.gateway(target.environment).me(step.site)
         if me.id != step.values["to"]:
             stopped.append(f"Pushes to {name} can stop unless {me.name} owns it.")
@@ -109,7 +111,7 @@ def _undo(step: Step) -> Step | str:
     lost = step.values.get("embedded", "").replace("\n", ", ")
     return replace(
         step,
-        values={"from": step.values["to"], "to": step.values["from"]},
+        values=step.values | {"from": step.values["to"], "to": step.values["from"], "embedded": ""},
         todo=f"No undo puts back credentials. Embed these again: {lost}." if lost else None,
     )
 

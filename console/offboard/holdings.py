@@ -40,12 +40,11 @@ async def owned_items(batch: Batch, account: Step) -> list[Step]:
     )  # fmt: skip
     steps = []
     for asset in (a for listed in listings for a in listed.items if a.owner_id == account.id):
-        path = paths.get(asset.project_id or "")
-        step = replace(
-            blank, kind=asset.kind, id=asset.id, name=f"{path or PERSONAL_SPACE}/{asset.name}"
-        )
+        path, values = paths.get(asset.project_id or ""), blank.values | {"name": asset.name}
+        name = f"{path or PERSONAL_SPACE}/{asset.name}"
+        step = replace(blank, kind=asset.kind, id=asset.id, name=name, values=values)
         if not path:
-            step = replace(step, note=_PERSONAL, values=step.values | {"personal": ""})
+            step = replace(step, note=_PERSONAL, values=values | {"personal": ""})
         steps.append(if_editable(step))
     steps += [
         replace(blank, kind="project", id=key, name=paths.get(key, key))

@@ -45,8 +45,8 @@ class BatchOperation:
         self.batch, self.subject = Batch(context, by, call.force), (kind, about)
         self._limit, self._planner = call.limit, planner
         self._record = BatchRecord(
-            started_at="", by=by, kind=kind, target=None, environment="", state="sending",
-            title="", forced=call.force, undoes=undoes,
+            started_at="", by=by, kind=kind, target=None, state="sending", title="",
+            environment=getattr(call, "environment", None) or "", forced=call.force, undoes=undoes,
         )  # fmt: skip
 
     @property
@@ -63,7 +63,8 @@ class BatchOperation:
         # A read-only environment refuses the whole write only if there is no other.
         settings = self.batch.context.config.settings
         names = [step.environment for step in self.batch.steps if step.environment]
-        first = min(names or settings.environments, key=lambda n: settings.environment(n).read_only)
+        names = names or self.batch.context.scope(self._record.environment)
+        first = min(names, key=lambda name: settings.environment(name).read_only)
         self._record = replace(self._record, title=title, environment=first)
 
     async def describe(self) -> WriteReport:

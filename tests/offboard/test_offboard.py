@@ -140,6 +140,17 @@ def test_a_guarded_handover_is_skipped_and_the_person_unlicensed_all_the_same(si
     assert source.owner is ana and kim.removed
 
 
+def test_a_push_target_is_not_handed_over(site, table, pair):
+    site.sandbox.faults.admin_may_update, account = True, table.asset.owner
+    site.sandbox.estate.change_owner(table.asset, pair[0])
+    try:
+        report = send(site.tabops, offboard(*pair))
+        assert report.state == "verified" and table.asset.owner is pair[0]
+        assert f"Pushes to {table.name}" in report.left[0]
+    finally:
+        site.sandbox.estate.change_owner(table.asset, account)
+
+
 @pytest.mark.parametrize("allowed", [True, False])
 @pytest.mark.parametrize("names_a_project", [True, False])
 def test_a_personal_space(site, pair, allowed, names_a_project):

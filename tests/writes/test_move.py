@@ -49,6 +49,9 @@ def test_a_taken_name_a_personal_space_and_a_target_that_names_its_project(site)
     assert [step.state for step in report.steps] == ["failed", "done", "skipped"]
     assert "unknown" in report.steps[1].note.lower() and f"Pushes to {table.name}" in report.left[1]
     assert "Personal Space" in undo(site.tabops, report).left[0]
+    below = f"{table.asset.project.name}/Below"
+    estate.project(below)
+    assert site.tabops.call(move([table.asset], below)).steps[0].state == "skipped"
     with pytest.raises(InputError, match="no project"):
         site.tabops.call(move([clash], "Nowhere"))
 
