@@ -21,6 +21,7 @@ async def read_baseline(db: Connection, asset: int) -> StoredAsset | None:
         db,
         """SELECT number, kind, source, name, earlier FROM findings
            WHERE asset = ? AND resolved_at IS NULL AND (acknowledged_at IS NULL OR earlier IS NULL)
+             AND affected IS NULL
            ORDER BY number""",
         asset,
     )
