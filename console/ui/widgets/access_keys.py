@@ -14,6 +14,7 @@ Naming = Callable[[Any], str | None]
 class AccessTable(Table[Row]):
     KEYS: ClassVar[list[Key]] = [
         Key("w", "who", "Who can open this asset, and why"),
+        Key("K", "revisions", "The revisions that Tableau keeps: compare or download one"),
         Key("O", "person", "What this person, or the asset's owner, can open"),
         Key("H", "chown", "Hand the marks, else this asset, to a new owner", role="admin"),
         Key("m", "move", "Move the marks, else this asset, to another project", role="admin"),
@@ -41,14 +42,19 @@ class AccessTable(Table[Row]):
         return self._person(row) if self._person else None
 
     def offers(self, action: str) -> bool:
-        if action not in ("who", "chown", "move", "person", "offboard"):
+        if action not in ("who", "revisions", "chown", "move", "person", "offboard"):
             return super().offers(action)
-        naming = self.asset_of if action in ("who", "chown", "move") else self.person_of
+        naming = self.person_of if action in ("person", "offboard") else self.asset_of
         return (row := self.current) is not None and naming(row) is not None
 
     def action_who(self) -> None:
         if (row := self.current) is not None:
             self.app.open("who", asset=self.asset_of(row), **self._scope(row))
+
+    def action_revisions(self) -> None:
+        if (row := self.current) is not None:
+            environment = self._scope(row).get("environment")
+            self.app.open("revisions", asset=self.asset_of(row), environment=environment)
 
     def action_person(self) -> None:
         if (row := self.current) is not None:
