@@ -14,3 +14,5 @@ MEMBERSHIPS = FactKind("membership", tuple[str, ...])
 GROUP_SETS = FactKind("group_set", GroupSet)
 PROJECTS = FactKind("project", ProjectRules)
 ASSETS = FactKind("asset", AssetRules)
+# By asset: it held secured rows, and was seen closed to All Users.
+CLOSED_TO_ALL = FactKind("closed_to_all", tuple[bool], keeps_history=False)

@@ -147,6 +147,18 @@ class SiteAccess:
         found = {**swept, **await self._pulled_since(swept, [asset_id])}.get(asset_id)
         return ((await self.tree()).asset(asset_id, found), found) if found else None
 
+    async def items(self, ids: Collection[str]) -> dict[str, list[Item]]:
+        """Each of these assets that is known, then its views that have rules of their own."""
+        swept, tree = await self.facts(ASSETS, ids), await self.tree()
+        assets = {**swept, **await self._pulled_since(swept, ids)}
+
+        def with_views(key: str, asset: AssetRules) -> list[Item]:
+            return [item := tree.asset(key, asset), *tree.views(item, asset)]
+
+        return await asyncio.to_thread(
+            lambda: {k: with_views(k, a) for k, a in assets.items() if a}
+        )
+
     async def content(self) -> Content:
         tree, swept = (
             await self.tree(),
@@ -177,8 +189,12 @@ class SiteAccess:
         *more: object,
     ) -> T:
         """What `make` gave, for as long as the facts of these kinds and `more` are the same."""
-        version = self.at, [self._versions.get(kind.name) for kind in kinds], more
+        version = self.at, self.version(kinds), more
         return await self.reader.kept((self.site.key, name, self.at is None), version, make)
+
+    def version(self, kinds: Sequence[FactKind[Any]]) -> object:
+        """Differs whenever the facts of these kinds do."""
+        return [self._versions.get(kind.name) for kind in kinds]
 
     def _started(self, names: tuple[str, ...]) -> float | None:
         passes = (self.passes[name] for name in names or _SWEEPS)

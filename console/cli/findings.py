@@ -2,7 +2,7 @@ import click
 
 from console.cli import answers, output
 from console.cli.engine import engine
-from console.client.insight import AcknowledgeFindings, ListFindings
+from console.client.insight import AcknowledgeFindings, ListFindingGaps, ListFindings
 from console.client.reports import FINDING_COLUMNS, without_key
 from console.errors import InputError
 from console.text import counted
@@ -31,7 +31,8 @@ def command(
     """List open security findings, or acknowledge one.
 
     A security filter that was removed or changed, and a connection that moved, stay open until
-    they are put back or acknowledged.
+    they are put back or acknowledged. Those about access follow the sweeps: who can get round a
+    row filter, secured rows that are exposed, and entitlements that do not fit the site's people.
 
     \b
     Examples:
@@ -47,6 +48,8 @@ def command(
         count = client.call(AcknowledgeFindings(numbers=list(numbers)))
         output.note(f"Acknowledged {counted(count, 'open finding')}.")
     found = client.call(ListFindings(keys=keys, environment=environment, closed=closed))
+    for gap in client.call(ListFindingGaps(environment=environment)):
+        output.note(f"Warning: {gap}")
     if form != "text":
         answers.print_rows(form, map(without_key, found), FINDING_COLUMNS)
     elif found:

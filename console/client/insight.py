@@ -256,6 +256,11 @@ class Finding(Placed, frozen=True, kw_only=True):
     acknowledged_by: str | None
     acknowledged_at: str | None
     resolved_at: str | None
+    # Of a finding about access. The names may be only the first hundred, and a viewer gets none.
+    people: list[str] | None = None
+    people_count: int | None = None
+    # By REST's names.
+    capabilities: list[str] | None = None
 
 
 class Revision(Placed, frozen=True, kw_only=True):
@@ -310,6 +315,13 @@ class ListFindings(Call[list[Finding]], frozen=True, kw_only=True):
     environment: str | None = None
     # Also those that are acknowledged or resolved, and those of deleted assets.
     closed: bool = False
+
+
+class ListFindingGaps(Call[list[str]], frozen=True, kw_only=True):
+    """Why a finding about access may be missing or out of date, in sentences."""
+
+    role: ClassVar[Role] = "viewer"
+    environment: str | None = None
 
 
 class AcknowledgeFindings(Call[int], frozen=True, kw_only=True):

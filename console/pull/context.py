@@ -1,7 +1,7 @@
 """What the pulls of one environment share."""
 
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from console.activity import Activity, logger
@@ -32,6 +32,8 @@ class PullResources:
     pull_ids: Iterator[int]
     questions_first: QuestionsFirst
     sweeps: Sequence[Sweep]
+    # Takes an environment's name, and brings its findings in line with what has been read.
+    review: Callable[[str], Awaitable[None]]
 
 
 @dataclass

@@ -80,9 +80,11 @@ class EnvironmentPulls:
             how = "failed" if pull.state == "failed" else f"was {pull.state}"
             raise TabopsError(f"The pull of {pull.environment} {how}. {pull.note}")
         await self.deep.wait()
+        fault = await asyncio.shield(swept) if swept else None
+        await self._context.resources.review(self._context.name)
         if swept is None:
             return pull
-        if fault := await asyncio.shield(swept):
+        if fault:
             raise TabopsError(f"The sweep of {pull.environment} did not finish. {fault}")
         notes = [pull.note, *await self._sweeps.notes()]
         return replace(pull, note=" ".join(filter(None, notes)) or None)

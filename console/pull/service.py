@@ -1,7 +1,7 @@
 """Runs the pulls of every environment."""
 
 import asyncio
-from collections.abc import Awaitable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import count
 from typing import Literal, TypeVar
@@ -34,12 +34,14 @@ class PullService:
         store: Store,
         gateways: Gateways,
         activity: Activity,
-        sweeps: Sequence[Sweep] = (),
+        sweeps: Sequence[Sweep],
+        review: Callable[[str], Awaitable[None]],
     ) -> None:
         self.parsers = parsers = Parsers(config.settings.engine.parse_workers)
         self.questions_first = QuestionsFirst()
         self._resources = PullResources(
-            config, store, gateways, activity, parsers, count(1), self.questions_first, sweeps
+            *(config, store, gateways, activity, parsers, count(1)),
+            *(self.questions_first, sweeps, review),
         )
         self._environments: dict[str, EnvironmentPulls] = {}
         self._opening = asyncio.Lock()

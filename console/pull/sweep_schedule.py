@@ -143,6 +143,7 @@ class SweepSchedule:
                     if asked_at and not await self._due_at(site, sweep, asked_at):
                         await self._attempt(site, sweep)
                 times.append(await self._due_at(site, sweep, asked_at))
+        await self._context.resources.review(self._context.name)
         return min(times, default=None)
 
     async def _due_at(self, site: StoredSite, sweep: Sweep, asked_at: float) -> float:

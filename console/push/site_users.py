@@ -6,7 +6,6 @@ from time import monotonic
 from console.access.people import PeopleReader, SitePeople
 from console.access.rows import People, Person
 from console.tableau.gateway import Gateway
-from console.tableau.people import Group
 from console.tableau.records import User
 
 _FRESH_SECONDS = 300
@@ -41,14 +40,8 @@ def _converted(found: SitePeople) -> People:
     persons = [
         Person(
             *(each.name, each.full_name, each.domain),
-            None if found.groups_doubt else frozenset(map(_written, each.groups)),
+            None if found.groups_doubt else frozenset(g.qualified_name for g in each.groups),
         )
         for each in found.people
     ]
     return People(persons, is_complete=found.doubt is None)
-
-
-def _written(group: Group) -> str:
-    """A group's name as ISMEMBEROF takes it."""
-    is_local = group.domain in (None, "", "local")
-    return group.name if is_local else f"{group.domain}\\{group.name}"

@@ -20,7 +20,9 @@ _OF_ASSETS = f"""r.number IN (
 _TEXTS = ("a.folded_words", folded("ifnull(r.publisher, '')"), folded("r.summary"))
 
 
-async def list_revisions(db: Connection, call: ListRevisions) -> RevisionPage:
+async def list_revisions(
+    db: Connection, call: ListRevisions, *, sees_names: bool = False
+) -> RevisionPage:
     """Without their changes, which `packed_changes` has."""
     where = _selection(call)
     ((total, newer, is_there),) = await rows(
@@ -37,7 +39,8 @@ async def list_revisions(db: Connection, call: ListRevisions) -> RevisionPage:
         *(*where.values, call.limit, call.offset),
     )
     by_number: dict[int | None, Revision] = {each.number: each for each in page}
-    for finding in reversed(await findings_of_revisions(db, [each.number for each in page])):
+    numbers = [each.number for each in page]
+    for finding in reversed(await findings_of_revisions(db, numbers, sees_names=sees_names)):
         by_number[finding.revision].findings.append(finding)
     return RevisionPage(total=total, revisions=page, located=newer if is_there else None)
 

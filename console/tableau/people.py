@@ -43,6 +43,12 @@ class Group(Struct, frozen=True, omit_defaults=True, gc=False):
     # Why its members are not all known.
     doubt: str | None = None
 
+    @property
+    def qualified_name(self) -> str:
+        """Its name as ISMEMBEROF takes it."""
+        is_local = self.domain in (None, "", "local")
+        return self.name if is_local else f"{self.domain}\\{self.name}"
+
 
 class ListedUser(NamedTuple):
     user: User

@@ -10,6 +10,7 @@ from console.client.insight import (
     Change,
     Finding,
     ListChanges,
+    ListFindingGaps,
     ListFindings,
     ListRevisions,
     RevisionPage,
@@ -26,7 +27,7 @@ async def list_revisions(engine: Engine, caller: Caller, call: ListRevisions) ->
     if call.environment is not None:
         engine.config.settings.environment(call.environment)
     async with engine.store.read() as db:
-        page = await revisions.list_revisions(db, call)
+        page = await revisions.list_revisions(db, call, sees_names=caller.holds(SEES_NAMES))
         if not call.changes:
             return page
         packed = await revisions.packed_changes(db, [each.number for each in page.revisions])
@@ -48,7 +49,12 @@ async def list_findings(engine: Engine, caller: Caller, call: ListFindings) -> l
     if call.environment is not None:
         engine.config.settings.environment(call.environment)
     async with engine.store.read() as db:
-        return await findings.list_findings(db, call)
+        return await findings.list_findings(db, call, sees_names=caller.holds(SEES_NAMES))
+
+
+@handler
+async def list_finding_gaps(engine: Engine, caller: Caller, call: ListFindingGaps) -> list[str]:
+    return await engine.review.gaps(call.environment)
 
 
 @handler
