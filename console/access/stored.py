@@ -153,7 +153,8 @@ class SiteAccess:
         assets = {**swept, **await self._pulled_since(swept, ids)}
 
         def with_views(key: str, asset: AssetRules) -> list[Item]:
-            return [item := tree.asset(key, asset), *tree.views(item, asset)]
+            item = tree.asset(key, asset)
+            return [item, *tree.views(item, asset)]
 
         return await asyncio.to_thread(
             lambda: {k: with_views(k, a) for k, a in assets.items() if a}

@@ -11,6 +11,7 @@ from console.activity import Activity
 from console.config.file import ConfigFile
 from console.config.home import Home
 from console.engine.batches import open_batches
+from console.engine.findings.review import AccessReview
 from console.engine.sweeps import SWEEPS
 from console.engine.uploads import Uploads
 from console.pull.service import PullService
@@ -40,6 +41,7 @@ class Engine:
     pushes: PushService
     people: PeopleReader
     access: AccessReader
+    review: AccessReview
     batches: BatchContext
     started_at: str = field(default_factory=timestamp)
     stop_requested: asyncio.Event = field(default_factory=asyncio.Event)
@@ -51,14 +53,15 @@ async def open_engine(home: Home, config: ConfigFile) -> AsyncIterator[Engine]:
         store = await stack.enter_async_context(Store.open(home.store))
         activity, gateways = Activity(), Gateways()
         stack.push_async_callback(gateways.close)
-        pulls = PullService(config, store, gateways, activity, SWEEPS)
         people = PeopleReader(config, store, gateways, activity)
         writes = Writes(config, store, activity)
         pushes = PushService(PushContext(home, config, store, gateways, activity, writes, people))
         writes.journal.kinds |= pushes.write_kinds | rehearsal.write_kinds(pushes.context)
         access = AccessReader(store)
         batches = open_batches(pushes, access)
-        for service in (pulls, pushes, WriteService(writes)):
+        review = AccessReview(pushes.context, access)
+        pulls = PullService(config, store, gateways, activity, SWEEPS, review.catch_up)
+        for service in (pulls, pushes, review, WriteService(writes)):
             await service.start()
             stack.push_async_callback(service.stop)
         engine = Engine(
@@ -73,6 +76,7 @@ async def open_engine(home: Home, config: ConfigFile) -> AsyncIterator[Engine]:
             pushes,
             people,
             access,
+            review,
             batches,
         )
         config.on_change(lambda: _announce_settings(engine))

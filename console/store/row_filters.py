@@ -1,7 +1,7 @@
 """Which assets have a row filter, and which read those that do."""
 
 from collections.abc import Collection, Mapping
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import msgspec
 
@@ -9,6 +9,9 @@ from console.documents.filtering import Filtering
 from console.store.database import Connection
 from console.store.scope import DELETED
 from console.store.sql import EACH, array, gathered, rows
+
+# Of an asset's connections to published sources, how many embed a password.
+Embedding = Literal["all", "some", "none"]
 
 
 class UnreadInspection(NamedTuple):
@@ -94,6 +97,20 @@ async def count_uninspected(db: Connection, site: int) -> int:
     return int(count)
 
 
-async def embedding(db: Connection, site: int) -> dict[int, bool]:
-    """By asset on a published source: whether it embeds a password for one, where that is known."""
-    return {}
+async def embedding(
+    db: Connection, site: int, assets: Collection[int] | None = None
+) -> dict[int, Embedding]:
+    """By asset on a published source. It is left out where this is not known."""
+    which, value = ("c.site = ?", site) if assets is None else (f"asset IN {EACH}", array(assets))
+    found = await gathered(
+        db,
+        list[tuple[int, Embedding]],
+        "json_array(asset, iif(embedding = total, 'all', iif(embedding, 'some', 'none')))",
+        f"""FROM (
+            SELECT asset, count(*) AS total, count(embedded) AS told, total(embedded) AS embedding
+            FROM connections c CROSS JOIN connection_reads r USING (asset)
+            WHERE {which} AND type = 'sqlproxy' AND problem IS NULL GROUP BY asset
+        ) WHERE embedding OR told = total""",
+        value,
+    )
+    return dict(found)

@@ -2,12 +2,18 @@
 
 import itertools
 import json
+from types import SimpleNamespace
 import sqlite3
 from contextlib import closing
 
+import msgspec
 import pytest
 
-from console.client.insight import AcknowledgeFindings, ListFindingGaps, ListFindings
+from console.client.insight import AcknowledgeFindings, ListFindingGaps, ListFindings, ListRevisions
+from console.client.admin import ReadLog
+from console.client.protocol import Caller
+from console.engine.handlers import load_handlers
+from console.store.database import Store
 from console.sandbox.designs import Design
 from tests.support.access import findings_on, sweep
 from tests.support.engine import wait_until
@@ -186,6 +192,24 @@ def test_entitlements_are_set_against_the_people_of_the_site(site, add):
         lambda: {f.state for f in findings_on(tabops, table.asset).values()} == {"resolved"},
         "the push to resolve both",
     )
+
+
+async def test_a_viewer_and_the_log_get_counts_and_no_name(site, add):
+    book = add("workbook", security="sheet")
+    site.sandbox.permissions.allow(book, "Write", user="[red]hidden")
+    sweep(site.tabops)
+    async with Store.open(site.tabops.home.store) as store:
+        for call, role in itertools.product(
+            (ListFindings(), ListRevisions()), ("viewer", "operator")
+        ):
+            handle = load_handlers()[type(call)]
+            reply = await handle(SimpleNamespace(store=store), Caller(name="val", role=role), call)
+            text = msgspec.json.encode(reply).decode()
+            assert "1 person can get round the row filter with Overwrite (Write)" in text
+            assert ("[red]hidden" in text) == (role == "operator")
+    logged = str(site.tabops.call(ReadLog()))
+    assert "can get round" in logged
+    assert "hidden" not in logged
 
 
 def test_a_sweep_that_finds_nothing_new_writes_no_finding(site, add):

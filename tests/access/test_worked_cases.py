@@ -7,7 +7,8 @@ Each case has a Kim, groups and projects of its own on one site. It yields its q
 import pytest
 
 from console.sandbox import Sandbox
-from tests.support.access import access, sweep, who
+from console.sandbox.designs import Design
+from tests.support.access import access, findings_on, sweep, who
 from tests.support.engine import tabops_in
 from tests.support.estate import connect, in_the_past
 from tests.support.sandbox import repository_for
@@ -195,20 +196,29 @@ def case_24(c):
     yield private, "Read", True, 2, c.sandbox.username
 
 
-def case_25(c):
+def case_25_prompts(c):
+    c.estate.edit(c.s, Design(security="source"))
+    c.estate.edit(c.w, Design(published=c.s.content_url))
     c.rules.allow(c.w, "Read", group=c.a)
     yield c.w, "Read", True, 8
     yield c.s, "Connect", False, 10
 
 
+def case_25_embeds(c):
+    yield from case_25_prompts(c)
+    c.sandbox.connections.embed(c.w)
+
+
 def case_26_explorer(c):
     c.role("Explorer")
+    c.estate.edit(c.w, Design(security="sheet"))
     c.rules.allow(c.w, "Read WebAuthoring", group=c.a)
     yield c.w, "Web Edit", True, 8
 
 
 def case_26_viewer(c):
     c.role("Viewer")
+    c.estate.edit(c.w, Design(security="sheet"))
     c.rules.allow(c.w, "Read WebAuthoring", group=c.a)
     yield c.w, "web edit", False, 1
 
@@ -260,6 +270,25 @@ def test_the_case_gives_its_answer_for_its_reason(site, name, source):
             opened = access(tabops, user, source).get(item.id)
             assert bool(opened and "Read" in opened.capabilities) == bool(allowed)
             assert bool(opened and "Read" in opened.unknown) == (allowed is None)
+
+
+@pytest.mark.parametrize("source", ["rest", "repository"])
+@pytest.mark.parametrize(
+    ("name", "data", "finding"),
+    [
+        ("25_prompts", "so sees none of its data.", None),
+        ("25_embeds", "but sees its data through the author's password", "password_embedded"),
+        ("26_explorer", "(step 8).", "security_bypassable"),
+        ("26_viewer", "(step 8).", None),
+    ],
+)
+def test_the_cases_that_need_the_workbooks_contents(site, name, data, finding, source):
+    tabops, questions = site
+    book, kim = questions[name][0][0], f"kim-{name}"
+    assert data in who(tabops, book, environment=source)[kim].why
+    assert data in access(tabops, kim, source)[book.id].why
+    found = {kind: each.people for kind, each in findings_on(tabops, book, source).items()}
+    assert found == ({finding: [kim]} if finding else {})
 
 
 def test_why_names_the_step_the_grantee_the_place_and_what_was_overruled(site):

@@ -45,7 +45,7 @@ def embedded_passwords(
             sources.setdefault(key, []).append(content.assets[source].name)
     for key, names in sources.items():
         identity = key, EMBEDDED, ""
-        if content.embeds.get(key):
+        if content.embeds.get(key, "none") != "none":
             text = (
                 "A risk, not a proven leak: it embeds its author's password, so viewers need no "
                 f"Connect and the filter of {', '.join(sorted(names))} may take them for the author"

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from console.access.content import Item
 from console.documents.filtering import Filtering
+from console.store.row_filters import Embedding
 from console.store.row_filters import LinkedAsset
 
 
@@ -21,8 +22,8 @@ class SecuredContent:
     workbooks: dict[int, set[int]] = field(default_factory=dict)
     # Each asset, then its views that have rules of their own. Missing if no sweep has seen it.
     items: dict[int, list[Item]] = field(default_factory=dict)
-    # Whether it embeds a password for a published source. Missing if that is not known.
-    embeds: dict[int, bool] = field(default_factory=dict)
+    # Missing where it is not known.
+    embeds: dict[int, Embedding] = field(default_factory=dict)
 
     def is_secured(self, url: str) -> bool | None:
         """None for a published source that is gone, or whose file has not been read."""

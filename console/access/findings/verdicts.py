@@ -23,7 +23,7 @@ class Sentence(NamedTuple):
 
     text: str
     names: Sequence[str] = ()
-    count: int = 0
+    total: int = 0
 
 
 class Verdict(NamedTuple):
@@ -62,7 +62,7 @@ def changes(
 
 def _finding(verdict: Verdict) -> AccessFinding:
     def named(each: Sentence) -> str:
-        names = some(list(each.names[:_MOST_IN_A_SENTENCE]), each.count)
+        names = some(list(each.names[:_MOST_IN_A_SENTENCE]), each.total)
         return f"{each.text}: {names}." if each.names else f"{each.text}."
 
     end, affected = _MAY_BE_MORE if verdict.has_doubt else "", verdict.affected

@@ -1,7 +1,7 @@
 """Joins what a person can open with the row filters that then apply to them."""
 
 import asyncio
-from collections.abc import Iterable
+from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -9,12 +9,14 @@ from msgspec.structs import replace
 from console.client.access import Opening
 from console.client.insight import Placed
 from console.documents.examination import unpack_document, unpack_security
+from console.engine.access.connect import LiveSources, embeddings
 from console.engine.access.person import PersonPage, Visit
 from console.engine.insight.library import Library
 from console.push.audit.keys import ReachedKeys, keys_of
 from console.push.context import PushContext
 from console.store import placements
 from console.store.placements import Placement
+from console.store.row_filters import Embedding
 from console.text import counted
 
 _NOT_INSPECTED = "Unknown: it has not been inspected, so a row filter may apply."
@@ -69,6 +71,9 @@ async def with_keys(
             pulled = await placements.of_site(db, visit.site.site.key, ids.values())
             library = await Library.load(db, [each.key for each in pulled.values()])
         filters = await asyncio.to_thread(_filters, library)
+        books = [each.key for each in pulled.values() if each.kind == "workbook"]
+        live = await asyncio.to_thread(_live, library, books, await embeddings(visit.site, books))
+        lacks_connect = partial(visit.openings.lacks, capability="Connect")
         reached: dict[str, ReachedKeys] = {}
         for row_key, asset_id in ids.items():
             row, asset = rows[row_key], pulled.get(asset_id)
@@ -79,7 +84,7 @@ async def with_keys(
             for source_id in secured.keys() - reached.keys():
                 reached[source_id] = await _keys(context, visit, source_id, withheld)
             found = [(name, reached[source_id]) for source_id, name in secured.items()]
-            why = " ".join([row.why, *_unconnected(visit, row, library.links[asset.key].values())])
+            why = row.why + (live[asset.key].remark(lacks_connect) if asset.key in live else "")
             rows[row_key] = _described(replace(row, why=why), found, doubts)
     return list(rows.values())
 
@@ -110,13 +115,10 @@ def _filters(library: Library) -> _Filters:
     return found
 
 
-def _unconnected(visit: Visit, row: Opening, sources: Iterable[Placed]) -> list[str]:
-    """Whoever opens a workbook needs Connect on its sources, unless it lends them its author's."""
-    lacking = [each.name for each in sources if visit.openings.lacks(each.id, "Connect")]
-    if not lacking or row.kind == "datasource":
-        return []
-    names = ", ".join(lacking)
-    return [f"Lacks Connect on {names}, so sees its data only if a password is embedded."]
+def _live(
+    library: Library, workbooks: list[int], embedding: dict[int, Embedding]
+) -> dict[int, LiveSources]:
+    return {key: LiveSources.of(library, key, embedding.get(key)) for key in workbooks}
 
 
 def _described(row: Opening, reached: list[tuple[str, ReachedKeys]], doubts: list[str]) -> Opening:

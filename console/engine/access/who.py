@@ -13,6 +13,7 @@ from console.access.reasons import STEP_TITLES, explain
 from console.access.stored import AccessReader
 from console.client.access import Holder, ListHolders
 from console.client.table_page import TablePage
+from console.engine.access.connect import connect_remarks
 from console.engine.access.items import find_item
 from console.engine.access.pages import page_of
 from console.errors import InputError
@@ -54,6 +55,7 @@ async def who(reader: AccessReader, call: ListHolders, *, sees_names: bool) -> T
         return TablePage(rows=[*page], total=total, notes=notes, remarks=remarks, subject=subject)
 
     readers = who_holds(audience, item.policy, item.owner_id, "Read")
+    about_data = await connect_remarks(site, audience, item)
 
     def holder(user_id: str) -> Holder:
         if not user_id:
@@ -62,6 +64,8 @@ async def who(reader: AccessReader, call: ListHolders, *, sees_names: bool) -> T
         allowed, step, why = explain(audience, user_id, item, capability, in_order)
         if allowed and readers.verdict(audience.user(user_id)) is False:
             why += " They lack View, without which it may be of no use."
+        if capability == "Read" and allowed is not False:
+            why += about_data(user_id)
         named = row(key=user_id, user=user.name, allowed=allowed, why=why, step=step)
         person = {"full_name": user.full_name, "domain": user.domain, "site_role": user.role}
         return replace(named, user_id=user_id, **person)

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from console.access.findings.secured import SecuredContent
 from console.access.stored import SiteAccess
 from console.documents.filtering import Filtering, filtering_of
+from console.store.row_filters import Embedding
 from console.store import row_filters
 from console.store.database import Connection, Store
 
@@ -25,7 +26,7 @@ async def read_inspections(store: Store, site_key: int) -> bool:
 
 
 async def secured_content(
-    site: SiteAccess, also: Collection[int], embeds: dict[int, bool]
+    site: SiteAccess, also: Collection[int], embeds: dict[int, Embedding]
 ) -> SecuredContent:
     """`also` are assets whose rules are wanted even if they are no longer secured."""
     content = SecuredContent(embeds=embeds)

@@ -17,6 +17,7 @@ from console.engine.findings import entitlements
 from console.engine.findings.entitlements import MISSING, STALE, Entitled
 from console.engine.findings.loading import secured_content
 from console.push.context import PushContext
+from console.store.row_filters import Embedding
 from console.store import access_findings, facts, inspections, pushed_tables, row_filters
 from console.store.access_findings import StandingFinding
 from console.text import counted
@@ -37,7 +38,7 @@ class SiteReview:
     # Whether a later list of users could settle a doubt, even if it is the same list.
     awaits_users: bool = False
 
-    async def run(self, embeds: dict[int, bool]) -> None:
+    async def run(self, embeds: dict[int, Embedding]) -> None:
         site = self.site
         async with self.context.store.read() as db:
             stored = await access_findings.standing(db, site.site.key)

@@ -14,13 +14,14 @@ from console.client.insight import (
     Change,
     Finding,
     ListChanges,
+    ListFindingGaps,
     ListRevisions,
     Revision,
 )
 from console.client.paging import PAGE, async_pages
 from console.client.reports import CHANGE_COLUMNS, Row, change_rows
 from console.linediff import changed_lines
-from console.text import counted, plain_line
+from console.text import counted, plain_line, some
 from console.ui.kit.detail import Detail
 from console.ui.kit.dialogs import confirm
 from console.ui.kit.host import Host
@@ -39,6 +40,11 @@ _FINDINGS = {
     "security_changed": "security changed",
     "security_unused": "security not applied",
     "connection_moved": "connection moved",
+    "security_bypassable": "filter can be bypassed",
+    "security_exposed": "secured rows exposed",
+    "password_embedded": "password embedded",
+    "entitlement_stale": "rows for leavers",
+    "entitlement_missing": "people without rows",
 }
 
 
@@ -95,6 +101,9 @@ class Feed(Vertical):
     async def _read(self, view: View, offset: int, limit: int, locate: Any) -> Window[Revision]:
         call = replace(self._call, text=view.text, offset=offset, limit=limit, locate=locate)
         page = await self.app.client.call(call)
+        if call.open_findings and not page.total:
+            gaps = await self.app.client.call(ListFindingGaps())
+            self.table.empty = " ".join([_NO_FINDINGS, *gaps])
         return Window(page.revisions, offset, page.total, page.located)
 
     def why_not(self, action: str) -> str | None:
@@ -106,7 +115,7 @@ class Feed(Vertical):
         wanted = not self._call.open_findings
         self._call = replace(self._call, open_findings=wanted)
         self.table.heading = "Revisions with open findings" if wanted else "Revisions"
-        self.table.empty = "No finding is open. Press f for all changes." if wanted else _NO_CHANGES
+        self.table.empty = _NO_FINDINGS if wanted else _NO_CHANGES
         self.table.reload(rewind=True)
 
     async def action_acknowledge(self) -> None:
@@ -141,6 +150,7 @@ class Feed(Vertical):
 
 
 _NO_CHANGES = "No changes yet. They appear when a pull finds something edited, moved or deleted."
+_NO_FINDINGS = "No finding is open. Press f for all changes."
 
 
 def _lines(revision: Revision, changes: list[Change]) -> Iterator[Text]:
@@ -155,6 +165,8 @@ def _lines(revision: Revision, changes: list[Change]) -> Iterator[Text]:
         yield line(APPROXIMATE, WARNING)
     for finding in revision.findings:
         yield describe_finding(finding)
+        if finding.people and any(name not in finding.message for name in finding.people):
+            yield line(f"  {some(finding.people, finding.people_count or 0)}")
         if finding.finding.startswith("security"):
             yield from _difference(finding.before, finding.after)
     yield from change_lines(changes)
