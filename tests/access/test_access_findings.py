@@ -2,19 +2,19 @@
 
 import itertools
 import json
-from types import SimpleNamespace
 import sqlite3
 from contextlib import closing
+from types import SimpleNamespace
 
 import msgspec
 import pytest
 
+from console.client.events import ReadLog
 from console.client.insight import AcknowledgeFindings, ListFindingGaps, ListFindings, ListRevisions
-from console.client.admin import ReadLog
 from console.client.protocol import Caller
 from console.engine.handlers import load_handlers
-from console.store.database import Store
 from console.sandbox.designs import Design
+from console.store.database import Store
 from tests.support.access import findings_on, sweep
 from tests.support.engine import wait_until
 from tests.support.pushing import STAFF, shared_site, site

@@ -73,7 +73,8 @@ def _sentences(subjects: Subjects, ways: list[_Way]) -> list[Sentence]:
         alike.setdefault((found.allowed, where), []).append(label)
     return [
         Sentence(
-            f"{people(bits.bit_count())} can get round the row filter with {', '.join(held)}{where}",
+            f"{people(bits.bit_count())} can get round the row filter "
+            f"with {', '.join(held)}{where}",
             subjects.names(bits),
             bits.bit_count(),
         )

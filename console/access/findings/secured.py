@@ -4,8 +4,7 @@ from dataclasses import dataclass, field
 
 from console.access.content import Item
 from console.documents.filtering import Filtering
-from console.store.row_filters import Embedding
-from console.store.row_filters import LinkedAsset
+from console.store.row_filters import Embedding, LinkedAsset
 
 
 @dataclass

@@ -7,9 +7,9 @@ from collections.abc import Collection
 from console.access.findings.secured import SecuredContent
 from console.access.stored import SiteAccess
 from console.documents.filtering import Filtering, filtering_of
-from console.store.row_filters import Embedding
 from console.store import row_filters
 from console.store.database import Connection, Store
+from console.store.row_filters import Embedding
 
 _BATCH = 200
 

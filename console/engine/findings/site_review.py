@@ -17,9 +17,9 @@ from console.engine.findings import entitlements
 from console.engine.findings.entitlements import MISSING, STALE, Entitled
 from console.engine.findings.loading import secured_content
 from console.push.context import PushContext
-from console.store.row_filters import Embedding
 from console.store import access_findings, facts, inspections, pushed_tables, row_filters
 from console.store.access_findings import StandingFinding
+from console.store.row_filters import Embedding
 from console.text import counted
 from console.units import timestamp
 
