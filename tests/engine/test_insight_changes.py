@@ -161,7 +161,8 @@ def test_lineage_follows_a_source_that_changes_goes_and_returns(estate):
     gone = tabops.call(FindUses(name="bookings"))
     assert (gone.total, gone.coverage.unresolved) == (0, 1)
     assert tabops.call(Search(text="tariff")).total == 0
-    assert [row["object"] for row in tabops.json("changes", source.id)] == ["custom_sql"]
+    told = [(row["change"], row["object"]) for row in tabops.json("changes", source.id)]
+    assert told == [("deleted", "asset"), ("changed", "custom_sql")]
 
     sandbox.estate.restore(source)
     tabops.pull()

@@ -156,7 +156,8 @@ def test_an_asset_back_from_the_recycle_bin_has_its_history(engine, make_sandbox
     sandbox.estate.restore(asset)
     assert figures(engine.pull("prod")[0]) == (1, 0, 0)
     assert assets(engine)[asset.id].key == key
-    assert len(revisions(engine, asset.id)) == 1
+    # The edit, the deletion and the restore.
+    assert len(revisions(engine, asset.id)) == 3
 
 
 def test_an_absence_is_no_deletion_until_tableau_confirms_it(engine, make_sandbox):
