@@ -1,4 +1,4 @@
-"""How quickly the screens of refreshes and usage answer, and what an idle sweep costs.
+"""How quickly the screens of day-to-day operations answer, and what an idle sweep costs.
 
     python -m tests.benchmarks.operations_speed [--quick] [pages] [sweep]
 
@@ -17,12 +17,13 @@ import psutil
 
 from console.client.admin import Hello
 from console.client.estate import ListAssets
+from console.client.history import ListBroken, ListConnections
 from console.client.refreshes import ListRefreshCauses, ListRefreshes
 from console.client.usage import ListStale
 from console.refreshes.summary import summarize
 from console.sandbox import Sandbox
 from console.sandbox.generate_history import generate_history
-from console.store import environments, listings, runs, sweeps, usage
+from console.store import broken, connections, environments, listings, runs, sweeps, usage
 from console.store.database import Store
 from console.store.listings import Difference, Listed
 from console.store.sweeps import SweepPass
@@ -43,6 +44,9 @@ PAGES = {
     "stale --refreshed": ListStale(refreshed=True),
     "stale --unknown": ListStale(unknown=True),
     "assets": ListAssets(),
+    "broken": ListBroken(),
+    "connections": ListConnections(stored=True),
+    "connections --host": ListConnections(stored=True, host="db7"),
 }
 
 
@@ -81,9 +85,10 @@ async def fill(path, asset_count, run_count):
         await db.executemany(
             """INSERT INTO dependencies (asset, site, offered, published, name, schema, database,
                 server, label, opaque, used, doubtful, idle, detail)
-            VALUES (?, ?, 0, 1, ?, '', '', '', '', 0, '', '', '', x'')""",
+            VALUES (?, ?, 0, 1, ?, '', '', '', '', 0, '\x1fcost\x1f', '', '', x'')""",
             [(keys[b], site, f"a{int(rng.random() ** 3 * asset_count / 5) * 5}") for b in books],
         )
+        await add_damage(db, site, [keys[each.id] for each in assets], now)
         await runs.save_tasks(db, site, [(each, 0, None) for each in refreshed])
         for start in range(0, run_count, 10_000):
             await runs.save_runs(db, site, map(run, range(start, start + 10_000)), in_full=True)
@@ -95,6 +100,19 @@ async def fill(path, asset_count, run_count):
         print(f"  adding up the usage of every asset: {time.process_time() - began:.2f} s of CPU")
         for name in ("refreshes", "usage"):
             await sweeps.save(db, SweepPass(None, site, name, now, now, "done"))
+
+
+async def add_damage(db, site, keys, now):
+    """Some sources lose a field and some are deleted. Every asset gets a connection."""
+    for n, key in enumerate(keys[::5]):
+        await broken.save_fields(db, key, [] if n % 50 == 49 else ["cost"])
+    await broken.check_fields(db, keys)
+    await listings.mark_deleted(db, keys[505::500], unix_timestamp(now))
+    logins = {
+        k: connections.StoredLogin("c", "postgres", f"db{k % 200}", 5432, "svc", True) for k in keys
+    }
+    found = {key: connections.AssetReading([login]) for key, login in logins.items()}
+    await connections.save(db, site, found, now, dated=False)
 
 
 def pages(quick):
