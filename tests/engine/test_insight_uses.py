@@ -28,7 +28,7 @@ def fill(sandbox):
     add(sandbox, "workbook", "Other Site", replace(REVIEW, published="OrderEconomics"), site="hr")
     add(sandbox, "workbook", "Plain", Design())
     add(sandbox, "workbook", "Archive", Design(schema="archive"))
-    add(sandbox, "workbook", "Star", Design(sql="SELECT * FROM sales.returns"))
+    add(sandbox, "workbook", "Star", Design(sql="SELECT * FROM sales.returns, days(7)"))
     add(
         sandbox,
         "workbook",
