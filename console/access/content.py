@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from console.access.evaluator import Leadership, Policy
+from console.kinds import CORE_KINDS
 from console.names import place_projects
 from console.tableau.capabilities import CAPABILITIES, LATER, LEADER
 from console.tableau.permissions import (
@@ -19,7 +20,7 @@ from console.tableau.permissions import (
     lineage,
 )
 
-NOUNS = {"datasource": "data source"}
+NOUNS = {"datasource": "data source", "virtualconnection": "virtual connection"}
 UNSWEPT = "It was published or moved after the last sweep. Run `tabops pull --sweep`."
 
 
@@ -71,7 +72,15 @@ class ProjectTree:
         return Item(project_id, found.name, self.paths.get(found.parent_id or "", ""), None, policy)
 
     def asset(self, asset_id: str, asset: AssetRules) -> Item:
-        policy = self._inherited_policy(asset.kind, asset.project_id)
+        if asset.kind not in CORE_KINDS:
+            asset = replace(
+                asset, doubt=f"tabops does not read the permissions of a {noun(asset.kind)}."
+            )
+        policy = (
+            self._inherited_policy(asset.kind, asset.project_id)
+            if asset.kind in CORE_KINDS
+            else None
+        )
         if asset.doubt == UNSWEPT and not (policy and policy.is_locked):
             policy = None
         if policy is None:

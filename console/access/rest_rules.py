@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from console.access.content import noun
 from console.access.facts import PROJECTS
-from console.kinds import KINDS
+from console.kinds import CORE_KINDS
 from console.pull.sweeps import SweepRun
 from console.store import facts
 from console.tableau import permissions
@@ -45,7 +45,7 @@ class RestRules:
     async def list_assets(self) -> tuple[dict[str, AssetRules], str | None]:
         found: dict[str, AssetRules] = {}
         doubt = None
-        for kind in KINDS:
+        for kind in CORE_KINDS:
             await self._run.give_way()
             listing = await permissions.assets(self._run.channel, kind)
             found.update(listing.items)
@@ -61,7 +61,7 @@ class RestRules:
         known |= listed
         locks = [key for key in listed if controlling_project(known, key) == key]
         own = await self._rules([("project", key) for key in listed])
-        wanted = [(key, kind) for key in locks for kind in KINDS]
+        wanted = [(key, kind) for key in locks for kind in CORE_KINDS]
         defaults = await self._run.each(
             wanted, lambda each: permissions.default_rules(self._run.channel, *each)
         )

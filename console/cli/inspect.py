@@ -28,10 +28,11 @@ _STATES = {
 @click.option("--fields", is_flag=True, help="Also list every field, formula and custom SQL query.")
 @format_options
 def command(files: tuple[str, ...], fields: bool, form: Format) -> None:
-    """Show what is inside local workbooks and data sources.
+    """Show what is inside local workbooks, data sources and Prep flows.
 
-    Reads .twb, .twbx, .tds and .tdsx files, and needs no engine. A file that cannot be read is
-    reported, the others are still shown, and the exit code is 2. CSV lists the columns used.
+    Reads .twb, .twbx, .tds, .tdsx, .tfl and .tflx files, and needs no engine. A file that cannot
+    be read is reported, the others are still shown, and the exit code is 2. CSV lists the columns
+    used.
 
     \b
     Examples:
@@ -83,7 +84,12 @@ def _show(report: Report, fields: bool) -> None:
     _section("Parameters", [each["caption"] or each["name"] for each in report["parameters"]])
     for source in report["datasources"]:
         _show_source(source, fields)
-    title = "Columns used" if report["kind"] == "workbook" else "Columns offered to workbooks"
+    _section("Steps", [_step(each) for each in report["steps"]])
+    for each in report["outputs"]:
+        made = [f"{c['name']}: {', '.join(c['from']) or 'no column'}" for c in each["columns"]]
+        _print(f"Output {each['name']} ({each['kind']})", made)
+    is_reader = report["kind"] in ("workbook", "flow")
+    title = "Columns used" if is_reader else "Columns offered to workbooks"
     _section(
         title, [f"{_column(each)}  ({', '.join(each['ways'])})" for each in report["used_columns"]]
     )
@@ -121,6 +127,10 @@ def _show_source(source: Report, fields: bool) -> None:
         lines.append(f"  {each['caption'] or each['name']} ({each['kind']}, {each['usage']})")
         lines += _indented(each["formula"] or "")
     _print(f"Data source {source['caption'] or source['name']}", lines)
+
+
+def _step(step: Report) -> str:
+    return f"{step['name']} ({step['kind']})  {' '.join(step['definition'].split())}"
 
 
 def _indented(text: str) -> list[str]:

@@ -70,6 +70,7 @@ def _print_contents(contents: Contents) -> None:
         "Row-level security": list(map(str, contents.security)),
         "Reads": list(map(answers.heading, contents.upstream)),
         "Read by": list(map(answers.heading, contents.downstream)),
+        "Steps": contents.steps,
         "Columns used": [
             f"{table}: {', '.join(names)}" for table, names in contents.used_columns().items()
         ],

@@ -47,7 +47,8 @@ def _print(dependents: list[Dependent], impact: Impact) -> None:
     has_servers = impact.needs_servers
     for each in dependents:
         failed = "; its last deep pull failed" if each.last_result == "FAILURE" else ""
-        answers.say_line(f"{answers.heading(each)}  {each.id}{failed}", bold=True)
+        views = "" if each.views is None else f"; {counted(each.views, 'view')}"
+        answers.say_line(f"{answers.heading(each)}  {each.id}{views}{failed}", bold=True)
         for chain in each.chains:
             _print_chain(chain, has_servers)
     for target in impact.targets:

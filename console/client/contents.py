@@ -87,7 +87,10 @@ class Sheet(Record, frozen=True, kw_only=True):
 
 
 class Rule(Record, frozen=True, kw_only=True):
-    """Row-level security. `state` is `enforced`, `table`, `sheet` or `unused`."""
+    """Row-level security. `state` is `enforced`, `table`, `sheet` or `unused`.
+
+    For a virtual connection it is `policy`, or `unknown` where the policies cannot be read.
+    """
 
     datasource: str
     field: str
@@ -98,6 +101,8 @@ class Rule(Record, frozen=True, kw_only=True):
         where = {
             "enforced": "is enforced on the data source",
             "table": "restricts its own logical table only",
+            "policy": "is a data policy, and restricts the tables that it names",
+            "unknown": "may or may not restrict the rows",
             "sheet": f"is applied only to {', '.join(self.sheets)}",
         }.get(self.state, "is defined, but nothing filters on it")
         return f"{self.field} in {self.datasource} {where}"
@@ -114,6 +119,8 @@ class Contents(Record, frozen=True, kw_only=True):
     upstream: list[Placed]
     downstream: list[Placed]
     warnings: list[str]
+    # A flow's steps, in order.
+    steps: list[str] = []
 
     def used_columns(self) -> dict[str, list[str]]:
         """By table. The server is named only where two tables would otherwise look alike."""

@@ -4,13 +4,12 @@ from typing import ClassVar, Literal
 
 from console.client.estate import Result
 from console.client.protocol import Call, Record, Role
-from console.kinds import Kind
+from console.kinds import KINDS, Kind
 from console.text import counted
 
 Certainty = Literal["uses", "may use"]
 Usage = Literal["used", "unused", "unknown"]
 
-NOT_COVERED = "Flows and virtual connections are not covered."
 APPROXIMATE = "Edited around an upgrade of tabops: some of these may only be a better reading."
 
 
@@ -49,16 +48,22 @@ class Coverage(Record, frozen=True, kw_only=True):
     unresolved: int
     # Environments whose content has not been listed in full.
     unlisted: list[str] = []
+    # The kinds of asset that a site refused to list, or has not been asked for yet.
+    uncovered: list[str] = []
 
     @property
     def has_gaps(self) -> bool:
-        return bool(self.failed or self.queued or self.unresolved or self.unlisted)
+        return bool(
+            self.failed or self.queued or self.unresolved or self.unlisted or self.uncovered
+        )
 
     def __str__(self) -> str:
         unlisted = f" Not listed in full: {', '.join(self.unlisted)}." if self.unlisted else ""
+        kinds = " and ".join(KINDS[kind].plural for kind in self.uncovered)
+        uncovered = f" {kinds.capitalize()} are not covered." if kinds else ""
         return (
             f"Of {counted(self.assets, 'asset')}: {self.failed:,} failed, {self.queued:,} queued, "
-            f"{self.unresolved:,} unresolved.{unlisted} {NOT_COVERED}"
+            f"{self.unresolved:,} unresolved.{unlisted}{uncovered}"
         )
 
 

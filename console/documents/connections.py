@@ -72,7 +72,10 @@ def table_in(connection: DocumentConnection, path: tuple[str, ...]) -> PhysicalT
 
 
 def _connection(name: str, element: Element) -> DocumentConnection:
-    found = dict(attributes(element))
+    return connection_from(name, dict(attributes(element)))
+
+
+def connection_from(name: str, found: dict[str, str]) -> DocumentConnection:
     return DocumentConnection(
         name=name,
         kind=found.get("class", ""),

@@ -12,6 +12,7 @@ from console.kinds import KINDS
 from console.units import format_bytes
 
 MAX_DOCUMENT_BYTES = 256_000_000
+FILE_TYPES = "a .twb, .twbx, .tds, .tdsx, .tfl or .tflx file"
 
 _CLIMBS_OUT = re.compile(r"^[/\\]|^[A-Za-z]:[/\\]|(?:^|[/\\])\.\.(?:[/\\]|$)")
 _DATA_FILE_STARTS = {b"Hyper": "a Hyper data file", b"%PDF": "a PDF", b"\x1f\x8b": "a gzip file"}
@@ -22,11 +23,13 @@ def is_document_member(name: str, kind: str | None = None) -> bool:
     """Whether a zip member is the document. Custom geocoding keeps its .tds files in folders."""
     name = name.replace("\\", "/").removeprefix("./")
     kinds = [KINDS[kind]] if kind else KINDS.values()
-    return "/" not in name and any(name.lower().endswith(each.extensions) for each in kinds)
+    return "/" not in name and any(
+        name == each.member or name.lower().endswith(each.extensions) for each in kinds
+    )
 
 
 def read_xml(source: Path | bytes) -> bytes:
-    """The XML of a .twb, .tds, .twbx or .tdsx, whatever it is called."""
+    """The XML or the JSON of a Tableau file, whatever it is called."""
     try:
         with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
             return _read(file if file.seekable() else io.BytesIO(_read_bounded(file)))
@@ -43,7 +46,7 @@ def _read(file: IO[bytes]) -> bytes:
     file.seek(0)
     for mark, what in _DATA_FILE_STARTS.items():
         if start.startswith(mark):
-            raise DocumentError(f"This is {what}. Give a .twb, .twbx, .tds or .tdsx file.")
+            raise DocumentError(f"This is {what}. Give {FILE_TYPES}.")
     return _read_archive(file) if start.startswith(b"PK") else _read_bounded(file)
 
 
@@ -107,6 +110,6 @@ def _choose_member(members: list[zipfile.ZipInfo]) -> zipfile.ZipInfo:
     if len(nested) == 1:
         return nested[0]
     raise DocumentError(
-        "The archive has no .twb or .tds file at its top level. "
-        "Give a packaged workbook or data source saved by Tableau."
+        "The archive has no .twb or .tds file at its top level, and no flow. "
+        "Give a packaged workbook, data source or flow saved by Tableau."
     )

@@ -21,9 +21,15 @@ def diff(old: Document, new: Document) -> list[DocumentChange]:
     changes: list[DocumentChange] = []
     for before, after in pair_sources(old, new):
         if before and after:
-            changes += _source_changes(before, after)
+            found = _source_changes(before, after)
+            # A flow's steps say what became of its tables and fields.
+            changes += [
+                e for e in found if new.kind != "flow" or e.object not in ("field", "table")
+            ]
         else:
             changes += changes_of("datasource", _source_item(before), _source_item(after))
+    changes += compare("step", _steps(old), _steps(new))
+    changes += compare("policy", _policies(old), _policies(new))
     changes += compare("parameter", _parameters(old), _parameters(new))
     changes += compare("join", _joins(old.blends), _joins(new.blends))
     filters = [filter_items(each.shared_filters, field_labels(each)) for each in (old, new)]
@@ -53,6 +59,9 @@ def _source_changes(old: DataSource, new: DataSource) -> Iterator[DocumentChange
             "added" if new.extract else "removed", "extract", new.name, new.label, within
         )
     yield from _relation_changes(old, new)
+    if not (old.relations or new.relations):
+        tables = ([Item(t.label, t.label, {}) for t in each.tables] for each in (old, new))
+        yield from compare("table", *tables, within=within)
     yield from compare("join", _joins(old.joins), _joins(new.joins), within=within)
     aliases = {each.name for each in old.relations} & {each.name for each in new.relations}
     yield from compare(
@@ -167,4 +176,22 @@ def _parameters(document: Document) -> list[Item]:
             {"value": each.value, "datatype": each.datatype, "allowed": each.domain},
         )
         for each in document.parameters
+    ]
+
+
+def _steps(document: Document) -> list[Item]:
+    return [
+        Item(
+            each.id,
+            each.name,
+            {"definition": each.definition, "follows": each.follows, "digest": each.digest},
+        )
+        for each in document.steps
+    ]
+
+
+def _policies(document: Document) -> list[Item]:
+    return [
+        Item(each.id, each.name, {"condition": each.text, "digest": each.digest})
+        for each in document.policies
     ]

@@ -34,6 +34,8 @@ def changes_of(
                 "renamed", kind, new.name, new.label, within, "name", old.label, new.label
             )
         if differing := [key for key in {**old.aspects, **new.aspects} if _differs(key, old, new)]:
+            # A digest says only that something changed, so it gives way to what says more.
+            differing = [key for key in differing if key != "digest"] or differing
             before, after = _show(old, differing), _show(new, differing)
             yield DocumentChange(
                 "changed", kind, new.name, new.label, within, ", ".join(differing), before, after

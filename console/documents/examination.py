@@ -13,21 +13,24 @@ from console.documents import model
 from console.documents.captions import captioned
 from console.documents.diff import diff
 from console.documents.findings import findings, findings_between
+from console.documents.flows.outputs import written_sources
 from console.documents.index import Dependency, dependencies, distinct_words
 from console.documents.model import Document, DocumentChange, DocumentFinding
 from console.text import counted
 
 # Frames a set of names, so that SQL can test for one with `instr`. XML cannot hold it.
 SEPARATOR = "\x1f"
+# In the index's `published`: not something that is read, but a source that a flow writes.
+WRITES = 2
 
 # A refresh of the data rewrites an extract's own connection, and the pictures.
 _EXTRACT = re.compile(rb"<extract [^<>]*+>\s*+(<connection(?: [^<>]*+)?(?<!/)>)")
 _NOUNS = {"custom_sql": "custom SQL", "initial_sql": "initial SQL", "datasource": "data source"}
-_PLURALS = {"hierarchy": "hierarchies", "story": "stories"}
+_PLURALS = {"hierarchy": "hierarchies", "story": "stories", "policy": "policies"}
 _LISTED_IN_SUMMARY = 3
 
 # offered, published, name, schema, database, server, label, opaque, used, doubtful, idle, detail
-DependencyRow = tuple[bool, bool, str, str, str, str, str, bool, str, str, str, bytes]
+DependencyRow = tuple[bool, int, str, str, str, str, str, bool, str, str, str, bytes]
 
 
 class OpenFinding(Struct, frozen=True):
@@ -68,19 +71,22 @@ class Examination(Struct):
     resolved: list[int] = []
 
 
-def examine(xml: bytes, baseline: StoredAsset | None) -> Examination:
+def examine(xml: bytes, baseline: StoredAsset | None, kind: str | None = None) -> Examination:
     """Inspect, index and compare. Raises only DocumentError."""
-    from console.documents.inspector import inspect_xml
+    from console.documents.inspector import inspect_content
     from console.documents.offered import offered_fields
 
-    document = inspect_xml(xml)
+    document = inspect_content(xml, kind)
     entries, unresolved = dependencies(document)
     result = Examination(
         inspector_version=model.INSPECTOR_VERSION,
         content_digest=content_digest(xml),
         document=pack(document),
         unresolved=unresolved,
-        dependencies=[_row(document, entry) for entry in entries],
+        dependencies=[
+            *(_row(document, entry, entry.published) for entry in entries),
+            *(_row(document, entry, WRITES) for entry in written_sources(document)),
+        ],
         words=distinct_words(document),
         offered_fields=offered_fields(document) if document.kind == "datasource" else None,
     )
@@ -205,11 +211,11 @@ def _identity(finding: DocumentFinding) -> tuple[str, str, str]:
     return finding.kind, finding.source, finding.name
 
 
-def _row(document: Document, entry: Dependency) -> DependencyRow:
+def _row(document: Document, entry: Dependency, published: int) -> DependencyRow:
     table = entry.table
     return (
-        document.kind == "datasource",
-        *(entry.published, table.name, table.schema, table.database, table.server),
+        document.kind != "workbook",
+        *(published, table.name, table.schema, table.database, table.server),
         *(entry.label, entry.opaque, _framed(entry.used), _framed(entry.doubtful)),
         *(_framed(entry.idle - entry.used), msgspec.msgpack.encode(entry.detail)),
     )

@@ -16,6 +16,7 @@ from console.documents.model import (
 from console.documents.names import bracketed
 from console.documents.pairing import pair_connections, pair_sheets, pair_sources
 from console.documents.security import gates, securing_filters
+from console.documents.virtual import policy_findings
 
 _GAPS = {
     "unused": "nothing filters on it, so it protects nothing",
@@ -51,6 +52,8 @@ def findings(document: Document) -> list[DocumentFinding]:
 
 def findings_between(old: Document, new: Document) -> list[DocumentFinding]:
     """Security filters that were removed or changed, and connections that moved."""
+    if old.policies:
+        return list(policy_findings(old, new))
     sources = [(before, after) for before, after in pair_sources(old, new) if before and after]
     found = list(_security_findings(old, new, sources)) if old.security else []
     for before, after in sources:
@@ -68,6 +71,8 @@ def _moves(old: DataSource, new: DataSource) -> Iterator[DocumentFinding]:
             seen.add(move)
             pairs.append((connection, news[alias]))
     for before, after in pairs:
+        if before and before.virtual and (not after or after.virtual != before.virtual):
+            yield from _left_virtual(new, before)
         if not (before and after) or "sqlproxy" in (before.kind, after.kind):
             continue
         origin, target = _server(before), _server(after)
@@ -75,6 +80,13 @@ def _moves(old: DataSource, new: DataSource) -> Iterator[DocumentFinding]:
             way = f"from {origin or 'a file'} to {target or 'a file'}"
             message = f"A connection of {new.label} moved {way}."
             yield DocumentFinding("connection_moved", new.name, after.name, message, origin, target)
+
+
+def _left_virtual(new: DataSource, connection: DocumentConnection) -> Iterator[DocumentFinding]:
+    if connection.virtual not in new.upstream:
+        name = connection.settings.get("resourceName") or connection.virtual
+        message = f"{new.label} no longer reads {name}, whose data policies no longer cover it."
+        yield DocumentFinding("security_removed", new.name, connection.name, message, name)
 
 
 def _server(connection: DocumentConnection) -> str:

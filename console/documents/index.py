@@ -8,6 +8,7 @@ from msgspec import Struct, field, structs
 
 from console.documents.lineage import Leaf, Lineage
 from console.documents.model import DataSource, Document, Origin, PhysicalTable, Ref
+from console.documents.virtual import virtual_tables
 
 # Among a Dependency's feeds: any column at all, and every field at all.
 ANY = ""
@@ -78,6 +79,8 @@ def passages(document: Document) -> Iterator[Passage]:
         for each in source.fields:
             column = "" if each.column == each.label else each.column
             yield Passage("field", each.label, source.label, each.formula or column)
+    yield from (Passage("step", each.name, text=each.definition) for each in document.steps)
+    yield from (Passage("data_policy", each.name, text=each.text) for each in document.policies)
     for parameter in document.parameters:
         yield Passage("parameter", parameter.label)
     for sheet in document.worksheets:
@@ -98,7 +101,7 @@ def dependencies(document: Document) -> tuple[list[Dependency], bool]:
     index, lineage = _Index(document), Lineage(document)
     for source in document.datasources:
         index.add_source(source)
-        if document.kind == "datasource":
+        if document.kind != "workbook":
             index.add_feeds(source, lineage)
     for leaf in lineage.leaves():
         index.add_leaf(leaf)
@@ -115,7 +118,7 @@ class _Index:
     def add_source(self, source: DataSource) -> None:
         for table in source.tables:
             self._entry(False, table)
-        for name in source.published:
+        for name in source.upstream:
             detail = self._published(name).detail
             detail.extract |= source.extract
             sheets = {s.name for s in self._document.worksheets if source.name in s.sources}
@@ -126,9 +129,13 @@ class _Index:
                 self._entry(False, source.tables[number]).opaque = True
 
     def add_feeds(self, source: DataSource, lineage: Lineage) -> None:
+        taken = {each.name for each in source.fields}
         for each in source.fields:
             for owner, origin in lineage.origins(Ref(source.name, each.name)):
                 self._feed(owner, origin, each.name)
+                # A flow may know a published field by its caption.
+                if self._document.kind == "datasource" and each.label not in taken:
+                    self._feed(owner, origin, each.label)
         # What the source cannot run without feeds every field.
         for read in source.reads:
             self._feed(source, read.origin, ANY)
@@ -145,6 +152,8 @@ class _Index:
             self.unresolved = True
             for name in leaf.source.published if origin.table is None else ():
                 self._published(name).opaque = True
+        for table in virtual_tables(leaf.source, origin) if leaf.usage != "unused" else ():
+            self._entry(False, table).doubtful.add(fold(origin.name))
         if (entry := self._holder(leaf.source, origin)) is None:
             return
         name = fold(origin.name)
@@ -156,7 +165,8 @@ class _Index:
             (entry.used if leaf.ways else entry.idle).add(name)
 
     def _feed(self, source: DataSource, origin: Origin, field_name: str) -> None:
-        if entry := self._holder(source, origin):
+        by_name = [self._entry(False, table) for table in virtual_tables(source, origin)]
+        for entry in filter(None, (self._holder(source, origin), *by_name)):
             feeds = entry.detail.may_feed if origin.kind == "unresolved" else entry.detail.feeds
             feeds.setdefault(fold(origin.name), set()).add(fold(field_name))
 

@@ -2,21 +2,40 @@
 
 from pathlib import Path
 
-from console.documents import markup, names
+from console.documents import jsontext, markup, names
 from console.documents.catalog import Catalog, Names
-from console.documents.container import read_xml
+from console.documents.container import FILE_TYPES, read_xml
 from console.documents.datasources import SourceReader
 from console.documents.fields import read_parameter
+from console.documents.flows.reader import read_flow
 from console.documents.graph import FieldGraph
 from console.documents.markup import Element, children
 from console.documents.model import PARAMETERS, Document, DocumentError, DocumentField
 from console.documents.security import mark_security
+from console.documents.virtual import link_virtual_reads, read_virtual_connection
 from console.documents.workbooks import WorkbookReader
 
 
 def inspect_file(source: Path | bytes) -> Document:
-    """A .twb, .tds, .twbx or .tdsx. Raises DocumentError."""
-    return inspect_xml(read_xml(source))
+    """A file of any kind. Raises DocumentError."""
+    return inspect_content(read_xml(source))
+
+
+def inspect_content(content: bytes, kind: str | None = None) -> Document:
+    """A document that is out of its zip. Where no kind is given, the content tells."""
+    if kind not in _JSON_READERS and not jsontext.is_object(content):
+        return inspect_xml(content)
+    try:
+        found = jsontext.parse(content)
+        if kind not in _JSON_READERS:
+            kind = next((name for key, name in _JSON_MARKS.items() if key in found), None)
+        if kind is None:
+            raise DocumentError(
+                f"This JSON is not a Prep flow or a virtual connection. Give {FILE_TYPES}."
+            )
+        return _JSON_READERS[kind](found)
+    except RecursionError:
+        raise DocumentError("The JSON is nested too deeply. Save it again from Tableau.") from None
 
 
 def inspect_xml(xml: bytes) -> Document:
@@ -25,7 +44,7 @@ def inspect_xml(xml: bytes) -> Document:
     if root.tag not in _READERS:
         raise DocumentError(
             f"This XML is not a Tableau workbook or data source: its root is <{root.tag}>. "
-            "Give a .twb, .twbx, .tds or .tdsx file."
+            f"Give {FILE_TYPES}."
         )
     try:
         document = _READERS[root.tag](root)
@@ -40,6 +59,8 @@ def inspect_xml(xml: bytes) -> Document:
             "Open the file in Tableau and correct one of them."
         )
     mark_security(document, graph)
+    for source in document.datasources:
+        link_virtual_reads(source)
     return document
 
 
@@ -56,8 +77,10 @@ def _read_datasource(root: Element) -> Document:
     return document
 
 
-# One reader for each kind of asset. A file's root element bears the name of its kind.
+# One reader for each kind of asset. An XML file's root element bears the name of its kind.
 _READERS = {"workbook": _read_workbook, "datasource": _read_datasource}
+_JSON_READERS = {"flow": read_flow, "virtualconnection": read_virtual_connection}
+_JSON_MARKS = {"nodes": "flow", "policyCollection": "virtualconnection"}
 
 
 def _read_sources(document: Document, elements: list[Element]) -> Catalog:

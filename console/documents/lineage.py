@@ -25,6 +25,7 @@ Match = Callable[[DataSource, Origin], bool]
 
 # Where a sheet uses a column in several ways, its chain shows the first of these.
 _WAYS: tuple[Way, ...] = get_args(Way)
+_OFFERING = ("datasource", "virtualconnection")
 _NO_SOURCE = DataSource(PARAMETERS, None)
 
 
@@ -88,7 +89,7 @@ class Lineage:
                 found = ways.setdefault((source.name, read.origin), set())
                 if read.way != "listed" or not found:
                     found.add(read.way)
-        offered: tuple[Way, ...] = ("offered",) if self._document.kind == "datasource" else ()
+        offered: tuple[Way, ...] = ("offered",) if self._document.kind in _OFFERING else ()
         return [
             Leaf(
                 self._source(name),
@@ -232,7 +233,7 @@ class Lineage:
         # A published source may need a field for its own formulas and filters.
         return (
             origin.kind == "published"
-            or not self._document.worksheets
+            or not (self._document.worksheets or self._document.kind == "flow")
             or source in self._doubtful_sources
         )
 

@@ -58,6 +58,12 @@ class DocumentConnection(Struct, frozen=True):
     # Other settings that decide what is read and as whom, such as `warehouse` and `role`.
     settings: dict[str, str] = {}
 
+    @property
+    def virtual(self) -> str | None:
+        """The id of the virtual connection that it is, if it is one. Empty if the file omits it."""
+        is_virtual = self.kind == "publishedConnection"
+        return self.settings.get("resourceId", "") if is_virtual else None
+
 
 class PhysicalTable(Struct, frozen=True, order=True, gc=False):
     """A physical table. A part that the file does not give is empty, never guessed."""
@@ -224,6 +230,11 @@ class DataSource(Struct):
         """The URL names of the published sources that this one reads."""
         return [each.database for each in self.connections if each.kind == "sqlproxy"]
 
+    @property
+    def upstream(self) -> list[str]:
+        """Those names, and the ids of the virtual connections that it reads."""
+        return [*self.published, *filter(None, (each.virtual for each in self.connections))]
+
 
 class Parameter(Struct, frozen=True, omit_defaults=True):
     name: str
@@ -291,6 +302,46 @@ class SecurityRule(Struct, frozen=True):
         return self.caption or self.field
 
 
+class FlowStep(Struct, frozen=True):
+    """`follows` names the steps before it. `digest` covers the settings that are not kept."""
+
+    id: str
+    name: str
+    kind: str
+    definition: str
+    follows: str
+    digest: str
+
+    def __str__(self) -> str:
+        definition = " ".join(self.definition.split())
+        return f"{self.name} ({self.kind}){': ' if definition else ''}{definition}"
+
+
+class FlowOutput(Struct, frozen=True):
+    """What a flow writes."""
+
+    kind: Literal["datasource", "table", "file", "unknown"]
+    name: str
+    project: str = ""
+    project_id: str = ""
+    # The field behind each of its columns, and the fields that decide which rows it has.
+    columns: dict[str, str] = {}
+    needs: tuple[str, ...] = ()
+
+    @property
+    def label(self) -> str:
+        return f"{self.project}/{self.name}" if self.project else self.name
+
+
+class DataPolicy(Struct, frozen=True):
+    """A virtual connection's row filter. One without an `id` stands for an unknown shape."""
+
+    id: str
+    name: str
+    text: str
+    digest: str
+
+
 class Document(Struct):
     kind: str
     datasources: list[DataSource] = []
@@ -307,6 +358,9 @@ class Document(Struct):
     security: list[SecurityRule] = []
     # What was met and not understood.
     warnings: list[str] = []
+    steps: list[FlowStep] = []
+    outputs: list[FlowOutput] = []
+    policies: list[DataPolicy] = []
 
 
 class DocumentChange(Struct, frozen=True):

@@ -4,12 +4,13 @@ from typing import Any
 
 import msgspec
 
-from console.documents.lineage import Leaf, Lineage
+from console.documents.lineage import Leaf, Lineage, origin_label
 from console.documents.model import (
     PARAMETERS,
     DataSource,
     Document,
     DocumentField,
+    FlowOutput,
     Ref,
     Usage,
     Worksheet,
@@ -49,7 +50,18 @@ def report(file: str, document: Document) -> Record:
         ],
         "security": document.security,
         "warnings": document.warnings,
+        "steps": [_pick(each, "name", "kind", "definition", "follows") for each in document.steps],
+        "outputs": [_output(each, document, lineage) for each in document.outputs],
     }
+
+
+def _output(output: FlowOutput, document: Document, lineage: Lineage) -> Record:
+    def origins(name: str) -> list[str]:
+        found = lineage.origins(Ref(document.datasources[0].name, name))
+        return [origin_label(*each) for each in found if each[1].kind != "constant"]
+
+    columns = [{"name": label, "from": origins(name)} for label, name in output.columns.items()]
+    return _pick(output, "kind", "name", "project") | {"columns": columns}
 
 
 def failure(file: str, error: str) -> Record:

@@ -54,6 +54,11 @@ class AssetRevisions:
             raise InputError(f"{typed!r} fits several assets. Give an ID, or --env:\n{listed}")
         if asset.kind == "virtualconnection":
             raise InputError("A virtual connection has no file. `tabops changes` has its history.")
+        if asset.kind == "flow":
+            raise InputError(
+                "tabops does not hand out a flow's file or revisions, as its scripts can hold "
+                "passwords. Get it from Tableau; `tabops changes` has its history."
+            )
         gateway = engine.gateways.get(settings.environment(asset.environment))
         return cls(engine, asset, gateway.channel(asset.site, priority=Priority.SHALLOW))
 

@@ -9,10 +9,12 @@ from console.client.history import BrokenAsset, ListBroken
 from console.store.database import Connection
 from console.store.dependencies import framed, unframed
 from console.store.filter_text import holding_words
-from console.store.scope import DELETED, PLACED
+from console.store.scope import CAN_BE_READ, DELETED, PLACED
 from console.store.sql import EACH, array, folded, gathered, records, rows
 
 _MOST_FIELDS = 5
+# A virtual connection is named by its id, and is not missing where the site refuses to list them.
+_LUID = "'________-____-____-____-____________'"
 _READS = "d.published = 1 AND d.name = s.name AND d.site = s.site AND d.asset <> s.asset"
 
 
@@ -96,14 +98,17 @@ async def _gone_sources(db: Connection, sites: list[int]) -> list[tuple[str, lis
             WHERE published = 1 AND NOT EXISTS (
                 SELECT 1 FROM assets INDEXED BY assets_by_url_name
                 WHERE folded_url = wanted.name AND site_key = wanted.site
-                  AND kind = 'datasource' AND deleted_at IS NULL
-            ) GROUP BY name, site)""",
+                  AND +kind IN {CAN_BE_READ} AND deleted_at IS NULL
+            ) AND NOT (name LIKE {_LUID} AND site IN (
+                SELECT key FROM sites WHERE instr(refused_kinds, '"virtualconnection"')
+            )) GROUP BY name, site)""",
         array(sites),
     )
     deleted = await rows(
         db,
-        """SELECT site_key, folded_url, name, max(deleted_at) FROM assets INDEXED BY assets_deleted
-        WHERE deleted_at IS NOT NULL AND kind = 'datasource' GROUP BY 1, 2""",
+        f"""SELECT site_key, folded_url, name, max(deleted_at) FROM assets INDEXED BY assets_deleted
+        WHERE deleted_at IS NOT NULL AND kind IN {CAN_BE_READ}
+        GROUP BY 1, 2""",
     )
     known = {
         (site, url_name): f"Its data source {name} was deleted, as seen on {at[:10]}."

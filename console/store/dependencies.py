@@ -15,7 +15,16 @@ from console.documents.examination import SEPARATOR
 from console.documents.index import IndexDetail
 from console.documents.model import PhysicalTable
 from console.store.database import Connection
-from console.store.scope import DELETED, LISTED, PLACED, NamedAsset, as_listed, page_of, place
+from console.store.scope import (
+    CAN_BE_READ,
+    DELETED,
+    LISTED,
+    PLACED,
+    NamedAsset,
+    as_listed,
+    page_of,
+    place,
+)
 from console.store.sql import EACH, among, array, gathered
 
 _decode_detail = msgspec.msgpack.Decoder(IndexDetail).decode
@@ -54,6 +63,8 @@ class Offer(NamedTuple):
     row: int
     asset: int
     packed: bytes
+    # What is read through a virtual connection is never certain.
+    is_virtual: bool = False
 
     @property
     def detail(self) -> IndexDetail:
@@ -110,15 +121,18 @@ async def offers(db: Connection, rows: Collection[int]) -> list[Offer]:
     """Those of these rows whose data source has a reader to hand anything on to."""
     found = await gathered(
         db,
-        list[tuple[int, int, str]],
-        "json_array(rowid, asset, hex(detail))",
-        f"""FROM dependencies offer WHERE rowid IN {EACH} AND EXISTS (
-                SELECT 1 FROM assets a CROSS JOIN dependencies d ON {_READS_SOURCE}
-                WHERE a.key = offer.asset
-            )""",
+        list[tuple[int, int, str, str]],
+        "json_array(offer.rowid, asset, hex(detail), a.kind)",
+        f"""FROM dependencies offer CROSS JOIN assets a ON a.key = offer.asset
+            WHERE offer.rowid IN {EACH}
+              AND (a.kind = 'flow'
+                   OR EXISTS (SELECT 1 FROM dependencies d WHERE {_READS_SOURCE}))""",
         array(rows),
     )
-    return [Offer(row, asset, bytes.fromhex(packed)) for row, asset, packed in found]
+    return [
+        Offer(row, asset, bytes.fromhex(packed), kind == "virtualconnection")
+        for row, asset, packed, kind in found
+    ]
 
 
 async def source_readers(db: Connection, sources: Collection[int]) -> list[SourceUser]:
@@ -128,7 +142,7 @@ async def source_readers(db: Connection, sources: Collection[int]) -> list[Sourc
         list[SourceUser],
         "json_array(a.key, d.asset, d.opaque, d.used, d.doubtful, iif(d.offered, d.rowid, NULL))",
         f"""FROM assets a CROSS JOIN dependencies d ON {_READS_SOURCE}
-            WHERE a.key IN {EACH} AND +a.kind = 'datasource' AND a.deleted_at IS NULL
+            WHERE a.key IN {EACH} AND +a.kind IN {CAN_BE_READ} AND a.deleted_at IS NULL
               AND d.asset <> a.key AND d.asset NOT IN {DELETED}""",
         array(sources),
     )
@@ -142,8 +156,8 @@ async def published_sources(
         f"""SELECT {PLACED}, d.asset, d.name
             FROM dependencies d INDEXED BY dependencies_by_asset CROSS JOIN placed_assets a
               ON a.folded_url = d.name AND a.site_key = d.site
-            WHERE d.asset IN {among("assets")} AND d.published AND a.key <> d.asset
-              AND a.kind = 'datasource' AND a.deleted_at IS NULL""",
+            WHERE d.asset IN {among("assets")} AND +d.published = 1 AND a.key <> d.asset
+              AND +a.kind IN {CAN_BE_READ} AND a.deleted_at IS NULL""",
         {"assets": array(assets)},
     )
     return [(row[-2], Placed(**place(row)), row[-1]) for row in rows]

@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from console.documents.index import fold
+from console.kinds import KINDS
 from console.store.database import Connection
 from console.store.sql import EACH, array, column, gathered, rows
 
@@ -81,7 +82,7 @@ async def save(
     for listed, _, needs_deep_pull in entries:
         project = paths.get(listed.project_id, "")
         folded = (text.casefold() for text in (listed.name, project, listed.owner or ""))
-        url_name = fold(listed.content_url)
+        url_name = fold(listed.content_url if KINDS[listed.kind].has_file else listed.id)
         values.append((*astuple(listed), project, *folded, url_name, needs_deep_pull))
     cells = ", ".join(f"json_extract(value, '$[{at}]')" for at in range(len(_WRITTEN) + 1))
     await db.execute(
@@ -99,6 +100,27 @@ async def save(
         *(array(entry.listed.id for entry in entries), site_key),
     )
     return msgspec.json.decode(saved, type=dict[str, int])
+
+
+async def save_place(
+    db: Connection, key: int, project_id: str, owner: tuple[str | None, str | None]
+) -> None:
+    """For a kind whose listing names neither its project nor its owner."""
+    sql = """SELECT path FROM projects JOIN assets USING (site_key)
+             WHERE key = ? AND projects.id = ?"""
+    path = next((row[0] for row in await rows(db, sql, key, project_id)), "")
+    await db.execute(
+        """UPDATE assets SET project_id = ?, project = ?, folded_project = ?,
+                             owner_id = ?, owner = ?, folded_owner = ? WHERE key = ?""",
+        (project_id, path, path.casefold(), *owner, (owner[1] or "").casefold(), key),
+    )
+
+
+async def save_refusals(db: Connection, site_key: int, refused: Mapping[str, str]) -> None:
+    await db.execute(
+        "UPDATE sites SET refused_kinds = ?1 WHERE key = ?2 AND refused_kinds IS NOT ?1",
+        (msgspec.json.encode(refused).decode(), site_key),
+    )
 
 
 async def mark_deleted(db: Connection, keys: Iterable[int], at: str) -> int:

@@ -1,15 +1,19 @@
 """The part of the estate that a question covers, and what is missing from it."""
 
+import json
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from console.client.insight import Coverage, Placed
+from console.kinds import KINDS
 from console.store.database import Connection
 from console.store.sql import among, array, column
 
 # The columns of a `Placed`, from `placed_assets AS a`.
 PLACED = "a.key, a.id, a.kind, a.name, a.environment, a.site, a.project, a.owner, a.url"
 DELETED = "(SELECT key FROM assets WHERE deleted_at IS NOT NULL)"
+# The kinds that other assets connect to.
+CAN_BE_READ = "('datasource', 'virtualconnection')"
 LISTED = f"{PLACED}, a.site_key, a.deleted_at IS NOT NULL, a.last_result, a.queued OR a.is_owed"
 
 # Above this, reading an index in order until the page is full beats sorting the whole set.
@@ -57,8 +61,27 @@ async def coverage(
     )
     unlisted = sorted(set(environments) - {row[0] for row in complete})
     return Coverage(
-        assets=assets, failed=failed, queued=queued, unresolved=unresolved, unlisted=unlisted
+        assets=assets,
+        failed=failed,
+        queued=queued,
+        unresolved=unresolved,
+        unlisted=unlisted,
+        uncovered=await uncovered_kinds(db, sites),
     )
+
+
+async def uncovered_kinds(
+    db: Connection, sites: list[int], *, only_refused: bool = False
+) -> list[str]:
+    """The kinds that one of these sites refused at its last listing, or was never asked for."""
+    stored = await db.execute_fetchall(
+        f"SELECT DISTINCT refused_kinds FROM sites WHERE key IN {among('sites')}",
+        {"sites": array(sites)},
+    )
+    optional = [name for name, kind in KINDS.items() if kind.is_optional]
+    unasked = [] if only_refused else optional
+    lacking = {name for (text,) in stored for name in (json.loads(text) if text else unasked)}
+    return [name for name in optional if name in lacking]
 
 
 async def _count_unresolved(db: Connection, sites: list[int]) -> int:
@@ -71,7 +94,7 @@ async def _count_unresolved(db: Connection, sites: list[int]) -> int:
                 WHERE NOT EXISTS (
                     SELECT 1 FROM assets INDEXED BY assets_by_url_name
                     WHERE folded_url = d.name AND site_key = d.site
-                      AND kind = 'datasource' AND deleted_at IS NULL
+                      AND deleted_at IS NULL AND +kind IN {CAN_BE_READ}
                 )
             )
             SELECT count(*) FROM (

@@ -4,7 +4,8 @@ from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 from console.store.database import Connection, Store
-from console.store.scope import DELETED, NamedAsset, page_of
+from console.store.flows import WRITES_SOURCE
+from console.store.scope import CAN_BE_READ, DELETED, NamedAsset, page_of
 from console.store.sql import EACH, array, column, gathered, rows
 
 _FIGURES = "workbooks, views, last_viewed, opened_since, quiet_since"
@@ -26,10 +27,14 @@ def _reached(starts: str) -> str:
         SELECT key, key FROM assets WHERE {starts} AND deleted_at IS NULL
         UNION
         SELECT start, d.asset FROM reached
-        CROSS JOIN assets a ON a.key = reached.asset AND +a.kind = 'datasource'
+        CROSS JOIN assets a ON a.key = reached.asset AND +a.kind IN {CAN_BE_READ}
         CROSS JOIN dependencies d
             ON d.published = 1 AND d.name = a.folded_url AND d.site = a.site_key
         WHERE d.asset NOT IN {DELETED}
+        UNION
+        SELECT start, s.key FROM reached
+        CROSS JOIN dependencies d INDEXED BY dependencies_by_asset ON d.asset = reached.asset
+        CROSS JOIN assets s WHERE {WRITES_SOURCE}
     )"""
 
 

@@ -6,7 +6,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from console.config.environment import Repository
-from console.kinds import KINDS
+from console.kinds import CORE_KINDS, KINDS
 from console.names import asset_spellings, fold, resolve
 from console.tableau import lookups, replies, signin
 from console.tableau.address import parse_address, site_page
@@ -149,7 +149,7 @@ class Doctor:
         return DoctorCheck(name, "warning", detail, fix)
 
     async def _download(self, site: Channel, name: str) -> DoctorCheck:
-        for kind in KINDS:
+        for kind in CORE_KINDS:
             if tried := await site.call(partial(_try_download, kind)):
                 return DoctorCheck(name, "ok", f"May download {tried.name!r}.")
         return DoctorCheck(name, "ok", "The site holds nothing to try it on.")

@@ -6,6 +6,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from io import BytesIO
 from itertools import chain
 from lzma import LZMAError
@@ -25,6 +26,7 @@ from console.tableau.errors import (
     not_tableau,
 )
 from console.tableau.link import Channel
+from console.tableau.lookups import content_in_record
 from console.tableau.ranges import NoRangesError, RemoteFile
 from console.tableau.records import Download
 from console.tableau.wire import HttpAttempt
@@ -109,6 +111,8 @@ async def document(
     channel: Channel, kind: str, asset_id: str, cap: int, earlier: int | None = None
 ) -> Download:
     """The asset's XML, reading at most `cap` bytes of data in front of it."""
+    if not KINDS[kind].has_file:
+        return await channel.call(partial(content_in_record, kind, asset_id))
     unfinished: Counter[int] = Counter()
 
     def attempt(call: HttpAttempt) -> Download:
@@ -283,7 +287,7 @@ def _corrupt(what: str) -> CorruptFileError:
 
 
 def _no_document(kind: str) -> CorruptFileError:
-    return _corrupt(f"is a zip with no {' or '.join(KINDS[kind].extensions)} in it")
+    return _corrupt(f"is a zip with no {' or '.join(KINDS[kind].extensions) or kind} in it")
 
 
 def _past_cap(cap: int) -> TooLargeError:

@@ -56,6 +56,8 @@ _KNOWN: dict[str, tuple[type[TableauError], str, str]] = {
         "Publish it from a .hyper file with `tabops publish`.",
     ),
     "404015": (errors.UploadGoneError, "The server no longer has the upload", "Send it again."),
+    "404027": (errors.NotFoundError, "The flow does not exist", _GONE),
+    "404049": (errors.NotFoundError, "The virtual connection does not exist", _GONE),
     "404020": (
         TableauError,
         "The data source has no such connection",

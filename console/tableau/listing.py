@@ -10,8 +10,15 @@ from msgspec.structs import replace
 from console.kinds import KINDS
 from console.tableau import replies
 from console.tableau.address import site_page
-from console.tableau.errors import ForbiddenError, SetupError, TableauError, unless_refused
+from console.tableau.errors import (
+    ForbiddenError,
+    PassingError,
+    SetupError,
+    TableauError,
+    unless_refused,
+)
 from console.tableau.link import Channel
+from console.tableau.lookups import require_kind
 from console.tableau.records import (
     Inventory,
     ServerAsset,
@@ -81,18 +88,20 @@ class Pages:
         return await self.of_kind(kind, replies.asset_reader(kind, page))
 
     async def of_kind(self, kind: str, read: Reader[T]) -> ServerListing[T]:
-        path, only = KINDS[kind].rest_path, KINDS[kind].list_filter
+        path, only, tag = KINDS[kind].rest_path, KINDS[kind].list_filter, KINDS[kind].tag
+        if KINDS[kind].is_optional:
+            await self._channel.call(partial(require_kind, kind))
         if only:
             # Some servers refuse the filter.
             try:
-                return await self.all(kind, read, path, filter=only)
+                return await self.all(tag, read, path, filter=only)
             except TableauError as error:
                 if error.code != _BAD_FILTER:
                     raise
-        return await self.all(kind, read, path)
+        return await self.all(tag, read, path)
 
     def _report(self, tag: str, done: int, total: int) -> None:
-        if self._progress and tag in KINDS:
+        if self._progress and tag.lower() in KINDS:
             self._counts[tag] = done, max(done, total)
             self._progress(*map(sum, zip(*self._counts.values(), strict=True)))
 
@@ -109,14 +118,23 @@ async def inventory(
     channel: Channel, server: str, site: Site, progress: Progress | None
 ) -> Inventory:
     pages = Pages(channel, progress)
-    assets = {kind: await pages.assets(kind, server) for kind in KINDS}
+    assets, refused = {}, {}
+    for kind in KINDS:
+        try:
+            assets[kind] = await pages.assets(kind, server)
+        except (PassingError, SetupError):
+            raise
+        except TableauError as error:
+            if not KINDS[kind].is_optional:
+                raise
+            refused[kind] = error.problem
     # Projects are listed after the assets, so that a brand-new asset's project is among them.
     projects = await pages.all("project", replies.project)
     if any(a.owner_id and not a.owner for listed in assets.values() for a in listed.items):
         with suppress(ForbiddenError):
             users: ServerListing[User] = await pages.all("user", replies.user)
             assets = {kind: _with_owners(listed, users.items) for kind, listed in assets.items()}
-    return Inventory(site, projects, assets, pages.server_time)
+    return Inventory(site, projects, assets, pages.server_time, refused)
 
 
 def _with_owners(

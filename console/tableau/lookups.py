@@ -7,14 +7,22 @@ from msgspec.structs import replace
 from console.kinds import KINDS
 from console.tableau import replies, signin
 from console.tableau.address import site_page
-from console.tableau.errors import ForbiddenError, NotFoundError, unless_refused
-from console.tableau.records import ServerAsset, ServerConnection, ServerView, User
+from console.tableau.errors import ForbiddenError, NotFoundError, UnsupportedError, unless_refused
+from console.tableau.records import Download, ServerAsset, ServerConnection, ServerView, User
 from console.tableau.wire import HttpAttempt
 
 
 def release(call: HttpAttempt) -> str:
     """The server's version and build. It is asked afresh, as a session can outlive an upgrade."""
     return signin.server_info(call).release
+
+
+def require_kind(kind: str, call: HttpAttempt) -> None:
+    """Spares the server a request for an optional kind that it is known to refuse."""
+    if call.login.version < (KINDS[kind].since or (0, 0)):
+        problem = f"This version of Tableau does not hand out {KINDS[kind].plural}."
+        raise UnsupportedError(problem, "Upgrade the server to have them covered.")
+    call.require_new_scopes()
 
 
 def asset(call: HttpAttempt, site: str, kind: str, asset_id: str) -> ServerAsset | None:
@@ -24,7 +32,16 @@ def asset(call: HttpAttempt, site: str, kind: str, asset_id: str) -> ServerAsset
         if error.code == KINDS[kind].gone_code:
             return None
         raise
-    return replies.one(body, kind, replies.asset_reader(kind, site_page(call.route.server, site)))
+    read = replies.asset_reader(kind, site_page(call.route.server, site), asset_id)
+    return replies.one(body, KINDS[kind].tag, read)
+
+
+def content_in_record(kind: str, asset_id: str, call: HttpAttempt) -> Download:
+    """The document of a kind that has no file."""
+    body, tag = call.get(KINDS[kind].rest_path, asset_id), KINDS[kind].tag
+    record = replies.one(body, tag, replies.asset_reader(kind, "", asset_id))
+    content = replies.one(body, tag, replies.content)
+    return Download(content.encode(), call.server_time, with_owner(call, record))
 
 
 def with_owner(call: HttpAttempt, found: ServerAsset) -> ServerAsset:

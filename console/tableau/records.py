@@ -105,6 +105,8 @@ class Inventory(Struct, frozen=True):
     assets: dict[str, ServerListing[ServerAsset]]
     # The server's clock when the reading began.
     server_time: str
+    # Why each kind that is not among `assets` could not be listed.
+    refused: dict[str, str] = {}
 
     @property
     def datasources(self) -> ServerListing[ServerAsset]:
@@ -126,6 +128,8 @@ class Download(Struct, frozen=True):
     content: bytes
     # The server's clock as it answered. An edit in that same second may be missing from `content`.
     server_time: str
+    # The asset as the same reply gave it, for a kind whose listing lacks the project and owner.
+    record: ServerAsset | None = None
 
 
 class ServerRevision(Struct, frozen=True):

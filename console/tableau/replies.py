@@ -135,8 +135,9 @@ def project(element: Element) -> Project:
     return Project(_required(element, "id"), element.get("name", ""), parent)
 
 
-def asset_reader(kind: str, site_page: str) -> Reader[ServerAsset]:
-    page_path = re.compile(rf"/{KINDS[kind].rest_path}/\d+")
+def asset_reader(kind: str, site_page: str, asked_id: str = "") -> Reader[ServerAsset]:
+    """A virtual connection's own record has no id, so the one that was asked for stands in."""
+    page_path = re.compile(rf"/{KINDS[kind].rest_path}/\d+", re.I)
 
     def read(element: Element) -> ServerAsset:
         project_id = owner_id = owner = None
@@ -150,7 +151,7 @@ def asset_reader(kind: str, site_page: str) -> Reader[ServerAsset]:
         # `webpageUrl` often has the server's internal name: only its end is of use.
         page_number = page_path.search(get("webpageUrl", ""))
         return ServerAsset(
-            _required(element, "id"),
+            get("id") or asked_id or _required(element, "id"),
             kind,
             get("name", ""),
             get("contentUrl", ""),
@@ -163,6 +164,10 @@ def asset_reader(kind: str, site_page: str) -> Reader[ServerAsset]:
         )
 
     return read
+
+
+def content(element: Element) -> str:
+    return element.findtext(f"{NS}content") or ""
 
 
 def user(element: Element) -> User:

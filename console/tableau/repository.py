@@ -10,7 +10,7 @@ import psycopg
 
 from console.config.environment import Environment, Repository
 from console.errors import InputError
-from console.kinds import KINDS
+from console.kinds import CORE_KINDS, KINDS
 from console.tableau.address import parse_address, site_page
 from console.tableau.errors import RepositoryError
 from console.tableau.records import (
@@ -40,8 +40,11 @@ _COLUMNS = {
     "projects_contents": "site_id, project_id, content_id, content_type",
     "users": "id, luid, system_user_id",
     "system_users": "id, name",
-    **{kind.repository_table: _ASSET for kind in KINDS.values()},
+    **{kind.repository_table: _ASSET for kind in CORE_KINDS.values()},
 }
+# Little is documented of the other kinds' tables, so only these columns are relied on.
+_OPTIONAL_ASSET = "id, luid, site_id, name, owner_id, updated_at"
+_OPTIONAL = {kind.repository_table: _OPTIONAL_ASSET for kind in KINDS.values() if kind.is_optional}
 _SOURCE_TESTS = "parent_workbook_id, parent_type, connectable, state, project_id"
 # The table also holds the sources inside workbooks and data roles, which have a parent. How a
 # binned one looks is not documented: it may be gone, archived or out of its project, and a
@@ -135,7 +138,7 @@ def live_rows(database: Database) -> dict[str, str]:
         database.execute(
             "SELECT table_name::text, column_name::text FROM information_schema.columns "
             "WHERE table_schema = 'public' AND table_name = ANY(%s)",
-            [list(_COLUMNS)],
+            [[*_COLUMNS, *_OPTIONAL]],
         )
     )
     needed = [(table, name) for table, names in _COLUMNS.items() for name in names.split(", ")]
@@ -145,7 +148,10 @@ def live_rows(database: Database) -> dict[str, str]:
             f"The Repository shows no column {'.'.join(missing)}.",
             "Connect as `readonly` to `workgroup`, or remove the Repository from the settings.",
         )
-    live = {kind.repository_table: "true" for kind in KINDS.values()}
+    live = {kind.repository_table: "true" for kind in CORE_KINDS.values()}
+    for table, names in _OPTIONAL.items():
+        if all((table, name) in present for name in names.split(", ")):
+            live[table] = "true"
     live["datasources"] = _LIVE_SOURCE
     return {
         table: f"{test} AND a.is_deleted IS NOT TRUE" if (table, "is_deleted") in present else test
@@ -174,7 +180,8 @@ def _digests(database: Database, live: dict[str, str]) -> list[tuple[Any, ...]]:
     parts = (
         f"SELECT '{table}', count(*), sum(hashtextextended(ROW({columns})::text, 0)) "
         f"FROM {table} a WHERE {live.get(table, 'true')}"
-        for table, columns in _COLUMNS.items()
+        for table, columns in (_COLUMNS | _OPTIONAL).items()
+        if table in _COLUMNS or table in live
     )
     return sorted(database.execute(" UNION ALL ".join(parts)))
 
@@ -184,9 +191,22 @@ def _inventories(
 ) -> list[Inventory]:
     [(now,)] = database.execute(f"SELECT to_char(now() AT TIME ZONE 'UTC', {_UTC_TEXT})")
     projects = _projects(database, sites)
-    assets = {kind: _assets(database, kind, server, sites, live) for kind in KINDS}
+    refused = {
+        name: f"The Repository shows no table {kind.repository_table} with the expected columns."
+        for name, kind in KINDS.items()
+        if kind.repository_table not in live
+    }
+    assets = {
+        kind: _assets(database, kind, server, sites, live) for kind in KINDS if kind not in refused
+    }
     return [
-        Inventory(site, ServerListing(projects[n]), {kind: assets[kind][n] for kind in KINDS}, now)
+        Inventory(
+            site,
+            ServerListing(projects[n]),
+            {kind: assets[kind][n] for kind in assets},
+            now,
+            refused,
+        )
         for n, site in sites.items()
     ]
 
@@ -207,12 +227,13 @@ def _assets(
     database: Database, kind: str, server: str, sites: dict[int, Site], live: dict[str, str]
 ) -> dict[int, ServerListing[ServerAsset]]:
     table, path = KINDS[kind].repository_table, KINDS[kind].rest_path
+    details = f"""a.repository_url, greatest(ceil(a.size / 1048576.0), 1)::bigint,
+        concat(a.content_version, '@', to_char(a.last_published_at, {_UTC_TEXT}))"""
     rows = database.execute(
         f"""
-        SELECT a.site_id, a.id, a.luid::text, a.name, a.repository_url, p.luid::text,
+        SELECT a.site_id, a.id, a.luid::text, a.name, p.luid::text,
                u.luid::text, person.name, to_char(a.updated_at, {_UTC_TEXT}),
-               greatest(ceil(a.size / 1048576.0), 1)::bigint,
-               concat(a.content_version, '@', to_char(a.last_published_at, {_UTC_TEXT}))
+               {details if kind in CORE_KINDS else "'', NULL, '@'"}
         FROM {table} a
         LEFT JOIN projects_contents c
                ON c.content_id = a.id AND c.site_id = a.site_id AND c.content_type = '{kind}'
@@ -225,7 +246,7 @@ def _assets(
     ).fetchall()
     pages = {n: f"{site_page(server, site.content_url)}/{path}/" for n, site in sites.items()}
     found: dict[int, dict[str, ServerAsset]] = {site: {} for site in sites}
-    for site, number, luid, name, slug, project, owner_id, owner, updated, size, version in rows:
+    for site, number, luid, name, project, owner_id, owner, updated, slug, size, version in rows:
         url, known = f"{pages[site]}{number}", None if version == "@" else version
         found[site][luid] = ServerAsset(
             luid, kind, name, slug, project, owner_id, owner, updated, size, url, known

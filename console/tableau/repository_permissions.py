@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from console.kinds import KINDS
+from console.kinds import CORE_KINDS, KINDS
 from console.tableau.capabilities import CAPABILITIES, LEADER, rest_name
 from console.tableau.errors import RepositoryError
 from console.tableau.permissions import (
@@ -45,7 +45,7 @@ def site_rules(database: Database, site: int) -> SiteRules:
     projects = reader.projects()
     locks = {each: controlling_project(projects, each) for each in projects}
     unlocked = {each for each, lock in locks.items() if lock is None}
-    assets = {luid: asset for kind in KINDS for luid, asset in reader.assets(kind, unlocked)}
+    assets = {luid: asset for kind in CORE_KINDS for luid, asset in reader.assets(kind, unlocked)}
     return SiteRules(projects, assets, reader.group_sets())
 
 
@@ -88,10 +88,12 @@ class _SiteReader:
                 f"container_type = 'Project' AND template_type = '{kind.title()}'",
                 locks.values(),
             )
-            for kind in KINDS
+            for kind in CORE_KINDS
         }
         for luid, number in locks.items():
-            found[luid] = replace(found[luid], defaults={k: defaults[k][number] for k in KINDS})
+            found[luid] = replace(
+                found[luid], defaults={k: defaults[k][number] for k in CORE_KINDS}
+            )
         return found
 
     def assets(self, kind: str, unlocked: set[str]) -> Iterator[tuple[str, AssetRules]]:

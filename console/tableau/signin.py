@@ -53,7 +53,9 @@ _SCOPES = (
 _NEW_SCOPES = (
     "users:update",
     "hyper_data:update",
+    "flows:read",
     "flows:run",
+    "virtual_connections:read",
     "flow_runs:read",
     "flow_tasks:read",
     "datasources:delete",

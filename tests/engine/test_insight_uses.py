@@ -162,7 +162,7 @@ def test_an_empty_answer_stays_a_list_and_is_no_all_clear(estate):
     assert done.stdout.strip() == "[]"
     # The unresolved: SELECT *, and a published source that is not in its site.
     assert "Of 10 assets: 1 failed, 0 queued, 2 unresolved." in done.stderr
-    assert "Flows and virtual connections are not covered." in done.stderr
+    assert "not covered" not in done.stderr
 
 
 def test_names_stay_text_on_a_terminal_and_in_a_spreadsheet(estate):

@@ -54,7 +54,7 @@ async def open_properties(console, tabops, name):
 
 async def ask(console, name):
     await console.press("I", *name, "enter")
-    await console.sees("unresolved. Flows")
+    await console.sees("unresolved.")
 
 
 @both_sizes

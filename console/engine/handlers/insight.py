@@ -48,6 +48,7 @@ from console.store import scope, usage
 from console.store.assets import find
 from console.store.database import Connection
 from console.store.dependencies import unread_sources
+from console.store.flows import written_by
 from console.store.inspections import packed_documents
 from console.store.words import assets_holding
 
@@ -165,7 +166,8 @@ async def get_contents(engine: Engine, caller: Caller, call: GetContents) -> Con
             )
         library = await Library.load(db, [call.key])
         evidence = (await gather_evidence(db, [asset]))[call.key]
-        readers = [Placed(**each.place) for each in await scope.page_of(db, evidence.readers)]
+        below = evidence.readers | {each.source for each in await written_by(db, [call.key])}
+        readers = [Placed(**each.place) for each in await scope.page_of(db, below)]
     return await asyncio.to_thread(describe, library, call.key, evidence, readers)
 
 

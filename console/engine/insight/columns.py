@@ -31,6 +31,7 @@ def column_usage(library: Library, asset: int, evidence: Evidence) -> list[Colum
     for source in document.datasources:
         for name in source.published:
             columns.add_needs(asset, source.label, name, [])
+        columns.add_flow_needs(asset, source.label, [])
     return columns.sorted()
 
 
@@ -41,7 +42,7 @@ class _Columns:
 
     def add(self, asset: int, leaf: Leaf, usage: Usage) -> None:
         # An idle field of a published source is left out, because other assets may use it.
-        if usage == "used" or not leaf.origin.published:
+        if usage == "used" or leaf.origin.published not in leaf.source.published:
             used_in = leaf.ways if usage == "used" else ()
             ways = ["workbook" if way == "offered" else way for way in used_in]
             row = Column(datasource=leaf.source.label, column="", usage=usage, ways=ways)
@@ -62,6 +63,19 @@ class _Columns:
         for each in opened[0].datasources:
             for name in each.published:
                 self.add_needs(source.key, label, name, seen)
+        self.add_flow_needs(source.key, label, through)
+
+    def add_flow_needs(self, asset: int, label: str, through: list[str]) -> None:
+        """What decides the rows that flows write to a source."""
+        for flow, output in self._library.outputs(asset):
+            path = [*through, flow.name]
+            row = Column(datasource=label, through=path, column="", usage="used", ways=["filter"])
+            for name in output.needs:
+                self._follow_flow(flow.key, name, row, {asset})
+            for source in opened[0].datasources if (opened := self._library.open(flow.key)) else ():
+                for read in source.reads:
+                    needed = replace(row, ways=[read.way])
+                    self._follow(flow.key, source, read.origin, needed, {asset, flow.key})
 
     def sorted(self) -> list[Column]:
         return sorted(
@@ -72,16 +86,37 @@ class _Columns:
     def _follow(
         self, asset: int, source: DataSource, origin: Origin, row: Column, seen: set[int]
     ) -> None:
-        if origin.published:
-            self._follow_published(asset, origin, row, seen)
+        # A virtual connection is not followed, as its columns are not surely physical ones.
+        if origin.published in source.published:
+            doubted = replace(row, unresolved=origin.cause or row.unresolved)
+            self._follow_published(asset, origin, doubted, seen)
+        elif origin.kind == "column" and (made := self._made_by_flows(asset, origin, seen)):
+            for flow, name in made:
+                longer = replace(row, through=[*row.through, flow.name])
+                self._follow_flow(flow.key, name, longer, seen)
         elif origin.kind in ("column", "unresolved"):
-            row = replace(row, column=origin.name, unresolved=origin.cause or None)
+            row = replace(row, column=origin.name, unresolved=origin.cause or row.unresolved)
             if origin.table is not None:
                 at = source.tables[origin.table]
                 row = replace(
                     row, server=at.server, database=at.database, schema=at.schema, table=at.name
                 )
             self._keep(row)
+
+    def _made_by_flows(
+        self, asset: int, origin: Origin, seen: set[int]
+    ) -> list[tuple[Placed, str]]:
+        return [
+            (flow, name)
+            for flow, output in self._library.outputs(asset)
+            for column, name in output.columns.items()
+            if flow.key not in seen and fold(column) == fold(origin.name)
+        ]
+
+    def _follow_flow(self, flow: int, name: str, row: Column, seen: set[int]) -> None:
+        if opened := self._library.open(flow):
+            for owner, each in opened[1].origins(Ref(opened[0].datasources[0].name, name)):
+                self._follow(flow, owner, each, row, seen | {flow})
 
     def _follow_published(self, asset: int, origin: Origin, row: Column, seen: set[int]) -> None:
         source = self._library.source(asset, origin.published)
@@ -94,6 +129,14 @@ class _Columns:
         document, lineage = opened
         refs = [Ref(each.name, origin.name) for each in document.datasources]
         if not any(map(lineage.field, refs)):
+            # A flow may know a published field by its caption.
+            refs = [
+                Ref(each.name, field.name)
+                for each in document.datasources
+                for field in each.fields
+                if field.caption == origin.name
+            ]
+        if not refs:
             cause = "its published data source has no such field"
             self._keep(replace(row, column=origin.name, unresolved=cause))
         for ref in refs:

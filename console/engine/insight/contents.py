@@ -28,6 +28,14 @@ def describe(
         for name in source.published
         if library.source(asset, name) is None
     ]
+    above = [*library.links[asset].values(), *(flow for flow, _ in library.outputs(asset))]
+    missing += [
+        f"It reads the virtual connection {each.settings.get('resourceName') or each.virtual}, "
+        "which is not known here. Its data policies may restrict the rows."
+        for source in document.datasources
+        for each in source.connections
+        if each.virtual is not None and library.source(asset, each.virtual) is None
+    ]
     return Contents(
         datasources=[_source(source, lineage) for source in document.datasources],
         columns=column_usage(library, asset, evidence),
@@ -42,11 +50,24 @@ def describe(
                 sheets=list(rule.sheets),
             )
             for rule in document.security
-        ],
-        upstream=list(library.links[asset].values()),
+            if not document.policies
+        ]
+        + list(_policies(library, asset, above)),
+        steps=list(map(str, document.steps)),
+        upstream=list(dict.fromkeys(above)),
         downstream=downstream,
         warnings=list(dict.fromkeys([*missing, *document.warnings])),
     )
+
+
+def _policies(library: Library, asset: int, above: list[Placed]) -> Iterator[Rule]:
+    """Its own data policies, and those of the virtual connections that it reads."""
+    holders = {asset: "this virtual connection"}
+    holders |= {each.key: each.name for each in above if each.kind == "virtualconnection"}
+    for key, name in holders.items():
+        for policy in opened[0].policies if (opened := library.open(key)) else ():
+            state = "policy" if policy.id else "unknown"
+            yield Rule(datasource=name, field=policy.name, state=state, sheets=[])
 
 
 def _source(source: DataSource, lineage: Lineage) -> Source:

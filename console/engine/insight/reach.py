@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from console.client.insight import Certainty, MatchedTable, quoted
 from console.documents.index import ANY, words
 from console.engine.insight.names import Reading
-from console.store import dependencies
+from console.store import dependencies, flows
 from console.store.database import Connection
 from console.store.dependencies import KnownColumns, Offer, SourceUser, TableReaders, framed
 from console.store.words import assets_holding
@@ -44,17 +44,17 @@ class _Spread:
 
     def through(self, offer: Offer, names: set[str], *, is_sure: bool) -> None:
         """`names` are the affected columns, or the affected fields of the source above."""
-        asset = offer.asset
+        asset, is_sure = offer.asset, is_sure and not offer.is_virtual
         if ANY in names:
-            self._add(self.sure if is_sure else self.unsure, asset, [ANY])
+            self.add(self.sure if is_sure else self.unsure, asset, [ANY])
         elif names:
             detail = offer.detail
             for name in names:
-                self._add(self.sure if is_sure else self.unsure, asset, detail.feeds.get(name, ()))
+                self.add(self.sure if is_sure else self.unsure, asset, detail.feeds.get(name, ()))
             for name in (*names, ANY):
-                self._add(self.unsure, asset, detail.may_feed.get(name, ()))
+                self.add(self.unsure, asset, detail.may_feed.get(name, ()))
 
-    def _add(self, fields: Fields, asset: int, names: Iterable[str]) -> None:
+    def add(self, fields: Fields, asset: int, names: Iterable[str]) -> None:
         known = fields.setdefault(asset, set())
         if not known.issuperset(names):
             known.update(names)
@@ -72,6 +72,8 @@ async def find_reach(db: Connection, sites: list[int], readings: list[Reading]) 
                     spread.through(offer, {column or ANY}, is_sure=is_sure)
     while spread.waiting:
         sources, spread.waiting = spread.waiting, set()
+        for written in await flows.written_by(db, sources):
+            await _note_written(db, reach, spread, written)
         readers = await dependencies.source_readers(db, sources)
         passing = await asyncio.to_thread(_note_readers, reach, spread, readers)
         for offer in await dependencies.offers(db, passing):
@@ -81,6 +83,28 @@ async def find_reach(db: Connection, sites: list[int], readings: list[Reading]) 
     reach.is_known = bool(reach.using or idle)
     reach.tables = reach.tables or idle
     return reach
+
+
+async def _note_written(
+    db: Connection, reach: Reach, spread: _Spread, written: flows.WrittenSource
+) -> None:
+    """A flow's output is the table of the published source that it writes."""
+    feeds, offers = written.output.detail.feeds, await dependencies.offers(db, written.rows)
+    for fields, is_sure in ((spread.sure, True), (spread.unsure, False)):
+        names = fields.get(written.output.asset, set())
+        columns = {ANY} if ANY in names else {c for name in names for c in feeds.get(name, ())}
+        if not columns:
+            continue
+        (reach.using if is_sure else reach.doubtful).add(written.source)
+        if not written.rows:
+            # The source has not been inspected, so any of its fields may be affected.
+            spread.add(spread.unsure, written.source, [ANY])
+        for offer in offers:
+            spread.through(offer, columns, is_sure=is_sure)
+            # A column that the flow is not seen to write may be any of its columns.
+            spread.through(
+                offer, offer.detail.feeds.keys() - written.columns - {ANY}, is_sure=False
+            )
 
 
 def _by_column(readings: list[Reading]) -> Iterator[tuple[str | None, set[str], list[Reading]]]:

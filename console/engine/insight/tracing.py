@@ -6,17 +6,22 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from console.client.insight import Certainty, Chain
+from console.client.insight import Certainty, Chain, Placed
 from console.documents import lineage as walks
 from console.documents.index import fold, fold_table
 from console.documents.lineage import Lineage
-from console.documents.model import DataSource, Document, Origin, PhysicalTable
+from console.documents.model import DataSource, Document, FlowOutput, Origin, PhysicalTable
+from console.documents.virtual import virtual_tables
 from console.engine.insight.library import Library
 from console.engine.insight.names import Reading
 
 _CERTAINTIES: tuple[Certainty, ...] = ("uses", "may use")
 _WHOLE_TABLE = "table"
-_PUBLISHED = "published source "
+_STEPS = {
+    "datasource": "published source ",
+    "flow": "flow ",
+    "virtualconnection": "virtual connection ",
+}
 
 
 @dataclass
@@ -26,6 +31,14 @@ class _Offer:
     fields: dict[str, Chain] = field(default_factory=dict)
     # Set if the source itself needs the column, and so every reader does.
     whole: Chain | None = None
+    # For a flow's output: all of its columns, affected or not.
+    columns: set[str] = field(default_factory=set)
+
+    def lead(self, column: str) -> Chain | None:
+        """A column that a flow is not seen to write may be any of those that it does."""
+        if column in self.columns:
+            return self.fields.get(column)
+        return _doubted(next(iter(self.fields.values()), None))
 
 
 class Tracer:
@@ -34,12 +47,19 @@ class Tracer:
         self._readings = readings
         self._fits: dict[PhysicalTable, list[tuple[Certainty, str | None]]] = {}
         self._offers: dict[int, _Offer] = {}
+        self._written: dict[int, list[_Offer]] = {}
 
     def chains(self, asset: int) -> list[Chain]:
         """One for each sheet, and one for each other end. The certain ones come first."""
-        if (opened := self._library.open(asset)) is None:
-            return []
-        document, lineage = opened
+        opened = self._library.open(asset)
+        chains = self._within(asset, *opened) if opened else []
+        # A flow can write a column that the source's own document does not show.
+        written = self._written_to(asset)
+        if written and _surest([*chains, written]) is written:
+            chains.insert(0, replace(written, way="offered"))
+        return chains
+
+    def _within(self, asset: int, document: Document, lineage: Lineage) -> list[Chain]:
         found: dict[object, Chain] = {}
         wholes = list(self._wholes(asset, document))
         for certainty in _CERTAINTIES:
@@ -67,10 +87,16 @@ class Tracer:
 
     def _lead(self, asset: int, source: DataSource, origin: Origin) -> Chain | None:
         """The path up to an origin, if the column is on it."""
-        if origin.published:
-            return self._offer_to(asset, origin.published).fields.get(fold(origin.name))
         if origin.table is None:
-            return None
+            fields = self._offer_to(asset, origin.published).fields if origin.published else {}
+            lead = fields.get(fold(origin.name)) if origin.name else _surest(list(fields.values()))
+            if origin.kind != "unresolved":
+                return lead
+            return _doubted(lead) or self._by_table_name(source, origin)
+        if origin.kind != "constant" and (offers := self._flows_into(asset)):
+            leads = (offer.lead(fold(origin.name)) for offer in offers)
+            if lead := _surest(list(filter(None, leads))):
+                return lead
         table, name = source.tables[origin.table], fold(origin.name)
         is_vague = origin.kind == "unresolved"
         found = [
@@ -80,15 +106,23 @@ class Tracer:
         ]
         return _start(table, "uses" if "uses" in found else "may use") if found else None
 
+    def _by_table_name(self, source: DataSource, origin: Origin) -> Chain | None:
+        for table in virtual_tables(source, origin):
+            if any(column in (None, fold(origin.name)) for _, column in self._fit(table)):
+                path = [f"{table.label}.{origin.name} (unresolved: {origin.cause})"]
+                return replace(_start(table, "may use"), path=path)
+        return None
+
     def _joined(
         self, asset: int, source: DataSource, origin: Origin, steps: tuple[str, ...]
     ) -> Chain:
         lead = self._lead(asset, source, origin)
         assert lead is not None
-        if not origin.published:
+        if not lead.path:
             return replace(lead, path=list(steps))
         # The lead already names the published field, so the steps that repeat it are dropped.
-        last = next((step for step in reversed(lead.path) if not step.startswith(_PUBLISHED)), None)
+        assets = tuple(_STEPS.values())
+        last = next((step for step in reversed(lead.path) if not step.startswith(assets)), None)
         rest = steps[2:] if steps[1:2] == (last,) else steps[1:]
         return replace(lead, path=[*lead.path, *rest])
 
@@ -105,9 +139,10 @@ class Tracer:
     def _wholes(self, asset: int, document: Document) -> Iterator[tuple[DataSource, Chain]]:
         """The sources that depend on the column, or may, whichever of their fields are shown."""
         for source in document.datasources:
-            for name in source.published:
-                if whole := self._offer_to(asset, name).whole:
-                    yield source, whole
+            offers = [self._offer_to(asset, name) for name in source.upstream]
+            for offer in (*offers, *self._flows_into(asset)):
+                if offer.whole:
+                    yield source, offer.whole
             for table in source.tables:
                 for certainty, column in self._fit(table):
                     if column is None:
@@ -126,13 +161,36 @@ class Tracer:
             # The empty offer ends the recursion where two sources read each other.
             self._offers[source.key] = _Offer()
             if opened := self._library.open(source.key):
-                self._offers[source.key] = self._offer(source.key, source.name, *opened)
+                self._offers[source.key] = self._offer(source, *opened)
+            elif written := self._written_to(source.key):
+                self._offers[source.key].whole = _doubted(_through(written, source))
         return self._offers[source.key]
 
-    def _offer(self, asset: int, name: str, document: Document, lineage: Lineage) -> _Offer:
-        def ending(chain: Chain) -> Chain:
-            return replace(chain, path=[*chain.path, _PUBLISHED + name])
+    def _written_to(self, asset: int) -> Chain | None:
+        offers = self._flows_into(asset)
+        return _surest([c for each in offers for c in (each.whole, *each.fields.values()) if c])
 
+    def _flows_into(self, asset: int) -> list[_Offer]:
+        if asset not in self._written:
+            # The empty list ends the recursion where a flow reads the source that it writes.
+            self._written[asset] = []
+            self._written[asset] = [self._output(*each) for each in self._library.outputs(asset)]
+        return self._written[asset]
+
+    def _output(self, flow: Placed, output: FlowOutput) -> _Offer:
+        opened = self._library.open(flow.key)
+        assert opened is not None
+        made = self._offer(flow, *opened)
+        fields = {
+            fold(column): chain
+            for column, name in output.columns.items()
+            if (chain := made.fields.get(fold(name)))
+        }
+        needs = (made.whole, *(made.fields.get(fold(name)) for name in output.needs))
+        return _Offer(fields, _surest(list(filter(None, needs))), set(map(fold, output.columns)))
+
+    def _offer(self, holder: Placed, document: Document, lineage: Lineage) -> _Offer:
+        asset, ending = holder.key, partial(_through, holder=holder)
         offer, needs = _Offer(), [chain for _, chain in self._wholes(asset, document)]
         for certainty in _CERTAINTIES:
             match = partial(self._matches, asset, certainty)
@@ -140,13 +198,37 @@ class Tracer:
                 starts = [each for each in lineage.origins(ref) if match(*each)]
                 start = next((s for s in starts if walks.origin_label(*s) == steps[0]), starts[0])
                 offer.fields.setdefault(fold(ref.name), ending(self._joined(asset, *start, steps)))
+            # A flow's uses belong to its outputs. Only what its queries name is needed by all.
             needs += [
                 replace(self._joined(asset, each.source, each.origin, each.steps), way=each.way)
                 for each in lineage.chains(match)
-                if each.way
+                if each.way and not (document.kind == "flow" and each.fields)
             ]
-        offer.whole = ending(min(needs, key=lambda c: c.certainty != "uses")) if needs else None
+        whole = _surest(needs)
+        offer.whole = whole and ending(whole)
+        if document.kind == "datasource":
+            # A flow may know a published field by its caption.
+            fields = [each for source in document.datasources for each in source.fields]
+            taken = {each.name for each in fields}
+            for each in fields:
+                if each.label not in taken and (chain := offer.fields.get(fold(each.name))):
+                    offer.fields.setdefault(fold(each.label), chain)
         return offer
+
+
+def _through(chain: Chain, holder: Placed) -> Chain:
+    certainty = "may use" if holder.kind == "virtualconnection" else chain.certainty
+    return replace(
+        chain, certainty=certainty, path=[*chain.path, _STEPS[holder.kind] + holder.name]
+    )
+
+
+def _doubted(chain: Chain | None) -> Chain | None:
+    return chain and replace(chain, certainty="may use")
+
+
+def _surest(chains: list[Chain]) -> Chain | None:
+    return min(chains, key=lambda each: each.certainty != "uses", default=None)
 
 
 def _start(table: PhysicalTable, certainty: Certainty) -> Chain:

@@ -12,11 +12,14 @@ from console.documents.index import fold
 from console.documents.lineage import Lineage
 from console.documents.model import PARAMETERS, Document, Origin, Ref
 from console.engine.insight.library import Library
+from console.kinds import KINDS
 from console.store import scope
 from console.store.database import Connection
 from console.store.dependencies import source_readers, unframed
 from console.store.scope import NamedAsset
 from console.text import counted
+
+_READ_BY_OTHERS = ("datasource", "virtualconnection")
 
 
 @dataclass
@@ -40,11 +43,13 @@ async def site_gaps(db: Connection, assets: list[NamedAsset]) -> dict[int, str |
             gaps[site] = "its site has not been listed in full"
         elif unread := found.failed + found.queued:
             gaps[site] = f"{counted(unread, 'asset')} in its site failed or queued"
+        elif "flow" in await scope.uncovered_kinds(db, [site], only_refused=True):
+            gaps[site] = "the flows of its site could not be listed"
     return {each.key: gaps.get(each.site_key) for each in assets}
 
 
 async def gather_evidence(db: Connection, assets: list[NamedAsset]) -> dict[int, Evidence]:
-    sources = [each for each in assets if each.place["kind"] == "datasource"]
+    sources = [each for each in assets if each.place["kind"] in _READ_BY_OTHERS]
     gaps = await site_gaps(db, sources)
     found = {each.key: Evidence(_own_gap(each) or gaps.get(each.key)) for each in assets}
     for reader in await source_readers(db, list(gaps)):
@@ -88,7 +93,8 @@ def _needed(graph: FieldGraph, names: set[str]) -> set[Ref]:
 
 
 def idle_fields(library: Library, asset: NamedAsset, evidence: Evidence) -> Iterator[Idle]:
-    if (opened := library.open(asset.key)) is None:
+    # A flow's fields are its steps' own, and a virtual connection's are not surely known.
+    if KINDS[asset.place["kind"]].is_optional or (opened := library.open(asset.key)) is None:
         return
     document, lineage = opened
     labels = {source.name: source.label for source in document.datasources}

@@ -23,7 +23,7 @@ from console.tableau.errors import (
     ThrottledError,
 )
 from console.tableau.gateway import Gateway
-from console.tableau.records import Download, Meter, ServerRevision
+from console.tableau.records import Download, Meter, ServerAsset, ServerRevision
 
 # Each attempt is several requests, as the gateway retries too.
 _ATTEMPTS = 4
@@ -39,6 +39,8 @@ class DeepResult(Result):
     # None after a failure, and where the document is the one already inspected.
     examination: Examination | None = None
     revision: ServerRevision | None = None
+    # Where the download itself named the project and the owner.
+    record: ServerAsset | None = None
     # Tableau has confirmed that the asset is deleted.
     is_gone: bool = False
     # A fault of the site or the engine. The asset is not to blame, and gets no result.
@@ -88,14 +90,14 @@ class DeepPull:
                 raise
             await self._diagnose(error)
             return
-        self.held_bytes = len(download.content)
+        self.held_bytes, result.record = len(download.content), download.record
         result.is_owed = self._may_lack_an_edit(download)
         baseline = await self._baseline()
         if await self._is_inspected(download.content, baseline):
             return
         await self._context.resources.questions_first.give_way()
         result.examination = await self._context.resources.parsers.run(
-            examine, download.content, baseline
+            examine, download.content, baseline, job.kind
         )
         if result.examination.changed:
             result.revision = await self._latest_revision()

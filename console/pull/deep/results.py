@@ -6,7 +6,7 @@ from typing import NamedTuple
 from console.documents import model
 from console.pull.context import PullContext
 from console.pull.deep.asset import DeepResult
-from console.store import asset_events, broken, inspections, queue
+from console.store import asset_events, broken, inspections, listings, queue
 from console.store.database import Connection
 from console.store.sql import is_fault_of_the_store
 from console.units import timestamp
@@ -29,6 +29,9 @@ async def store_results(db: Connection, results: Sequence[DeepResult]) -> Stored
     now = timestamp()
     has_news = False
     for result in results:
+        if record := result.record:
+            owner = record.owner_id, record.owner
+            await listings.save_place(db, result.job.key, record.project_id or "", owner)
         has_news |= await _record(db, result, now)
     if inspected := [result.job.key for result in results if result.examination]:
         await broken.check_fields(db, inspected)

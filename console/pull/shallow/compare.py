@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from console.kinds import KINDS
 from console.store.listings import Difference, Known, Listed
 from console.tableau.records import ServerAsset
 
 # A timestamp up to this far ahead of the server's clock is waited for; a later one is just wrong.
 _LONGEST_WAIT_SECONDS = 3
 _MARGIN_SECONDS = 0.02
+_PARTLY_GIVEN = ("project_id", "owner_id", "updated_at", "url")
 
 
 def difference(asset: ServerAsset, known: Known | None) -> Difference | None:
@@ -22,6 +24,10 @@ def difference(asset: ServerAsset, known: Known | None) -> Difference | None:
     if known is None:
         return Difference(new, "new", True)
     old = known.listed
+    if not KINDS[asset.kind].has_file:
+        # Its listing and its own record each lack something.
+        lacking = [name for name in _PARTLY_GIVEN if not getattr(new, name)]
+        new = replace(new, **{name: getattr(old, name) for name in lacking})
     if new.owner is None and new.owner_id == old.owner_id:
         new = replace(new, owner=old.owner)
     if new.content_version is None and new.updated_at == old.updated_at:

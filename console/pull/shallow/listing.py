@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from console.client.pulls import Progress
 from console.config.environment import ALL_SITES
+from console.kinds import KINDS
 from console.pull.context import PullContext
 from console.pull.runs import PullRun, RecentRate
 from console.pull.shallow.compare import ServerClock
@@ -161,6 +162,10 @@ class ShallowPull:
         await reconciler.reconcile()
         self._on_queued()
         self.reached.append(key)
+        for kind, reason in inventory.refused.items():
+            note = f"{KINDS[kind].plural.capitalize()} are not covered. {reason}"
+            if note not in self._run.notes:
+                self._run.notes.append(note)
         self._hidden += reconciler.hidden
         self._is_overruled |= reconciler.is_overruled
         self._doubts += [f"Site {site.name}: {doubt}" for doubt in reconciler.doubts]

@@ -57,6 +57,8 @@ class Reconciler:
                 await self._listed(kind, assets[start : start + _BATCH])
         for kind, assets in listed.items():
             await self._absent(kind, assets)
+        async with self.context.store.write() as db:
+            await listings.save_refusals(db, self.site_key, inventory.refused)
         reasons = [inventory.projects.reason, *(each.reason for each in inventory.assets.values())]
         for reason in filter(None, reasons):
             self._doubt(reason)

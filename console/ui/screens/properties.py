@@ -143,7 +143,9 @@ def _outline(asset: Asset, contents: Contents | None) -> Iterator[Paragraph]:
     if asset.last_result == "FAILURE":
         yield Fact("Contents", line("As the last good deep pull found them.", WARNING))
     for rule in contents.security:
-        yield Fact("Security", line(rule, GOOD if rule.state == "enforced" else WARNING))
+        yield Fact(
+            "Security", line(rule, GOOD if rule.state in ("enforced", "policy") else WARNING)
+        )
     yield from (Fact("Warning", line(each, WARNING)) for each in contents.warnings)
     for label, assets in (("Reads", contents.upstream), ("Read by", contents.downstream)):
         if assets:
@@ -152,6 +154,9 @@ def _outline(asset: Asset, contents: Contents | None) -> Iterator[Paragraph]:
         yield from ("", line("Columns used", f"bold {ACCENT}"))
         for table, names in used.items():
             yield joined(line(f"{table}:", MUTED), ", ".join(names), by=" ")
+    if contents.steps:
+        yield from ("", line("Steps", f"bold {ACCENT}"))
+        yield from map(line, contents.steps)
     for source in contents.datasources:
         yield from ("", line(f"Data source {source.name}", f"bold {ACCENT}"))
         yield from (Fact(*fact) for fact in source.facts())

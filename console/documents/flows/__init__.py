@@ -1,0 +1,1 @@
+"""Reads a Prep flow: its inputs, each column's way through the steps, and its outputs."""
