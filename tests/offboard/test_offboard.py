@@ -140,15 +140,15 @@ def test_a_guarded_handover_is_skipped_and_the_person_unlicensed_all_the_same(si
     assert source.owner is ana and kim.removed
 
 
-def test_a_push_target_is_not_handed_over(site, table, pair):
-    site.sandbox.faults.admin_may_update, account = True, table.asset.owner
-    site.sandbox.estate.change_owner(table.asset, pair[0])
-    try:
-        report = send(site.tabops, offboard(*pair))
-        assert report.state == "verified" and table.asset.owner is pair[0]
-        assert f"Pushes to {table.name}" in report.left[0]
-    finally:
-        site.sandbox.estate.change_owner(table.asset, account)
+def test_a_push_target_is_not_handed_over_and_its_rows_wait_for_the_owner(site, table, pair):
+    (kim, ana), account = pair, table.asset.owner
+    site.sandbox.estate.change_owner(table.asset, kim)
+    report = send(site.tabops, offboard(kim, ana))
+    kept_by = table.asset.owner
+    site.sandbox.estate.change_owner(table.asset, account)
+    assert (report.state, kim.role, kept_by) == ("partial", "Unlicensed", kim)
+    assert "only its owner" in report.left[0] and f"Pushes to {table.name}" in report.left[1]
+    assert send(site.tabops, offboard(kim, ana)).exit_code == 0
 
 
 @pytest.mark.parametrize("allowed", [True, False])
