@@ -18,6 +18,7 @@ COMMANDS = {
         *("pull", "assets", "reprocess", "pause", "resume", "cancel"),
         *("show", "uses", "search", "unused", "columns", "changes", "findings", "inspect", "diff"),
         *("revisions", "download"),
+        "check",
     ),
     "Know who can see what": (),
     "Keep entitlements fresh": (

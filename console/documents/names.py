@@ -41,4 +41,4 @@ def paths(text: str) -> list[tuple[str, ...]]:
 @lru_cache(maxsize=4096)
 def qualified_names(text: str) -> tuple[tuple[str, ...], ...]:
     """Every name of two or more parts in a shelf, a title or other free text."""
-    return tuple([path for path in paths(text) if len(path) > 1])
+    return tuple([path for found in _PATH.findall(text) if len(path := parts(found)) > 1])

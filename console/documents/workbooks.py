@@ -93,7 +93,7 @@ class WorkbookReader:
         self._use(shown, "shelf", place)
         self._use((ref for ref in declared if ref not in shown), "listed", place)
         self._use_unknown(element, _KNOWN_IN_DASHBOARD, catalog)
-        for zone in zones:
+        for zone in filter(len, zones):
             self._use_unknown(zone, _KNOWN_IN_ZONE, catalog)
         if is_story:
             points = list(element.iter("story-point"))

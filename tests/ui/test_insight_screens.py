@@ -20,7 +20,7 @@ def fill(sandbox):
     source = add(sandbox, "datasource", "Order Economics", ECONOMICS, project="Certified")
     review = replace(REVIEW, published=source.content_url)
     add(sandbox, "workbook", "Revenue Review", review, owner="ben.okafor")
-    add(sandbox, "workbook", "Order Export", Design(sql="SELECT * FROM sales.orders"))
+    add(sandbox, "workbook", "Order Export", Design(sql="SELECT * FROM sales.orders, days(7)"))
     add(sandbox, "workbook", "Commissions", Design(table="commissions", security="source"))
     add(sandbox, "datasource", "Old Targets", Design(table="targets"), project="Archive")
     no_document = pack([("prices.csv", b"sku,price")])

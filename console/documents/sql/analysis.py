@@ -11,7 +11,7 @@ _PARAMETER = re.compile(rf"{_STORED_PARAMETER.pattern}|<Parameters\.([^<>\n]+)>"
 # Tableau fills these in when it runs initial SQL.
 _PLACEHOLDER = re.compile(r"\[(?:Tableau(?:ServerUser(?:Full)?|App|Version)|WorkbookName)\]")
 # Tableau's connection classes, or a word in them, and sqlglot's dialects. The first match counts.
-_DIALECTS = {
+DIALECTS = {
     "athena": ("athena",),
     "bigquery": ("bigquery",),
     "clickhouse": ("clickhouse",),
@@ -45,7 +45,7 @@ def as_typed(stored: str) -> str:
 @lru_cache(maxsize=128)
 def dialect_of(connection_kind: str) -> str:
     kind = connection_kind.lower()
-    return next((name for name, words in _DIALECTS.items() if any(w in kind for w in words)), "")
+    return next((name for name, words in DIALECTS.items() if any(w in kind for w in words)), "")
 
 
 @lru_cache(maxsize=256)

@@ -11,8 +11,9 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 UNIT = re.compile(
     r"(?:sql_tsi_|iso_?)?(?:year|quarter|month|week|day|hour|minute|(?:milli|micro|nano)?second)s?"
-    r"|y|yy|yyyy|yr|q|qq|qtr|m|mm|mon|w|wk|ww|d|dd|dy|dw|dow|doy|h|hh|hr|n|mi|min|s|ss|sec|ms|mcs"
-    r"|us|ns|dayof(?:year|week|month)|weekday|weekofyear|epoch\w*|decade|century|millennium",
+    r"|y|yy|yyyy|yr|q|qq|qtr|m|mm|mon|w|wk|ww|d|dd|dy|dw|(?:iso)?do[wy]|h|hh|hr|n|mi|min|s|ss|sec"
+    r"|ms|mcs|us|ns|dayof(?:year|week|month)|weekday|weekofyear|epoch\w*"
+    r"|decade|century|millennium",
     re.I,
 )
 _FUNCTION = re.compile(

@@ -23,7 +23,8 @@ _GRAMMAR = """
     precision preserve prior raw readcommitted readpast readuncommitted recompile respect rollup
     root rowlock search separator sets share siblings skip source start system system_time tablock
     target ties to top trailing type unbounded updlock value varying within without zone bernoulli
-    sysdate systimestamp current_schema any apply
+    sysdate systimestamp current_schema any apply overflow primary measures define one per match
+    sysname utf8 utf8mb4 monday sunday
 """
 _GRAMMAR_WORDS = frozenset(_GRAMMAR.split())
 
@@ -34,16 +35,21 @@ def leftovers(tokens: Statement, tree: exp.Expr, followed: set[int]) -> Iterator
     for name in tree.find_all(exp.Identifier):
         if not isinstance(name.parent, exp.Column) or id(name.parent) in followed:
             places.add(name.meta.get("start", name.name))
-    before, is_key = TokenType.SEMICOLON, False
     for at, token in enumerate(tokens):
-        kind = token.token_type
-        is_key = before is TokenType.COLON or (is_key and TokenType.DOT in (before, kind))
-        if kind in _NAMES and token.start not in places and token.text not in places:
-            after = tokens[at + 1].token_type if at + 1 < len(tokens) else None
-            is_explained = is_key or before in _NO_COLUMN_AFTER or after in _NO_COLUMN_BEFORE
-            if not is_explained and not _is_grammar(token, before):
-                yield token
-        before = kind
+        is_left = token.token_type in _NAMES and token.start not in places
+        if is_left and token.text not in places and not _is_explained(tokens, at):
+            yield token
+
+
+def _is_explained(tokens: Statement, at: int) -> bool:
+    if at + 1 < len(tokens) and tokens[at + 1].token_type in _NO_COLUMN_BEFORE:
+        return True
+    start = at
+    while start > 1 and tokens[start - 1].token_type is TokenType.DOT:
+        start -= 2
+    if tokens[start - 1].token_type in _NO_COLUMN_AFTER:
+        return True
+    return _is_grammar(tokens[at], tokens[at - 1].token_type)
 
 
 def _is_grammar(token: Token, before: TokenType) -> bool:

@@ -41,6 +41,7 @@ _MADE_TABLE = re.compile(
     r"\s++([\w#.\[\]\"`]++)",
     re.I,
 )
+_COPIES = re.compile(r"(?<=\()\s*+like\b|\bclone\b|\bas\s++table\b", re.I)
 _CHANGES = (exp.Update, exp.Delete, exp.Merge)
 
 
@@ -139,7 +140,8 @@ class _Script:
             table_key(tuple(part.strip('[]"`') for part in name.split(".")))
             for name in _MADE_TABLE.findall(text)
         ]
-        named = [each for each in tables_by_keyword(text) if table_key(each) not in made]
+        listed = tables_by_keyword(_COPIES.sub(" SELECT FROM ", text))
+        named = [each for each in listed if table_key(each) not in made]
         tables = _physical([each for each in named if table_key(each) not in self.temporary])
         for path in named:
             tables += self.temporary.get(table_key(path), QueryResult()).open_tables

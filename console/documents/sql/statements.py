@@ -28,6 +28,7 @@ _VERBS = (
 _UNFINISHED = frozenset(
     {*".,@#=<>+-/", "SELECT", "UNION", "ALL", "EXCEPT", "INTERSECT", "AS", "FOR", "THEN", "OR"}
     | {"AND", "WHERE", "GRANT", "REVOKE", "DENY", "ROWS", "ROW", "ORDER BY", "GROUP BY"}
+    | {"INNER", "OUTER", "LEFT", "RIGHT", "FULL", "DISTINCT", "HAVING", "NOT"}
 )
 ROUTINES = frozenset({"PROC", "PROCEDURE", "FUNCTION", "TRIGGER"})
 _OBJECTS = ROUTINES | {"TABLE", "VIEW", "INDEX", "SCHEMA", "DATABASE", "SYNONYM", "SEQUENCE"}

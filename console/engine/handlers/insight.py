@@ -37,7 +37,7 @@ from console.engine.handlers import handler
 from console.engine.insight.columns import column_usage
 from console.engine.insight.contents import describe
 from console.engine.insight.library import Library
-from console.engine.insight.names import readings
+from console.engine.insight.names import Reading, readings
 from console.engine.insight.reach import find_reach, suggest
 from console.engine.insight.search import find_matches, search_words
 from console.engine.insight.targets import targets_reading
@@ -55,7 +55,11 @@ from console.store.words import assets_holding
 
 @handler
 async def find_uses(engine: Engine, caller: Caller, call: FindUses) -> Impact:
-    asked = readings(call.name)
+    return await impact_of(engine, readings(call.name), call)
+
+
+async def impact_of(engine: Engine, asked: list[Reading], call: FindUses) -> Impact:
+    """The answer to `call`, with `asked` in place of its name."""
     targets = {
         name: target
         for name, target in engine.config.settings.targets.items()
