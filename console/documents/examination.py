@@ -119,6 +119,22 @@ def unpack_security(packed: bytes) -> list[model.SecurityRule] | None:
         return None
 
 
+class _Connected(Struct):
+    connections: list[model.DocumentConnection] = []
+
+
+class _Governed(Struct):
+    kind: str
+    datasources: list[_Connected] = []
+
+
+def is_governed(packed: bytes) -> bool:
+    """Whether a document is a virtual connection or reads one."""
+    found = msgspec.msgpack.decode(zlib.decompress(packed), type=_Governed)
+    connections = (each for source in found.datasources for each in source.connections)
+    return found.kind == "virtualconnection" or any(e.virtual is not None for e in connections)
+
+
 def content_digest(xml: bytes) -> str:
     """Equal for two downloads that only a refresh lies between, whichever release asks."""
     digest, view, position = hashlib.sha256(), memoryview(xml), 0

@@ -109,6 +109,15 @@ def test_a_chain_runs_table_flow_source_workbook_sheet(estate):
     assert "not covered" not in str(found.coverage)
 
 
+def test_check_stops_the_demos_migration_and_names_the_dashboard(estate, tmp_path):
+    migration = tmp_path / "0042.sql"
+    migration.write_text("ALTER TABLE supply.returns DROP COLUMN restocking_fee;\n")
+    (row,) = (e for e in estate.json("check", migration, exit_code=3) if e["kind"] == "workbook")
+    assert (row["name"], row["certainty"]) == (FLOW_WORKBOOK, "uses")
+    assert row["dashboards"] == ["Dashboard"]
+    assert row["path"][-3:-1] == ["flow Prepare Returns", "published source Clean Returns"]
+
+
 def test_a_removed_column_stops_at_the_flow(estate):
     assert list(uses(estate, "returns.clerk_note")) == ["Prepare Returns"]
 

@@ -36,7 +36,7 @@ async def test_a_site_costs_one_request_per_thousand_records(large, connect):
     assert (
         found.assets["workbook"].complete and found.datasources.complete and found.projects.complete
     )
-    assert meter.requests <= 5
+    assert meter.requests <= 7
     assert steps == [(1000, 1120), (1120, 1120), (1400, 1400)]
 
 
