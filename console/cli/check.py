@@ -42,7 +42,9 @@ def command(
     """
     migration, known_dialect = Migration(), _dialect(dialect)
     for file in files:
-        migration.read(str(file), _text(file), known_dialect)
+        if not (text := _text(file)).strip():
+            output.note(plain_line(f"{file} is empty."))
+        migration.read(str(file), text, known_dialect)
     changes = [
         SchemaChange(table=[*e.table], column=e.column, kept=None if e.kept is None else [*e.kept])
         for _, e in migration.effects

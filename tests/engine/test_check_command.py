@@ -72,6 +72,10 @@ def test_a_pass_says_that_the_estate_was_not_wholly_inspected(check):
     assert "Of 5 assets: 1 failed" in text
 
 
+def test_an_empty_file_is_pointed_out(check):
+    assert "m.sql is empty." in check("", exit_code=0).stderr
+
+
 def test_bad_input_is_no_pass(estate, check):
     assert "cannot be read" in estate.run("check", "missing.sql", exit_code=2).stderr
     assert "not a dialect" in check("", "--dialect", "cobol", exit_code=2).stderr
