@@ -36,7 +36,7 @@ _PAGE = 2000
 @click.option("--reverse", is_flag=True, help="Sort the other way round.")
 @format_options
 def command(causes: bool, sort: AssetSort, reverse: bool, form: Format, **narrowing: Any) -> None:
-    """List workbooks and data sources.
+    """List workbooks, data sources, flows and virtual connections.
 
     \b
     Examples:

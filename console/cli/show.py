@@ -41,7 +41,7 @@ def command(name: str, environment: str | None, as_json: bool) -> None:
     if contents is None:
         output.say("\nNo deep pull has succeeded yet, so its contents are not known.")
     else:
-        _print_contents(contents)
+        _print_contents(contents, "Writes" if asset.kind == "flow" else "Read by")
 
 
 def _print_status(asset: Asset, findings: list[Finding]) -> None:
@@ -61,7 +61,7 @@ def _print_status(asset: Asset, findings: list[Finding]) -> None:
             answers.say_line(f"  {label:<12} {value}")
 
 
-def _print_contents(contents: Contents) -> None:
+def _print_contents(contents: Contents, below: str) -> None:
     sources = [
         (f"Data source {source.name}", [f"{label}: {value}" for label, value in source.facts()])
         for source in contents.datasources
@@ -69,7 +69,7 @@ def _print_contents(contents: Contents) -> None:
     sections = {
         "Row-level security": list(map(str, contents.security)),
         "Reads": list(map(answers.heading, contents.upstream)),
-        "Read by": list(map(answers.heading, contents.downstream)),
+        below: list(map(answers.heading, contents.downstream)),
         "Steps": contents.steps,
         "Columns used": [
             f"{table}: {', '.join(names)}" for table, names in contents.used_columns().items()

@@ -9,6 +9,7 @@ from console.documents.inspector import inspect_content, inspect_file
 from console.documents.model import DocumentError
 from console.documents.report import report
 from console.sandbox.content import pack
+from console.sandbox.designs import Design, Designed
 from console.sandbox.virtual import VirtualContent, VirtualDesign
 from tests.support.flows import flow, node, publish, table
 from tests.support.needs import SHARED, require
@@ -145,3 +146,12 @@ def test_an_unknown_shape_is_reported_and_not_guessed(content):
     document = inspect_content(json.dumps(content).encode(), "virtualconnection")
     assert (document.security, document.datasources[0].tables) == ([], [])
     assert len(document.warnings) == 2
+
+
+def test_a_workbook_that_leaves_its_virtual_connection_is_a_finding():
+    def book(**design):
+        return inspect_file(Designed("workbook", Design(**design)).document())
+
+    found = findings_between(book(virtual="1234"), book())
+    assert "security_removed" in [each.kind for each in found]
+    assert findings_between(book(virtual="1234"), book(virtual="1234")) == []

@@ -117,8 +117,9 @@ class Revoker:
 
     async def _list_workbooks(self) -> None:
         if not self._call.targets:
-            content = await scope.secured_content(self._context, "workbook")
-            self._report.not_checked += content.not_checked
+            for kind in ("workbook", "virtualconnection"):
+                content = await scope.secured_content(self._context, kind)
+                self._report.not_checked += content.not_checked
 
     def _findings(self) -> list[TableFindings]:
         return [each.findings for each in self._attempts if each.findings]

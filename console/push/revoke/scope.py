@@ -12,7 +12,7 @@ from console.client.estate import Asset, AssetFilter, Kind
 from console.client.holds import UncheckedContent
 from console.config.target import Target
 from console.documents.examination import unpack_document
-from console.documents.model import SecurityRule
+from console.documents.model import DataPolicy, SecurityRule
 from console.errors import InputError
 from console.push.context import PushContext
 from console.push.plan.locate import LocatedSource, targets_of
@@ -35,9 +35,10 @@ class SecuredContent(NamedTuple):
 
 
 class _Security(msgspec.Struct):
-    """The one field of a stored `Document` that most assets need to have read."""
+    """The only fields of a stored `Document` that most assets need to have read."""
 
     security: list[SecurityRule] = []
+    policies: list[DataPolicy] = []
 
 
 def chosen_targets(context: PushContext, names: Sequence[str]) -> dict[str, Target]:
@@ -132,6 +133,8 @@ def _sort_out(batch: list[Asset], documents: dict[int, bytes], found: SecuredCon
         document = unpack_document(packed) if packed else None
         if not document:
             reason = "no deep pull has read it"
+        elif document.policies:
+            reason = "a data policy may decide who sees its rows"
         elif asset.kind != "datasource":
             reason = "it has a user filter of its own"
         else:
@@ -158,10 +161,10 @@ def _sort_out(batch: list[Asset], documents: dict[int, bytes], found: SecuredCon
 
 def _has_security(packed: bytes) -> bool:
     try:
-        rules = msgspec.msgpack.decode(zlib.decompress(packed), type=_Security).security
+        found = msgspec.msgpack.decode(zlib.decompress(packed), type=_Security)
     except msgspec.ValidationError:
         return True
-    return any(rule.state != "unused" for rule in rules)
+    return bool(found.policies) or any(rule.state != "unused" for rule in found.security)
 
 
 def _first_table(asset: Asset, model: Model) -> Target:

@@ -147,7 +147,8 @@ def _outline(asset: Asset, contents: Contents | None) -> Iterator[Paragraph]:
             "Security", line(rule, GOOD if rule.state in ("enforced", "policy") else WARNING)
         )
     yield from (Fact("Warning", line(each, WARNING)) for each in contents.warnings)
-    for label, assets in (("Reads", contents.upstream), ("Read by", contents.downstream)):
+    below = "Writes" if asset.kind == "flow" else "Read by"
+    for label, assets in (("Reads", contents.upstream), (below, contents.downstream)):
         if assets:
             yield Fact(label, _names(assets))
     if used := contents.used_columns():
