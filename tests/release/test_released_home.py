@@ -30,8 +30,10 @@ def home(asked):
 
 
 def test_it_gives_the_answers_that_the_release_gave(asked):
+    """Only the wrong answers differ. corrections.json lists each under its reason."""
     home, answers = asked
-    assert list(differences(home.recorded("answers.json"), answers)) == []
+    corrected = [line for lines in home.recorded("corrections.json").values() for line in lines]
+    assert sorted(differences(home.recorded("answers.json"), answers)) == sorted(corrected)
 
 
 @pytest.mark.parametrize(
