@@ -44,8 +44,14 @@ _REFRESHES = "following refreshes"
 LISTS = (
     ServerList("projects", "pulls", "projects", _page("project", replies.project), True),
     *(
-        ServerList(path, "pulls", path, _page(kind, replies.asset_reader(kind, "")), True)
-        for kind, path in ((kind, each.rest_path) for kind, each in KINDS.items())
+        ServerList(
+            kind.rest_path,
+            f"pulling {kind.plural}" if kind.is_optional else "pulls",
+            kind.rest_path,
+            _page(kind.tag, replies.asset_reader(name, "")),
+            not kind.is_optional,
+        )
+        for name, kind in KINDS.items()
     ),
     ServerList("users", _WHO_SEES, "users", _page("user", people.read_user)),
     ServerList("groups", _WHO_SEES, "groups", _page("group", people.read_group)),
