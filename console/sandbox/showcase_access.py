@@ -81,5 +81,6 @@ def add_access(sandbox: Sandbox, live: Asset) -> None:
         permissions.allow(review, _VIEW["workbook"], group_set="EMEA Managers")
         permissions.allow(review, "Read", group="Finance")
         permissions.deny(review, "Read", group="Contractors")
+        sandbox.connections.embed(review)
         permissions.show_tabs(review, False)
         permissions.deny(review, "Read", group="Finance", view="Contribution by Segment")

@@ -87,16 +87,6 @@ async def readers(
     )
 
 
-async def count_uninspected(db: Connection, site: int) -> int:
-    ((count,),) = await rows(
-        db,
-        """SELECT count(*) FROM assets a WHERE site_key = ? AND deleted_at IS NULL
-        AND NOT EXISTS (SELECT 1 FROM inspections WHERE asset = a.key)""",
-        site,
-    )
-    return int(count)
-
-
 async def embedding(
     db: Connection, site: int, assets: Collection[int] | None = None
 ) -> dict[int, Embedding]:

@@ -13,6 +13,8 @@ from console.pull.context import explained
 from console.push.context import PushContext
 from console.store import access_findings, environments, placements, pushed_tables, row_filters
 from console.store.environments import StoredSite
+from console.store.scope import coverage
+from console.text import counted
 
 _TOPICS = ("assets", "access", "pushes")
 _LEAST_REST_SECONDS = 1
@@ -62,6 +64,11 @@ class AccessReview:
             reviewed = self._reviewed.get(site.site.key)
             waiting = [f"The findings of {site.title} are still being worked out."]
             found += site.gaps() + (reviewed.notes if reviewed else waiting)
+            async with self._context.store.read() as db:
+                pulled = await coverage(db, [site.site.key], [], lineage=False)
+            if behind := pulled.failed + pulled.queued:
+                assets = counted(behind, "asset is", "assets are")
+                found.append(f"In {site.title}, {assets} failed or queued, and may hide a finding.")
         return found
 
     async def _follow(self) -> None:

@@ -17,7 +17,7 @@ from console.engine.findings import entitlements
 from console.engine.findings.entitlements import MISSING, STALE, Entitled
 from console.engine.findings.loading import secured_content
 from console.push.context import PushContext
-from console.store import access_findings, facts, inspections, pushed_tables, row_filters
+from console.store import access_findings, facts, inspections, pushed_tables
 from console.store.access_findings import StandingFinding
 from console.store.row_filters import Embedding
 from console.text import counted
@@ -42,7 +42,6 @@ class SiteReview:
         site = self.site
         async with self.context.store.read() as db:
             stored = await access_findings.standing(db, site.site.key)
-            uninspected = await row_filters.count_uninspected(db, site.site.key)
         standing = {each.finding.identity: each for each in stored}
         opened = {key for key, _, name in standing if name == ALL_USERS}
         content = await secured_content(site, opened, embeds)
@@ -80,8 +79,8 @@ class SiteReview:
         doubtful = {each.identity[0] for each in verdicts if each.has_doubt}
         if doubtful and not audience.doubt:
             self._note(f"on {counted(len(doubtful), 'secured asset')} not everything can be told")
-        if uninspected := uninspected + len(unreadable):
-            self._note(f"{counted(uninspected, 'asset')} could not be checked, being uninspected")
+        if unreadable:
+            self._note(f"{counted(len(unreadable), 'asset')} must be pulled again to be checked")
 
     async def _audience(self) -> Audience:
         """Its bits keep their meaning from one review to the next."""
