@@ -166,7 +166,7 @@ def _lines(revision: Revision, changes: list[Change]) -> Iterator[Text]:
     for finding in revision.findings:
         yield describe_finding(finding)
         if finding.people and any(name not in finding.message for name in finding.people):
-            yield line(f"  {some(finding.people, finding.people_count or 0)}")
+            yield line(f"  People: {some(finding.people, finding.people_count or 0)}")
         if finding.finding.startswith("security"):
             yield from _difference(finding.before, finding.after)
     yield from change_lines(changes)
