@@ -25,7 +25,8 @@ _Way = tuple[str, str, Holders]
 
 def bypasses(content: SecuredContent, subjects: Subjects) -> Iterator[Verdict]:
     for key, filtering in content.filtering.items():
-        if not filtering.has_filter:
+        # The permissions of a virtual connection are not read.
+        if not filtering.has_filter or content.assets[key].kind not in _ON_FILTERED:
             continue
         ways = [*_on_itself(content, subjects, key), *_on_its_sources(content, subjects, key)]
         sure = reduce(or_, (found.allowed for _, _, found in ways))

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from console.client.access import Opening
 from console.client.insight import Placed
-from console.documents.examination import unpack_document, unpack_security
+from console.documents.examination import is_governed, unpack_document, unpack_security
 from console.engine.access.connect import LiveSources, embeddings
 from console.engine.access.person import PersonPage, Visit
 from console.engine.insight.library import Library
@@ -29,10 +29,12 @@ class _Filters(NamedTuple):
     applied: dict[int, bool | None]
     # The assets that read a filtered source and keep an extract of a published one.
     copying: set[int]
+    # The virtual connections, and the assets that read one directly.
+    governed: set[int]
 
     def on(self, asset: Placement) -> tuple[dict[str, str], list[str]]:
         """The filtered sources whose rows it shows, named by id, and what else may filter them."""
-        sources = self.sources(asset.key)
+        sources = [each for each in self.sources(asset.key) if each.kind == "datasource"]
         secured = {each.id: each.name for each in sources if self.applied[each.key]}
         doubts = [
             f"{each.name} has not been inspected, so its row filter is unknown."
@@ -42,9 +44,11 @@ class _Filters(NamedTuple):
         if self.copying & {asset.key, *(each.key for each in sources)}:
             names, secured = ", ".join(secured.values()), {}
             doubts.append(f"Unknown: it shows an extract, outside the filter of {names}.")
+        if self.governed & {asset.key, *(each.key for each in sources)}:
+            doubts.append("Unknown: a virtual connection's data policies may filter its rows.")
         if self.applied[asset.key] and asset.kind == "datasource":
             secured[asset.id] = ""
-        elif self.applied[asset.key]:
+        elif self.applied[asset.key] and asset.kind == "workbook":
             doubts.append(_OWN_FILTER)
         return secured, doubts
 
@@ -101,10 +105,11 @@ async def _keys(
 
 
 def _filters(library: Library) -> _Filters:
-    found = _Filters(library, dict.fromkeys(library.links), set())
+    found = _Filters(library, dict.fromkeys(library.links), set(), set())
     for key, packed in library.packed.items():
         if (rules := unpack_security(packed)) is not None:
             found.applied[key] = any(rule.state != "unused" for rule in rules)
+            found.governed.update([key] if is_governed(packed) else [])
     for key, packed in library.packed.items():
         if any(found.applied[source.key] for source in found.sources(key)):
             document = unpack_document(packed)
