@@ -28,7 +28,7 @@ def command(
     search: str | None,
     as_json: bool,
 ) -> None:
-    """Approve and send a push that another person asked for, or list those that wait.
+    """Approve another person's push, or list those that wait.
 
     It asks first on a terminal, and goes ahead elsewhere.
 

@@ -14,7 +14,7 @@ from console.errors import InputError, TabopsError
 
 @click.group("env")
 def command() -> None:
-    """Add, list, test, rehearse, update and remove Tableau environments.
+    """Add, test, rehearse and manage Tableau environments.
 
     \b
     Example:

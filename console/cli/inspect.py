@@ -28,7 +28,7 @@ _STATES = {
 @click.option("--fields", is_flag=True, help="Also list every field, formula and custom SQL query.")
 @format_options
 def command(files: tuple[str, ...], fields: bool, form: Format) -> None:
-    """Show what is inside local workbooks, data sources and Prep flows.
+    """Show what is inside local workbooks, data sources and flows.
 
     Reads .twb, .twbx, .tds, .tdsx, .tfl and .tflx files, and needs no engine. A file that cannot
     be read is reported, the others are still shown, and the exit code is 2. CSV lists the columns

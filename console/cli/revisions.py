@@ -24,7 +24,7 @@ from console.text import plain_line
 def command(
     asset: str, pair: tuple[int, int] | None, environment: str | None, form: answers.Format
 ) -> None:
-    """List or compare the revisions that Tableau keeps of an asset.
+    """List or compare an asset's revisions on the server.
 
     ASSET is an ID, a name or PROJECT/NAME. `tabops download` saves a revision.
 

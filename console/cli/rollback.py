@@ -21,7 +21,7 @@ from console.errors import InputError
 def command(
     target: str | None, version: int | None, listing: bool, flags: pushing.Flags, **given: Any
 ) -> None:
-    """Put a target's tables back as they were, through the same preview and guards.
+    """Put a target's tables back, with the same preview and guards.
 
     Users on hold stay out.
 

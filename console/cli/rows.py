@@ -27,7 +27,7 @@ def command(
     limit: int | None,
     form: Format,
 ) -> None:
-    """Show a target's table as it is now, or the rows that let someone in.
+    """Show a target's table, or the rows that let someone in.
 
     \b
     Examples:

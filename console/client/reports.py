@@ -40,6 +40,7 @@ PUSH_COLUMNS = (
     *("datasource", "datasource_id", "table", "state", "applied", "exit_code", "message", "reason"),
     *("user", "source", "source_hash", "baseline", "rows", "added", "removed", "held_rows"),
     *("guards", "forced", "revocations_only", "request_id", "job_id", "version", "settings"),
+    *("part_of", "approved_by", "approval_reason"),
 )
 CHANGE_COLUMNS = (
     *("revision", "at", "publisher"),

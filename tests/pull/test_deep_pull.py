@@ -169,7 +169,7 @@ def test_an_unchanged_document_is_inspected_again_only_on_request(engine, make_s
     assert not query(engine, "SELECT 1 FROM dependencies")
     reprocess(engine, asset)
     assert query(engine, "SELECT 1 FROM dependencies")
-    assert not revisions(engine, asset.id)
+    assert [each["change"] for each in engine.json("changes", asset.id)] == ["renamed"]
 
 
 def test_a_reprocess_goes_ahead_of_the_backlog_and_waits_for_itself_alone(
