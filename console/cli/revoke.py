@@ -1,3 +1,4 @@
+import os
 import sys
 
 import click
@@ -84,6 +85,9 @@ def _heading(result: TableRevocation, revocation: Revocation) -> str:
 
 
 def _show(revocation: Revocation) -> None:
+    if revocation.remaining and not os.path.sameopenfile(1, 2):
+        # Whoever keeps only stdout must not read "Verified" and nothing else.
+        output.say(revocation.message)
     for result in revocation.results:
         output.say(_heading(result, revocation))
         if result.preview:

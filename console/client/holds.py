@@ -49,6 +49,8 @@ class UncheckedContent(Record, frozen=True, kw_only=True):
 
     @property
     def sentence(self) -> str:
+        if self.kind == "environment":
+            return f"what else {self.environment} holds, as {self.reason}."
         return f"{self.project}/{self.name} ({self.kind} in {self.environment}), as {self.reason}."
 
 
@@ -107,6 +109,10 @@ class Verification(Record, frozen=True, kw_only=True):
     held_rows: int = 0
     push: int | None = None
     remaining: list[RemainingAccess] = []
+    # The push that the rows were compared with, or 0 if they were compared as first found.
+    since_push: int | None = None
+    # Something other than a publish by tabops has taken the security filter away.
+    lost_filter: bool = False
 
 
 class Verify(Call[list[Verification]], frozen=True, kw_only=True):

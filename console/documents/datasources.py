@@ -145,7 +145,10 @@ class SourceReader:
             labels = [objects[end].get("caption", end) if end in objects else end for end in ends]
             name = f"relationship {' - '.join(labels)}"
             expression = child(element, "expression")
-            self._source.joins.append(Join(name, "relationship", condition(expression)))
+            first = [objects[end] for end in ends[:1] if end in objects]
+            aliases = (each.get("name") for end in first for each in end.iter("relation"))
+            origin = tuple(dict.fromkeys(filter(None, aliases)))
+            self._source.joins.append(Join(name, "relationship", condition(expression), origin))
             for operand in operands(expression):
                 self._use_formula(operand, "join", name)
 

@@ -169,12 +169,14 @@ class CustomSql(Struct, frozen=True):
     unresolved: str = ""
 
 
-class Join(Struct, frozen=True):
+class Join(Struct, frozen=True, omit_defaults=True):
     """`kind` is `inner`, `left`, `right`, `full`, `relationship` or `blend`."""
 
     name: str
     kind: str
     condition: str
+    # The aliases at a relationship's first end, which is the one nearer to a base table.
+    origin: tuple[str, ...] = ()
 
 
 class Filter(Struct, frozen=True, omit_defaults=True):

@@ -175,7 +175,8 @@ class PushOperation:
         if stops := [guard for guard in self._stops if guard.stops(self.options)]:
             message = whole.refusal_message(await self.describe(), stops, self.options)
             return await self.refusal(stops, message)
-        if self.approval or self.options.revocations_only or not self.preview.needs_approval:
+        only_takes = self.options.revocations_only and approval.can_be_skipped(self.drafts)
+        if self.approval or only_takes or not self.preview.needs_approval:
             return None
         await self.describe()
         self._guards = ["approval"]
@@ -183,8 +184,8 @@ class PushOperation:
         for number, other in self._context.writes.approvals.of_type(PushOperation).items():
             # Asking again, as a schedule does, must not change the number under the approver.
             if approval.fingerprint(other.drafts, other.options) == mine:
-                return await self._unsent(approval.waiting(self.preview, number))
-        return await self._unsent(approval.waiting(self.preview, None))
+                return await self._unsent(approval.waiting(self.drafts, self.preview, number))
+        return await self._unsent(approval.waiting(self.drafts, self.preview, None))
 
     async def refusal(self, stops: list[Guard], message: str) -> Outcome:
         self._guards = [guard.name for guard in stops]

@@ -70,6 +70,8 @@ class CheckedRequest:
     users: tuple[str, ...] = ()
     # It is planned to look at the table, and never sent.
     only_reads: bool = False
+    # Somebody waits for an all-clear, so the site's people are read again.
+    needs_fresh_people: bool = False
     publication: Publication | None = None
 
     @property

@@ -6,7 +6,7 @@ import msgspec
 
 from console.client.holds import Verification
 from console.store.database import Connection
-from console.store.sql import column, rows
+from console.store.sql import rows
 
 
 class LastCheck(NamedTuple):
@@ -39,14 +39,16 @@ async def last_write(db: Connection) -> int:
     return int((await rows(db, "SELECT ifnull(max(id), 0) FROM writes"))[0][0])
 
 
-async def last_accepted(db: Connection, table: int) -> tuple[int, str, int | None] | None:
+async def last_accepted(
+    db: Connection, table: int, up_to: int | None
+) -> tuple[int, str, int | None] | None:
     """The number, time and version of the last push that left the table as somebody meant it."""
     found = await rows(
         db,
         """SELECT id, json_extract(record, '$.finished_at'), json_extract(record, '$.version')
-        FROM pushes WHERE pushed_table = ? AND kind <> 'revoke'
+        FROM pushes WHERE pushed_table = ? AND id <= ifnull(?, id) AND kind <> 'revoke'
         AND (applied = 'yes' OR state = 'unchanged') ORDER BY id DESC LIMIT 1""",
-        table,
+        *(table, up_to),
     )
     return next(((number, at, version) for number, at, version in found), None)
 
@@ -55,10 +57,17 @@ async def standing(db: Connection, target: str) -> list[Verification]:
     """The last results, less those of tables that a later push has replaced."""
     if not (check := await last(db, target)):
         return []
-    replaced = await column(
+    found = await rows(
         db,
-        """SELECT DISTINCT json_extract(record, '$.table') AS value FROM pushes
-        WHERE target = ? AND id > ? AND exit_code = 0 AND mode IN ('replace', 'publish')""",
+        """SELECT json_extract(record, '$.table'), max(mode = 'publish') FROM pushes
+        WHERE (target = ?1 OR pushed_table IN (SELECT pushed_table FROM pushes WHERE target = ?1))
+        AND id > ?2 AND exit_code = 0 AND mode IN ('replace', 'publish') GROUP BY 1""",
         *(target, check.after_write),
     )
-    return [result for result in check.results if result.table not in replaced]
+    # Only a publish brings a filter back.
+    is_published = {table: bool(flag) for table, flag in found}
+    return [
+        each
+        for each in check.results
+        if each.table not in is_published or (each.lost_filter and not is_published[each.table])
+    ]

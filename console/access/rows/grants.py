@@ -79,7 +79,29 @@ def compare(
     )
     if _number(connection, f"SELECT sum(matches) FROM {GRANTS}") >= _MOST_GRANTS:
         raise TooMuchWorkError(f"the people affected hold more than {_MOST_GRANTS:,} keys")
+    _cover_by_blanks(connection, model, keys)
     return Comparison(keys, list(dict.fromkeys(doubt for query in new for doubt in query.doubts)))
+
+
+def _cover_by_blanks(connection: Connection, model: RowFilter, keys: list[Cell]) -> None:
+    """Whoever holds the blank that stands for every value neither gains nor loses one of them."""
+    is_open = [
+        bool((place := model.tables[key.alias].place) and key.column in model.open_blanks(place))
+        for key in keys
+    ]
+    if not any(is_open):
+        return
+    is_covered = " AND ".join(
+        f"(wide.k{n} IS NOT DISTINCT FROM own.k{n}{f' OR wide.k{n} IS NULL' if each else ''})"
+        for n, each in enumerate(is_open)
+    )
+    is_blank = " OR ".join(f"wide.k{n} IS NULL" for n, each in enumerate(is_open) if each)
+    for side in ("had", "have"):
+        connection.execute_command(
+            f"UPDATE {GRANTS} AS own SET {side} = true WHERE NOT {side} AND EXISTS (SELECT 1 FROM "
+            f"{GRANTS} AS wide WHERE wide.person = own.person AND wide.{side} AND wide.is_exact "
+            f"AND ({is_blank}) AND {is_covered})"
+        )
 
 
 def changed_for(

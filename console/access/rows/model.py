@@ -9,7 +9,14 @@ from console.access.rows.alternatives import Alternative, TooManyAlternativesErr
 from console.access.rows.naming import Match, Spelling
 from console.access.rows.parsing import Formulas
 from console.access.rows.people import Person
-from console.access.rows.tables import ModelTable, Place, chain, join_conditions, model_tables
+from console.access.rows.tables import (
+    ModelTable,
+    Place,
+    chain,
+    join_conditions,
+    lead_to,
+    model_tables,
+)
 from console.access.rows.terms import TRUE, Cell, Term, unknown
 from console.documents.graph import FieldGraph
 from console.documents.model import DataSource, Document, Filter
@@ -81,6 +88,11 @@ class RowFilter:
             asked.add("others")
         return asked - {"name", "attribute"}
 
+    @property
+    def restricts(self) -> bool:
+        """False too for a filter with a branch that holds whoever is looking, whatever the rows."""
+        return self.is_secured and all(way.conditions or way.unmatched for way in self.ways)
+
     @cached_property
     def _terms(self) -> list[Term]:
         return [term for way in self.ways for term in (*way.conditions, *way.links)]
@@ -90,6 +102,13 @@ class RowFilter:
 
     def is_fact(self, place: Place) -> bool:
         return any(self.tables[alias].is_fact for alias in self.aliases(place))
+
+    def grants_by_absence(self, place: Place) -> bool:
+        """Whether a fact may come into someone's sight when this table loses its row."""
+        return any(
+            way.unmatched in self.aliases(place) and not any(t.unknown for t in way.conditions)
+            for way in self.ways
+        )
 
     def namings(self, place: Place) -> list[Match]:
         aliases = () if self.is_fact(place) else self.aliases(place)
@@ -201,6 +220,7 @@ def _translate(document: Document, entitlements: Collection[Place]) -> RowFilter
     others = [term for each, term in filters if each not in securing and not term.unknown]
     ways = _ways(tables, security, others) if has_filter else []
     cells = list(dict.fromkeys(cell for term in read for cell in term.cells))
+    is_secured = is_secured and lead_to(source, joins, security.aliases)
     return RowFilter(tables, ways, has_filter, is_secured, cells)
 
 

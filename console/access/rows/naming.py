@@ -19,6 +19,13 @@ class Spelling(NamedTuple):
     separator: str | None
 
 
+class Piece(NamedTuple):
+    """The arguments of a SPLIT. `number` counts from 1, or back from -1."""
+
+    mark: str
+    number: int
+
+
 class NamePattern(NamedTuple):
     """A regular expression, and the numbers of its groups. 0 stands for none."""
 
@@ -65,16 +72,35 @@ class Match:
 
     @property
     def separator(self) -> str | None:
-        """The character that the formula puts on both sides of the person, as in `,ana,`."""
+        """What the formula puts on both sides of the person, as in `,ana,` or `; ana; `."""
         side = self.person_side
         while side.op in ("LOWER", "UPPER"):
             side = side.args[0]
         if self.condition.op == "CONTAINS" and side.op == "CONCAT":
             first, last = side.args[0], side.args[-1]
-            if first.is_constant and last.is_constant and first.value[:1] == last.value[-1:]:
-                character: str = first.value[:1]
-                return character if character and not character.isalnum() else None
+            if first.is_constant and last.is_constant:
+                starts = (first.value[:size] for size in range(len(first.value), 0, -1))
+                marks = (each for each in starts if not any(map(str.isalnum, each)))
+                return next(filter(last.value.endswith, marks), None)
         return None
+
+    @property
+    def piece(self) -> Piece | None:
+        """Set where the formula splits the cell and compares one part of it."""
+        found, side = None, self.row_side
+        while side.args:
+            if side.op == "SPLIT" and all(e.is_constant and e.value for e in side.args[1:]):
+                found = Piece(side.args[1].value, side.args[2].value)
+            side = next(each for each in side.args if each.cells)
+        return found
+
+    @property
+    def reads_whole_cell(self) -> bool:
+        """Whether the person's spelling is all that a cell which names them holds."""
+        side = self.row_side
+        while side.op in ("LOWER", "UPPER", "TRIM", "LTRIM", "RTRIM", "STR", "IFNULL"):
+            side = side.args[0]
+        return side.op == "column" and not self.is_list
 
     @property
     def may_be_shared(self) -> bool:

@@ -142,7 +142,10 @@ class _Parser:
 
     def _value(self) -> Term:
         if self._take("-"):
-            return functions.arithmetic("-", constant(0, "integer"), self._value())
+            term = self._value()
+            if term.is_constant and term.type == "integer" and term.value is not None:
+                return constant(-term.value, "integer")
+            return functions.arithmetic("-", constant(0, "integer"), term)
         if self._take("("):
             term = self._any()
             self._expect(")")

@@ -136,7 +136,7 @@ class WayQuery:
         people = f"({self._people}) AS person"
         if match.separator:
             mark = literal(match.separator)
-            count = f"length(cell) - length(replace(cell, {mark}, ''))"
+            count = f"(length(cell) - length(replace(cell, {mark}, ''))) / length({mark})"
             piece, places = (
                 f"split_part(cell, {mark}, place)",
                 f"generate_series(2, {count}) AS places(place)",

@@ -77,7 +77,7 @@ class _Remover:
     ) -> None:
         self._connection, self._model, self._place, self._table = connection, model, place, table
         self._leaving, self._sql = leaving, SqlWriter(model.groups)
-        self._aliases = model.aliases(place)
+        self._aliases, self._namings = model.aliases(place), model.namings(place)
         matches = (
             each for way in model.ways for each in way.matches if each.alias in self._aliases
         )
@@ -117,12 +117,26 @@ class _Remover:
                 continue
             for column in naming.columns:
                 old = cells[self._columns.index(column)] or ""
-                if (new := _without(naming, old, str(spelled))) != old:
+                if (new := self._without(naming, old, str(spelled))) != old:
                     earlier = self._edits[cells].get(column)
                     self._edits[cells][column] = (
-                        new if earlier is None else _without(naming, earlier, str(spelled))
+                        new if earlier is None else self._without(naming, earlier, str(spelled))
                     )
                     self._named[cells].add(person.name)
+
+    def _without(self, naming: Match, cell: str, spelled: str) -> str:
+        """The cell less the person."""
+        if naming.is_list:
+            return _off_the_list(naming, cell, spelled)
+        others = (each.piece for each in self._namings if each.columns == naming.columns)
+        piece = naming.piece
+        if not (piece and any(each and each.mark == piece.mark for each in {*others} - {piece})):
+            return ""
+        # Other parts of the cell name other people, who must keep their places in it.
+        parts = cell.split(piece.mark)
+        if abs(piece.number) <= len(parts):
+            parts[piece.number - 1 if piece.number > 0 else piece.number] = ""
+        return piece.mark.join(parts) if any(map(fold, parts)) else ""
 
     def _hits(self, matches: list[Match]) -> str:
         naming, write = matches[0], self._sql.write
@@ -245,11 +259,12 @@ def _folded(expression: str) -> str:
     return f"lower(btrim(CAST({expression} AS TEXT), {literal(SPACES)}))"
 
 
-def _without(naming: Match, cell: str, spelled: str) -> str:
-    """The cell less the person. A name that is only part of another's is left alone."""
-    if not naming.is_list:
-        return ""
-    marks = _USUAL_SEPARATORS + (naming.separator or "")
+def _off_the_list(naming: Match, cell: str, spelled: str) -> str:
+    """A name that is only part of another's is left alone."""
+    marks = _USUAL_SEPARATORS
+    if separator := naming.separator:
+        spelled, marks = spelled.strip(separator), marks + (separator.strip() or separator)
+        cell = separator.join(each for each in cell.split(separator) if fold(each) != fold(spelled))
     if "name" in naming.person_side.asks and not any(mark in cell for mark in marks):
         marks += " "
     mark, other = f"[{re.escape(marks)}]", f"[^{re.escape(marks)}]"

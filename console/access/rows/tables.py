@@ -9,6 +9,7 @@ from console.documents.model import DataSource
 
 # A physical table's schema and name.
 Place = tuple[str, str]
+_FIGURES = ("integer", "real", "date", "datetime")
 
 
 @dataclass
@@ -32,15 +33,30 @@ class ModelTable:
 class JoinCondition:
     term: Term
     is_inner: bool
+    # The tables at the first end of a relationship, which leads away from a base table.
+    origin: tuple[str, ...]
 
 
 def join_conditions(source: DataSource, formulas: Formulas) -> list[JoinCondition]:
-    parsed = [(formulas.parse(join.condition), join.kind == "inner") for join in source.joins]
+    parsed = [(formulas.parse(join.condition), join) for join in source.joins]
     return [
-        JoinCondition(part, is_inner)
-        for term, is_inner in parsed
+        JoinCondition(part, join.kind == "inner", join.origin)
+        for term, join in parsed
         for part in (term.args if term.op == "AND" else (term,))
     ]
+
+
+def lead_to(source: DataSource, joins: list[JoinCondition], wanted: frozenset[str]) -> bool:
+    """Whether every base table leads to these. A filter on them leaves any other base open."""
+    after = {each.relation: {each.relation} for each in source.fields if each.relation}
+    for join in joins:
+        for alias in join.term.aliases.intersection(join.origin) or join.term.aliases:
+            after.setdefault(alias, {alias}).update(join.term.aliases)
+    for step, further in after.items():
+        for reached in after.values():
+            reached |= further if step in reached else set()
+    bases = (a for a in after if all(b in after[a] for b in after if a in after[b]))
+    return all(wanted <= after[alias] for alias in bases)
 
 
 def model_tables(
@@ -76,7 +92,8 @@ def _mark_facts(
     """The first table holds the facts, unless another is plainly the one with the measures.
 
     Taking facts for entitlements would let a revocation delete them, so any doubt goes the other
-    way: a table with decimal numbers that no filter or join reads is one of facts too.
+    way: a table with decimal numbers that no filter or join reads is one of facts too, and so is
+    one with a number and a second number or date, behind a first table that has only text.
     """
     # The types of the columns that are there to be shown.
     shown: dict[str, list[str]] = {each.alias: [] for each in candidates}
@@ -89,8 +106,11 @@ def _mark_facts(
         widest = max(unread, key=lambda each: len(shown[each.alias]), default=first)
         is_outdone = first not in measured and len(shown[widest.alias]) > len(shown[first.alias])
         (widest if is_outdone else first).is_fact = True
+    figures = {alias: sum(kind in _FIGURES for kind in kinds) for alias, kinds in shown.items()}
+    has_figures = any(figures[each.alias] for each in candidates if each.is_fact)
     for table in candidates:
         table.is_fact |= "real" in shown[table.alias]
+        table.is_fact |= not has_figures and table in measured and figures[table.alias] > 1
 
 
 def _from_the_facts(

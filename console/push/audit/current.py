@@ -80,7 +80,9 @@ async def _let_in(
             "unknown. Let the account download the data source, or look for the name in a column."
         )
     model, place = draft.baseline.model.rows_for(draft.layout), draft.layout.place
-    site = await people.people_of(context, draft.located, model)
+    # "No row" must not rest on a list of groups or full names from minutes ago.
+    age = 0 if model.needs else people.FRESH_SECONDS
+    site = await people.people_of(context, draft.located, model, age)
     persons, notes = site.find(user), []
     if site.is_complete and persons[0] not in site.persons:
         notes.append(f"The site has no user {user}.")

@@ -29,6 +29,11 @@ def is_needed(context: PushContext, drafts: list[Draft]) -> bool:
     return False
 
 
+def can_be_skipped(drafts: list[Draft]) -> bool:
+    """Whether sending only the revocations is sure to grant nothing."""
+    return not any(draft.removal_may_grant for draft in drafts)
+
+
 def fingerprint(drafts: list[Draft], options: SendOptions) -> object:
     """Equal for two plans that would make the same change."""
     if drafts[0].request.publication:
@@ -45,15 +50,17 @@ def fingerprint(drafts: list[Draft], options: SendOptions) -> object:
     ]
 
 
-def waiting(preview: Preview, same_as: int | None) -> Outcome:
+def waiting(drafts: list[Draft], preview: Preview, same_as: int | None) -> Outcome:
     """The outcome of a push that has to wait. `same_as` is an equal one that waits already."""
+
+    offers_revocations = preview.can_send_revocations and can_be_skipped(drafts)
 
     async def name_number(db: Connection, record: PushRecord) -> PushRecord:
         message = (
             "This needs approval, so nothing was sent yet. Ask another pusher to run "
             f"`tabops approve {same_as or record.id} --reason TEXT`, which sends it."
         )
-        if preview.can_send_revocations:
+        if offers_revocations:
             message += " Revocations need not wait: --revocations-only applies them now."
         return replace(record, message=message)
 

@@ -134,6 +134,12 @@ class Draft:
         )
 
     @property
+    def removal_may_grant(self) -> bool:
+        """Whether it may take rows away under a filter that shows facts which match none."""
+        may_remove = self.request.mode != "append" and self.removed != 0
+        return may_remove and self.people.model.grants_by_absence(self.layout.place)
+
+    @property
     def header(self) -> ChangeColumns:
         return ChangeColumns(
             [column.name for column in self.layout.columns], self.layout.user_column

@@ -58,10 +58,10 @@ class HeldPeople:
         """Whether deleting the known spellings is all that it takes, without sight of any row."""
         if len(self.columns) != 1:
             return False
-        if not self.row_filter.user_columns(self.place):
-            return True
-        spellings = [self.row_filter.spellings(self.place, each) for each in self.everyone]
-        return all(found and all(each.separator is None for each in found) for found in spellings)
+        return all(
+            naming.reads_whole_cell and all(map(naming.spelled, self.everyone))
+            for naming in self.row_filter.namings(self.place)
+        )
 
 
 def take_out(connection: Connection, held: HeldPeople, table: TableName) -> int:

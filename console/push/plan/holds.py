@@ -12,14 +12,12 @@ from console.errors import InputError, TabopsError
 from console.push.context import PushContext
 from console.push.plan.draft import Draft
 from console.push.plan.held import HeldPeople
-from console.push.plan.locate import LocatedSource
-from console.push.plan.people import people_of
+from console.push.plan.locate import LocatedSource, targets_of
+from console.push.plan.people import FRESH_SECONDS, people_of
 from console.push.sources import HyperColumn
 from console.push.table import changes, readback, rows
 from console.push.table.layout import Layout
 from console.units import seconds_since
-
-_USUAL_AGE_SECONDS = 300
 
 
 async def held_people(
@@ -28,7 +26,7 @@ async def held_people(
     row_filter: RowFilter,
     layout: Layout,
     users: Iterable[str],
-    max_age: float = _USUAL_AGE_SECONDS,
+    max_age: float = FRESH_SECONDS,
 ) -> HeldPeople:
     """`users` are the names on hold for the table. `max_age` is that of the site's list."""
     users, place = list(users), layout.place
@@ -62,14 +60,15 @@ async def prepare(context: PushContext, draft: Draft) -> None:
         kind = request.target.columns.get(layout.user_column, "TEXT")
         layout = replace(layout, columns=[HyperColumn(layout.user_column, kind)])
         draft.baseline.layout = layout
+    row_filter, is_fresh = _filter_of(draft), request.users or request.needs_fresh_people
     draft.held = held = await held_people(
         context,
         draft.located,
-        _filter_of(draft),
-        layout,
+        row_filter,
+        _with_users(context, draft, row_filter),
         dict.fromkeys([*request.users, *(hold.user for hold in draft.holds)]),
         # A revocation must not call someone clear of a group that they joined a minute ago.
-        max_age=seconds_since(request.at) if request.users else _USUAL_AGE_SECONDS,
+        max_age=seconds_since(request.at) if is_fresh else FRESH_SECONDS,
     )
     if request.kind == "revoke" and held.persons and held.columns and draft.baseline.unread:
         draft.has_seen = await _read_visible_users(context, draft, held.columns)
@@ -77,6 +76,16 @@ async def prepare(context: PushContext, draft: Draft) -> None:
             "The server's rows could not be read, so a row that spells the name in an unusual way "
             "may stay until the next push that replaces the table."
         )
+
+
+def _with_users(context: PushContext, draft: Draft, row_filter: RowFilter) -> Layout:
+    """A target that says its table has no users is no way round the holds of one that has them."""
+    layout = draft.layout
+    if layout.user_column or not (named := row_filter.user_columns(layout.place)):
+        return layout
+    if all(t.user_column == "" for t in targets_of(context, draft.located, draft.place).values()):
+        return layout
+    return replace(layout, user_column=named[0], other_user_columns=named[1:])
 
 
 def _filter_of(draft: Draft) -> RowFilter:

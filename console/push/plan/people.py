@@ -13,7 +13,7 @@ from console.push.plan.locate import LocatedSource
 from console.push.table import changes, key_changes, rows
 from console.push.table.changes import UserTally
 
-_FRESH_SECONDS = 300
+FRESH_SECONDS = 300
 _NOBODY = People([], is_complete=False)
 
 
@@ -21,7 +21,7 @@ async def people_of(
     context: PushContext,
     located: LocatedSource,
     model: RowFilter | None,
-    max_age: float = _FRESH_SECONDS,
+    max_age: float = FRESH_SECONDS,
 ) -> People:
     """The site's people, read again if the list is older than `max_age` seconds."""
     place = located.environment, located.site

@@ -23,6 +23,11 @@ _LIST_MARKS = re.compile(r"\s*[,;|\n]\s*", re.ASCII)
 
 async def check(draft: Draft) -> list[Guard]:
     """Also adds to the draft's warnings."""
+    if draft.removal_may_grant:
+        draft.warnings.append(
+            f"The filter lets through facts that match no row of {draft.layout.label}, so taking "
+            "a row away may also grant access, which is not counted here."
+        )
     if draft.mismatch or draft.request.mode == "delete":
         return []
     stops = await draft.space.run(_check_blanks, draft)
@@ -75,7 +80,8 @@ def _check_blanks(connection: Connection, draft: Draft) -> list[Guard]:
         if name in empty or not (opened := _new_blanks(connection, draft, name)):
             continue
         message = f"The filter reads a blank {name} as every {name}, and {opened}."
-        if draft.has_baseline:
+        # With no baseline, only an appended blank is known to be new.
+        if draft.has_baseline or draft.request.mode == "append":
             message += " Fill it in, or check that the source is whole."
             stops.append(Guard(name="open_blank", message=message, can_force=True))
         else:

@@ -58,7 +58,7 @@ def preview(plans: list[Plan]) -> Preview:
 def notes(context: PushContext, drafts: list[Draft], options: SendOptions) -> list[str]:
     """What to know once the change is in."""
     found = list(filter(None, map(unguarded_note, drafts)))
-    if options.revocations_only:
+    if options.revocations_only and not any(draft.removal_may_grant for draft in drafts):
         found.append(_REVOCATIONS_NOTE)
     request = drafts[0].request
     saved = context.config.settings.targets.get(request.name or "")

@@ -15,7 +15,7 @@ def lost_filter(draft: Draft) -> Guard | None:
     """Also adds to the draft's warnings."""
     old, new = draft.baseline.served_model, draft.baseline.model
     file, name = draft.request.source_label, draft.located.name
-    is_secured = bool(new and new.rows.is_secured)
+    is_secured = bool(new and new.rows.restricts)
     if not is_secured:
         draft.warnings.insert(
             0,
@@ -38,7 +38,7 @@ def lost_filter(draft: Draft) -> Guard | None:
             draft.warnings += changes
             return None
         problem = " ".join([f"{file} has fewer security filters than {name}.", *changes])
-    elif old.rows.is_secured or (old.rows.has_filter and not (new and new.rows.has_filter)):
+    elif old.rows.restricts or (old.rows.has_filter and not (new and new.rows.has_filter)):
         problem = f"{name} would lose its security filter, and everyone would see every row."
     else:
         return None

@@ -57,7 +57,7 @@ async def ways_in(
         return [way(user, reason, "Check the data source in Tableau.") for user in users]
     by_person = {answer.person: answer for answer in answers}
     return [
-        way(user, _reason(answer, entry), _advice(draft, entry, covered, tables), entry)
+        way(user, _reason(answer, entry), _advice(draft, answer, entry, covered, tables), entry)
         for user in users
         for answer in map(by_person.__getitem__, held.persons[user])
         for entry in answer.entries
@@ -121,7 +121,9 @@ def _reason(answer: Reach, entry: Entry) -> str:
     return f"{entry.text}, which is unknown because {'; '.join(doubts)}" if doubts else entry.text
 
 
-def _advice(draft: Draft, entry: Entry, covered: set[Place], tables: dict[Place, TableName]) -> str:
+def _advice(
+    draft: Draft, answer: Reach, entry: Entry, covered: set[Place], tables: dict[Place, TableName]
+) -> str:
     if entry.kind == "group":
         return "Take them out of that group in Tableau."
     if entry.kind == "fact":
@@ -140,6 +142,8 @@ def _advice(draft: Draft, entry: Entry, covered: set[Place], tables: dict[Place,
         )
     if entry.place not in tables:
         return "Raise the target's read_back_mb, or push the whole table, which honours the hold."
+    if "full_name" in answer.person.lacks & draft.held.row_filter.needs:
+        return "Those rows may be anyone's. Look for their full name with `tabops rows TARGET`."
     if draft.held.kept:
         return f"{draft.held.kept[0]} Push the table without the rows that are theirs alone."
     return "Push the table without those rows, or take away their permission to the data source."

@@ -17,7 +17,7 @@ from console.errors import InputError
 from console.push.context import PushContext
 from console.push.plan.locate import LocatedSource, targets_of
 from console.push.table.layout import Model
-from console.store import assets, inspections, pushed_tables
+from console.store import assets, inspections, pulls, pushed_tables
 
 _BATCH = 500
 
@@ -117,6 +117,18 @@ async def secured_content(context: PushContext, kind: Kind) -> SecuredContent:
     for environment in context.config.settings.environments:
         async with context.store.read() as db:
             keys = await assets.keys(db, AssetFilter(environment=environment, kind=kind))
+            pull = await pulls.last_shallow(db, environment)
+        if kind == "datasource" and (not pull or pull.state not in ("done", "running")):
+            reason = "its last pull did not finish" if pull else "it has never been pulled"
+            found.not_checked.append(
+                UncheckedContent(
+                    environment=environment,
+                    kind="environment",
+                    project="",
+                    name=environment,
+                    reason=reason,
+                )
+            )
         for start in range(0, len(keys), _BATCH):
             async with context.store.read() as db:
                 batch = await assets.get_many(db, keys[start : start + _BATCH])

@@ -1,10 +1,13 @@
 """Compares one table on the server with its last push and the holds."""
 
+import asyncio
 from dataclasses import dataclass, field
 
 from tableauhyperapi import Connection, TableName
 
+from console.access.rows import row_filter
 from console.client.holds import RemainingAccess
+from console.documents.examination import unpack_document
 from console.push.context import PushContext
 from console.push.operation import PushOperation
 from console.push.plan import held
@@ -13,8 +16,9 @@ from console.push.request import CheckedRequest
 from console.push.revoke import remaining
 from console.push.revoke.scope import ScopedTable
 from console.push.table import rows, versions
-from console.store import holds, pushed_tables, verifications
+from console.store import holds, pushed_tables, pushes, verifications
 from console.store.pushed_tables import StoredVersion
+from console.units import timestamp
 from console.writes.progress import WriteProgress
 
 _EXPECTED = TableName("pg_temp", "expected")
@@ -34,6 +38,8 @@ class Comparison:
     added: int | None = None
     removed: int | None = None
     unknown: str | None = None
+    since_push: int | None = None
+    lost_filter: bool = False
     is_read: bool = False
     remaining: list[RemainingAccess] = field(default_factory=list)
 
@@ -56,6 +62,7 @@ class CompareOperation(PushOperation):
         async with self._context.store.read() as db:
             due = {d.user for d in await holds.due(db) if d.target in (None, self.asked.name)}
         found.held = sorted(draft.held.persons.keys() - due) if draft.actions else []
+        found.lost_filter = await _has_lost_filter(self._context, draft)
         found.is_read = draft.baseline.summary.kind == "server"
         if found.is_read or draft.has_seen:
             table = draft.before if found.is_read else rows.SEEN
@@ -67,11 +74,13 @@ class CompareOperation(PushOperation):
         await self._compare(draft, found)
         ways = await remaining.ways_in(self._context, draft, list(draft.held.persons), self._scope)
         found.remaining = list(dict.fromkeys(way.access for way in ways))
-        if found.held and draft.layout.is_secured is False and not draft.held.row_filter.has_filter:
+        is_open = draft.layout.is_secured is False and not draft.held.row_filter.has_filter
+        if found.held and is_open and not found.lost_filter:
             found.unknown = "the data source has no security filter, so no hold keeps anyone out"
 
     async def _compare(self, draft: Draft, found: Comparison) -> None:
-        version, columns = await _last_pushed(self._context, draft), draft.layout.columns
+        found.since_push, version = await _last_pushed(self._context, draft)
+        columns = draft.layout.columns
         if not (version and version.has_rows):
             found.unknown = "no pushed copy of the table is kept"
         elif not rows.same_columns(versions.columns_of(version), columns):
@@ -86,17 +95,37 @@ def _difference(connection: Connection, draft: Draft) -> tuple[int, int]:
     return rows.compare(connection, _EXPECTED, draft.after or draft.before, draft.layout.columns)
 
 
-async def _last_pushed(context: PushContext, draft: Draft) -> StoredVersion | None:
-    """The table as the last push left it, with the revocations up to the first outside change.
+async def _has_lost_filter(context: PushContext, draft: Draft) -> bool:
+    """Whether it restricts nobody now, and did at some push since tabops last published it."""
+    model, table = draft.baseline.model, draft.baseline.table.id
+    if not model or model.rows.restricts:
+        return False
+    async with context.store.read() as db:
+        publishes = (each for each in await pushes.changes_to(db, table) if each.kind == "publish")
+        since = next((each.finished_at or each.started_at for each in publishes), "")
+        packed = await pushed_tables.models(db, table, since, timestamp())
+    documents = filter(None, map(unpack_document, packed))
+    return await asyncio.to_thread(any, (row_filter(each).restricts for each in documents))
+
+
+async def _last_pushed(context: PushContext, draft: Draft) -> tuple[int, StoredVersion | None]:
+    """The last push, and the table as it left it, with the revocations up to an outside change.
 
     A later revocation keeps the changed table as its version, and that must not pass for right.
+    Nor must the version of an append or an upsert on top of drift that was seen.
     """
     if not draft.baseline.version:
-        return None
+        return 0, None
     async with context.store.read() as db:
         kept = (await pushed_tables.versions(db, draft.baseline.table.id))[::-1]
-        accepted = await verifications.last_accepted(db, draft.baseline.table.id)
-    start = 0
+        drifted = (
+            each.since_push
+            for each in await verifications.standing(db, draft.request.name or "")
+            if each.table == draft.layout.label and (each.added or each.removed)
+        )
+        up_to = next(drifted, None)
+        accepted = await verifications.last_accepted(db, draft.baseline.table.id, up_to)
+    push = start = 0
     if accepted:
         push, at, number = accepted
         earlier = [
@@ -106,4 +135,4 @@ async def _last_pushed(context: PushContext, draft: Draft) -> StoredVersion | No
         ]
         start = max(earlier, default=0)
     later = range(start + 1, len(kept))
-    return kept[next((n for n in later if kept[n].origin == "found"), len(kept)) - 1]
+    return push, kept[next((n for n in later if kept[n].origin == "found"), len(kept)) - 1]

@@ -58,8 +58,8 @@ def overdue(target: Target, last_good: PushRecord | None) -> str | None:
 
 
 def is_drift(result: Verification) -> bool:
-    """Whether the table's rows are wrong. A way in that no push can close is only a warning."""
-    return bool(result.added or result.removed)
+    """Whether the rows or the filter are wrong. Another way in is only a warning."""
+    return bool(result.added or result.removed or result.lost_filter)
 
 
 def _findings(results: list[Verification]) -> tuple[list[str], list[str]]:

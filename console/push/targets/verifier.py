@@ -120,8 +120,7 @@ class Verifier:
             elif last and not changed_at:
                 stamp = last.source_stamp
             # Drift that was seen is not forgotten merely because the table cannot be read now.
-            compared = {each.table for each in results if each.added is not None}
-            kept = [r for r in earlier if (r.added or r.removed) and r.table not in compared]
+            kept = [r for r in earlier if _outlasts(r, results)]
             check = LastCheck(stamp, after_write, timestamp(), [*kept, *results])
             async with context.store.write() as db:
                 await verifications.save(db, name, check)
@@ -134,7 +133,10 @@ class Verifier:
         self, request: CheckedRequest, scope: list[ScopedTable], changed_at: str | None, ticket: str
     ) -> Verification:
         context, target = self._context, request.target
-        operation = CompareOperation(context, dataclasses.replace(request, only_reads=True), scope)
+        reading = dataclasses.replace(
+            request, only_reads=True, needs_fresh_people=request.by != ENGINE
+        )
+        operation = CompareOperation(context, reading, scope)
         try:
             await context.writes.plan(operation, ticket)
             table = operation.planned.draft.baseline.table.id
@@ -168,6 +170,14 @@ class Verifier:
                 await webhook.notify(self._context, name, target, "drift", problem)
 
 
+def _outlasts(earlier: Verification, results: list[Verification]) -> bool:
+    """Whether it is drift that none of the results was able to look at again."""
+    same = [each for each in results if each.table == earlier.table]
+    if earlier.added or earlier.removed:
+        return all(each.added is None for each in same)
+    return earlier.lost_filter and all(each.exit_code and each.state == "unknown" for each in same)
+
+
 def _is_news(stamp: str | None, last: LastCheck | None) -> bool:
     return (stamp or "") > ((last.source_stamp if last else None) or "")
 
@@ -188,6 +198,13 @@ def _unreadable(name: str, environment: str, source: str, table: str, why: str) 
 def _judge(request: CheckedRequest, found: Comparison, repair: PushResult | None) -> Verification:
     notes = [_repair_note(found, repair)] if repair else []
     is_drift = bool(found.returned and repair and repair.exit_code)
+    if found.lost_filter:
+        is_drift = True
+        notes.insert(
+            0,
+            "The data source has lost its security filter, so whoever can open it sees every row. "
+            "Publish it with the filter again, or with `tabops publish` if this is meant.",
+        )
     if found.awaits_revocation:
         is_drift = True
         notes.append("It still has rows of people whose revocation is not finished.")
@@ -230,6 +247,8 @@ def _judge(request: CheckedRequest, found: Comparison, repair: PushResult | None
         held_rows=found.held_rows,
         push=repair.push if repair else None,
         remaining=found.remaining,
+        since_push=found.since_push,
+        lost_filter=found.lost_filter,
     )
 
 
