@@ -93,8 +93,13 @@ def test_pulls_go_on_from_what_was_stored(home):
     assets = {asset["name"]: asset for asset in tabops.json("assets", "prod")}
     assert assets["Newcomer"]["key"] > max(keys) and "Draft" not in assets
     assert home.sandbox.traffic.downloads[id_of("Revenue")] == 0
+    # The pushed rows name people whom this site lacks, which the first sweep brings to light.
+    tabops.run("pull", "prod", "--sweep", "--wait")
+    still_open = [each["finding"] for each in post(tabops, "/v1/list-findings", {})[1]]
+    assert set(still_open) == {"entitlement_stale"}
     (site,) = post(tabops, "/v1/list-tree", {"environment": "prod"})[1]
-    assert site["counts"] == {"assets": len(assets), "queued": 0, "failed": 1, "findings": 0}
+    counts = {"assets": len(assets), "queued": 0, "failed": 1, "findings": len(still_open)}
+    assert site["counts"] == counts
     findings = post(tabops, "/v1/list-findings", {"closed": True})[1]
     assert {each["state"] for each in findings if each["name"] == "Santé"} == {"resolved"}
     latest = post(tabops, "/v1/list-revisions", {"keys": [assets["Santé"]["key"]]})[1]
