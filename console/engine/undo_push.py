@@ -108,7 +108,7 @@ async def _send(context: PushContext, batch: Batch, step: Step) -> Step:
         result = await writes.confirm(preview.id, operation, "")
     finally:
         await writes.previews.discard(batch.by, preview.id)
-    note = f"Write {result.push}: {result.message}"
+    note = " ".join([f"Write {result.push}: {result.message}", *result.notes])
     if result.state in ("verified", "unchanged"):
         return marked(step, "done", note)
     return marked(step, "failed" if result.applied == "no" else "unknown", note)

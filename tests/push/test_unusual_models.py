@@ -8,13 +8,14 @@ from xml.sax.saxutils import quoteattr
 
 import pytest
 
-from console.client.audit import GetRows
+from console.client.audit import GetRows, ListPushes
 from console.client.holds import Revoke, Verify
 from console.client.pushes import PreviewPush, PushRequest, RunPush, SendOptions
 from console.client.targets import ListTargets
 from console.config.target import Target
 from tests.support import markup
 from tests.support.cases import Cases, case_file, pack
+from tests.support.engine import wait_until
 from tests.support.pushing import running_site
 from tests.support.row_filters import object_graph
 from tests.support.seeing import seen_by
@@ -183,6 +184,14 @@ def test_an_append_does_not_make_drift_right(site):
     assert verify(case, target).state == "drift" and problem(case, target)
     assert push(case, target, ROWS).exit_code == 0
     assert verify(case, target).state == "clean" and not problem(case, target)
+
+
+def test_an_undo_says_that_it_pauses_the_schedule(site):
+    case = serve(site)
+    target = case.target(source=str(site.file(ROWS, TABLES["Entitlement"])), period="1h")
+    wait_until(lambda: case.call(ListPushes(target=target)).pushes, "the first unattended push")
+    result = push(case, target, ROWS[1:])
+    assert f"tabops target resume {target}" in case.run("undo", result.push, "--yes").stdout
 
 
 def test_a_group_that_was_joined_just_now_is_seen(site):
