@@ -7,15 +7,15 @@ from tests.support.pushing import STAFF, as_csv
 
 
 @pytest.mark.parametrize(
-    ("user", "saved_as", "settings", "flags", "named"),
+    ("row", "saved_as", "settings", "flags", "named"),
     [
-        ("«\xa0Santé\xa0»", "cp1252", {}, [], "Windows-1252"),
-        ("Łukasz", "cp1250", {}, ["--encoding", "cp1250"], "Windows-1250"),
-        ("Łukasz", "cp1250", {"encoding": "windows-1250"}, [], "Windows-1250"),
+        (("user0", "«\xa0Santé\xa0»"), "cp1252", {}, [], "Windows-1252"),
+        (("Łukasz", "NA"), "cp1250", {}, ["--encoding", "cp1250"], "Windows-1250"),
+        (("Łukasz", "NA"), "cp1250", {"encoding": "windows-1250"}, [], "Windows-1250"),
     ],
 )
-def test_letters_reach_the_server(site, tmp_path, user, saved_as, settings, flags, named):
-    table, rows = site.table(**settings), [*STAFF, (user, "NA")]
+def test_letters_reach_the_server(site, tmp_path, row, saved_as, settings, flags, named):
+    table, rows = site.table(**settings), [*STAFF, row]
     file = tmp_path / "people.csv"
     file.write_bytes(as_csv(rows).encode(saved_as))
     done = table.run("push", table.name, "--from", file, "--yes", *flags)

@@ -38,7 +38,8 @@ POSITIONS = {
     ("metadata_moves_updated_at", False): {"updatedAt after a rename": "differs"},
     ("update_adds_revision", True): {"revisions after an update": "differs"},
     ("revision_history", False): dict.fromkeys(
-        ("revisions after an update", "list of revisions"), "unavailable"
+        ("revisions after an update", "list of revisions", "list of workbook revisions"),
+        "unavailable",
     ),
     ("duplicate_request", "error"): {"repeated request id": "differs"},
     ("duplicate_request", "empty_job"): {"repeated request id": "differs"},
