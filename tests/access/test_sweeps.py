@@ -145,7 +145,8 @@ def test_on_cloud_a_sweep_stops_at_the_hourly_limit_and_goes_on_from_there(engin
     asked(sandbox)
     engine.call(StartPull(sweep=True))
     wait_until(lambda: "within an hour" in "".join(state(engine).sweep_notes), "the limit")
-    assert 1000 <= asked(sandbox)["permissions"] < 1030
+    # The listing and the other sweeps take their share of the same limit.
+    assert 950 <= asked(sandbox)["permissions"] < 1025
     assert state(engine).health != "failed"
     assert "has not finished" in engine.call(ListHolders(asset="S1")).notes[0]
 

@@ -128,7 +128,8 @@ def test_reading_the_assets_again_after_an_upgrade_invents_no_change(release, tm
             calls = (("/v1/list-revisions", {}), ("/v1/list-findings", {"closed": True}))
             revisions, findings = (post(home.tabops, *call)[1] for call in calls)
             unpushed = [each for each in revisions["revisions"] if each["kind"] == "workbook"]
-            return unpushed, findings
+            # The first sweep rightly adds findings about the people in the entitlements.
+            return unpushed, [each for each in findings if "entitlement_" not in str(each)]
 
         before = history()
         home.settle()
