@@ -129,7 +129,7 @@ def test_reading_the_assets_again_after_an_upgrade_invents_no_change(release, tm
             revisions, findings = (post(home.tabops, *call)[1] for call in calls)
             unpushed = [each for each in revisions["revisions"] if each["kind"] == "workbook"]
             # The first sweep rightly adds findings about the people in the entitlements.
-            return unpushed, [each for each in findings if "entitlement_" not in str(each)]
+            return unpushed, [each for each in findings if "entitlement_" not in each["finding"]]
 
         before = history()
         home.settle()
