@@ -1,14 +1,18 @@
 PYTHON ?= python3
 VENV ?= .venv
+SEED ?= 0
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint snapshots bench bytecode
+.PHONY: demo test fuzz lint snapshots bench bytecode
 
 demo: $(VENV)/.run bytecode
 	@$(BIN)/tabops demo
 
 test: $(VENV)/.dev bytecode
 	$(BIN)/pytest -n 4 --dist worksteal
+
+fuzz: $(VENV)/.dev bytecode
+	TABOPS_FUZZ=long $(BIN)/pytest tests/fuzz -n 4 --timeout 0 --hypothesis-seed $(SEED)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
