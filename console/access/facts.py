@@ -8,6 +8,8 @@ from console.tableau.records import User
 USERS = FactKind("user", User)
 # By user: the time of their last sign-in, if one is recorded.
 LOGINS = FactKind("login", tuple[str], keeps_history=False)
+# By user: their e-mail address, if Tableau has one.
+EMAILS = FactKind("email", tuple[str], keeps_history=False)
 GROUPS = FactKind("group", Group)
 # By user: the ids of their groups. A user who has no such fact came after the groups were read.
 MEMBERSHIPS = FactKind("membership", tuple[str, ...])

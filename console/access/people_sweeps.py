@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from console.access.facts import GROUPS, LOGINS, MEMBERSHIPS, USERS
+from console.access.facts import EMAILS, GROUPS, LOGINS, MEMBERSHIPS, USERS
 from console.pull.sweeps import Batch, Sweep, SweepRun
 from console.store import facts
 from console.store.database import Connection
@@ -24,10 +24,12 @@ async def _fetch_users(run: SweepRun) -> AsyncGenerator[Batch[list[ListedUser]],
 
 async def _save_users(db: Connection, site_key: int, batch: Batch[list[ListedUser]]) -> bool:
     users = {each.user.id: each.user for each in batch.items}
-    logins = {user.id: (last_login,) for user, last_login in batch.items if last_login}
+    logins = {each.user.id: (each.last_login,) for each in batch.items if each.last_login}
+    emails = {each.user.id: (each.email,) for each in batch.items if each.email}
     changes = [
         await facts.save(db, site_key, USERS, users, only=None if batch.doubt else users),
         await facts.save(db, site_key, LOGINS, logins, only=None if batch.doubt else logins),
+        await facts.save(db, site_key, EMAILS, emails, only=None if batch.doubt else emails),
     ]
     return any(changes)
 

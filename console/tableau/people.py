@@ -53,6 +53,7 @@ class Group(Struct, frozen=True, omit_defaults=True, gc=False):
 class ListedUser(NamedTuple):
     user: User
     last_login: str | None
+    email: str | None
 
 
 class ListedGroup(NamedTuple):
@@ -65,7 +66,8 @@ def letters(name: str | None) -> str:
 
 
 def read_user(element: Element) -> ListedUser:
-    return ListedUser(replies.user(element), replies.moment(element.get("lastLogin")))
+    last_login = replies.moment(element.get("lastLogin"))
+    return ListedUser(replies.user(element), last_login, element.get("email"))
 
 
 def read_group(element: Element) -> Group:
@@ -118,17 +120,18 @@ def repository_users(database: "Database", site: int) -> ServerListing[ListedUse
     roles = _roles(database)
     rows = database.execute(
         """SELECT u.luid::text, person.name, u.site_role_id, person.admin_level,
-                  person.friendly_name, d.name, u.login_at::text
+                  person.friendly_name, d.name, u.login_at::text, person.email
         FROM users u JOIN system_users person ON person.id = u.system_user_id
         LEFT JOIN domains d ON d.id = person.domain_id
         WHERE u.site_id = %s AND person.name != '_system'""",
         [site],
     )
     found = []
-    for luid, name, role_id, level, full_name, domain, login in rows:
+    for luid, name, role_id, level, full_name, domain, login, email in rows:
         is_above_sites = level == _SERVER_ADMINISTRATOR_LEVEL
         role = "ServerAdministrator" if is_above_sites else roles.get(role_id, "")
-        found.append(ListedUser(User(luid, name, role, full_name, domain), replies.moment(login)))
+        user = User(luid, name, role, full_name, domain)
+        found.append(ListedUser(user, replies.moment(login), email))
     return ServerListing(found)
 
 
