@@ -16,6 +16,7 @@ Topic = Literal[
     "access",
     "refreshes",
     "connections",
+    "today",
 ]
 
 
