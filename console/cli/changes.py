@@ -7,14 +7,14 @@ from console.cli.engine import engine
 from console.client.insight import APPROXIMATE, ListRevisions, Revision
 from console.client.paging import PAGE, pages
 from console.client.reports import CHANGE_COLUMNS, change_rows
-from console.moments import start_of
+from console.moments import EXAMPLES, start_of
 from console.units import timestamp
 
 
 @click.command("changes")
 @click.argument("asset", metavar="[ID]", required=False)
 @answers.environment_option
-@click.option("--since", metavar="WHEN", help="A time ago, such as 12h, or a date in UTC.")
+@click.option("--since", metavar="WHEN", help=f"Such as {EXAMPLES}. Days are those of UTC.")
 @click.option("--limit", type=click.IntRange(min=1), help="At most this many revisions.")
 @answers.format_options
 def command(

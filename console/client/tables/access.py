@@ -15,8 +15,8 @@ _SECTION = "Know who can see what"
 _VERDICTS = {True: "yes", False: "no", None: "unknown"}
 _MOST_KEYS = 20
 _ENVIRONMENT = "Only this environment."
-_AT = "As it was at the end of this day in UTC, at this time, or this long ago."
-_AT_OPTION = TableOption("t", "at", "As it was on a date", "date", "A date, such as 2026-01-31")
+_AT = "As it was at the end of a day in UTC, such as yesterday, at a time, or a while ago."
+_AT_OPTION = TableOption("t", "at", "As it was on a date", "date", "Such as monday or 2026-01-31")
 
 
 def _people(row: Holder | Account) -> str:

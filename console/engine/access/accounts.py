@@ -1,7 +1,6 @@
 """The people of each site, and the licences that they use."""
 
 import asyncio
-import time
 from collections import Counter
 from collections.abc import Callable
 from typing import Any
@@ -12,8 +11,9 @@ from console.client.access import Account, ListAccounts
 from console.client.table_page import TablePage
 from console.engine.access.pages import page_of
 from console.errors import InputError, TabopsError
+from console.moments import start_of
 from console.store import placements
-from console.units import parse_duration, unix_timestamp
+from console.units import unix_timestamp
 
 # A server administrator's licence depends on their roles on every site, so it is not told.
 _LICENCES = {
@@ -63,7 +63,7 @@ async def accounts(
 def _idle_since(typed: str) -> str:
     if typed.strip().isdigit():
         raise InputError(f"--idle {typed!r} needs a unit. Write it like 90d or 12w.")
-    return unix_timestamp(max(time.time() - parse_duration(typed), 1))
+    return unix_timestamp(max(start_of(typed, "--idle").timestamp(), 1))
 
 
 async def _accounts(site: SiteAccess) -> list[Account]:
