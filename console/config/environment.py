@@ -38,14 +38,21 @@ class Section(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
 class Repository(Section, frozen=True, kw_only=True):
     """Tableau Server's own PostgreSQL database."""
 
+    # The host of Tableau Server's PostgreSQL.
     host: str
+    # Its port.
     port: Positive = 8060
+    # The database that holds the Repository.
     database: str = "workgroup"
+    # The account that reads it.
     user: str = "readonly"
+    # Where that account's password lives.
     password_env: str | None = None
     password_file: str | None = None
     password_command: str | None = None
+    # PostgreSQL's own `sslmode`, such as `verify-full`.
     sslmode: str = "prefer"
+    # The longest that one query may take.
     statement_timeout: Duration = "60s"
 
     def __post_init__(self) -> None:
@@ -58,44 +65,62 @@ class Repository(Section, frozen=True, kw_only=True):
 
 
 class Environment(Section, frozen=True, kw_only=True):
+    # The server's address, or that of any of its pages in a browser.
     url: str
-    # Content URLs. "" is the default site and "*" is every site. Unset: the site in `url`, if any.
+    # The content URLs to pull. `""` is the default site and `"*"` is every site. Unset, it is the
+    # site in `url`.
     sites: tuple[str, ...] = ()
 
+    # The name of a personal access token.
     token_name: str | None = None
+    # Where the token's secret lives.
     token_env: str | None = None
     token_file: str | None = None
     token_command: str | None = None
 
+    # The account that signs in with a password or through a connected app.
     username: str | None = None
+    # Where that account's password lives.
     password_env: str | None = None
     password_file: str | None = None
     password_command: str | None = None
 
-    # A connected app signs in as `username`.
+    # The client ID of a connected app.
     app_client_id: str | None = None
+    # The ID of the app's secret.
     app_secret_id: str | None = None
+    # Where the value of the app's secret lives.
     app_secret_env: str | None = None
     app_secret_file: str | None = None
     app_secret_command: str | None = None
 
+    # A file with the certificates of a private authority.
     ca_file: str | None = None
+    # The time between shallow pulls. It is also read as `tab.env.pull.period`. At the top of the
+    # file, it sets the default.
     pull_period: Duration = "10m"
+    # How often users, groups, permissions, connections and view counts are read.
     sweep_period: Duration = "6h"
+    # How often refresh tasks and their runs are read.
     refresh_sweep_period: Duration = "15m"
     # On Tableau Cloud, sweeps wait while the account has sent a site this many requests in an hour.
     sweep_hourly_limit: Positive = 30_000
-    # On Tableau Cloud, writes stop at this many updates of content a site and hour.
+    # On Tableau Cloud, writes stop at this many updates for each site and hour. Cloud is reported
+    # to allow 600, which other programs share.
     hourly_update_limit: Positive = 550
-    # On Tableau Cloud, `refresh` stops at this many refreshes a site and hour.
+    # On Tableau Cloud, `tabops refresh` stops at this many refreshes for each site and hour.
     hourly_refresh_limit: Positive = 55
+    # The longest wait for an answer from the server.
     timeout: Duration = "60s"
+    # The most downloads at once. A listing and a push may each add one request.
     max_concurrency: Annotated[int, Meta(ge=1, le=64)] = 16
     # How much data in front of the document a deep pull may download and discard.
     download_cap_mb: Positive = 1024
-    # The server's `api.server.update_uploaded_file.max_size_in_mb`.
+    # The server's limit on one update, its `api.server.update_uploaded_file.max_size_in_mb`.
     payload_limit_mb: Positive = 100
+    # The console marks the environment, and a write asks for its name to be typed.
     production: bool = False
+    # Every change to the server is refused. Only the engine's owner can lift this.
     read_only: bool = False
     repository: Repository | None = None
 

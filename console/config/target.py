@@ -48,42 +48,56 @@ def column_map(pairs: Iterable[str]) -> dict[str, str]:
 class Guards(Section, frozen=True, kw_only=True):
     """`--force` overrides each `max_` threshold, and nothing else."""
 
-    # Both are shares of the baseline's rows.
+    # The largest share of the server's rows that one push may remove.
     max_revoked_percent: Percent = 20
+    # The most that one push may add, as a share of the server's rows.
     max_granted_percent: Percent = 50
+    # How many values of `key` may be on more than one row.
     max_duplicate_keys: Count = 0
+    # How many rows may have a blank user.
     max_blank_users: Count = 0
     # How many times more keys one person may reach afterwards. Unset, a jump is only a warning.
     max_reach_growth: Annotated[float, Meta(ge=1)] | None = None
+    # A source with no rows is accepted.
     allow_empty: bool = False
-    # Leave out the source's columns that the table lacks. A missing column is never allowed.
+    # Columns that the table lacks are left out. A missing column is never allowed.
     allow_extra_columns: bool = False
 
 
 class TableSettings(Section, frozen=True, kw_only=True):
     """What each table of a target sets for itself."""
 
-    # A file on the engine's machine, or a query with the SQLAlchemy URL to run it through.
+    # The file to push, on the engine's machine.
     source: str | None = None
+    # A query whose rows are pushed in place of a file's.
     query: str | None = None
+    # Where the query's SQLAlchemy URL lives.
     source_url_env: str | None = None
     source_url_file: str | None = None
     source_url_command: str | None = None
+    # The sheet to read in an xlsx file.
     sheet: str | None = None
+    # The table to read in a `.hyper` file.
     source_table: str | None = None
-    # Of a CSV. Unset: it is detected.
+    # The encoding of a CSV. Unset, it is detected.
     encoding: str | None = None
+    # Whether the day or the month comes first in a date such as 01/02/2026.
     date_order: Literal["dmy", "mdy"] | None = None
+    # The mark before the decimals of a number.
     decimal_mark: Literal[".", ","] | None = None
     # The table's column for each header of the source that is named otherwise.
     map: dict[str, str] = {}
 
-    # Unset: `append` with a window, else `replace`.
+    # What a push does with the rows. Unset, it is `append` with a window, and else `replace`.
     mode: Mode | None = None
+    # The columns that identify a row.
     key: tuple[str, ...] = ()
-    # Unset: the column that is compared with USERNAME(). "": the table has no users.
+    # The column that names people. Unset, the data source's filter decides. `""` says that the
+    # table has no users.
     user_column: str | None = None
+    # Each push also deletes the rows that are older than this, such as `90d` or `12mo`.
     window: str | None = None
+    # The date that `window` goes by.
     date_column: str | None = None
     # Hyper types by column name, for a data source that is too large to read them from.
     columns: dict[str, str] = {}
@@ -115,34 +129,48 @@ class TableSettings(Section, frozen=True, kw_only=True):
 class Target(TableSettings, frozen=True, kw_only=True):
     """Its own `TableSettings` are those of its first table."""
 
+    # The environment that has the data source.
     environment: str
-    # A name or a LUID. `site` (a content URL) and `project` (a path) tell namesakes apart.
+    # The data source's name, `PROJECT/NAME` or LUID.
     datasource: str
+    # Its site's content URL, to tell namesakes apart.
     site: str | None = None
+    # Its project's path, to tell namesakes apart.
     project: str | None = None
     # The name or LUID of one connection, where the data source has several.
     connection: str | None = None
+    # The schema of the table.
     schema: str | None = None
-    # `TABLE` or `SCHEMA.TABLE`. Unset: the data source's only table.
+    # The table, as `TABLE` or `SCHEMA.TABLE`. Unset, it is the data source's only table.
     table: str | None = None
-    # Further tables of the same data source, which change in one batch with the first.
+    # Further tables of the same data source, which change in one batch with the first. Each takes
+    # its own `guards`, and the keys from `source` to `columns`.
     tables: dict[str, TableSettings] = {}
 
-    # A data source up to this size is downloaded, as the baseline and to verify. 0: never.
+    # A data source up to this size is downloaded, as the baseline and to verify. 0 means never.
     read_back_mb: Annotated[float, Meta(ge=0)] = 20
+    # A push that could not be verified exits 1 and fails `tabops status`.
     require_verified: bool = False
+    # A push that has no baseline is refused.
     require_baseline: bool = False
+    # A second person must approve each push, rollback and publish.
     require_approval: bool = False
+    # The longest wait for Tableau's job, or for someone else's job on the same data source.
     job_timeout: Duration = "30m"
+    # How many versions are kept to roll back to.
     keep_versions: Positive = 30
 
+    # The engine pushes this often.
     period: Duration | None = None
+    # The engine pushes whenever the content of `source` changes.
     watch: bool = False
     # How long `source` must stay unchanged before an unattended push takes it as whole.
     quiet_time: Duration = "10s"
+    # `tabops status` fails without a good push this recent.
     max_age: Duration | None = None
     # How often the engine compares the server with the last push and the holds.
     verify_period: Duration | None = "1h"
+    # Where the URL lives that is told of a refusal, a failure, an overdue push or drift.
     webhook_env: str | None = None
     webhook_file: str | None = None
     webhook_command: str | None = None

@@ -1,4 +1,4 @@
-"""Every way the sandbox can misbehave, and every behaviour of Tableau that no source settles."""
+"""Makes the sandbox fail a request, hold it, or run a callback before it."""
 
 import asyncio
 import random
@@ -11,6 +11,7 @@ from typing import Any, Literal, Self, get_args
 import msgspec
 
 from console.errors import InputError
+from console.sandbox.switches import Switches
 
 # Each route adds its own. "*" is any request; "job_run" is the backgrounder starting a job.
 OPERATIONS = {"*", "job_run"}
@@ -98,139 +99,8 @@ class Rule:
 
 
 @dataclass(slots=True)
-class Faults:
-    """Set any field at any time, from any thread. docs/sandbox.md explains each."""
-
-    # The network and the load balancer.
-    failure_rate: float = 0.0
-    retry_after: Literal["seconds", "date", "absent"] = "seconds"
-    retry_after_seconds: int = 0
-    capacity: int | None = None
-    down: bool = False
-    redirect_to: str | None = None
-
-    # Sessions.
-    session_seconds: float | None = None
-    session_requests: int | None = None
-    expiry_code: int = 401002
-    lock_out_after: int = 5
-
-    # Listings.
-    extra_total: int = 0
-    shifting_pages: bool = False
-    all_fields_refused: bool = False
-    last_published_at: bool = True
-    size_in_record: bool = True
-    revision_history: bool = True
-    refresh_moves_updated_at: bool = True
-    metadata_moves_updated_at: bool = True
-    restore_keeps_id: bool = True
-    binned_sources: Literal["removed", "archived", "unfiled"] = "removed"
-    personal_space_project: bool = False
-
-    # People and permissions.
-    sign_in_moves_last_login: bool = False
-    permissions_move_updated_at: bool = False
-    controlling_project_id: bool = False
-    lock_parent: Literal["controlling", "nearest", "absent"] = "controlling"
-    parent_inside_permissions: bool = False
-    controlled_defaults: Literal["own", "inherited"] = "own"
-    personal_space_permissions: Literal["refused", "empty"] = "refused"
-    group_sets: Literal["listed", "bare", "disabled"] = "listed"
-    set_deny_wins: bool = False
-
-    # The Repository's tables of people and permissions.
-    locked_content_rows: Literal["stale", "copied", "none"] = "stale"
-    all_users_rows: bool = False
-    group_set_codes: Literal["group", "other"] = "group"
-    role_names: Literal["rest", "internal"] = "rest"
-    capability_names: Literal["snake", "unfamiliar"] = "snake"
-
-    # Offboarding.
-    new_owner_drops_passwords: bool = True
-    viewers_may_own: bool = False
-    personal_space_handover: bool = False
-    blocked_removal_unlicenses: bool = False
-    directory_groups_editable: bool = False
-    unlicensing_ends_sessions: bool = True
-    map_assets_on_cloud: bool = False
-    site_admins_manage_users: bool = True
-
-    # Refreshes.
-    job_list: Literal["plain", "titled", "disabled"] = "plain"
-    job_list_days: int = 30
-    job_names_item: bool = True
-    run_now: Literal["allowed", "forbidden", "refused_but_queued"] = "allowed"
-    run_now_resumes: bool = True
-    suspend_after: int = 5
-
-    # Tableau Cloud's limits.
-    hourly_calls: int = 40_000
-    hourly_updates: int = 600
-    hourly_refreshes: int = 60
-    daily_job_queries: int = 20_000
-    hyper_updates_count: bool = False
-
-    # Flows and virtual connections.
-    data_management: Literal["licensed", "refused", "absent", "empty"] = "licensed"
-    flow_job_days: int = 7
-    flow_needs_parameter: bool = False
-    virtual_connection_shape: Literal["described", "bare", "unknown"] = "described"
-    virtual_connection_spelling: Literal["long", "short"] = "long"
-
-    # Revisions.
-    revisions_newest_first: bool = False
-    current_revision_code: int = 400000
-    old_revisions_keep_live_data: bool = True
-
-    # Connections.
-    connection_update_spreads: Literal["all", "login", "none"] = "all"
-    password_survives: bool = False
-    connection_update_moves_updated_at: bool = False
-    connection_update_adds_revision: bool = False
-    connection_update_in_download: bool = True
-    connection_luids: Literal["connectionLuids", "connectionLUIDs"] = "connectionLuids"
-    embed_password_reported: bool = True
-    proxy_names_published_source: bool = False
-
-    # Downloads.
-    file_name: Literal["plain", "encoded", "hostile", "missing"] = "plain"
-    charset: bool = False
-    content_length: bool = True
-    ranges: bool = True
-    data_first: bool = False
-    include_extract_ignored: bool = True
-
-    # Hyper updates.
-    payload_limit_mb: float = 100
-    admin_may_update: bool = False
-    duplicate_request: Literal["first_job", "error", "empty_job"] = "first_job"
-    refusal_uses_request_id: bool = False
-    failure_frees_request_id: bool = False
-    job_seconds: float = 0.0
-    job_outcome: Literal[
-        "success",
-        "fail",
-        "fail_silently",
-        "fail_applied",
-        "fail_damaged",
-        "cancel",
-        "ignored",
-        "error_note",
-    ] = "success"
-    jobs_vanish: bool = False
-    vanished_job_code: int = 404018
-    update_moves_updated_at: bool = True
-    update_adds_revision: bool = False
-    empty_schema_counts: bool = True
-    ambiguous_match_fails: bool = False
-    update_reply: Literal["xml", "json"] = "xml"
-    is_between_columns: bool = True
-
-    # VizQL Data Service.
-    vizql: Literal["filtered", "unfiltered", "disabled", "forbidden"] = "filtered"
-    vizql_stale: bool = False
-    vizql_stream_error: bool = False
+class Faults(Switches):
+    """Set any switch at any time, from any thread."""
 
     _rules: list[Rule] = field(default_factory=list, init=False, repr=False)
     _random: random.Random = field(default_factory=lambda: random.Random(0), init=False, repr=False)
