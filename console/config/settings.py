@@ -26,19 +26,26 @@ _VALUE_OR_RESIDUE = re.compile(
 
 
 class EngineSettings(Section, frozen=True, kw_only=True):
-    # The Unix group that may open the socket. Unset: only the engine's owner may.
+    # The Unix group that may open the socket. Unset, only the engine's owner may. It is read at
+    # the start.
     socket_group: str | None = None
+    # For how many days the history of pulls is kept. The audit trail is kept for ever.
     history_days: Positive = 90
-    # Processes that parse documents. Unset: one a core, up to four.
+    # How many processes parse documents. Unset, there is one a core, up to four. It is read at
+    # the start.
     parse_workers: Positive | None = None
 
 
 class Roles(Section, frozen=True, kw_only=True):
     """Unix users, and groups written `@name`. Whoever else can open the socket is a viewer."""
 
+    # Unix users and `@groups` who may only look, as may anyone else who can open the socket.
     viewer: tuple[str, ...] = ()
+    # Those who may also pull, refresh and see who has access.
     operator: tuple[str, ...] = ()
+    # Those who may also see entitlement rows, push and revoke.
     pusher: tuple[str, ...] = ()
+    # Those who may also change settings, content and people.
     admin: tuple[str, ...] = ()
 
 
