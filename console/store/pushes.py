@@ -1,5 +1,6 @@
 """The pushes, rollbacks, revocations and publishes in the audit trail."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 import msgspec
@@ -9,10 +10,24 @@ from console.client.audit import PushPage, PushRecord
 from console.store import writes
 from console.store.database import Connection
 
-_MOST_TROUBLES = 20
 _CHANGES = {False: "push_changes", True: "push_key_changes"}
 # The tables that a push went to, if those were only some of its target's.
 _SOME_TABLES = "json_extract({}record, '$.settings.tables')"
+# A later write counts for an earlier one if it went to the same tables, or to all of them.
+_COVERS = f"""NOT json_extract(record, '$.revocations_only') AND coalesce(
+    {_SOME_TABLES.format("")} = {_SOME_TABLES.format("pushes.")},
+    {_SOME_TABLES.format("")} IS NULL)"""
+_LATER = """SELECT 1 FROM pushes AS later
+    WHERE target = pushes.target AND later.id > pushes.id AND exit_code = 0"""
+# These changed nothing and hold nothing back: a revocation that matched nobody, and a rollback
+# that never had a version to send.
+_IS_MISTAKE = """(kind = 'revoke' AND json_extract(record, '$.guards[0]') IS 'no_match')
+    OR (kind = 'rollback' AND applied = 'no' AND (exit_code = 2
+        OR (state = 'refused' AND json_extract(record, '$.guards[0]') IS NULL)))"""
+# Every push deletes the users on hold, so any good one makes up for a failed revocation.
+_IS_PUT_RIGHT = f"""EXISTS ({_LATER} AND (pushes.kind = 'revoke'
+    OR (kind = pushes.kind AND mode = pushes.mode AND {_COVERS})))"""
+_IS_ROLLED_OVER = f"EXISTS ({_LATER} AND kind = 'rollback' AND {_COVERS})"
 _WITHOUT_FIELDS = {
     "started_at": "1970-01-01T00:00:00Z",
     **dict.fromkeys(("by", "environment", "mode", "datasource", "table"), ""),
@@ -33,10 +48,12 @@ class TargetStanding(Struct, frozen=True):
 
     last: PushRecord | None
     last_good: PushRecord | None
-    # The refusals and failures that nothing has put right since, newest first.
-    troubles: list[PushRecord]
-    # Since the newest of them, revocations have been sent by themselves.
+    # The latest refusal or failure that nothing has put right since.
+    trouble: PushRecord | None
+    # Since then, revocations have been sent by themselves.
     were_revocations_sent: bool
+    # The latest one that came before a rollback, and is no trouble only because of that.
+    before_rollback: PushRecord | None
 
 
 async def set_table(db: Connection, push: int, table: int) -> None:
@@ -105,33 +122,27 @@ async def last_good(db: Connection, target: str, mode: str) -> PushRecord | None
     )
 
 
-async def standing(db: Connection, target: str, mode: str) -> TargetStanding:
+async def standing(db: Connection, target: str, mode: str, feeds: Sequence[str]) -> TargetStanding:
+    """`feeds` are the names under which the target's own sources are on record."""
     good = await last_good(db, target, mode)
-    # Every push deletes the users on hold, so any good one makes up for a failed revocation. A
-    # revocation that matched nobody is a typing mistake, and no trouble.
-    troubles = await _select(
-        db,
-        f"""target = ?1 AND id >= ?2 AND exit_code <> 0
+    is_open = f"""target = ?1 AND id >= ?2 AND exit_code <> 0
         AND json_extract(record, '$.part_of') IS NULL
-        AND NOT (kind = 'revoke' AND json_extract(record, '$.guards[0]') IS 'no_match')
-        AND NOT EXISTS (
-            SELECT 1 FROM pushes AS later
-            WHERE target = ?1 AND later.id > pushes.id AND exit_code = 0 AND (
-                pushes.kind = 'revoke'
-                OR (kind = 'rollback' AND pushes.state = 'failed')
-                OR (kind = pushes.kind AND mode = pushes.mode
-                    AND coalesce({_SOME_TABLES.format("")} = {_SOME_TABLES.format("pushes.")},
-                        {_SOME_TABLES.format("")} IS NULL)
-                    AND NOT json_extract(record, '$.revocations_only'))))""",
-        target,
-        good.id if good else 0,
-        limit=_MOST_TROUBLES,
-    )
+        AND NOT ({_IS_MISTAKE}) AND NOT {_IS_PUT_RIGHT}"""
+    # A rollback mends the table, and never the feed whose rows were kept out of it.
+    is_feed = """kind = 'push' AND applied = 'no' AND (
+        json_extract(record, '$.trigger') IN ('watch', 'period') OR EXISTS (
+            SELECT 1 FROM json_each(?3) WHERE value = json_extract(record, '$.source')))"""
+    is_past = f"{_IS_ROLLED_OVER} AND ({is_feed}) IS NOT TRUE"
+    values = target, good.id if good else 0, msgspec.json.encode(feeds).decode()
+    trouble = await _latest(db, f"{is_open} AND NOT ({is_past})", *values)
     revoking = """target = ? AND id > ? AND exit_code = 0
         AND json_extract(record, '$.revocations_only')"""
-    revocations = await _latest(db, revoking, target, troubles[0].id) if troubles else None
     return TargetStanding(
-        await _latest(db, "target = ?", target), good, troubles, bool(revocations)
+        last=await _latest(db, "target = ?", target),
+        last_good=good,
+        trouble=trouble,
+        were_revocations_sent=bool(trouble and await _latest(db, revoking, target, trouble.id)),
+        before_rollback=await _latest(db, f"{is_open} AND {is_past}", *values),
     )
 
 

@@ -1,5 +1,7 @@
 """How each target stands. Viewers read all of this, so it never quotes a push's message."""
 
+from pathlib import PurePath
+
 from msgspec.structs import replace
 
 from console.client.audit import PushRecord
@@ -74,19 +76,30 @@ def _findings(results: list[Verification]) -> tuple[list[str], list[str]]:
     return problems, warnings
 
 
+def _feeds(target: Target) -> list[str]:
+    """A source that is given with --from is on record without its folder."""
+    files = [name for path in target.sources for name in (path, PurePath(path).name)]
+    return [*files, "query"]
+
+
 async def target_state(context: PushContext, name: str, target: Target) -> TargetState:
     async with context.store.read() as db:
-        standing = await pushes.standing(db, name, target.effective_mode)
+        standing = await pushes.standing(db, name, target.effective_mode, _feeds(target))
         table = next(iter(await pushes.tables_of(db, name)), None)
         held = {hold.user for hold in await holds.covering(db, table, [name])}
         drift, warnings = _findings(await verifications.standing(db, name))
-    were_sent = standing.were_revocations_sent
+    record, were_sent = standing.trouble, standing.were_revocations_sent
     problems = [
-        *(trouble(each, were_revocations_sent=were_sent) for each in standing.troubles[:1]),
+        trouble(record, were_revocations_sent=were_sent) if record else None,
         *drift,
         context.file_problems.get(name),
         overdue(target, standing.last_good),
     ]
+    if (past := standing.before_rollback) and past.applied == "no":
+        warnings.append(
+            f"the rows of push {past.id} never went in, and the table was rolled back afterwards. "
+            "If they are still wanted, push them again. See `tabops pushes`."
+        )
     if pause := await pausing.pause_of(context, name, target):
         is_urgent = pause.cause == "new_store" and pausing.is_scheduled(target)
         if is_urgent:
