@@ -1,9 +1,7 @@
 """The kept versions of a table, and what they say a user could see at any time."""
 
 import asyncio
-import re
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
@@ -11,6 +9,7 @@ import msgspec
 from tableauhyperapi import TableName
 
 from console.errors import InputError, RefusedError
+from console.moments import span_of
 from console.push.sources import HyperColumn
 from console.push.table import rows
 from console.push.table.workspace import Workspace
@@ -101,15 +100,8 @@ def choose_version(
 
 def parse_span(text: str | None) -> tuple[str, str]:
     """The first and last second of a date, or twice the same moment."""
-    try:
-        moment = datetime.fromisoformat(text.strip()) if text else datetime.now(UTC)
-        start = timestamp(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
-    except (ValueError, OverflowError):
-        raise InputError(
-            f"{text!r} is not a date. Write it like 2026-01-31 or 2026-01-31T08:00."
-        ) from None
-    is_day = text and re.fullmatch(r"\d{4}-?\d\d-?\d\d", text.strip())
-    return start, start.replace("00:00:00", "23:59:59") if is_day else start
+    start, end = span_of(text or "now", "The date")
+    return timestamp(start), timestamp(end)
 
 
 async def rows_held(
