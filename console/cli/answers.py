@@ -13,6 +13,7 @@ from console.client.blocking import Client
 from console.client.insight import FindAssets, Placed
 from console.errors import InputError
 from console.export import write_csv
+from console.filters import unknown_key_note
 from console.linediff import changed_lines
 from console.text import plain_line
 
@@ -44,6 +45,11 @@ def print_rows(form: Format, rows: Iterable[object], columns: Sequence[str]) -> 
         output.print_json(list(rows))
     else:
         write_csv(sys.stdout, rows, columns)
+
+
+def note_unknown_key(text: str, keys: Sequence[str]) -> None:
+    if note := unknown_key_note(text, keys):
+        output.note(plain_line(note))
 
 
 def say_line(text: str, colour: str | None = None, *, bold: bool = False) -> None:

@@ -4,7 +4,7 @@ import click
 import msgspec
 
 from console.cli import output
-from console.cli.answers import Format, format_options, print_rows
+from console.cli.answers import Format, format_options, note_unknown_key, print_rows
 from console.cli.engine import engine
 from console.client.blocking import Client
 from console.client.estate import (
@@ -44,6 +44,7 @@ def command(causes: bool, sort: AssetSort, reverse: bool, form: Format, **narrow
       tabops assets --filter 'owner:ana sales' --csv > sales.csv
     """
     wanted, client = AssetFilter(**narrowing), engine()
+    note_unknown_key(wanted.text, wanted.filter_keys)
     if causes:
         _print_causes(client.call(ListFailures(filter=wanted)), form)
         return

@@ -4,6 +4,7 @@ from typing import Any
 import click
 
 from console.cli import output
+from console.cli.answers import note_unknown_key
 from console.cli.engine import engine, following_pulls
 from console.client.estate import AssetFilter
 from console.client.pulls import Reprocess
@@ -36,6 +37,7 @@ def command(ids: tuple[str, ...], everything: bool, wait: bool, as_json: bool, *
     is_narrowed = wanted.failed or wanted.cause or wanted.project or wanted.text.strip()
     if not (ids or everything or is_narrowed):
         raise click.UsageError("Name the assets: give ids, --failed, --project, --filter or --all.")
+    note_unknown_key(wanted.text, wanted.filter_keys)
     client = engine()
     with following_pulls(client, wanted.environment) if wait else nullcontext():
         reply = client.call(Reprocess(filter=wanted, wait=wait))

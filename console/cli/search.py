@@ -16,7 +16,7 @@ from console.text import plain_line
 def command(
     words: tuple[str, ...], environment: str | None, limit: int | None, form: answers.Format
 ) -> None:
-    """Search the names, formulas and SQL of every asset.
+    """Search the names, formulas, SQL and hosts of every asset.
 
     Finds the assets that hold the start of every word, in any letter case. Punctuation only
     separates words.

@@ -6,7 +6,13 @@ import click
 from msgspec.structs import FieldInfo, fields, replace
 
 from console.cli import output
-from console.cli.answers import Format, environment_option, format_options, print_rows
+from console.cli.answers import (
+    Format,
+    environment_option,
+    format_options,
+    note_unknown_key,
+    print_rows,
+)
 from console.cli.engine import engine
 from console.cli.options import options
 from console.client.paging import pages
@@ -37,6 +43,7 @@ def table_command(name: str) -> click.Command:
 
 
 def print_answer(spec: TableSpec, call: Call[Any], form: Format) -> None:
+    note_unknown_key(getattr(call, "text", ""), getattr(call, "filter_keys", ()))
     ask = engine().call
     replies = pages(ask, replace(call, limit=_PAGE)) if spec.is_paged else [ask(call)]
     found = list(map(as_page, replies))

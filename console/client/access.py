@@ -33,6 +33,7 @@ class ListHolders(Call[TablePage[Holder]], frozen=True, kw_only=True):
     """Who holds a capability on an asset, a view or a project."""
 
     role: ClassVar[Role] = "viewer"
+    filter_keys: ClassVar[tuple[str, ...]] = ("user", "role", "allowed", "why")
     asset: str
     environment: str | None = None
     capability: str = "Read"
@@ -72,6 +73,7 @@ class ListOpenings(Call[TablePage[Opening]], frozen=True, kw_only=True):
     """What a person can open, on every site that has them."""
 
     role: ClassVar[Role] = "viewer"
+    filter_keys: ClassVar[tuple[str, ...]] = ("name", "kind", "project")
     user: str
     environment: str | None = None
     at: str | None = None
@@ -107,6 +109,7 @@ class Account(Record, frozen=True, kw_only=True):
 
 class ListAccounts(Call[TablePage[Account]], frozen=True, kw_only=True):
     role: ClassVar[Role] = "viewer"
+    filter_keys: ClassVar[tuple[str, ...]] = ("name", "site", "role", "licence", "owns", "groups")
     environment: str | None = None
     # Only those with no sign-in for this long, such as `90d`.
     idle: str | None = None

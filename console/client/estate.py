@@ -46,6 +46,11 @@ class Asset(Record, frozen=True, kw_only=True):
 class AssetFilter(Record, frozen=True, kw_only=True):
     """Selects live assets. Whatever is set must match."""
 
+    # What may stand before a colon in `text`. Every call that takes a filter has such a list.
+    filter_keys: ClassVar[tuple[str, ...]] = (
+        *("name", "project", "owner", "kind", "status", "has"),
+        *("error", "cause", "site", "env", "id"),
+    )
     environment: str | None = None
     site: str | None = None
     # A project's LUID or path, with the projects inside it.

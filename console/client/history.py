@@ -20,6 +20,7 @@ class ListBroken(Call[TablePage[BrokenAsset]], frozen=True, kw_only=True):
     """By name."""
 
     role: ClassVar[Role] = "viewer"
+    filter_keys: ClassVar[tuple[str, ...]] = ("name", "project", "owner", "cause")
     environment: str | None = None
     text: str = ""
     offset: Count = 0
@@ -49,6 +50,7 @@ class ListConnections(Call[TablePage[AssetConnection]], frozen=True, kw_only=Tru
     """By name, and the unknown last. For an operator, the first page asks the server again."""
 
     role: ClassVar[Role] = "viewer"
+    filter_keys: ClassVar[tuple[str, ...]] = ("name", "project", "owner", "server", "type", "user")
     environment: str | None = None
     host: str | None = None
     # Answer from the last reading alone.

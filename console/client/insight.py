@@ -2,7 +2,7 @@
 
 from typing import ClassVar, Literal
 
-from console.client.estate import Result
+from console.client.estate import AssetFilter, Result
 from console.client.protocol import Call, Record, Role
 from console.kinds import KINDS, Kind
 from console.text import counted
@@ -86,6 +86,12 @@ class Dependent(Placed, frozen=True, kw_only=True):
     chains: list[Chain] = []
     views: int | None = None
     last_viewed: str | None = None
+    # In a tree, for each level down to its own: whether a later sibling follows there.
+    branches: list[bool] = []
+    # In a tree, how many rows stand below it.
+    below: int = 0
+    # False for a row that the scope or the filter leaves out, kept for the rows below it.
+    matches: bool = True
 
 
 class TargetUse(Record, frozen=True, kw_only=True):
@@ -114,6 +120,9 @@ class Impact(Record, frozen=True, kw_only=True):
     # Names that were perhaps meant, when nothing is known by the one that was given.
     suggestions: list[str]
     coverage: Coverage
+    # How many dependents the site, the project and the filter let through, and how many not.
+    matching: int = 0
+    hidden: int = 0
 
     @property
     def needs_servers(self) -> bool:
@@ -136,12 +145,50 @@ class FindUses(Call[Impact], frozen=True, kw_only=True):
     """The most viewed first. The rest are data sources, then workbooks, by name."""
 
     role: ClassVar[Role] = "viewer"
-    # `[[[SERVER.]DATABASE.]SCHEMA.]TABLE[.COLUMN]`, as typed.
+    filter_keys: ClassVar[tuple[str, ...]] = AssetFilter.filter_keys
+    # `[[[SERVER.]DATABASE.]SCHEMA.]TABLE[.COLUMN]` or `COLUMN`, as typed.
     name: str
     environment: str | None = None
+    # As in `AssetFilter`. They narrow the answer, and lineage is still followed outside them.
+    site: str | None = None
+    project: str | None = None
+    text: str = ""
+    # Each asset stands once, below the source or flow that hands the column on to it.
+    tree: bool = False
     offset: int = 0
     limit: int = 200
     chains: bool = False
+
+
+class UseOwner(Record, frozen=True, kw_only=True):
+    owner: str | None
+    # None where they are not known, and for a caller who may not see people's names.
+    full_name: str | None
+    email: str | None
+    assets: int
+    # How many of those only may use it.
+    may_use: int
+    views: int | None
+    # The first 50 of the assets, the most viewed first.
+    keys: list[int]
+    names: list[str]
+
+
+class UseOwners(Record, frozen=True, kw_only=True):
+    owners: list[UseOwner]
+    coverage: Coverage
+    hidden: int
+
+
+class ListUseOwners(Call[UseOwners], frozen=True, kw_only=True):
+    """Who owns what `FindUses` gives. The owner of the most assets comes first."""
+
+    role: ClassVar[Role] = "viewer"
+    name: str
+    environment: str | None = None
+    site: str | None = None
+    project: str | None = None
+    text: str = ""
 
 
 class TraceUse(Call[list[Chain]], frozen=True, kw_only=True):
@@ -174,11 +221,13 @@ class Hits(Record, frozen=True, kw_only=True):
 
 
 class Search(Call[Hits], frozen=True, kw_only=True):
-    """The assets whose names, formulas and SQL hold the start of every word of `text`."""
+    """The assets whose names, formulas, SQL and hosts hold the start of every word of `text`."""
 
     role: ClassVar[Role] = "viewer"
     text: str
     environment: str | None = None
+    site: str | None = None
+    project: str | None = None
     offset: int = 0
     limit: int = 200
     matches: bool = False
@@ -292,6 +341,14 @@ class ListRevisions(Call[RevisionPage], frozen=True, kw_only=True):
     """Newest first."""
 
     role: ClassVar[Role] = "viewer"
+    filter_keys: ClassVar[tuple[str, ...]] = (
+        "name",
+        "project",
+        "owner",
+        "publisher",
+        "summary",
+        "env",
+    )
     keys: list[int] | None = None
     environment: str | None = None
     # Words to find in the asset's name, project or owner, the publisher or the summary.

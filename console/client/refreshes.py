@@ -35,6 +35,7 @@ class ListRefreshes(Call[TablePage[RefreshedAsset]], frozen=True, kw_only=True):
     """Worst first: failing, slow, not known to be well, and well; each by its views."""
 
     role: ClassVar[Role] = "viewer"
+    filter_keys: ClassVar[tuple[str, ...]] = ("name", "project", "owner", "kind", "state", "cause")
     environment: str | None = None
     # Those that have failed since their last success, or are suspended.
     failed: bool = False

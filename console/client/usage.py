@@ -4,6 +4,7 @@ from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta
 
+from console.client.estate import AssetFilter
 from console.client.insight import Placed
 from console.client.protocol import Call, Role
 from console.client.pushes import Number
@@ -27,6 +28,7 @@ class ListStale(Call[TablePage[StaleAsset]], frozen=True, kw_only=True):
     """By owner."""
 
     role: ClassVar[Role] = "viewer"
+    filter_keys: ClassVar[tuple[str, ...]] = AssetFilter.filter_keys
     environment: str | None = None
     days: Annotated[int, Meta(ge=1)] = 90
     refreshed: bool = False

@@ -197,6 +197,15 @@ class ListWrites(Call[TablePage[WriteRow]], frozen=True, kw_only=True):
     """Every write, pushes too, newest first."""
 
     role: ClassVar[Role] = "viewer"
+    filter_keys: ClassVar[tuple[str, ...]] = (
+        "kind",
+        "state",
+        "by",
+        "env",
+        "target",
+        "title",
+        "reason",
+    )
     text: str = ""
     offset: Number = 0
     limit: Number = 200

@@ -8,7 +8,7 @@ import msgspec
 from console.client.history import BrokenAsset, ListBroken
 from console.store.database import Connection
 from console.store.dependencies import framed, unframed
-from console.store.filter_text import holding_words
+from console.store.filter_text import ASSET_TEXTS, holding_words
 from console.store.scope import CAN_BE_READ, DELETED, PLACED
 from console.store.sql import EACH, array, folded, gathered, records, rows
 
@@ -72,7 +72,7 @@ async def page(db: Connection, sites: list[int], call: ListBroken) -> tuple[list
         for asset in assets:
             causes[asset].append(cause)
     listed = msgspec.json.encode({key: " ".join(texts) for key, texts in causes.items()}).decode()
-    wanted = holding_words(call.text, ("a.folded_words", folded("c.value")))
+    wanted = holding_words(call.text, ASSET_TEXTS | {"cause": folded("c.value")})
     matching = f"""FROM json_each(?) c CROSS JOIN placed_assets a ON a.key = CAST(c.key AS INTEGER)
         WHERE a.deleted_at IS NULL AND {wanted.sql}"""
     ((total,),) = await rows(db, f"SELECT count(*) {matching}", listed, *wanted.values)

@@ -1,6 +1,6 @@
 """The connections of each asset, as the server last gave them. Times are Unix times."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import msgspec
@@ -8,9 +8,10 @@ import msgspec
 from console.client.history import AssetConnection, ListConnections
 from console.names import fold
 from console.store.database import Connection
-from console.store.filter_text import SqlFilter, all_of, holding_words
+from console.store.filter_text import ASSET_TEXTS, SqlFilter, all_of, holding_words
 from console.store.scope import DELETED, PLACED
-from console.store.sql import EACH, array, folded, gathered, records, rows
+from console.store.sql import EACH, array, column, folded, gathered, records, rows
+from console.store.words import held_words
 
 # Above this, reading the names in order until the page is full beats sorting the whole set.
 _MOST_TO_SORT = 3000
@@ -18,6 +19,12 @@ _NAMED = "assets a INDEXED BY assets_by_name"
 # `placed_assets` takes no INDEXED BY, so a page is chosen first and placed afterwards.
 _PLACE = "CROSS JOIN placed_assets a ON a.key = chosen.key"
 _TIME = "strftime('%Y-%m-%dT%H:%M:%SZ', r.read_at, 'unixepoch')"
+_TEXTS = ASSET_TEXTS | {
+    "server": "c.folded_server",
+    "type": "c.type",
+    "user": folded("ifnull(c.user, '')"),
+}
+_UNREAD_TEXTS = ASSET_TEXTS | {"server": "''", "type": "'unknown'", "user": "''"}
 
 
 class StoredLogin(NamedTuple):
@@ -92,6 +99,35 @@ async def site_reading(db: Connection, site_key: int) -> SiteReading:
     return found
 
 
+async def hosts_of(db: Connection, assets: Iterable[int]) -> dict[int, list[str]]:
+    sql = f"""SELECT asset, json_group_array(DISTINCT server) FROM connections
+        WHERE asset IN {EACH} AND server <> '' GROUP BY asset"""
+    return {key: msgspec.json.decode(hosts) for key, hosts in await rows(db, sql, array(assets))}
+
+
+async def assets_on_hosts(db: Connection, sites: list[int], wanted: list[str]) -> list[int]:
+    """The live assets with a host that holds the start of each of these words."""
+    # Hopping along the index reads each host once, however many assets share it.
+    known = await gathered(
+        db,
+        list[tuple[int, str]],
+        "json_array(site, host)",
+        """FROM (WITH RECURSIVE hosts (site, host) AS (
+            SELECT value, '' FROM json_each(?)
+            UNION ALL
+            SELECT site, (SELECT min(folded_server) FROM connections c
+                          WHERE c.site = hosts.site AND folded_server > host)
+            FROM hosts WHERE host IS NOT NULL
+        ) SELECT * FROM hosts WHERE host <> '')""",
+        array(sites),
+    )
+    fitting = [each for each in known if len(held_words(each[1], wanted)) == len(wanted)]
+    sql = f"""SELECT asset AS value FROM json_each(?) AS host CROSS JOIN connections
+        ON site = host.value ->> 0 AND folded_server = host.value ->> 1
+        WHERE asset NOT IN {DELETED}"""
+    return await column(db, sql, array(fitting))
+
+
 async def page(
     db: Connection, sites: list[int], call: ListConnections, unread: int
 ) -> tuple[list[AssetConnection], int]:
@@ -99,7 +135,7 @@ async def page(
     found, known = await _known(db, sites, call)
     if not unread:
         return found, known
-    wanted = holding_words(call.text, ("a.folded_words", "'unknown'"))
+    wanted = holding_words(call.text, _UNREAD_TEXTS)
     matching = f"""FROM assets a INDEXED BY assets_to_filter
         WHERE a.deleted_at IS NULL AND +a.site_key IN {EACH} AND {wanted.sql} AND NOT EXISTS (
             SELECT 1 FROM connection_reads WHERE asset = a.key AND problem IS NULL)"""
@@ -126,8 +162,7 @@ async def _known(
         tests.append(SqlFilter("c.folded_server = ?", (fold(call.host),)))
     counted = sorted_from = "connections c CROSS JOIN assets a ON a.key = c.asset"
     if call.text:
-        texts = "a.folded_words", "c.folded_server", "c.type", folded("ifnull(c.user, '')")
-        tests.append(holding_words(call.text, texts))
+        tests.append(holding_words(call.text, _TEXTS))
     else:
         counted = "connections c"
     where = all_of(tests)

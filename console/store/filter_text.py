@@ -1,9 +1,10 @@
 """Turns a typed filter into SQL, and says what each term means for `assets`."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+from console.client.estate import AssetFilter
 from console.errors import InputError
 from console.filters import Filter, parse_filter
 from console.kinds import KINDS
@@ -11,8 +12,8 @@ from console.store.environments import StoredSite
 from console.store.sql import EACH, array, folded
 
 _LUID_START = re.compile(r"[0-9a-f]{8}[0-9a-f-]*")
-_MOST_VALUES = 100
-_MOST_LETTERS = 4000
+# For `holding_words`, of an asset called `a`.
+ASSET_TEXTS = {name: f"a.folded_{name}" for name in ("name", "project", "owner")}
 
 # `failure` and `success` go by the last result, even one from before the engine started.
 _STATUSES = {
@@ -38,7 +39,6 @@ _WORDS = {
 }
 _TEXTS = ("error", "cause")
 _PLACES = ("site", "env")
-_FIELDS = {*_CHOICES, *filter(None, _WORDS), *_TEXTS, *_PLACES, "id"}
 
 
 class SqlFilter(NamedTuple):
@@ -58,9 +58,6 @@ def all_of(conditions: list[SqlFilter]) -> SqlFilter:
 
 def as_sql(typed: Filter, match: Callable[[str | None, str], SqlFilter]) -> SqlFilter:
     """`match` gives the condition for one value, in a field or in none."""
-    values = [option for term in typed.terms for option in term.options]
-    if len(values) > _MOST_VALUES or sum(map(len, values)) > _MOST_LETTERS:
-        raise InputError("The filter is too long. Shorten it.")
     conditions = []
     for field, options, is_negated in typed.terms:
         either = _joined("OR", [match(field, option) for option in options])
@@ -68,15 +65,20 @@ def as_sql(typed: Filter, match: Callable[[str | None, str], SqlFilter]) -> SqlF
     return _negated(all_of(conditions)) if typed.is_inverted else all_of(conditions)
 
 
-def holding_words(text: str, columns: Sequence[str]) -> SqlFilter:
-    """A filter without fields, whose words may stand in any of these folded columns."""
-    sql = " OR ".join(f"instr({column}, ?)" for column in columns)
-    return as_sql(parse_filter(text), lambda _, word: SqlFilter(sql, (word,) * len(columns)))
+def holding_words(text: str, columns: Mapping[str, str] | Sequence[str]) -> SqlFilter:
+    """A filter whose words may stand in any of these folded columns, or in the one of their key."""
+    named = columns if isinstance(columns, Mapping) else {}
+
+    def match(field: str | None, word: str) -> SqlFilter:
+        searched = [named[field]] if field else named.values() or columns
+        return _joined("OR", [SqlFilter(f"instr({each}, ?)", (word,)) for each in searched])
+
+    return as_sql(parse_filter(text, named), match)
 
 
 def on_assets(text: str, sites: Sites) -> SqlFilter | None:
     """None if the text selects everything."""
-    typed = parse_filter(text, _FIELDS)
+    typed = parse_filter(text, AssetFilter.filter_keys)
     return as_sql(typed, lambda field, value: _match(field, value, sites)) if typed.terms else None
 
 

@@ -5,16 +5,20 @@ from collections.abc import Iterable
 import msgspec
 
 from console.client.table_page import TablePage
-from console.client.writes import Step, WriteRow
+from console.client.writes import ListWrites, Step, WriteRow
 from console.store.database import Connection
-from console.store.sql import array, column, folded, rows
+from console.store.filter_text import holding_words
+from console.store.sql import column, folded, rows
 
 # A push has no title of its own.
 _TITLE = """coalesce(record ->> 'title',
     ifnull((record ->> 'user') || ' from ', '') || ifnull(target, record ->> 'datasource'))"""
 _WITH_NAMES = f"json_set(record, '$.number', id, '$.title', {_TITLE})"
 _WITHOUT_NAMES = "json_remove(json_set(record, '$.number', id), '$.title', '$.message', '$.reason')"
-_SEARCHED = ("kind", "state", "by", "environment", "target", "title", "reason")
+_SEARCHED = {
+    key: folded(f"ifnull(shown ->> '{'environment' if key == 'env' else key}', '')")
+    for key in ListWrites.filter_keys
+}
 
 
 async def page(
@@ -22,14 +26,11 @@ async def page(
 ) -> TablePage[WriteRow]:
     """The filter sees only what the caller may see."""
     shown = _WITH_NAMES if with_names else _WITHOUT_NAMES
-    searched = folded(" || ' ' || ".join(f"ifnull(shown ->> '{name}', '')" for name in _SEARCHED))
-    matching = f"""FROM (SELECT id, {shown} AS shown FROM writes)
-        WHERE NOT EXISTS (SELECT 1 FROM json_each(?1) WHERE NOT instr({searched}, value))"""
-    words = array(text.casefold().split())
-    ((total,),) = await rows(db, f"SELECT count(*) {matching}", words)
-    found = await rows(
-        db, f"SELECT shown {matching} ORDER BY id DESC LIMIT ?2 OFFSET ?3", words, limit, offset
-    )
+    wanted = holding_words(text, _SEARCHED)
+    matching = f"FROM (SELECT id, {shown} AS shown FROM writes) WHERE {wanted.sql}"
+    ((total,),) = await rows(db, f"SELECT count(*) {matching}", *wanted.values)
+    sql = f"SELECT shown {matching} ORDER BY id DESC LIMIT ? OFFSET ?"
+    found = await rows(db, sql, *wanted.values, limit, offset)
     return TablePage(
         rows=[msgspec.json.decode(row, type=WriteRow) for (row,) in found], total=total
     )

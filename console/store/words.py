@@ -2,9 +2,16 @@
 
 import json
 
+from console.documents import index
 from console.store.database import Connection
 from console.store.scope import DELETED
 from console.store.sql import among, array
+
+
+def held_words(text: str, wanted: list[str]) -> set[str]:
+    """Those of `wanted` with which a word of the text starts."""
+    found = " " + " ".join(index.words(text))
+    return {word for word in wanted if f" {word}" in found}
 
 
 async def assets_holding(db: Connection, sites: list[int], words: list[str]) -> set[int]:

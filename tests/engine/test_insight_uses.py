@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from console.client.insight import FindUses, Search
+from console.client.insight import FindUses, ListRevisions, Search
+from console.client.tables import TABLES
 from console.config.target import Target
 from console.errors import InputError
 from console.sandbox import Design
@@ -27,7 +28,7 @@ def fill(sandbox):
     add(sandbox, "workbook", "Far", replace(far, sheets={"Gross": ("gross",)}))
     add(sandbox, "workbook", "Other Site", replace(REVIEW, published="OrderEconomics"), site="hr")
     add(sandbox, "workbook", "Plain", Design())
-    add(sandbox, "workbook", "Archive", Design(schema="archive"))
+    add(sandbox, "workbook", "Archive", Design(schema="archive", server="PG-old.example.com"))
     add(sandbox, "workbook", "Star", Design(sql="SELECT * FROM sales.returns, days(7)"))
     add(
         sandbox,
@@ -209,6 +210,24 @@ def test_search_finds_names_formulas_and_sql(estate):
     assert list(found_by(estate, "broken")) == ["Broken"]
     assert list(found_by(estate, "GRÖSSEN 上高")) == [HOSTILE]
     assert [row["asset"] for row in estate.json("search", "o.quantity")] == ["Order Economics"]
+
+
+def test_search_finds_a_host(estate):
+    assert {name: list(map(str, m)) for name, m in found_by(estate, "pg-OLD.example").items()} == {
+        "Archive": ["host PG-old.example.com in Orders"]
+    }
+
+
+def test_every_list_takes_its_own_keys_and_names_another(estate):
+    calls = [spec.call for spec in TABLES.values() if "text" in spec.call.__struct_fields__]
+    needs = {"asset": "Plain", "user": "ana.silva"}
+    for call in (*calls, ListRevisions):
+        given = {name: needs[name] for name in needs if name in call.__struct_fields__}
+        for key in set(call.filter_keys) - {"status", "kind", "has"}:
+            assert estate.call(call(text=f"{key}:nowhere", **given)).total <= 1, (call, key)
+
+    for command in (("assets", "--filter"), ("reprocess", "--filter"), ("broken", "--text")):
+        assert "Did you mean owner:?" in estate.run(*command, "ownr:ana").stderr
 
 
 @pytest.mark.parametrize("text", ['"cancelled', "cancelled*", "-cancelled^", "(cancelled):"])

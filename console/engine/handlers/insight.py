@@ -46,6 +46,7 @@ from console.engine.insight.usage import gather_evidence, idle_fields, site_gaps
 from console.errors import InputError
 from console.store import scope, usage
 from console.store.assets import find
+from console.store.connections import assets_on_hosts, hosts_of
 from console.store.database import Connection
 from console.store.dependencies import unread_sources
 from console.store.flows import written_by
@@ -111,19 +112,24 @@ async def search(engine: Engine, caller: Caller, call: Search) -> Hits:
     words = search_words(call.text)
     async with _covering(engine, call.environment) as (db, sites, coverage):
         found = await assets_holding(db, sites, words)
+        found.update(await assets_on_hosts(db, sites, words))
         page = await scope.page_of(db, found, call.offset, call.limit)
-        packed = await packed_documents(db, [each.key for each in page] if call.matches else [])
-    hits = await asyncio.to_thread(
-        lambda: [Hit(**e.place, matches=find_matches(packed.get(e.key), words)) for e in page]
-    )
+    matches = await _matches(engine, [each.key for each in page], words) if call.matches else {}
+    hits = [Hit(**each.place, matches=matches.get(each.key, [])) for each in page]
     return Hits(total=len(found), hits=hits, coverage=await coverage)
 
 
 @handler
 async def show_matches(engine: Engine, caller: Caller, call: ShowMatches) -> list[Match]:
+    return (await _matches(engine, [call.key], search_words(call.text)))[call.key]
+
+
+async def _matches(engine: Engine, keys: list[int], words: list[str]) -> dict[int, list[Match]]:
     async with engine.store.read() as db:
-        packed = await packed_documents(db, [call.key])
-    return await asyncio.to_thread(find_matches, packed.get(call.key), search_words(call.text))
+        packed, hosts = await packed_documents(db, keys), await hosts_of(db, keys)
+    return await asyncio.to_thread(
+        lambda: {key: find_matches(packed.get(key), hosts.get(key, ()), words) for key in keys}
+    )
 
 
 @handler

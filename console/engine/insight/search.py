@@ -1,27 +1,38 @@
 """Where in a document the words of a search are."""
 
+from collections.abc import Iterable
+
 from console.client.insight import Match
 from console.documents.examination import unpack_document
-from console.documents.index import passages, words
+from console.documents.index import Passage, passages, words
 from console.errors import InputError
+from console.filters import MOST_VALUES, require_short
+from console.store.words import held_words
 
-_MOST_WORDS = 32
 _EXCERPT = 200
 
 
 def search_words(text: str) -> list[str]:
+    require_short(text, "A search")
     if not (found := list(dict.fromkeys(words(text)))):
         raise InputError("Give at least one word to search for. Punctuation is not searched.")
-    return found[:_MOST_WORDS]
+    if len(found) > MOST_VALUES:
+        raise InputError(f"A search can hold {MOST_VALUES} words at most. Shorten it.")
+    return found
 
 
-def find_matches(packed: bytes | None, wanted: list[str]) -> list[Match]:
-    """The passages that hold every word or, where none does, the best for each word."""
+def find_matches(packed: bytes | None, hosts: Iterable[str], wanted: list[str]) -> list[Match]:
+    """The passages that hold every word or, where none does, the best for each word.
+
+    `hosts` are those that Tableau gives for the asset, which its file may not hold.
+    """
     document = unpack_document(packed) if packed else None
+    inside = dict.fromkeys(passages(document) if document else ())
+    named = {each.name for each in inside if each.object == "host"}
     scored = [
         (held, each)
-        for each in dict.fromkeys(passages(document) if document else ())
-        if (held := _held(f"{each.name} {each.text}", wanted))
+        for each in (*inside, *(Passage("host", host) for host in hosts if host not in named))
+        if (held := held_words(f"{each.name} {each.text}", wanted))
     ]
     best = {
         word: max((len(held) for held, _ in scored if word in held), default=0) for word in wanted
@@ -38,13 +49,8 @@ def find_matches(packed: bytes | None, wanted: list[str]) -> list[Match]:
     ]
 
 
-def _held(text: str, wanted: list[str]) -> set[str]:
-    found = " " + " ".join(words(text))
-    return {word for word in wanted if f" {word}" in found}
-
-
 def _excerpt(text: str, wanted: list[str]) -> str:
-    line = max(text.splitlines(), key=lambda line: len(_held(line, wanted)), default="")
+    line = max(text.splitlines(), key=lambda line: len(held_words(line, wanted)), default="")
     line = " ".join(line.split())
     if len(line) <= _EXCERPT:
         return line
