@@ -66,9 +66,14 @@ async def unchecked_sources(db: Connection, sites: list[int]) -> int:
     return int(count)
 
 
+async def by_cause(db: Connection, sites: list[int]) -> list[tuple[str, list[int]]]:
+    """Each cause with the keys of its assets, of which some may have been deleted."""
+    return [*await _gone_sources(db, sites), *await _lost_fields(db, sites)]
+
+
 async def page(db: Connection, sites: list[int], call: ListBroken) -> tuple[list[BrokenAsset], int]:
     causes = defaultdict(list)
-    for cause, assets in (*await _gone_sources(db, sites), *await _lost_fields(db, sites)):
+    for cause, assets in await by_cause(db, sites):
         for asset in assets:
             causes[asset].append(cause)
     listed = msgspec.json.encode({key: " ".join(texts) for key, texts in causes.items()}).decode()

@@ -35,6 +35,8 @@ class StoreError(TabopsError):
 class Store:
     def __init__(self, path: Path, writer: Connection, readers: list[Connection]) -> None:
         self.path = path
+        # What was worked out from the store still holds while this stays the same.
+        self.commits = 0
         self._writer = writer
         self._write_lock = asyncio.Lock()
         self._readers: asyncio.LifoQueue[Connection] = asyncio.LifoQueue()
@@ -69,6 +71,7 @@ class Store:
                     )
                     yield self._writer
                     await self._writer.commit()
+                    self.commits += 1
                 except BaseException:
                     # Shielded, or a second cancellation would leave the transaction open.
                     await asyncio.shield(self._writer.rollback())
