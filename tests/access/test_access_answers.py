@@ -78,7 +78,7 @@ def test_who_prints_json_csv_and_how_old_it_is(site):
         (ListHolders(asset="Hidden/Overveiw"), "It found: Dashboard, Overview"),
         (ListHolders(asset="Orders", capability="Web Edit"), "Choose from: Read .View., Connect"),
         (ListHolders(asset="Orders", at="2999-01-01"), "in the future"),
-        (ListHolders(asset="Orders", at="last week"), "is not a time"),
+        (ListHolders(asset="Orders", at="some day"), "is not a time"),
         (ListHolders(asset="Orders", environment="test"), "no environment"),
         (ListOpenings(user="bodil"), r"2 people on prod are called 'bodil'.*EMEA\\bodil"),
         (ListAccounts(idle="90"), "needs a unit"),
