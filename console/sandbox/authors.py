@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from console.sandbox.designs import Design, Designed
+from console.sandbox.directory import ADMIN
 from console.sandbox.estate import Estate
 from console.sandbox.generate import OWNERS
 from console.sandbox.model import Asset
@@ -34,20 +35,27 @@ class Authors:
         with self._estate.lock:
             next(self._steps)()
 
+    def _author(self) -> str:
+        """Somebody who has been offboarded publishes no more."""
+        gone = {user.name for user in self._estate.users.values() if user.role == "Unlicensed"}
+        here = {name for _, name in self._estate.users} - gone
+        return self._random.choice([name for name in OWNERS if name in here] or [ADMIN])
+
     def _pick(self, suits: Callable[[Design], object]) -> tuple[Asset, Design] | None:
         found = [
             (asset, design)
             for asset in itertools.islice(self._estate.all_assets.values(), _SAMPLE)
             if not asset.deleted
             and isinstance(asset.content, Designed)
-            and not (asset.content.base.virtual or asset.content.base.flow_output)
-            and suits(design := asset.content.design)
+            # Only generated assets have this calculation. The others must stay as described.
+            and "Target" in (design := asset.content.design).calculations
+            and suits(design)
         ]
         return self._random.choice(found) if found else None
 
     def _edit(self, suits: Callable[[Design], object], change: Callable[[Design], Design]) -> None:
         if picked := self._pick(suits):
-            self._estate.edit(picked[0], change(picked[1]), by=self._random.choice(OWNERS))
+            self._estate.edit(picked[0], change(picked[1]), by=self._author())
 
     def _change_formula(self) -> None:
         def adjust(design: Design) -> Design:
@@ -80,7 +88,7 @@ class Authors:
         )
 
     def _source_in_use(self) -> tuple[Asset, Design] | None:
-        book = self._pick(lambda design: design.published and "Target" in design.calculations)
+        book = self._pick(lambda design: design.published)
         for source in self._estate.assets("datasource", book[0].site.content_url) if book else ():
             content = source.content
             if book and source.content_url == book[1].published and isinstance(content, Designed):
@@ -92,7 +100,7 @@ class Authors:
             source, design = picked
             *kept, _ = design.columns.items()
             lighter = replace(design, columns=dict(kept), calculations={}, sql=None)
-            self._estate.edit(source, lighter, by=self._random.choice(OWNERS))
+            self._estate.edit(source, lighter, by=self._author())
 
     def _delete_source(self) -> None:
         if picked := self._source_in_use():
@@ -103,7 +111,7 @@ class Authors:
             self._estate.refresh_extract(picked[0])
 
     def _publish(self) -> None:
-        name, owner = f"Ad Hoc Analysis {next(self._numbers)}", self._random.choice(OWNERS)
+        name, owner = f"Ad Hoc Analysis {next(self._numbers)}", self._author()
         self._drafts.append(self._estate.add("workbook", name, project="Sales", owner=owner))
 
     def _delete(self) -> None:

@@ -59,7 +59,7 @@ _ON_LIVE_SOURCE = Design(
 )
 
 
-def _entitlements() -> list[tuple[str, str]]:
+def entitlements() -> list[tuple[str, str]]:
     """Everyone has a region, and the owners have two."""
     regions = itertools.cycle(REGIONS)
     return [(user, next(regions)) for user in STAFF for _ in range(2 if user in OWNERS else 1)]
@@ -71,7 +71,8 @@ def _add_lineage(estate: Estate) -> None:
         "datasource", "Order Economics", _ORDER_ECONOMICS, project=CURATED, owner=OWNERS[0]
     )
     review = replace(_REVENUE_REVIEW, published=source.content_url)
-    add("workbook", LINEAGE_WORKBOOK, review, project="Sales/Executive", owner=OWNERS[1])
+    book = add("workbook", LINEAGE_WORKBOOK, review, project="Sales/Executive", owner=OWNERS[1])
+    estate.visit(book, 1900, user=OWNERS[0], days_ago=1)
 
 
 def _add_troubles(estate: Estate) -> None:
@@ -96,7 +97,7 @@ def add_showcase(sandbox: Sandbox, fact_rows: int) -> Asset:
     live = sandbox.add_live_source(
         LIVE_SOURCE,
         fact_rows=fact_rows,
-        entitlements=_entitlements(),
+        entitlements=entitlements(),
         project=CURATED,
         updated_at=UPDATED_AT,
     )
@@ -107,12 +108,15 @@ def add_showcase(sandbox: Sandbox, fact_rows: int) -> Asset:
     return live
 
 
+def write_entitlements(path: Path, rows: list[tuple[str, str]]) -> None:
+    path.write_text("username,region\n" + "".join(f"{user},{region}\n" for user, region in rows))
+
+
 def write_changed_entitlements(path: Path) -> None:
     """The next day's file: one person has left, one has moved and one has joined."""
-    *staying, _leaver, (mover, region) = _entitlements()
+    *staying, _leaver, (mover, region) = entitlements()
     moved = next(other for other in REGIONS if other != region)
-    rows = [("username", "region"), *staying, (mover, moved), (JOINER, "EMEA")]
-    path.write_text("".join(f"{user},{region}\n" for user, region in rows))
+    write_entitlements(path, [*staying, (mover, moved), (JOINER, "EMEA")])
 
 
 def write_model(sandbox: Sandbox, path: Path) -> None:

@@ -13,6 +13,7 @@ from console.sandbox.virtual import VirtualDesign
 # Nothing but the flow reads this column, and the dashboard depends on it.
 FLOW_COLUMN = "returns.restocking_fee"
 FLOW_WORKBOOK = "Cost of Returns"
+MIGRATION = "ALTER TABLE supply.returns DROP COLUMN restocking_fee;\n"
 
 _FLOW = FlowDesign(
     schema="supply",

@@ -1,6 +1,7 @@
 """The demo's week: a failing source, a slow refresh, stale content and two accidents."""
 
 from dataclasses import replace
+from functools import partial
 
 from console.sandbox.designs import Design
 from console.sandbox.generate import OWNERS
@@ -43,8 +44,12 @@ def _add_refreshes(sandbox: Sandbox) -> None:
     _dashboard(sandbox, "Depot Morning Report", shipments, 4200)
     _dashboard(sandbox, "Carrier Performance", shipments, 870)
     _nightly(sandbox, shipments, range(_DAYS, 4, -1))
+    stock = _source(sandbox, "Depot Stock", "Operations", replace(design, table="stock"))
+    _dashboard(sandbox, "Stock Levels", stock, 520)
+    _nightly(sandbox, stock, range(_DAYS, 4, -1))
     sandbox.connections.retire(RETIRED_HOST)
-    _nightly(sandbox, shipments, range(4, -1, -1), seconds=3)
+    for source in (shipments, stock):
+        _nightly(sandbox, source, range(4, -1, -1), seconds=3)
 
     design = Design(caption="Ledger", table="ledger", server="finance-db.example.com", extract=True)
     ledger = _source(sandbox, "General Ledger", "Finance", design)
@@ -54,6 +59,7 @@ def _add_refreshes(sandbox: Sandbox) -> None:
 
     # This failure has passed, so a refresh mends it.
     payments = _source(sandbox, "Card Payments", "Finance", replace(design, table="payments"))
+    _dashboard(sandbox, "Daily Takings", payments, 2600)
     _nightly(sandbox, payments, range(_DAYS, 0, -1))
     sandbox.refreshes.run(payments, error=driver_error("ERROR: deadlock detected"), days_ago=0.25)
 
@@ -69,6 +75,10 @@ def _add_refreshes(sandbox: Sandbox) -> None:
     )
     sandbox.estate.visit(book, 35, user=OWNERS[1], days_ago=400)
     _nightly(sandbox, book, range(_DAYS, -1, -1))
+
+    # Nobody has ever opened this one, which REST's counts for all time can show at once.
+    add = partial(sandbox.estate.add, project="People", owner=OWNERS[2], updated_at=launched)
+    _nightly(sandbox, add("workbook", "Office Move Plan", unread), range(_DAYS, -1, -1))
 
 
 def _add_accidents(sandbox: Sandbox) -> None:

@@ -55,7 +55,7 @@ def test_without_a_terminal_the_demo_plays_and_leaves_nothing(tabops, tmp_path):
     (scratch := tmp_path / "scratch").mkdir()
     said = tabops.run("demo", "--assets", 20, "--fact-rows", 100, TMPDIR=str(scratch)).stdout
     for expected in (
-        "production: 45 assets, 42 SUCCESS, 3 FAILURE",
+        "production: 50 assets, 47 SUCCESS, 3 FAILURE",
         "Net Revenue > Contribution > Contribution by Segment",
         "changed custom SQL",
         "SECURITY",

@@ -16,6 +16,7 @@ from console.sandbox import Sandbox, showcase
 from console.sandbox.authors import Authors
 from console.sandbox.calls import CALLS, perform
 from console.sandbox.content import Packing
+from console.sandbox.designs import Design
 from console.sandbox.showcase_access import ANALYST, add_access
 from console.sandbox.showcase_operations import add_operations
 from tests.sandbox.test_sandbox_rest import Rest
@@ -51,6 +52,19 @@ def test_authors_make_a_change_at_every_step():
     assert len(changes) == 24
     for asset in (asset for asset in estate.assets() if len(asset.revisions) > 1):
         assert diff(*(inspect_file(r.content.document()) for r in asset.revisions[-2:]))
+
+
+def test_authors_leave_alone_what_was_not_generated_and_stop_when_offboarded():
+    estate = Sandbox(assets=6).estate
+    source = estate.add("datasource", "Described", Design(security="source"))
+    book = estate.add("workbook", "On it", Design(published=source.content_url))
+    estate.set_role(leaver := estate.assets()[0].owner, "Unlicensed")
+    authors, began = Authors(estate, seed=0), estate.now()
+    for _ in range(60):
+        authors.step()
+    assert [(len(each.revisions), each.deleted) for each in (source, book)] == [(1, False)] * 2
+    published = (r for asset in estate.all_assets.values() for r in asset.revisions)
+    assert leaver not in {r.publisher for r in published if r.published_at >= began}
 
 
 def test_a_generated_site_has_its_share_of_locks_and_runs():

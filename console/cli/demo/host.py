@@ -4,10 +4,11 @@ import json
 import signal
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from console.cli.demo import locks
-from console.cli.demo.stage import Options, stage, start_engine
+from console.cli.demo.stage import Options, push_last_night, stage, start_engine
 from console.client import launch
 from console.config.home import Home
 from console.errors import TabopsError
@@ -47,8 +48,11 @@ def host(home: Home) -> None:
     period = max(_SHORTEST_PERIOD_SECONDS, (options.assets or 0) // _ASSETS_PER_PERIOD_SECOND)
     with locks.holding(home.data / locks.HOST), stage(home, options, f"{period}s") as sandboxes:
         try:
-            start_engine(home)
-            print("ready", flush=True)
+            client = start_engine(home)
+            # The engine may be stopped or killed meanwhile, which `_live` tells apart.
+            with locks.holding(home.data / locks.OPENING), suppress(TabopsError):
+                print("ready", flush=True)
+                push_last_night(home, client)
             edited = [] if options.content else sandboxes.values()
             _live(home, [Authors(sandbox.estate, seed) for seed, sandbox in enumerate(edited)])
         finally:

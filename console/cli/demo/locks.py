@@ -9,6 +9,8 @@ from pathlib import Path
 OPTIONS = "demo.json"
 # Held by the process that runs the sandboxes.
 HOST = "host.lock"
+# Held by that process until the first pushes are on record.
+OPENING = "opening.lock"
 # Shared by the consoles that `tabops demo` opened.
 CONSOLES = "consoles.lock"
 # Held while a demo is being started or ended.

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from console.client import launch
 from console.client.blocking import Client
+from console.client.pushes import PushRequest, RunPush
 from console.client.targets import ResumeTargets
 from console.config.environment import Environment
 from console.config.file import ConfigFile
@@ -16,9 +17,12 @@ from console.files import write_private
 
 if TYPE_CHECKING:
     from console.sandbox import Sandbox
+    from console.sandbox.model import Asset
 
 TARGET = "entitlements"
 
+_REFUSED_TARGET = "stores"
+_EARLIER_FILE = "entitlements-yesterday.csv"
 _ASSETS = 400
 _FACT_ROWS = 100_000
 # Slow enough for the eye to follow a pull.
@@ -49,19 +53,7 @@ def _add_environment(home: Home, name: str, sandbox: "Sandbox", pull_period: str
     ConfigFile(home.config_file).save("environments", name, environment)
 
 
-def _add_showcase(home: Home, environment: str, sandbox: "Sandbox", fact_rows: int) -> None:
-    from console.sandbox import showcase
-    from console.sandbox.showcase_access import add_access
-    from console.sandbox.showcase_lineage import add_flow_and_virtual_connection
-    from console.sandbox.showcase_operations import add_operations
-
-    live = showcase.add_showcase(sandbox, fact_rows)
-    if not sandbox.folder:
-        add_operations(sandbox)
-        add_flow_and_virtual_connection(sandbox)
-        add_access(sandbox, live)
-    showcase.write_model(sandbox, home.data / "model.tdsx")
-    showcase.write_changed_entitlements(source := home.data / "entitlements.csv")
+def _add_target(home: Home, name: str, environment: str, live: "Asset", source: Path) -> None:
     target = Target(
         environment=environment,
         datasource=live.name,
@@ -71,7 +63,37 @@ def _add_showcase(home: Home, environment: str, sandbox: "Sandbox", fact_rows: i
         key=("username", "region"),
         source=str(source),
     )
-    ConfigFile(home.config_file).save("targets", TARGET, target)
+    ConfigFile(home.config_file).save("targets", name, target)
+
+
+def _add_showcase(home: Home, environment: str, sandbox: "Sandbox", fact_rows: int) -> None:
+    from console.sandbox import showcase, showcase_feed, showcase_lineage
+    from console.sandbox.showcase_access import add_access
+    from console.sandbox.showcase_operations import add_operations
+
+    live = showcase.add_showcase(sandbox, fact_rows)
+    showcase.write_model(sandbox, home.data / "model.tdsx")
+    showcase.write_changed_entitlements(source := home.data / "entitlements.csv")
+    _add_target(home, TARGET, environment, live, source)
+    if sandbox.folder:
+        return
+    add_operations(sandbox)
+    showcase_lineage.add_flow_and_virtual_connection(sandbox)
+    stores, source = showcase_feed.add_store_sales(sandbox), home.data / "stores.csv"
+    add_access(sandbox, live)
+    showcase.write_entitlements(home.data / _EARLIER_FILE, showcase.entitlements())
+    showcase_feed.write_store_managers(source, home.data / "stores-whole.csv")
+    _add_target(home, _REFUSED_TARGET, environment, stores, source)
+    (home.data / "migration.sql").write_text(showcase_lineage.MIGRATION)
+
+
+def push_last_night(home: Home, client: Client) -> None:
+    """Gives the targets a past: one push that puts the rows on record, and one that is refused."""
+    if (earlier := home.data / _EARLIER_FILE).exists():
+        upload = client.upload_file(earlier).id
+        request = PushRequest(target=TARGET, upload=upload, upload_name=earlier.name)
+        client.call(RunPush(request=request))
+        client.call(RunPush(request=PushRequest(target=_REFUSED_TARGET)))
 
 
 def start_engine(home: Home) -> Client:

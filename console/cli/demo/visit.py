@@ -51,8 +51,10 @@ def detach(options: Options) -> None:
     home = demo_home()
     with locks.holding(home.data / locks.TURN):
         _ensure_running(home, options)
-    note("The demo is running. After this line, commands go to it and `tabops stop` ends it:")
-    say(_aim(home))
+    # A console can watch the first pushes, but a script must not race them.
+    with locks.holding(home.data / locks.OPENING):
+        note("The demo is running. After this line, commands go to it and `tabops stop` ends it:")
+        say(_aim(home))
 
 
 def _ensure_running(home: Home, options: Options) -> None:
