@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 class AssetKind(NamedTuple):
     # The value of `kind` in the store and in JSON.
     name: str
-    # For a narrow column.
+    # One whole word that fits a column of ten cells.
     short: str
     rest_path: str
     # The error code with which Tableau says that one is deleted.
@@ -39,11 +39,13 @@ class AssetKind(NamedTuple):
 
 # A kind stands before the kinds that it reads, so that what a new asset reads is listed too.
 _KINDS = (
-    AssetKind("workbook", "book", "workbooks", "404006", None, "workbooks", (".twb",), "workbooks"),
+    AssetKind(
+        "workbook", "workbook", "workbooks", "404006", None, "workbooks", (".twb",), "workbooks"
+    ),
     AssetKind("flow", "flow", "flows", "404027", None, "flows", (), "flows", (3, 3), member="flow"),
     AssetKind(
         "datasource",
-        "data",
+        "datasource",
         "datasources",
         "404004",
         "isPublished:eq:true",
@@ -53,7 +55,7 @@ _KINDS = (
     ),
     AssetKind(
         "virtualconnection",
-        "conn",
+        "connection",
         "virtualconnections",
         "404049",
         None,

@@ -11,10 +11,11 @@ from textual.filter import LineFilter
 
 from console.client.admin import GetStatus, Hello, Status
 from console.client.asynchronous import AsyncClient
-from console.client.estate import Asset
+from console.client.estate import Asset, AssetFilter
 from console.client.events import Attached, Detached, Topic
 from console.client.protocol import Caller, Event
 from console.client.pulls import EnvironmentState, PullProgress
+from console.client.today import CountToday, TodayCount
 from console.errors import TabopsError
 from console.text import plain_line
 from console.ui.kit import look
@@ -26,7 +27,7 @@ from console.ui.kit.screen import BaseScreen
 from console.ui.kit.text import BAD, GOOD
 from console.ui.kit.times import clock
 from console.ui.preferences import load_preferences, preferences_path, save_preferences
-from console.ui.registry import SCREENS
+from console.ui.registry import PLACES, SCREENS, VISITS
 from console.ui.screens.main import MainScreen
 from console.ui.screens.problems import problems_notice
 from console.ui.textual_private import AppWithoutLocals
@@ -42,17 +43,13 @@ class ConsoleApp(AppWithoutLocals, inherit_bindings=False):
     ENABLE_COMMAND_PALETTE = False
     ALLOW_SELECT = False
     KEYS: ClassVar[list[Key]] = [
-        *(
-            Key(entry.key, "visit", entry.help, entry.label, arguments=(name,), common=True)
-            for name, entry in SCREENS.items()
-            if entry.help
-        ),
-        Key("!", "problems", "Problems and warnings in full"),
-        Key("T", "switch_theme", "Switch between the dark and the light theme"),
-        Key("U", "switch_zone", "Switch between local time and UTC"),
+        *VISITS,
+        Key("!", "problems", "Problems and warnings in full", "problems"),
+        Key("", "switch_theme", "Switch between the dark and the light theme", "theme"),
+        Key("", "switch_zone", "Switch between local time and UTC", "utc", words="zone"),
         Key(":", "palette", "Command palette"),
         Key("? f1", "help", "Help: the keys of this screen"),
-        Key("q ctrl+c", "leave", "Quit; pulls and pushes carry on"),
+        Key("q ctrl+c", "leave", "Quit; pulls and pushes carry on", "quit", words="exit"),
     ]
 
     def __init__(self, client: AsyncClient, notice: str = "") -> None:
@@ -63,6 +60,8 @@ class ConsoleApp(AppWithoutLocals, inherit_bindings=False):
         self.notice = notice
         self.caller: Caller | None = None
         self.status: Status | None = None
+        self.today: TodayCount | None = None
+        self.places = PLACES
         self.outage: str | None = None
         self.followers: set[Follower] = set()
         self._subscribers: list[tuple[DOMNode, Callable[[Event], None]]] = []
@@ -85,6 +84,7 @@ class ConsoleApp(AppWithoutLocals, inherit_bindings=False):
         self.run_worker(self._listen())
         topics: list[Topic] = ["environments", "targets", "pushes", "pulls", "assets", "changes"]
         status = Follower(self, self._read_status, *topics, pause=1)
+        Follower(self, self._count_today, "today", pause=1)
         # A pull goes stale, and a push overdue, without any event.
         self.set_interval(_STATUS_SECONDS, status.mark_stale)
         self.set_interval(_CLOCK_SECONDS, lambda: self.top.keep_time())
@@ -97,6 +97,10 @@ class ConsoleApp(AppWithoutLocals, inherit_bindings=False):
     @property
     def environments(self) -> list[EnvironmentState]:
         return self.status.environments if self.status else []
+
+    @property
+    def scope(self) -> AssetFilter:
+        return self.main.scope
 
     def environment(self, name: str | None) -> EnvironmentState | None:
         return next((state for state in self.environments if state.name == name), None)
@@ -145,10 +149,10 @@ class ConsoleApp(AppWithoutLocals, inherit_bindings=False):
         self._return_to(self.main)
         self.attempt(self.main, lambda: self.main.show_asset(asset))
 
-    def show_cause(self, cause: str) -> None:
-        """Go back to the main screen, narrowed to the failures with this cause."""
-        self._return_to(self.main)
-        self.main.show_all(cause=cause)
+    def close_steps(self) -> None:
+        """Leave the forms and previews that led to a write, which must not be sent twice."""
+        while not getattr(self.screen, "opened_as", ""):
+            self.pop_screen()
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
@@ -212,6 +216,7 @@ class ConsoleApp(AppWithoutLocals, inherit_bindings=False):
                     self.caller = (await self.client.call(Hello())).caller
             if isinstance(event, Attached | Detached):
                 self.outage = event.reason if isinstance(event, Detached) else None
+                self.today = None if self.outage else self.today
                 self.top.footer.clear_message()
                 self.top.redraw_frame()
                 for canvas in self.top.query(Canvas):
@@ -234,6 +239,13 @@ class ConsoleApp(AppWithoutLocals, inherit_bindings=False):
         except TabopsError:
             return  # The event stream fails in the same way, and the banner says why.
         self._announce_status()
+
+    async def _count_today(self) -> None:
+        try:
+            self.today = await self.client.call(CountToday())
+        except TabopsError:
+            self.today = None
+        self.top.redraw_frame()
 
     def _announce_status(self) -> None:
         self._is_progress_waiting = False

@@ -3,17 +3,15 @@
 import importlib
 from typing import Any, NamedTuple
 
+from console.client.protocol import Role
 from console.client.tables import TABLES
+from console.ui.kit.keys import Key
 
 
 class Entry(NamedTuple):
-    # A module of `console.ui.screens`, and the class in it.
+    # A module of `console.ui.screens`, the class in it, and the class's first arguments.
     module: str
     class_name: str
-    # With `help` the palette offers it, and with `key` that key too. It then needs no arguments.
-    key: str = ""
-    help: str = ""
-    label: str = ""
     arguments: tuple[str, ...] = ()
 
     def make(self, **arguments: object) -> Any:
@@ -21,36 +19,81 @@ class Entry(NamedTuple):
         return getattr(module, self.class_name)(*self.arguments, **arguments)
 
 
+_ASK_ASSET = "Who can see this?", "The name of a workbook, data source or project, or PROJECT/NAME."
+_ASK_USER = "What can this person open?", "The name that they sign in with."
+
 SCREENS = {
+    **{name: Entry("table", "TableScreen", (name,)) for name in TABLES},
+    **{name: Entry("people", "PeopleScreen", (name,)) for name in ("users", "who", "access")},
+    "ask-who": Entry("people", "AskingForm", ("who", "asset", *_ASK_ASSET)),
+    "ask-access": Entry("people", "AskingForm", ("access", "user", *_ASK_USER)),
     "properties": Entry("properties", "PropertiesScreen"),
-    "push": Entry("push.targets", "PushScreen", "P", "Push entitlements", "push"),
-    "impact": Entry("impact", "ImpactScreen", "I", "Impact of a table or column", "impact"),
-    "changes": Entry("changes", "ChangesScreen", "D", "Changes across the estate", "changes"),
-    "failures": Entry("failures", "FailuresScreen", "X", "Failures by cause", "failures"),
-    "metrics": Entry("metrics", "MetricsScreen", "M", "Pull metrics", "metrics"),
-    "environments": Entry(
-        "connections", "ConnectionsScreen", "C", "Connection manager", "connections"
-    ),
-    "audit": Entry("audit", "AuditScreen", "A", "Audit trail of pushes", "audit"),
-    **{
-        name: Entry(
-            "table",
-            "TableScreen",
-            spec.key,
-            spec.title if spec.opens_alone else "",
-            arguments=(name,),
-        )
-        for name, spec in TABLES.items()
-    },
-    "writes": Entry("writes", "WritesScreen", "J", "Every write, and its undo"),
-    "refreshes": Entry("refreshes", "RefreshesScreen", "E", "Refreshes, worst first"),
+    "today": Entry("today", "TodayScreen"),
+    "impact": Entry("impact", "ImpactScreen"),
+    "changes": Entry("changes", "ChangesScreen"),
+    "failures": Entry("failures", "FailuresScreen"),
+    "metrics": Entry("metrics", "MetricsScreen"),
+    "environments": Entry("connections", "ConnectionsScreen"),
+    "push": Entry("push.targets", "PushScreen"),
+    "holds": Entry("push.holds", "HoldsScreen"),
+    "approvals": Entry("push.approvals", "ApprovalsScreen"),
+    "revoke": Entry("push.revoke", "RevokeForm"),
+    "audit": Entry("audit", "AuditScreen"),
+    "refreshes": Entry("refreshes", "RefreshesScreen"),
     "refresh-causes": Entry("refreshes", "CausesScreen"),
-    "stale": Entry("refreshes", "StaleScreen", help="What nobody opens"),
-    "connections": Entry("history", "AssetConnectionsScreen", "", "Database connections"),
+    "stale": Entry("refreshes", "StaleScreen"),
+    "connections": Entry("history", "AssetConnectionsScreen"),
     "revisions": Entry("history", "RevisionsScreen"),
+    "writes": Entry("writes", "WritesScreen"),
     "write": Entry("write", "WriteScreen"),
     "chown": Entry("writes", "ChownForm"),
     "move": Entry("writes", "MoveForm"),
     "repoint": Entry("writes", "RepointForm"),
     "offboard": Entry("writes", "OffboardForm"),
 }
+
+
+def _visit(key: str, name: str, help: str, words: str = "", role: Role = "viewer") -> Key:
+    return Key(key, "visit", help, name.removeprefix("ask-"), role, (name,), words=words)
+
+
+# The navigation bar, which shows as many as fit.
+PLACES = [
+    _visit("A", "assets", "Every asset, the environment tree and the log", "home main status"),
+    _visit("T", "today", "Everything that needs a person", "alerts problems refused wrong"),
+    _visit("I", "impact", "What depends on a table or column; search; unused",
+           "dropped dropping lineage uses field sql"),
+    _visit("C", "changes", "Changes across the estate", "security findings diff edited"),
+    _visit("R", "refreshes", "Extract refreshes, worst first", "failing schedule old data"),
+    _visit("U", "users", "The people of each site", "person licences licenses idle groups"),
+    _visit("P", "push", "Push entitlements to a target",
+           "feed refused rls row-level security rollback"),
+    _visit("W", "writes", "Every write, and its undo"),
+    _visit("E", "environments", "Connection manager: servers and tokens", "add site secret"),
+    _visit("M", "metrics", "Pull metrics"),
+]  # fmt: skip
+
+_COMMANDS = [
+    _visit("", "offboard", "Offboard someone who leaves", "leaver leaving left remove user person",
+           "admin"),
+    _visit("", "revoke", "Take a user's rows away now", "block leaver leaves access", "pusher"),
+    _visit("", "ask-who", "Who can see an asset? Asks for its name", "access permissions open"),
+    _visit("", "ask-access", "What can a person open? Asks for the name", "user permissions see"),
+    _visit("", "broken", "Assets whose source or field is gone", "dashboard workbook missing"),
+    _visit("", "repoint", "Move connections to another database host",
+           "moves moved moving migrate server password rotate", "admin"),
+    _visit("", "connections", "Which asset connects to which database", "hosts server moves"),
+    _visit("", "failures", "Failed deep pulls, by cause", "errors retry"),
+    _visit("", "stale", "What nobody opens", "unused views clean"),
+    _visit("", "holds", "Users held out of pushes, and their release", "revoked", "pusher"),
+    _visit("", "approvals", "Pushes that wait for approval", "approve", "pusher"),
+    _visit("", "audit", "Audit trail of pushes", "history"),
+]  # fmt: skip
+
+# A new table needs no line above to be in the palette.
+VISITS = [*PLACES, *_COMMANDS]
+VISITS += [
+    _visit("", name, spec.help.partition(".\n")[0])
+    for name, spec in TABLES.items()
+    if spec.opens_alone and all(key.arguments != (name,) for key in VISITS)
+]

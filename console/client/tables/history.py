@@ -7,7 +7,7 @@ from console.client.history import (
     ListConnections,
     ListKeptRevisions,
 )
-from console.client.tables.spec import ColumnSpec, TableOption, TableSpec
+from console.client.tables.spec import ColumnSpec, Named, TableOption, TableSpec
 from console.units import format_bytes
 
 _SECTION = "Know the estate"
@@ -40,7 +40,6 @@ BROKEN = TableSpec(
     id_field="key",
     topics=["assets", "changes"],
     empty="No asset was seen to miss its published data source, or a field of it.",
-    key="B",
     section=_SECTION,
     help="List assets whose published source is gone or lacks a field.\n\n"
     "\b\nExample:\n  tabops broken prod --csv",
@@ -74,7 +73,8 @@ CONNECTIONS = TableSpec(
         "stored": "Answer from the last reading, without asking the server.",
         "environment": "",
     },
-    options=[TableOption("s", "host", "Only those to one server", "host", "Its whole name")],
+    options=[TableOption("f", "host", "Only those to one server", "host", "Its whole name")],
+    names=lambda row: Named(host=row.server),
 )
 
 # Its command has a module of its own, as it also compares two revisions.
@@ -89,6 +89,7 @@ REVISIONS = TableSpec(
         ColumnSpec("State", _state, 8, grow=1),
     ],
     id_field="number",
+    names=lambda row: Named(person=row.publisher),
     topics=[],
     empty="The server lists no revision.",
 )

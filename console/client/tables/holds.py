@@ -1,7 +1,7 @@
 """The table of holds."""
 
 from console.client.holds import ListHolds
-from console.client.tables.spec import ColumnSpec, TableSpec
+from console.client.tables.spec import ColumnSpec, Named, TableOption, TableSpec
 
 HOLDS = TableSpec(
     "Holds",
@@ -16,6 +16,7 @@ HOLDS = TableSpec(
     ],
     id_field="id",
     topics=["pushes", "targets"],
-    person=lambda hold: hold.user,
-    empty="Nobody is on hold. Press Esc, then r, to revoke a user.",
+    options=[TableOption("f", "include_released", "Show or hide the released", "released too")],
+    names=lambda hold: Named(person=hold.user, target=hold.target),
+    empty="Nobody is on hold. Type :revoke to revoke a user.",
 )

@@ -36,7 +36,7 @@ REFRESHES = TableSpec(
     [
         ColumnSpec("Name", "name", 18, grow=2, most=44, sort=True),
         ColumnSpec("Kind", "kind", 10, drop=4),
-        ColumnSpec("Env", "environment", 8, drop=5),
+        ColumnSpec("Env", "environment", 10, drop=5),
         ColumnSpec("State", "state", 9, sort=True, kind="state"),
         ColumnSpec("At", "at", 16, drop=2, sort=True, kind="time"),
         ColumnSpec("Fails", "failures", 6, drop=1, sort=True, kind="count"),
@@ -47,7 +47,6 @@ REFRESHES = TableSpec(
     id_field="key",
     topics=["refreshes", "assets"],
     empty="No refresh fits.",
-    key="E",
     section=_SECTION,
     help="List what is refreshed and how that goes, worst first.\n\n"
     "Failures come first, by the views that depend on them, then runs that were far slower than "
@@ -58,7 +57,7 @@ REFRESHES = TableSpec(
         "failed": "Only those that are failing or suspended.",
         "cause": "Only the failures of the one cause that holds this text.",
     },
-    options=[TableOption("x", "failed", "Only the failing and suspended, or all", "failed")],
+    options=[TableOption("f", "failed", "Only the failing and suspended, or all", "failed")],
 )
 
 CAUSES = TableSpec(
@@ -107,8 +106,8 @@ STALE = TableSpec(
         "unknown": "List instead those of which it cannot be told, and why.",
     },
     options=[
-        TableOption("d", "days", "Another number of days", "days", "Such as 180"),
+        TableOption("", "days", "Another number of days", "days", "Such as 180"),
         TableOption("f", "refreshed", "Only those that are still refreshed, or all", "refreshed"),
-        TableOption("u", "unknown", "Those of which it cannot be told, or back", "unknown"),
+        TableOption("", "unknown", "Those of which it cannot be told, or back", "unknown"),
     ],
 )

@@ -32,9 +32,27 @@ class ColumnSpec(NamedTuple):
         return f"{value:,}" if self.kind == "count" and value is not None else value
 
 
-class TableOption(NamedTuple):
-    """A key of the screen that sets a field of the call, as a flag of the command does."""
+class Named(NamedTuple):
+    """What a row names. The console goes to each by one key, the same on every screen."""
 
+    # An asset's id, and the store's key for it where the row has that too.
+    asset: str | None = None
+    key: int | None = None
+    # A user's name or id.
+    person: str | None = None
+    # A table or a column, as it would be typed into Impact.
+    table: str | None = None
+    host: str | None = None
+    target: str | None = None
+    # The environment and the date that the row is about, which the next screen keeps.
+    environment: str | None = None
+    at: str | None = None
+
+
+class TableOption(NamedTuple):
+    """Sets a field of the call from the screen, as a flag of the command does."""
+
+    # `f` for the one option that narrows the table most usefully. The others are in the palette.
     key: str
     field: str
     help: str
@@ -52,8 +70,6 @@ class TableSpec(NamedTuple):
     id_field: str
     topics: Sequence[Topic]
     empty: str
-    # The key that opens the screen from anywhere. `app.open(name, **fields)` opens it from a row.
-    key: str = ""
     # The command's section of `tabops --help`. Without one there is no command.
     section: str = ""
     help: str = ""
@@ -63,7 +79,8 @@ class TableSpec(NamedTuple):
     options: Sequence[TableOption] = ()
     # The titles of the columns that the details show first, as the table has least room for them.
     details: Sequence[str] = ()
-    # The asset and the person that a row names, by id or name, for the keys that ask about them.
+    key: str = ""
+    names: Callable[[Any], Named] | None = None
     asset: Callable[[Any], str | None] | None = None
     person: Callable[[Any], str | None] | None = None
 

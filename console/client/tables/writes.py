@@ -1,6 +1,6 @@
 """The table of all writes."""
 
-from console.client.tables.spec import ColumnSpec, TableSpec
+from console.client.tables.spec import ColumnSpec, Named, TableSpec
 from console.client.writes import ListWrites
 
 WRITES = TableSpec(
@@ -16,6 +16,7 @@ WRITES = TableSpec(
         ColumnSpec("What", lambda row: row.title or row.target, 20, grow=1),
     ],
     id_field="number",
+    names=lambda row: Named(target=row.target),
     topics=["pushes"],
     empty="tabops has changed nothing on any server yet.",
     section="Change content and people",

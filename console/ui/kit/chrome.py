@@ -1,4 +1,4 @@
-"""The header, the banner and the footer."""
+"""The banner and the footer."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -8,50 +8,14 @@ from rich.text import Text
 from textual.strip import Strip
 from textual.timer import Timer
 
-from console.client.protocol import Caller
 from console.ui.kit.canvas import Canvas, spread, strips, wrap
 from console.ui.kit.keys import BoundKey, active_keys
-from console.ui.kit.text import ACCENT, BAD, MUTED, PRODUCTION, STRONG, WARNING, block, joined, line
-from console.ui.kit.times import clock
+from console.ui.kit.text import ACCENT, BAD, MUTED, block, line
 
 _FIRST_KEYS = {"Esc": 0, "Enter": 1}
 _MESSAGE_SECONDS = 6
 _MOST_MESSAGE_LINES = 6
 _MOST_BANNER_LINES = 3
-
-
-class Header(Canvas):
-    def __init__(self, about: Callable[[], tuple[str | None, str, str | None]]) -> None:
-        """`about` gives the screen's title, subject and environment."""
-        super().__init__()
-        self._about = about
-
-    def draw(self, width: int, height: int) -> list[Strip]:
-        title, subject, environment = self._about()
-        state = self.app.environment(environment)
-        marks = (state.production, state.read_only) if state else (False, False)
-        return [_title_line(title, subject, *marks, self.app.caller, clock.face(), width)]
-
-
-@lru_cache(8)
-def _title_line(
-    title: str | None,
-    subject: str,
-    is_production: bool,
-    is_read_only: bool,
-    caller: Caller | None,
-    time: str,
-    width: int,
-) -> Strip:
-    left = joined(line(" tabops", f"bold {ACCENT}"), line(title, STRONG), subject)
-    marks = joined(
-        is_production and line(" PRODUCTION ", PRODUCTION),
-        is_read_only and line("read-only", WARNING),
-    )
-    who = line(f"{caller.name} ({caller.role})" if caller else "", MUTED)
-    has_room = left.cell_len + marks.cell_len + who.cell_len + len(time) + 7 <= width
-    right = joined(marks, has_room and who, line(time, MUTED))
-    return spread(left, line("  ") + right + line(" "), width)
 
 
 class Banner(Canvas):
@@ -119,7 +83,8 @@ class Footer(Canvas):
                 *strips(first, width),
                 spread(last, _draw(Hint(self._help_key(), "help")), width),
             ]
-        return [_key_line(self._hints(), self._help_key(), width)]
+        has_palette = not (self.screen.is_modal or getattr(self.screen.focused, "is_typing", False))
+        return [_key_line(self._hints(), self._help_key(), has_palette, width)]
 
     def _resize(self, height: int) -> None:
         self.styles.height = height
@@ -139,24 +104,28 @@ class Footer(Canvas):
         is_typing = getattr(focus, "is_typing", False)
 
         def is_offered(bound: BoundKey) -> bool:
-            if bound.node is screen.app and screen is not screen.app.screen_stack[0]:
-                return False
             first = bound.key.keys.partition(" ")[0]
-            is_typed = is_typing and (len(first) == 1 or first == "space")
-            return bool(bound.key.label and first) and not is_typed
+            is_typed = is_typing and (len(first) <= 1 or first == "space")
+            # The app's keys are in the navigation bar and the palette.
+            return bool(bound.key.label) and bound.node is not screen.app and not is_typed
 
-        keys = list(filter(is_offered, active_keys(focus)))
-        # Esc comes first, so that a narrow terminal never hides it.
-        keys.sort(key=lambda b: (_FIRST_KEYS.get(b.key.names[0], 2), b.key.common))
-        return tuple(Hint(b.key.names[0], b.key.label, not b.why_not()) for b in keys)
+        def rank(bound: BoundKey) -> tuple[int, bool, bool]:
+            # Esc comes first, so that a narrow terminal never hides it.
+            key = bound.key
+            return _FIRST_KEYS.get(key.typed, 2), not key.keys, key.common
+
+        keys = sorted(filter(is_offered, active_keys(focus)), key=rank)
+        return tuple(
+            Hint(b.key.typed, b.key.label if b.key.keys else "", not b.why_not()) for b in keys
+        )
 
 
 @lru_cache(32)
-def _key_line(hints: tuple[Hint, ...], help_key: str, width: int) -> Strip:
-    wanted, shown, right = [_draw(hint) for hint in hints], line(""), _draw(Hint(help_key, "help"))
-    if help_key == "?" and sum(text.cell_len for text in wanted) > width - right.cell_len:
-        right = _draw(Hint(":", "more")) + right
-    for text in wanted:
+def _key_line(hints: tuple[Hint, ...], help_key: str, has_palette: bool, width: int) -> Strip:
+    shown, right = line(""), _draw(Hint(help_key, "help"))
+    if has_palette:
+        right = _draw(Hint(":", "commands")) + right
+    for text in map(_draw, hints):
         if shown.cell_len + text.cell_len > width - right.cell_len:
             break
         shown.append(text)
@@ -165,5 +134,7 @@ def _key_line(hints: tuple[Hint, ...], help_key: str, width: int) -> Strip:
 
 def _draw(hint: Hint) -> Text:
     key_style, label_style = (f"bold {ACCENT}", "") if hint.is_enabled else (MUTED, MUTED)
-    text = line(f" {hint.key}", key_style) + line(f" {hint.label} ", label_style)
+    text = line(f" {hint.key}", key_style) + line(
+        f" {hint.label} " if hint.label else " ", label_style
+    )
     return text if hint.key else line("")

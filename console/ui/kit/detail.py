@@ -1,5 +1,6 @@
 """A pane that describes the row under a table's cursor."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Hashable
 from typing import Generic
 
@@ -16,10 +17,13 @@ class Detail(Reader, Generic[Row]):
         title: str,
         describe: Callable[[Row], Awaitable[Content]],
         identity: Callable[[Row], Hashable],
+        rest: float = 0,
     ) -> None:
+        """A row is read once the cursor has been on it for `rest` seconds."""
         super().__init__(title, classes="detail")
         self._describe = describe
         self.identity = identity
+        self._rest = rest
         self._row: Row | None = None
         self._described: object = None
         self._follower: Follower | None = None
@@ -33,9 +37,12 @@ class Detail(Reader, Generic[Row]):
 
     def read_again(self) -> None:
         if self._follower:
-            self._follower.reload()
+            self._follower.restart()
 
     async def _read(self) -> None:
+        if not self.display:
+            return
+        await asyncio.sleep(self._rest)
         row = self._row
         content = "" if row is None else await self._describe(row)
         if row is self._row:

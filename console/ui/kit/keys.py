@@ -22,6 +22,42 @@ _NAMES = {
 }
 
 
+# What each character means, wherever it is offered: the name of its action, and the manual's
+# words. A capital goes to a place (see registry.py). Anything rarer is a command in the palette.
+MEANINGS = {
+    "a": ("asset", "The asset's Properties"),
+    "o": ("owner", "What the owner, or the person, can open"),
+    "w": ("who", "Who can see it"),
+    "i": ("impact", "The impact of the table or column"),
+    "d": ("host", "Every connection to the database host"),
+    "t": ("target", "The push target"),
+    "r": ("reprocess", "Reprocess: download and inspect it again"),
+    "p": ("pull", "Pull: read from the server again"),
+    "n": ("new", "New: a target, environment, table, rehearsal or refresh run"),
+    "c": ("change", "Change a target, an environment or a connection"),
+    "u": ("undo", "Undo a write, or roll a target back"),
+    "b": ("block", "Block: revoke, offboard, or send only the revocations"),
+    "x": ("acknowledge", "Acknowledge"),
+    "z": ("pause", "Pause, resume or snooze"),
+    "F": ("force", "Force past a guard"),
+    "/": ("filter", "Filter, or type the question"),
+    "f": ("narrow", "Narrow the list to what matters, or widen it again"),
+    "s": ("sort", "Sort by the next column"),
+    "S": ("reverse", "Reverse the sort"),
+    "v": ("mark_range", "Start or end a range of marks; `Space` marks one row"),
+    "*": ("mark_all", "Mark all that match"),
+    "y": ("copy", "Copy"),
+    "e": ("export", "Export to a file"),
+    "]": ("turn", "Next tab"),
+    "[": ("turn", "Previous tab"),
+    "+": ("enlarge", "Enlarge the pane"),
+    "!": ("problems", "Problems and warnings in full"),
+    ":": ("palette", "The palette"),
+    "?": ("help", "Help"),
+    "q": ("leave", "Quit; pulls and pushes carry on"),
+}
+
+
 @dataclass(frozen=True)
 class Key:
     """An entry of a screen's or widget's `KEYS`. It runs `action_NAME`, which may be async."""
@@ -31,7 +67,7 @@ class Key:
     action: str
     # A phrase for help, the palette and the manual.
     help: str
-    # A word for the footer. Keys with none are left out of it.
+    # A word for the footer, and its name in the palette. Keys with none are left out of the footer.
     label: str = ""
     role: Role = "viewer"
     arguments: tuple[object, ...] = ()
@@ -39,11 +75,18 @@ class Key:
     movement: bool = False
     # The footer shows a screen's own keys before those that are the same everywhere.
     common: bool = False
+    # More words by which the palette finds it.
+    words: str = ""
 
     @property
     def names(self) -> list[str]:
         """The keys as a keyboard has them."""
         return [_NAMES.get(key, key.title() if len(key) > 1 else key) for key in self.keys.split()]
+
+    @property
+    def typed(self) -> str:
+        """The shortest way to run it: its key, or else its name in the palette."""
+        return self.names[0] if self.keys else f":{self.label}"
 
 
 # The keys that move through anything longer than its pane.

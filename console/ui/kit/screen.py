@@ -14,9 +14,11 @@ from textual.widget import Widget
 
 from console.client.protocol import Call, Reply
 from console.ui.kit.canvas import Canvas
-from console.ui.kit.chrome import Banner, Footer, Header
+from console.ui.kit.chrome import Banner, Footer
+from console.ui.kit.header import Header
 from console.ui.kit.host import Host
 from console.ui.kit.keys import Key
+from console.ui.kit.split import WIDE
 from console.ui.kit.times import clock
 
 Result = TypeVar("Result")
@@ -121,18 +123,22 @@ class Page(BaseScreen[None]):
         self.subject = ""
         # The environment whose production and read-only marks the header shows.
         self.environment: str | None = None
-        self._header = Header(lambda: (self.title, self.subject, self.environment))
+        self._header = Header()
         self._banner = Banner(self.alerts)
 
     def body(self) -> ComposeResult:
         raise NotImplementedError
 
     def compose(self) -> ComposeResult:
+        Page.on_resize(self)
         yield self._header
         yield self._banner
         with Vertical(id="body"):
             yield from self.body()
         yield self.footer
+
+    def on_resize(self) -> None:
+        self.set_class(self.app.size.width >= WIDE, "-wide")
 
     def alerts(self) -> list[str]:
         """What to show in red under the header."""

@@ -28,14 +28,14 @@ class Table(Grid[Row]):
         Key("ctrl+w", "erase_word", "Erase a word of the filter", movement=True),
         Key("ctrl+u", "erase_all", "Erase the filter", movement=True),
         Key("escape", "clear", "Clear the range, then the filter, then the marks", "clear"),
+        Key("/", "filter", "Filter; a leading ! inverts", "filter", common=True),
         Key("space", "mark", "Mark or unmark this row", "mark", common=True),
         Key("v", "mark_range", "Start or end a range of marks"),
-        Key("a", "mark_all", "Mark all that match; again to clear"),
-        Key("/", "filter", "Filter; a leading ! inverts", "filter", common=True),
+        Key("*", "mark_all", "Mark all that match; again to clear"),
         Key("s", "sort", "Sort by the next column"),
         Key("S", "reverse", "Reverse the sort"),
         Key("y", "copy", "Copy this row"),
-        Key("e", "export", "Export this view to CSV or JSON"),
+        Key("e", "export", "Export this view to CSV or JSON", "export", common=True),
     ]
 
     is_typing = False

@@ -58,6 +58,13 @@ def state(word: str | None) -> Text:
     return line(word, _STATE_STYLES.get((word or "").lower(), ""))
 
 
+def production(environment: str) -> Text:
+    """The name of a production environment, with that word after it unless it is that word."""
+    if environment.casefold() == "production":
+        return line(environment, PRODUCTION)
+    return joined(environment, line("production", PRODUCTION), by=" ")
+
+
 def number(value: int, style: str = "") -> Text:
     """A count, with zero muted so that the others stand out."""
     return line(f"{value:,}", style if value else MUTED)

@@ -35,8 +35,8 @@ _INTRODUCTION = (
 class RehearsalScreen(Page):
     TITLE = "Rehearsal"
     KEYS: ClassVar[list[Key]] = [
-        Key("n", "run", "Run a new rehearsal", "new", "admin"),
-        Key("e", "report", "Write a report with no names, hosts or secrets", "report"),
+        Key("n", "new", "Run a new rehearsal", "new", "admin"),
+        Key("e", "export", "Write a report with no names, hosts or secrets", "report"),
     ]
 
     def __init__(self, environment: str) -> None:
@@ -55,13 +55,13 @@ class RehearsalScreen(Page):
         self._follower = Follower(self, self._load)
 
     def why_not(self, action: str) -> str | None:
-        if action in ("run", "report") and self._ticket:
+        if action in ("new", "export") and self._ticket:
             return "A rehearsal is running."
-        if action == "report" and not (self._record and self._record.report):
+        if action == "export" and not (self._record and self._record.report):
             return "There are no results. Press n to run a rehearsal."
         return None
 
-    async def action_run(self) -> None:
+    async def action_new(self) -> None:
         name, site = self._environment, None
         sites = (await self.call(GetEnvironment(name=name))).sites
         if len(sites) > 1 or ALL_SITES in sites:
@@ -86,7 +86,7 @@ class RehearsalScreen(Page):
             self._follower.reload()
         (self.app.complain if record.exit_code else self.app.say)(record.message or "")
 
-    async def action_report(self) -> None:
+    async def action_export(self) -> None:
         typed = await ask(self.app, Prompt("Write a report", "File", "rehearsal.txt"))
         if not (typed and self._record):
             return

@@ -22,7 +22,7 @@ from console.ui.screens.connection_rehearsal import RehearsalScreen
 from console.ui.widgets.pulls import PullPage, activity, health, progress_lines
 
 # The actions that need an environment under the cursor.
-_ON_ONE = ("test", "rehearse", "edit", "forget", "pull", "pause", "resume", "cancel")
+_ON_ONE = ("test", "rehearse", "change", "forget", "pull", "pause", "cancel")
 _WELCOME = [
     "tabops pulls the workbooks and data sources of a Tableau Server or Cloud site, keeps "
     "watching them, and pushes entitlements.",
@@ -36,7 +36,7 @@ _WELCOME = [
 
 def _marks(state: EnvironmentState) -> Text:
     return joined(
-        state.production and line("PROD", PRODUCTION),
+        state.production and line("production", PRODUCTION),
         state.read_only and line("read-only", WARNING),
         by=" ",
     )
@@ -44,7 +44,7 @@ def _marks(state: EnvironmentState) -> Text:
 
 _COLUMNS: list[TableColumn[EnvironmentState]] = [
     TableColumn("Name", lambda state: state.name, 12, grow=1, most=28),
-    TableColumn("Marked", _marks, 14),
+    TableColumn("Marked", _marks, 10, grow=3, most=20),
     TableColumn("Health", health, 7),
     TableColumn("Pull", activity, 15),
     TableColumn("Assets", lambda state: number(state.counts.assets), 7, right=True),
@@ -57,11 +57,13 @@ class ConnectionsScreen(PullPage):
     TITLE = "Connection manager"
     shows_problems = True
     KEYS: ClassVar[list[Key]] = [
-        Key("a", "add", "Add an environment", "add", "admin"),
-        Key("t", "test", "Test this environment", "test", "operator"),
-        Key("R", "rehearse", "Rehearse on throwaway data sources", "rehearse", "operator"),
-        Key("enter", "edit", "Change this environment, or rotate its secret", "edit", "admin"),
-        Key("d", "forget", "Remove this environment", "remove", "admin"),
+        Key(
+            "enter c", "change", "Change this environment, or rotate its secret", "change", "admin"
+        ),
+        Key("n", "new", "Add an environment", "new", "admin"),
+        Key("", "test", "Test this environment", "test", "operator", words="check doctor"),
+        Key("", "rehearse", "Rehearse on throwaway data sources", "rehearse", "operator"),
+        Key("", "forget", "Remove this environment", "remove", "admin", words="delete forget"),
     ]
 
     def __init__(self) -> None:
@@ -74,7 +76,7 @@ class ConnectionsScreen(PullPage):
             "Environments",
             _COLUMNS,
             lambda state: state.name,
-            empty="No environment yet. Press a to add one.",
+            empty="No environment yet. Press n to add one.",
             on_move=lambda state: self._describe(),
         ).with_copy(lambda state: state.url)
 
@@ -91,13 +93,13 @@ class ConnectionsScreen(PullPage):
 
     def why_not(self, action: str) -> str | None:
         if action in _ON_ONE and not self.table.current:
-            return "There is no environment under the cursor. Press a to add one."
+            return "There is no environment under the cursor. Press n to add one."
         return super().why_not(action)
 
-    def action_add(self) -> None:
+    def action_new(self) -> None:
         self.app.push_screen(ConnectionForm(self._on_saved))
 
-    async def action_edit(self) -> None:
+    async def action_change(self) -> None:
         if name := self.environment:
             with self.table.holding_keys():
                 settings = await self.call(GetEnvironment(name=name))
@@ -173,7 +175,7 @@ def _facts(state: EnvironmentState) -> list[Fact]:
         Fact("Health", joined(health(state), state.problem)),
         Fact("Last good pull", stamp and f"{clock.second(stamp)}, {clock.ago(stamp)}"),
         Fact(
-            "Next pull", "paused; Z resumes" if state.paused else clock.second(state.next_pull_at)
+            "Next pull", "paused; z resumes" if state.paused else clock.second(state.next_pull_at)
         ),
         Fact("Queued", state.counts.queued and f"{state.counts.queued:,}"),
         Fact("Token expires", clock.minute(state.token_expires_at)),

@@ -9,6 +9,7 @@ from console.ui.kit.keys import Key
 from console.ui.kit.reader import Reader
 from console.ui.kit.rows import TableColumn
 from console.ui.kit.screen import Page
+from console.ui.kit.split import Split
 from console.ui.kit.table import Table
 from console.ui.widgets.assets import AssetTable, ask_and_reprocess, reprocess
 
@@ -21,24 +22,24 @@ _NOTHING = AssetFilter(keys=[])
 
 class CauseTable(Table[FailureGroup]):
     KEYS: ClassVar[list[Key]] = [
-        Key("enter", "show", "Show this group in the status table", "show"),
-        Key("r", "retry", "Retry this group", "retry group", "operator"),
-        Key("R", "retry_all", "Retry every failure", "retry all", "operator"),
+        Key("enter", "show", "Go to the assets with this cause", "assets"),
+        Key("r", "reprocess", "Reprocess this group", "reprocess", "operator"),
+        Key("", "retry", "Reprocess every failure", "retry", "operator"),
     ]
     topic = "Causes"
 
     def why_not(self, action: str) -> str | None:
-        return "Nothing has failed." if action in ("show", "retry") and not self.total else None
+        is_missing = action in ("show", "reprocess") and not self.total
+        return "Nothing has failed." if is_missing else None
 
     def action_show(self) -> None:
-        if group := self.current:
-            self.app.show_cause(group.cause)
+        self.screen.set_focus(self.screen.query_one(AssetTable))
 
-    async def action_retry(self) -> None:
+    async def action_reprocess(self) -> None:
         if group := self.current:
             await reprocess(self, AssetFilter(failed=True, cause=group.cause))
 
-    async def action_retry_all(self) -> None:
+    async def action_retry(self) -> None:
         await ask_and_reprocess(self, AssetFilter(failed=True), "failed asset", "of any cause")
 
 
@@ -61,8 +62,7 @@ class FailuresScreen(Page):
         self._assets.empty = ""
 
     def body(self) -> ComposeResult:
-        yield self.causes
-        yield self._example
+        yield Split(self.causes, self._example)
         yield self._assets
 
     def _on_group(self, group: FailureGroup | None) -> None:

@@ -30,8 +30,8 @@ def _entries(screen: BaseScreen[Any]) -> list[HelpLine]:
     def add(bound: BoundKey, where: str) -> None:
         key = bound.key
         group, where = (moves, "Moving") if key.movement else (entries, where)
-        if key.keys:
-            group.setdefault(key, HelpLine(where, " ".join(key.names), key.help, bound.why_not()))
+        keys = " ".join(key.names) or key.typed
+        group.setdefault(key, HelpLine(where, keys, key.help, bound.why_not()))
 
     for node in (*focus.ancestors_with_self, *others):
         where = getattr(node, "topic", "Other panes" if node in others else "This pane")
@@ -40,7 +40,7 @@ def _entries(screen: BaseScreen[Any]) -> list[HelpLine]:
         # A key that the node has taken over is listed once, with its new meaning.
         own: dict[str, BoundKey] = {}
         for bound in keys_of(node):
-            if own.setdefault(bound.key.keys, bound) is bound:
+            if own.setdefault(bound.key.typed, bound) is bound:
                 add(bound, where)
         for example, meaning in getattr(node, "FILTER_WORDS", ()):
             words[example] = HelpLine("Filter", example, meaning, None)
@@ -55,17 +55,20 @@ def _does(entry: HelpLine) -> Text:
 
 class HelpScreen(Page):
     TITLE = "Help"
-    KEYS: ClassVar[list[Key]] = [Key("?", "back", "Close help")]
+    KEYS: ClassVar[list[Key]] = [Key("?", "help", "Close help")]
 
     def __init__(self, about: BaseScreen[Any]) -> None:
         super().__init__()
         self.subject = about.title or ""
         self._entries = _entries(about)
 
+    def action_help(self) -> None:
+        self.close()
+
     def body(self) -> ComposeResult:
         columns: list[TableColumn[HelpLine]] = [
             TableColumn("Where", lambda entry: line(entry.where, MUTED), 11),
-            TableColumn("Key", lambda entry: line(entry.keys, f"bold {ACCENT}"), 14),
+            TableColumn("Key", lambda entry: line(entry.keys, f"bold {ACCENT}"), 15),
             TableColumn("Does", _does, 30, grow=1),
         ]
         table = Table("Keys", columns, lambda entry: entry)

@@ -28,9 +28,9 @@ _HINT = "A folder or a file, on the host that runs this console. The download is
 class RevisionsScreen(TableScreen):
     KEYS: ClassVar[list[Key]] = [
         Key("enter", "diff", "Compare it with the base, else the one before", "diff", "operator"),
-        Key("b", "base", "Make this revision the base to compare with, or not", "base"),
-        Key("d", "download", "Save this revision without data", "download", "admin"),
-        Key("x", "download_data", "Save this revision with its data", "with data", "admin"),
+        Key("", "base", "Make this revision the base to compare with, or not", "base"),
+        Key("", "download", "Download this revision without data", "download", "admin"),
+        Key("", "download_data", "Download this revision with its data", "with-data", "admin"),
     ]
 
     def __init__(self, **fields: Any) -> None:
@@ -53,7 +53,7 @@ class RevisionsScreen(TableScreen):
         if row.deleted:
             return "Tableau has deleted this revision's file."
         if action == "diff" and self._other(row.number) is None:
-            return "No earlier revision is kept. Press b here, then Enter on another."
+            return "No earlier revision is kept. Type :base here, then Enter on another."
         return None
 
     def _other(self, number: int) -> int | None:
@@ -105,19 +105,19 @@ class AssetConnectionsScreen(TableScreen):
     """It paints from the last reading, and asks the server only at a key."""
 
     KEYS: ClassVar[list[Key]] = [
-        Key("p", "read_now", "Read the connections from the server now", "read now", "operator"),
-        Key("R", "repoint", "Repoint the connections to this row's host", "repoint", "admin"),
+        Key("p", "pull", "Read the connections from the server now", "read now", "operator"),
+        Key("c", "change", "Move this host's connections to another", "repoint", "admin"),
     ]
 
     def __init__(self, **fields: Any) -> None:
         super().__init__("connections", **fields)
         self.fields["stored"] = True
 
-    def action_repoint(self) -> None:
+    def action_change(self) -> None:
         row = self.table.current
         self.app.open("repoint", host=row and row.server, environment=row and row.environment)
 
-    async def action_read_now(self) -> None:
+    async def action_pull(self) -> None:
         self.app.say("Reading the connections from the server.")
         page = await self.call(ListConnections(environment=self.fields.get("environment"), limit=0))
         self.app.say(next(iter((*page.notes, *page.remarks)), "There is nothing to read."))

@@ -4,14 +4,15 @@ from typing import ClassVar
 
 from msgspec.structs import replace
 from textual.app import ComposeResult
-from textual.containers import Horizontal
 
-from console.client.estate import Asset, GetAsset
+from console.client.estate import Asset, AssetFilter, GetAsset
 from console.client.protocol import Event
 from console.errors import InputError
 from console.ui.kit.canvas import Pane
 from console.ui.kit.keys import Key
 from console.ui.kit.live import StatusRead
+from console.ui.kit.split import WIDE
+from console.ui.widgets.asset_detail import AssetDetail
 from console.ui.widgets.assets import AssetTable
 from console.ui.widgets.log import LogPane
 from console.ui.widgets.pulls import PullPage
@@ -22,12 +23,13 @@ class MainScreen(PullPage):
     TITLE = "Assets"
     AUTO_FOCUS = "AssetTable"
     shows_problems = True
+    opened_as = "assets"
     KEYS: ClassVar[list[Key]] = [
         Key("1", "go_to", "Go to the environment tree", arguments=(0,)),
         Key("2", "go_to", "Go to the status table", arguments=(1,)),
         Key("3", "go_to", "Go to the log", arguments=(2,)),
         Key("enter", "enter_node", "Go to the assets of this node of the tree", "assets"),
-        Key("f", "failures_only", "Show failures only, or everything again"),
+        Key("f", "narrow", "Show failures only, or everything again", "failures", common=True),
         Key("+", "enlarge", "Enlarge this pane, or restore it"),
         Key("escape", "back", "Restore the panes, then show all assets", "back"),
     ]
@@ -35,16 +37,19 @@ class MainScreen(PullPage):
     def __init__(self) -> None:
         super().__init__()
         self.estate = EstateTree(self._on_node)
-        self.table = AssetTable("2 Assets")
+        self._detail = AssetDetail()
+        self.table = AssetTable("2 Assets", on_move=self._detail.follow)
         self.log_pane = LogPane()
         self._panes: list[Pane] = [self.estate, self.table, self.log_pane]
-        self._upper = Horizontal(self.estate, self.table, id="upper")
         self._place = Place()
         self._is_first_status = True
 
     def body(self) -> ComposeResult:
-        yield self._upper
-        yield self.log_pane
+        self._show_detail()
+        yield from (self.table, self._detail, self.estate, self.log_pane)
+
+    def on_resize(self) -> None:
+        self._show_detail()
 
     def on_mount(self) -> None:
         self.app.subscribe(self, self._on_engine_event)
@@ -66,7 +71,11 @@ class MainScreen(PullPage):
             asset = await self.call(GetAsset(key=asset))
         if asset.deleted_at:
             raise InputError(f"{asset.name} was deleted, so it is not in the table.")
-        self.show_all(find=asset.key)
+        self.estate.move_to(0)
+        self.table.is_typing = False
+        self.table.set_filter("")
+        self._narrow(failed=False, find=asset.key)
+        self.action_go_to(1)
 
     def action_go_to(self, index: int) -> None:
         self._arrange(self._panes[index], enlarged=self.has_class("enlarged"))
@@ -83,14 +92,14 @@ class MainScreen(PullPage):
     def action_enlarge(self) -> None:
         self._arrange(self._panes[self._focused_index], enlarged=not self.has_class("enlarged"))
 
-    def action_failures_only(self) -> None:
-        self._narrow(failed=not self.table.scope.failed, cause=None)
+    def action_narrow(self) -> None:
+        self._narrow(failed=not self.table.scope.failed)
 
     def action_back(self) -> None:
         if self.has_class("enlarged"):
             self.action_enlarge()
         elif self.table.scope.failed:
-            self.action_failures_only()
+            self.action_narrow()
         else:
             self.estate.move_to(0)
 
@@ -99,30 +108,33 @@ class MainScreen(PullPage):
         return next((i for i, pane in enumerate(self._panes) if pane is self.focused), 1)
 
     def _arrange(self, chosen: Pane, *, enlarged: bool) -> None:
-        if enlarged or self.has_class("enlarged"):
-            self.set_class(enlarged, "enlarged")
-            for pane in self._panes:
-                pane.display = pane is chosen or not enlarged
-            self._upper.display = self.estate.display or self.table.display
+        self.set_class(enlarged, "enlarged")
+        self.set_class(chosen is not self.table and not self.has_class("-wide"), "lower")
+        for pane in self._panes:
+            pane.display = pane is chosen or not enlarged
+        self._show_detail()
         self.set_focus(chosen, scroll_visible=False)
 
-    def show_all(self, *, cause: str | None = None, find: int | None = None) -> None:
-        self.estate.move_to(0)
-        self.table.is_typing = False
-        self.table.set_filter("")
-        self._narrow(failed=cause is not None, cause=cause, find=find)
-        self.action_go_to(1)
+    def _show_detail(self) -> None:
+        wanted = self.app.size.width >= WIDE and not self.has_class("enlarged")
+        if wanted != self._detail.display:
+            self._detail.display = wanted
+            self._detail.read_again()
 
-    def _narrow(self, *, failed: bool, cause: str | None, find: int | None = None) -> None:
-        table = self.table
-        table.heading = "2 " + (f"Failed: {cause}" if cause else "Failures" if failed else "Assets")
-        table.set_scope(replace(self._place.scope, failed=failed, cause=cause), find=find)
+    def _narrow(self, *, failed: bool, find: int | None = None) -> None:
+        self.table.heading = "2 Failures" if failed else "2 Assets"
+        self.table.set_scope(replace(self._place.scope, failed=failed), find=find)
         self._describe()
 
     def _on_node(self, node: Node | None) -> None:
         if node:
             self._place, self.subject = node.place, " / ".join(node.path)
-            self._narrow(failed=self.table.scope.failed, cause=self.table.scope.cause)
+            self._narrow(failed=self.table.scope.failed)
+
+    @property
+    def scope(self) -> AssetFilter:
+        """What the environment tree has selected."""
+        return self._place.scope
 
     def _on_engine_event(self, event: Event) -> None:
         if not isinstance(event, StatusRead):
@@ -136,7 +148,7 @@ class MainScreen(PullPage):
         names = [state.name for state in self.app.environments]
         self.environment = self._place.environment or (names[0] if len(names) == 1 else None)
         if self.app.status and not names:
-            empty = "No environment yet. Press C to connect a Tableau server."
+            empty = "No environment yet. Press E to connect a Tableau server."
         elif self.table.scope.failed:
             empty = "No failures here. Press f to see every asset."
         elif any(state.shallow for state in self.states):

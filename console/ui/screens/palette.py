@@ -1,23 +1,41 @@
 """Every action that applies here, found by typing."""
 
+import re
 from typing import ClassVar
 
 from rich.text import Text
 from textual.app import ComposeResult
 
-from console.filters import parse_filter
 from console.ui.kit.dialogs import Dialog
 from console.ui.kit.grid import Grid
 from console.ui.kit.keyboard import run_key
 from console.ui.kit.keys import BoundKey, Key
 from console.ui.kit.rows import TableColumn
-from console.ui.kit.text import ACCENT, MUTED, line
+from console.ui.kit.text import ACCENT, MUTED, STRONG, line
+
+# People type whole phrases, such as "a feed is refused".
+_FILLERS = frozenset("a an the is are to be of for about this that it my".split())  # noqa: SIM905
 
 
-def _rank(bound: BoundKey, typed: str) -> tuple[bool, bool]:
-    """`:push` means the command called that, not the first that mentions it."""
+def find(keys: list[BoundKey], typed: str) -> list[BoundKey]:
+    """Those in which each typed word starts a word. `:push` is first the command called that."""
     typed = typed.strip().casefold()
-    return not bound.key.label.startswith(typed), not bound.key.help.casefold().startswith(typed)
+    words = _words(typed)
+    wanted = [word for word in words if word not in _FILLERS] or words
+
+    def matches(key: Key) -> bool:
+        known = _words(f"{key.label} {key.help} {key.words}".casefold())
+        return all(any(each.startswith(word) for each in known) for word in wanted)
+
+    def rank(bound: BoundKey) -> tuple[bool, bool]:
+        return bound.key.label != typed, not bound.key.label.startswith(typed)
+
+    found = [bound for bound in keys if matches(bound.key)]
+    return sorted(found, key=rank) if typed else found
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text)
 
 
 class Commands(Grid[BoundKey]):
@@ -27,6 +45,7 @@ class Commands(Grid[BoundKey]):
 
     def __init__(self, keys: list[BoundKey]) -> None:
         columns: list[TableColumn[BoundKey]] = [
+            TableColumn("Name", lambda b: line(b.key.label, MUTED if b.why_not() else STRONG), 14),
             TableColumn(
                 "Does", lambda b: line(b.key.help, MUTED if b.why_not() else ""), 20, grow=1
             ),
@@ -48,9 +67,7 @@ class Commands(Grid[BoundKey]):
 
     def _search(self, typed: str) -> None:
         self._typed, self.heading = typed, f":{typed}_"
-        matches = parse_filter(typed, ()).matches
-        found = [b for b in self._keys if matches({"": f"{b.key.label} {b.key.help}".casefold()})]
-        self.set_rows(sorted(found, key=lambda bound: _rank(bound, typed)))
+        self.set_rows(find(self._keys, typed))
         self.move_to(0)
 
 
@@ -62,8 +79,8 @@ class Palette(Dialog[None]):
     def __init__(self, keys: list[BoundKey]) -> None:
         super().__init__("Commands")
         useful = [b for b in keys if not b.key.movement and b.key.action != "palette"]
-        # The other screens first: they are what a palette is most often opened for.
-        self._commands = Commands(sorted(useful, key=lambda bound: bound.key.action != "visit"))
+        # What has no key comes first, as the palette is the only way to it.
+        self._commands = Commands(sorted(useful, key=lambda bound: bool(bound.key.keys)))
 
     def compose(self) -> ComposeResult:
         yield self._commands

@@ -1,7 +1,7 @@
 """The screen of a `TableSpec`."""
 
 from operator import attrgetter
-from typing import Any
+from typing import Any, ClassVar
 
 import msgspec
 from textual.app import ComposeResult
@@ -9,16 +9,17 @@ from textual.app import ComposeResult
 from console.client.insight import Placed
 from console.client.table_page import TablePage
 from console.client.tables import TABLES
-from console.client.tables.spec import ColumnSpec, TableOption, as_page
+from console.client.tables.spec import ColumnSpec, Named, TableOption, as_page
 from console.errors import InputError, TabopsError
 from console.ui.kit.dialogs import Prompt, ask
 from console.ui.kit.keys import Key
 from console.ui.kit.reader import Fact, Label, Reader, facts
 from console.ui.kit.rows import TableColumn, View, Window
 from console.ui.kit.screen import Page
+from console.ui.kit.split import Split
 from console.ui.kit.text import MUTED, WARNING, line, state
 from console.ui.kit.times import clock
-from console.ui.widgets.access_keys import AccessTable
+from console.ui.widgets.links import LinkedTable
 from console.ui.widgets.placed import PlacedTable
 
 _MOST_NOTES = 3
@@ -27,19 +28,21 @@ _MOST_NOTES = 3
 class TableScreen(Page):
     """`fields` are those of the call. A subclass adds keys that act on `table.current`."""
 
+    KEYS: ClassVar[list[Key]] = [Key("enter", "open_row", "Open what this row names", "open")]
+
     def __init__(self, table: str, **fields: Any) -> None:
         super().__init__()
         self.spec = spec = TABLES[table]
         self.title, self.subject = spec.title, " ".join(map(str, fields.values()))
         self.fields = fields
         self.own_keys = [
-            Key(each.key, "set_option", each.help, each.label, arguments=(each,))
+            Key(each.key, "narrow", each.help, each.label, arguments=(each,))
             for each in spec.options
         ]
         self._notes = Label()
         self._details = Reader("Details", classes="brief")
         is_placed = issubclass(spec.row_type, Placed)
-        kind: type[AccessTable[Any]] = PlacedTable if is_placed else AccessTable
+        kind: type[LinkedTable[Any]] = PlacedTable if is_placed else LinkedTable
         self.table = kind(
             spec.title,
             [_column(column) for column in spec.columns],
@@ -49,18 +52,30 @@ class TableScreen(Page):
             topics=spec.topics,
             on_move=lambda row: self._details.show(self.describe(row) if row else "", rewind=True),
         ).with_export(table, spec.fields)
-        self.table.with_access(spec.asset, spec.person, lambda: self.fields.get("at"))
+        self.table.with_names(self._names)
 
     def body(self) -> ComposeResult:
-        yield self.table
+        yield Split(self.table, self._details)
         yield self._notes
-        yield self._details
+
+    def offers(self, action: str) -> bool:
+        return action != "open_row" or self.table.offers("asset") or self.table.offers("owner")
+
+    async def action_open_row(self) -> None:
+        if self.table.offers("asset"):
+            await self.table.action_asset()
+        else:
+            self.table.action_owner()
+
+    def _names(self, row: Any) -> Named:
+        named = self.spec.names(row) if self.spec.names else Named()
+        return named._replace(at=self.fields.get("at"))
 
     def describe(self, row: Any) -> list[Fact]:
         columns = sorted(self.table.columns, key=lambda each: each.title not in self.spec.details)
         return facts(*(Fact(column.title, column.cell(row)) for column in columns))
 
-    async def action_set_option(self, option: TableOption) -> None:
+    async def action_narrow(self, option: TableOption) -> None:
         """A field that is unset by default is unset again by the same key."""
         field = next(f for f in msgspec.structs.fields(self.spec.call) if f.name == option.field)
         prompt = Prompt(option.help, option.label.title(), hint=option.hint)

@@ -16,6 +16,7 @@ from console.ui.kit.fields import TextField
 from console.ui.kit.keys import Key
 from console.ui.kit.reader import Fact, Reader, facts
 from console.ui.kit.rows import TableColumn
+from console.ui.kit.split import Split
 from console.ui.kit.table import Table
 from console.ui.kit.text import BAD, WARNING, block, joined, line, state
 from console.ui.screens.push.page import PushingPage, ReasonPrompt, Summary, agrees
@@ -50,7 +51,7 @@ class WriteScreen(PushingPage):
     KEYS: ClassVar[list[Key]] = [
         Key("enter", "send", "Take the planned steps, after a confirmation", "send", "operator"),
         Key("F", "force", "Preview again with the steps that guards skip, or without", "force"),
-        Key("p", "password", "Preview again with the database's password", "password"),
+        Key("", "password", "Preview again with the database's password", "password"),
     ]
 
     def __init__(self, call: PreviewWrite | GetWrite) -> None:
@@ -65,8 +66,7 @@ class WriteScreen(PushingPage):
 
     def body(self) -> ComposeResult:
         yield self._summary
-        yield self._steps
-        yield self._details
+        yield Split(self._steps, self._details)
 
     def on_mount(self) -> None:
         self.app.subscribe(self, self._on_engine_event)

@@ -32,8 +32,6 @@ class WritesScreen(TableScreen):
     KEYS: ClassVar[list[Key]] = [
         Key("enter", "steps", "The steps of this write, and what it left", "steps", "pusher"),
         Key("u", "undo", "Preview the undo of this write", "undo", "pusher"),
-        Key("R", "start", "Repoint connections", "repoint", "admin", arguments=("repoint",)),
-        Key("L", "start", "Offboard a person", "offboard", "admin", arguments=("offboard",)),
     ]
 
     def __init__(self) -> None:
@@ -54,9 +52,6 @@ class WritesScreen(TableScreen):
     def action_steps(self) -> None:
         if row := self.table.current:
             self.app.open("write", call=GetWrite(number=row.number))
-
-    def action_start(self, form: str) -> None:
-        self.app.open(form)
 
     def action_undo(self) -> None:
         if row := self.table.current:

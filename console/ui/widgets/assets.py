@@ -1,6 +1,6 @@
 """The deep pull status table."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, ClassVar
 
 from msgspec.structs import replace
@@ -16,10 +16,11 @@ from console.ui.kit.keys import Key
 from console.ui.kit.rows import TableColumn, View, Window
 from console.ui.kit.text import ACCENT, MUTED, WARNING, joined, line, state
 from console.ui.kit.times import clock
-from console.ui.widgets.access_keys import AssetRows
+from console.ui.widgets.links import AssetRows
 
 # Reprocessing more than this asks first, as it costs the server a download each.
 _MANY = 50
+RESTARTED = "UNKNOWN since the engine started, which is no fault"
 _EXPORTED = (
     *("id", "kind", "name", "environment", "site", "project", "owner", "updated_at"),
     *("deep_status", "last_result", "last_pulled_at", "queued", "error", "findings", "url"),
@@ -28,19 +29,20 @@ _EXPORTED = (
 
 
 def _status(asset: Asset) -> Text:
-    """An UNKNOWN status is followed by the result from before the engine started."""
-    last = asset.last_result if asset.deep_status == "UNKNOWN" else None
-    is_waiting = asset.queued and "PROCESSING" not in asset.deep_status
-    return joined(
-        state(asset.deep_status),
-        last and state(last.lower()),
-        is_waiting and line("Q" if last else "queued", ACCENT),
-        by=" ",
-    )
+    """Every asset is UNKNOWN after a restart, so the result from before says more."""
+    if asset.queued and "PROCESSING" not in asset.deep_status:
+        return line("queued", ACCENT)
+    if asset.deep_status == "UNKNOWN" and asset.last_result:
+        return line("was ", MUTED) + state(asset.last_result)
+    return state(asset.deep_status)
 
 
 def _name(asset: Asset) -> object:
     return line("! ", WARNING) + line(asset.name) if asset.findings else asset.name
+
+
+def _changed(asset: Asset) -> str:
+    return clock.ago(asset.updated_at) if asset.updated_at else ""
 
 
 def _note(asset: Asset) -> Text:
@@ -53,23 +55,23 @@ def _note(asset: Asset) -> Text:
 
 COLUMNS: list[TableColumn[Asset]] = [
     TableColumn("Name", _name, 22, grow=3, most=60, sort="name"),
-    TableColumn("Status", _status, 17, sort="status"),
-    TableColumn("Kind", lambda a: KINDS[a.kind].short, 5, drop=1, sort="kind"),
-    TableColumn("Project", lambda a: a.project, 16, grow=2, most=40, drop=2, sort="project"),
-    TableColumn("Owner", lambda a: a.owner, 12, grow=1, most=18, drop=4, sort="owner"),
-    TableColumn("Updated", lambda a: clock.minute(a.updated_at), 16, drop=5, sort="updated"),
-    TableColumn("Env", lambda a: a.environment, 7, grow=1, most=10, drop=3),
+    TableColumn("Status", _status, 12, sort="status"),
+    TableColumn("Kind", lambda a: KINDS[a.kind].short, 10, drop=3, sort="kind"),
+    TableColumn("Project", lambda a: a.project, 14, grow=2, most=40, drop=1, sort="project"),
+    TableColumn("Changed", _changed, 8, drop=2, right=True, sort="updated"),
+    TableColumn("Owner", lambda a: a.owner, 14, grow=1, most=24, drop=4, sort="owner"),
+    TableColumn("Env", lambda a: a.environment, 10, grow=1, most=16, drop=5),
     TableColumn("Note", _note, 20, grow=2, drop=6),
 ]
 
 
 class AssetTable(AssetRows[Asset]):
     KEYS: ClassVar[list[Key]] = [
-        Key("enter", "properties", "Properties of this asset, with the full error", "open"),
+        Key("enter a", "asset", "Properties of this asset, with the full error", "open"),
         Key("r", "reprocess", "Reprocess the marks, else this row", "reprocess", "operator"),
-        Key("R", "retry", "Reprocess every failure in view", role="operator"),
         Key("y", "copy", "Copy the asset's ID"),
-        Key("Y", "copy_url", "Copy the asset's URL"),
+        Key("", "retry", "Reprocess every failure in view", "retry", "operator"),
+        Key("", "copy_url", "Copy the asset's URL", "url", common=True, words="link address"),
     ]
     FILTER_WORDS = (
         ("sales 2026", "Each word is in the name, project, owner or ID"),
@@ -83,8 +85,15 @@ class AssetTable(AssetRows[Asset]):
     )
     topic = "Assets"
 
-    def __init__(self, title: str, scope: AssetFilter | None = None) -> None:
-        super().__init__(title, COLUMNS, lambda a: a.key, source=self._read, topics=["assets"])
+    def __init__(
+        self,
+        title: str,
+        scope: AssetFilter | None = None,
+        on_move: Callable[[Asset | None], None] = lambda asset: None,
+    ) -> None:
+        super().__init__(
+            title, COLUMNS, lambda a: a.key, source=self._read, topics=["assets"], on_move=on_move
+        )
         self.with_marks().with_copy(lambda asset: asset.id).with_export("assets", _EXPORTED)
         self.scope = scope or AssetFilter()
         self.view = View(sort=COLUMNS[0])
@@ -114,22 +123,20 @@ class AssetTable(AssetRows[Asset]):
         return {"filter": wanted, "sort": sort, "descending": view.descending}
 
     def why_not(self, action: str) -> str | None:
-        needs_row = action in ("properties", "copy_url") or (
-            action == "reprocess" and not self.marks
-        )
+        needs_row = action == "copy_url" or (action == "reprocess" and not self.marks)
         return "There is no asset under the cursor." if needs_row and not self.total else None
 
     def bottom_notes(self) -> tuple[Text, Text]:
         left, right = super().bottom_notes()
         if not left and (asset := self.current):
             site = asset.site and f"site {asset.site}"
-            place = joined(asset.environment, site, asset.project, asset.owner, by=" · ")
+            was = _status(asset).plain.startswith("was") and "UNKNOWN since the restart"
+            place = joined(asset.environment, site, asset.owner, was, by=" · ")
             left = _note(asset) or line(place.plain, MUTED)
         return left, right
 
-    def action_properties(self) -> None:
-        if self.current:
-            self.app.open("properties", asset=self.current)
+    async def action_asset(self) -> None:
+        self.app.open("properties", asset=self.current)
 
     def action_copy_url(self) -> None:
         if self.current and self.current.url:

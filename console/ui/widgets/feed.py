@@ -28,6 +28,7 @@ from console.ui.kit.host import Host
 from console.ui.kit.keys import Key
 from console.ui.kit.reader import Paragraph
 from console.ui.kit.rows import TableColumn, View, Window
+from console.ui.kit.split import Split
 from console.ui.kit.text import BAD, GOOD, MUTED, STRONG, WARNING, joined, line
 from console.ui.kit.times import clock
 from console.ui.widgets import placed
@@ -72,7 +73,7 @@ class Feed(Vertical):
 
     app: Host  # type: ignore[assignment]
     KEYS: ClassVar[list[Key]] = [
-        Key("f", "only_findings", "Show only open security findings, or all again", "findings"),
+        Key("f", "narrow", "Show only open security findings, or all again", "findings"),
         Key("x", "acknowledge", "Acknowledge this revision's findings", "acknowledge", "operator"),
     ]
 
@@ -95,8 +96,7 @@ class Feed(Vertical):
         self.table.with_export("changes", CHANGE_COLUMNS, self._report)
 
     def compose(self) -> ComposeResult:
-        yield self.table
-        yield self._detail
+        yield Split(self.table, self._detail)
 
     async def _read(self, view: View, offset: int, limit: int, locate: Any) -> Window[Revision]:
         call = replace(self._call, text=view.text, offset=offset, limit=limit, locate=locate)
@@ -111,7 +111,7 @@ class Feed(Vertical):
             return "This revision has no open finding."
         return None
 
-    def action_only_findings(self) -> None:
+    def action_narrow(self) -> None:
         wanted = not self._call.open_findings
         self._call = replace(self._call, open_findings=wanted)
         self.table.heading = "Revisions with open findings" if wanted else "Revisions"

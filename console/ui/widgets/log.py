@@ -27,7 +27,7 @@ _FLUSH_SECONDS = 0.5
 _COLUMNS: list[TableColumn[LogLine]] = [
     TableColumn("Time", lambda entry: line(clock.time_of_day(entry.at), MUTED), 8),
     TableColumn("Level", lambda e: line("info", MUTED) if e.level == "info" else state(e.level), 7),
-    TableColumn("Env", lambda entry: entry.environment, 7, grow=1, most=10, drop=1),
+    TableColumn("Env", lambda entry: entry.environment, 10, grow=1, most=16, drop=1),
     TableColumn("Asset", lambda entry: entry.asset, 0),
     TableColumn("Message", lambda e: joined(line(e.asset, STRONG), e.message), 50, grow=3),
 ]
@@ -38,15 +38,15 @@ class LogPane(Table[LogLine]):
 
     KEYS: ClassVar[list[Key]] = [
         Key("enter", "read", "Read the whole line", "read"),
-        Key("F", "follow", "Follow or pause the log", "follow"),
-        Key("L", "level", "Next level: info, warning, error, debug", "level"),
+        Key("f", "narrow", "Next level: info, warning, error, debug", "level"),
+        Key("z", "pause", "Hold the log still, or follow it again", "hold or follow"),
     ]
     FILTER_WORDS = (("asset:sales", "In the log: one column; also level: env:"),)
     topic = "Log"
     has_titles = False
 
     def __init__(self) -> None:
-        empty = "Nothing at this level yet. L changes the level."
+        empty = "Nothing at this level yet. f changes the level."
         super().__init__("3 Log", _COLUMNS, lambda entry: entry.number, empty=empty)
         self.with_export("log", ("at", "level", "environment", "asset", "message"))
         self.level: Level = "info"
@@ -70,13 +70,16 @@ class LogPane(Table[LogLine]):
         return joined(
             line(f"{self.level} and above" if self.level != "info" else "", WARNING),
             line("following", MUTED) if self.is_following else line("paused", WARNING),
-            not self.is_following and unseen > 0 and f"{unseen:,} new, F shows them",
+            not self.is_following and unseen > 0 and f"{unseen:,} new, G shows them",
             by=", ",
         )
 
     def bottom_notes(self) -> tuple[Text, Text]:
         left, right = super().bottom_notes()
-        return left or line(self.app.notice, MUTED), right
+        notice = self.app.notice
+        if len(notice) > self.size.width - 6:
+            notice = f"{notice.partition(':')[0]}: press !"
+        return left or line(notice, MUTED), right
 
     def gutter_mark(self, row: LogLine, index: int) -> str:
         return " "
@@ -96,11 +99,11 @@ class LogPane(Table[LogLine]):
         else:
             self.move_to(0)
 
-    def action_follow(self) -> None:
+    def action_pause(self) -> None:
         self.is_following = not self.is_following
         self.flush()
 
-    def action_level(self) -> None:
+    def action_narrow(self) -> None:
         self.level = _LEVELS[(_LEVELS.index(self.level) + 1) % len(_LEVELS)]
         self._show()
 

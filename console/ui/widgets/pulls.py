@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from rich.text import Text
 
-from console.client.pulls import EnvironmentState, Progress, StartPull, SteerPulls
+from console.client.pulls import EnvironmentState, ListEnvironments, Progress, StartPull, SteerPulls
 from console.ui.kit.dialogs import confirm
 from console.ui.kit.keys import Key
 from console.ui.kit.screen import Page
@@ -70,10 +70,9 @@ class PullPage(Page):
 
     KEYS: ClassVar[list[Key]] = [
         Key("p", "pull", "Pull this environment now (force on demand)", "pull", "operator"),
-        Key("u", "refresh_all", "Refresh: pull all environments now", role="operator"),
-        Key("z", "pause", "Pause this environment's pulls", role="operator"),
-        Key("Z", "resume", "Resume this environment's pulls", role="operator"),
-        Key("c", "cancel", "Cancel this environment's running pulls", role="operator"),
+        Key("z", "pause", "Pause this environment's pulls, or resume them", role="operator"),
+        Key("", "pull_all", "Pull all environments now", "pull-all", "operator", common=True),
+        Key("", "cancel", "Cancel the running pulls", "cancel", "operator", common=True),
     ]
 
     @property
@@ -84,24 +83,25 @@ class PullPage(Page):
         if action not in (key.action for key in PullPage.KEYS):
             return None
         if self.app.status and not self.app.environments:
-            return "There is no environment yet. Press C, then a, to add one."
+            return "There is no environment yet. Press E, then n, to add one."
         return None
 
     async def action_pull(self) -> None:
         await self._start(self.environment)
 
-    async def action_refresh_all(self) -> None:
+    async def action_pull_all(self) -> None:
         await self._start(None)
 
     async def action_pause(self) -> None:
         environment = self.environment
-        await self.call(SteerPulls(action="pause", environment=environment))
-        self.app.say(f"Paused {_named(environment)}. Z resumes.")
-
-    async def action_resume(self) -> None:
-        environment = self.environment
-        await self.call(SteerPulls(action="resume", environment=environment))
-        self.app.say(f"Resumed {_named(environment)}.")
+        # The header's copy of the state is up to a second old, and this key may come twice.
+        states = await self.call(ListEnvironments())
+        if any(state.paused for state in states if environment in (None, state.name)):
+            await self.call(SteerPulls(action="resume", environment=environment))
+            self.app.say(f"Resumed {_named(environment)}.")
+        else:
+            await self.call(SteerPulls(action="pause", environment=environment))
+            self.app.say(f"Paused {_named(environment)}. z resumes.")
 
     async def action_cancel(self) -> None:
         environment = self.environment

@@ -12,7 +12,7 @@ from console.ui.kit.grid import Grid
 from console.ui.kit.keys import Key
 from console.ui.kit.live import StatusRead
 from console.ui.kit.rows import TableColumn, Window
-from console.ui.kit.text import BAD, MUTED, PRODUCTION, STRONG, WARNING, joined, line
+from console.ui.kit.text import BAD, MUTED, STRONG, WARNING, joined, line, production
 from console.ui.widgets.assets import ask_and_reprocess
 from console.ui.widgets.pulls import activity, health
 
@@ -43,11 +43,11 @@ class Node(NamedTuple):
 
 class EstateTree(Grid[Node]):
     KEYS: ClassVar[list[Key]] = [
-        Key("l right", "expand", "Expand", "expand"),
-        Key("h left", "collapse", "Collapse, or go to the parent"),
+        Key("l right", "expand", "Expand", "expand", movement=True),
+        Key("h left", "collapse", "Collapse, or go to the parent", movement=True),
         Key("space", "toggle_node", "Expand or collapse"),
         Key("r", "reprocess", "Reprocess everything in this node", "reprocess", "operator"),
-        Key("R", "retry", "Reprocess the failures in this node", role="operator"),
+        Key("", "retry", "Reprocess the failures in this node", "retry", "operator"),
     ]
     topic = "Tree"
     has_titles = False
@@ -172,14 +172,15 @@ class EstateTree(Grid[Node]):
             line(f"{counts.assets:,}".rjust(len(f"{self._all.assets:,}")), MUTED),
             by=" ",
         )
-        is_production = len(node.path) == 1 and state and state.production
-        mark = line(" ") + line("PROD", PRODUCTION) if is_production else line("")
         twist = {True: "- ", False: "+ ", None: "  " if node.path else ""}[node.is_open]
         indent = " " * min(max(len(node.path) - 1, 0), width // 3)
-        name = line(indent + twist, MUTED) + line(node.name, STRONG if len(node.path) < 2 else "")
-        room = max(width - figures.cell_len - mark.cell_len - 1, 1)
+        name = line(node.name, STRONG if len(node.path) < 2 else "")
+        if len(node.path) == 1 and state and state.production:
+            name = production(node.name)
+        name = line(indent + twist, MUTED) + name
+        room = max(width - figures.cell_len - 1, 1)
         name.truncate(room, overflow="ellipsis")
-        return name + mark + line(" " * (room - name.cell_len + 1)) + figures
+        return name + line(" " * (room - name.cell_len + 1)) + figures
 
 
 def _within(node: Node) -> str:

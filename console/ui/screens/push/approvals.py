@@ -6,11 +6,11 @@ from textual.app import ComposeResult
 
 from console.client.approvals import Approve, Decline, ListApprovals, WaitingPush
 from console.client.pushes import SendOptions, totals
+from console.client.tables.spec import Named
 from console.ui.kit.dialogs import Prompt, ask
 from console.ui.kit.keys import Key
 from console.ui.kit.reader import Fact, facts
 from console.ui.kit.rows import TableColumn
-from console.ui.kit.table import Table
 from console.ui.kit.text import BAD, WARNING, block
 from console.ui.kit.times import clock
 from console.ui.screens.push.formatting import gained, lost
@@ -19,6 +19,7 @@ from console.ui.screens.push.preview_panes import preview_tabs, send_question, t
 from console.ui.screens.push.progress import SEND_STAGES, StageProgress
 from console.ui.screens.push.result import send
 from console.ui.screens.push.runs import SentPush
+from console.ui.widgets.links import LinkedTable
 
 _REASON_HINT = "Why? The audit trail keeps it."
 _COLUMNS: list[TableColumn[WaitingPush]] = [
@@ -44,14 +45,14 @@ class ApprovalsScreen(PushingPage):
 
     def __init__(self) -> None:
         super().__init__()
-        self._waiting = Table(
+        self._waiting = LinkedTable(
             "Pushes that wait for approval",
             _COLUMNS,
             lambda each: each.push,
             load=lambda: self.call(ListApprovals()),
             topics=["pushes"],
             empty="No push is waiting for approval.",
-        )
+        ).with_names(lambda each: Named(target=each.preview.target))
 
     def body(self) -> ComposeResult:
         yield self._waiting
@@ -69,7 +70,7 @@ class ApprovalScreen(PushingPage):
     AUTO_FOCUS = "Table"
     KEYS: ClassVar[list[Key]] = [
         Key("enter", "approve", "Approve and send exactly this", "approve", "pusher"),
-        Key("d", "decline", "Drop it, on record", "decline", "pusher"),
+        Key("", "decline", "Drop it, on record", "decline", "pusher"),
     ]
 
     def __init__(self, waiting: WaitingPush) -> None:

@@ -55,7 +55,7 @@ class CandidatesScreen(PushingPage):
             lambda candidate: (candidate.environment, candidate.id),
             source=self._search,
             topics=["pulls"],
-            empty="No pull has found a data source yet. Press C to see the environments.",
+            empty="No pull has found a data source yet. Press E to see the environments.",
             on_move=self._describe,
         )
 

@@ -14,12 +14,14 @@ from console.client.pushes import (
     UserChange,
     UserFilter,
 )
+from console.client.tables.spec import Named
 from console.ui.kit.keys import Key
 from console.ui.kit.rows import TableColumn, View, Window
 from console.ui.kit.table import Table
 from console.ui.kit.text import GOOD, MUTED, WARNING, joined, line
 from console.ui.screens.push.formatting import LOSS, cell, gained, lost, values_of
 from console.ui.screens.push.page import PushingPage
+from console.ui.widgets.links import LinkedTable
 
 
 class ChangesOf(NamedTuple):
@@ -29,10 +31,10 @@ class ChangesOf(NamedTuple):
     push: int | None = None
 
 
-class UserTable(Table[UserChange]):
+class UserTable(LinkedTable[UserChange]):
     KEYS: ClassVar[list[Key]] = [
         Key("/", "filter", "Search the users and their values", "search", common=True),
-        Key("o", "rows", "Every row that this user gains or loses", "rows", common=True),
+        Key("", "rows", "Every row that this user gains or loses", "rows"),
     ]
     topic = "Users"
 
@@ -50,6 +52,7 @@ class UserTable(Table[UserChange]):
             columns.append(TableColumn("Note", _note, 15))
         super().__init__(title, columns, lambda user: (user.user,), source=self._read, empty=empty)
         self.with_export("changes", UserChange.__struct_fields__)
+        self.with_names(lambda change: Named(person=change.user))
 
     def why_not(self, action: str) -> str | None:
         return "There is no user here." if action == "rows" and not self.current else None

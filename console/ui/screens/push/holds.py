@@ -16,7 +16,6 @@ from console.ui.screens.table import TableScreen
 class HoldsScreen(TableScreen):
     KEYS: ClassVar[list[Key]] = [
         Key("enter", "release", "Release this hold, after a confirmation", "release", "pusher"),
-        Key("f", "switch_released", "Show or hide the released holds", "released too"),
     ]
 
     def __init__(self) -> None:
@@ -37,11 +36,6 @@ class HoldsScreen(TableScreen):
         if action == "release" and (hold is None or hold.released_at):
             return "There is no standing hold under the cursor."
         return None
-
-    def action_switch_released(self) -> None:
-        shows_released = self.fields["include_released"] = not self.fields.get("include_released")
-        self.table.heading = "Holds, released ones too" if shows_released else "Holds"
-        self.table.reload()
 
     async def action_release(self) -> None:
         if not (hold := self.table.current):

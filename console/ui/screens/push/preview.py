@@ -37,9 +37,9 @@ class PreviewScreen(PushingPage):
     KEYS: ClassVar[list[Key]] = [
         Key("enter", "send", "Send this, after a confirmation", "send", "pusher"),
         Key("enter", "refuse", "With a guard in the way: record the refusal", "record", "pusher"),
-        Key("R", "send_revocations", "Send only what it takes away", "revoke only", "pusher"),
+        Key("b", "block", "Send only what it takes away", "revoke only", "pusher"),
         Key("F", "force", "Send it past the guards' thresholds", "force", "pusher"),
-        Key("r", "again", "Make the preview again", role="pusher"),
+        Key("p", "pull", "Read again, for a new preview", "preview again", "pusher"),
     ]
 
     def __init__(self, preview: Preview, notice: str, again: Callable[[str], None]) -> None:
@@ -66,19 +66,19 @@ class PreviewScreen(PushingPage):
             "send": not is_stopped,
             "refuse": is_stopped and not self._is_refused,
             "force": is_stopped,
-            "send_revocations": is_stopped or self._preview.needs_approval,
+            "block": is_stopped or self._preview.needs_approval,
         }
         return wanted.get(action, True)
 
     def why_not(self, action: str) -> str | None:
         preview = self._preview
-        if action not in ("send", "refuse", "force", "send_revocations"):
+        if action not in ("send", "refuse", "force", "block"):
             return None
         if preview.read_only:
             return read_only_reason(preview.environment)
         if action == "force" and (firm := [g.name for g in preview.guards if not g.can_force]):
             return f"Force overrides only thresholds, not the {firm[0]} guard."
-        if action == "send_revocations" and not preview.can_send_revocations:
+        if action == "block" and not preview.can_send_revocations:
             return "There are no revocations that could be sent alone."
         return None
 
@@ -101,10 +101,10 @@ class PreviewScreen(PushingPage):
     async def action_force(self) -> None:
         await self._ask_and_send(force=True)
 
-    async def action_send_revocations(self) -> None:
+    async def action_block(self) -> None:
         await self._ask_and_send(revocations_only=True)
 
-    def action_again(self) -> None:
+    def action_pull(self) -> None:
         self._preview_again("")
 
     def _preview_again(self, notice: str) -> None:

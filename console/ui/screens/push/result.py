@@ -28,13 +28,13 @@ STALE = "The last preview went stale, so nothing was sent. This one is new."
 _CARRIES_ON = "Leaving this screen, or quitting, does not stop it."
 _LOST = (
     "The outcome is not known here. The engine settles it when it is back, and the audit "
-    "trail (A) then says whether the table changed."
+    "trail (:audit) then says whether the table changed."
 )
 
 
 def send(app: Host, run: SentPush, call: Callable[[], Awaitable[PushResult | Revocation]]) -> None:
     """The screens that led here are closed, so that Escape cannot lead back to sending twice."""
-    app.action_visit("push")
+    app.close_steps()
     app.push_screen(RunScreen(run))
     runs_of(app).start(run, call)
 
@@ -44,7 +44,7 @@ class RunScreen(PushingPage):
     AUTO_FOCUS = "Summary"
     KEYS: ClassVar[list[Key]] = [
         Key("enter", "again", "Make the preview again", "preview again", "pusher"),
-        Key("o", "record", "Who gained and lost what", "changes", "pusher"),
+        Key("", "record", "Who gained and lost what", "changes", "pusher"),
         Key("tab", "next_pane", "Next pane", "dashboards", movement=True),
     ]
 
@@ -131,7 +131,7 @@ def _describe(ending: Ending) -> list[Paragraph]:
     if isinstance(ending, PushResult):
         content += _facts(ending)
     else:
-        hold = "Placed. On the push screen, h lists the holds and releases them."
+        hold = "Placed. :holds lists the holds and releases them."
         content.append(Fact("Hold", hold if ending.held else line("None was placed.", WARNING)))
         for result in ending.results:
             said = joined(state(result.state), block(result.message))

@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 
 from console.client.holds import Revocation, Revoke, TableRevocation
 from console.client.pushes import Preview, SendOptions
-from console.client.targets import TargetState
+from console.client.targets import ListTargets, TargetState
 from console.errors import InputError
 from console.text import counted
 from console.ui.kit.dialogs import Dialog
@@ -34,17 +34,17 @@ _INTRODUCTION = (
 )
 
 
-class RevokeForm(Dialog[Revoke]):
+class RevokeForm(Dialog[None]):
     KEYS: ClassVar[list[Key]] = [
         Key("enter", "accept", "In the form: show what this user would lose", "preview"),
         Key("tab", "next_pane", "Next field", "next field", movement=True),
     ]
 
-    def __init__(self, target: str) -> None:
+    def __init__(self, target: str | None = None) -> None:
         super().__init__("Revoke a user")
         self._target = target
         self._user = TextField(placeholder="user name, or several with commas")
-        self._scope = Choice([_EVERYWHERE, f"only {target}"])
+        self._scope = Choice([_EVERYWHERE, f"only {target}"] if target else [_EVERYWHERE])
         self._reason = TextField(placeholder="for the audit trail")
 
     def body(self) -> ComposeResult:
@@ -57,15 +57,21 @@ class RevokeForm(Dialog[Revoke]):
         if not (user := self._user.value.strip(" ,")):
             self.set_focus(self._user)
             raise InputError("Type the user's name, or press Esc to cancel.")
-        targets = [] if self._scope.value == _EVERYWHERE else [self._target]
+        targets = [self._target] if self._target and self._scope.value != _EVERYWHERE else []
         options = SendOptions(reason=self._reason.value.strip() or None)
         users = [name.strip() for name in user.split(",") if name.strip()]
-        self.close(Revoke(users=users, targets=targets, options=options))
+        app, call = self.app, Revoke(users=users, targets=targets, options=options)
+        self.close()
+        app.attempt(app.top, lambda: preview_revocation(app, call))
 
 
-async def preview_revocation(app: Host, call: Revoke, targets: list[TargetState]) -> None:
-    trial = await prepare(app, lambda t: app.client.call(replace(call, dry_run=True, ticket=t)))
-    if trial:
+async def preview_revocation(app: Host, call: Revoke) -> None:
+    async def try_it(ticket: str) -> tuple[Revocation, list[TargetState]]:
+        trial = await app.client.call(replace(call, dry_run=True, ticket=ticket))
+        return trial, await app.client.call(ListTargets())
+
+    if found := await prepare(app, try_it):
+        trial, targets = found
         chosen = [target for target in targets if not call.targets or target.name in call.targets]
         app.push_screen(RevokeScreen(call, trial, chosen))
 
@@ -124,7 +130,7 @@ class RevokeScreen(PushingPage):
             return
         app, call = self.app, replace(self._call, users=[name])
         self.close()
-        app.attempt(app.top, lambda: preview_revocation(app, call, self._targets))
+        app.attempt(app.top, lambda: preview_revocation(app, call))
 
     async def _ask_and_send(self, call: Revoke, question: str) -> None:
         title, client = f"Revocation of {self.subject}", self.app.client

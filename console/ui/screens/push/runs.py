@@ -49,7 +49,7 @@ class Runs:
         self._app.attempt(None, follow)
 
     def _announce(self, title: str, ending: Ending) -> None:
-        where = "P, then o, shows the result."
+        where = "P, then :result, shows the result."
         if isinstance(ending, TabopsError):
             self._app.complain(f"{title}: {ending}")
         elif ending.exit_code:

@@ -26,22 +26,19 @@ from console.ui.kit.text import (
     BAD,
     GOOD,
     MUTED,
-    PRODUCTION,
     WARNING,
     block,
     joined,
     line,
     number,
+    production,
     state,
 )
 from console.ui.kit.times import clock
-from console.ui.screens.push.approvals import ApprovalsScreen
 from console.ui.screens.push.candidates import CandidatesScreen
 from console.ui.screens.push.formatting import row_counts
-from console.ui.screens.push.holds import HoldsScreen
 from console.ui.screens.push.page import PushingPage, Summary, read_only_reason
 from console.ui.screens.push.result import RunScreen
-from console.ui.screens.push.revoke import RevokeForm, preview_revocation
 from console.ui.screens.push.rows import TableRowsScreen
 from console.ui.screens.push.runs import runs_of
 from console.ui.screens.push.source_form import SourceForm
@@ -52,8 +49,16 @@ from console.ui.screens.push.verify import VerifyScreen
 from console.ui.screens.push.versions import VersionsScreen
 
 _TARGET_ACTIONS = (
-    "rows",
-    *("push", "revoke", "roll_back", "edit", "forget", "reopen", "trail", "verify", "pause"),
+    "push",
+    "block",
+    "undo",
+    "who",
+    "change",
+    "pause",
+    "verify",
+    "trail",
+    "reopen",
+    "forget",
 )
 _RESUME_QUESTIONS = {
     "hand": "A push that is due goes at once.",
@@ -80,12 +85,8 @@ def _health(target: TargetState) -> Text:
 
 
 def _environment(target: TargetState) -> Text:
-    return joined(
-        target.production and line("PROD", PRODUCTION),
-        target.read_only and line("RO", WARNING),
-        target.environment,
-        by=" ",
-    )
+    name = production(target.environment) if target.production else target.environment
+    return joined(name, target.read_only and line("read-only", WARNING), by=" ")
 
 
 def _last_push(target: TargetState) -> Text:
@@ -96,7 +97,7 @@ def _last_push(target: TargetState) -> Text:
 
 _COLUMNS: list[TableColumn[TargetState]] = [
     TableColumn("Target", lambda target: target.name, 14, grow=2, most=32, sort=lambda t: t.name),
-    TableColumn("Env", _environment, 15, grow=1, most=26, sort=lambda target: target.environment),
+    TableColumn("Env", _environment, 15, grow=1, most=32, sort=lambda target: target.environment),
     TableColumn("Health", _health, 9, sort=lambda target: not target.problem),
     TableColumn("Last push", _last_push, 14),
     TableColumn(
@@ -123,27 +124,26 @@ class PushScreen(PushingPage):
     TITLE = "Push"
     KEYS: ClassVar[list[Key]] = [
         Key("enter", "push", "Choose what to push, and preview it", "push", "pusher"),
-        Key("r", "revoke", "Revoke a user now, and hold them out", "revoke", "pusher"),
-        Key("b", "roll_back", "Roll this target back to a kept version", "roll back", "pusher"),
-        Key("h", "holds", "Holds, and their release", "holds", "pusher"),
-        Key("w", "approvals", "Pushes that wait for approval", role="pusher"),
-        Key("T", "tables", "The tables that this target changes together", role="admin"),
-        Key("a", "add", "Add a target", "add", "admin"),
-        Key("c", "edit", "Change this target", "change", "admin"),
-        Key("d", "forget", "Remove this target", "remove", "admin"),
-        Key("o", "reopen", "Progress or result of your last push here", "result", "pusher"),
-        Key("V", "verify", "Compare this target with the server", "verify", "pusher"),
-        Key("p", "pause", "Pause this target's unattended pushes", "pause", "pusher"),
-        Key("p", "resume", "Resume this target's unattended pushes", "resume", "pusher"),
-        Key("i", "rows", "This target's rows, or those that let a user in", role="pusher"),
-        Key("t", "trail", "The audit trail of this target", "trail"),
-    ]
+        Key("b", "block", "Revoke a user now, and hold them out", "revoke", "pusher"),
+        Key("u", "undo", "Roll this target back to a kept version", "roll back", "pusher",
+            words="rollback"),
+        Key("w", "who", "Who it lets in: this target's rows", "who", "pusher"),
+        Key("n", "new", "Add a target", "new", "admin"),
+        Key("c", "change", "Change this target", "change", "admin", words="edit settings"),
+        Key("z", "pause", "Pause this target's unattended pushes, or resume them", "pause",
+            "pusher"),
+        Key("", "verify", "Compare this target with the server", "verify", "pusher", words="drift"),
+        Key("", "trail", "The audit trail of this target", "trail"),
+        Key("", "reopen", "Progress or result of your last push here", "result", "pusher"),
+        Key("", "tables", "The tables that this target changes together", "tables", "admin"),
+        Key("", "forget", "Remove this target", "remove", "admin", words="delete"),
+    ]  # fmt: skip
 
-    def __init__(self) -> None:
+    def __init__(self, target: str | None = None) -> None:
         super().__init__()
         self._details = Summary("Getting started", _WELCOME)
         self._recent = Table(
-            "Recent pushes (t opens them all)",
+            "Recent pushes (:trail opens them all)",
             [column for column in COLUMNS if column is not TARGET],
             lambda record: record.id,
             load=self._read_recent,
@@ -157,9 +157,10 @@ class PushScreen(PushingPage):
             lambda target: target.name,
             load=lambda: self.call(ListTargets()),
             topics=["targets", "pushes", "environments"],
-            empty="No target yet. Press a to pick a data source from those that the pulls found.",
+            empty="No target yet. Press n to pick a data source from those that the pulls found.",
             on_move=self._describe,
         ).with_copy(lambda target: target.name)
+        self.targets.reload(find=target)
 
     def body(self) -> ComposeResult:
         yield self.targets
@@ -169,32 +170,23 @@ class PushScreen(PushingPage):
     def on_resize(self) -> None:
         self._recent.display = self.size.height >= _ROOMY_HEIGHT
 
-    def offers(self, action: str) -> bool:
-        is_paused = bool(self.targets.current and self.targets.current.paused)
-        return {"pause": not is_paused, "resume": is_paused}.get(action, True)
-
     def why_not(self, action: str) -> str | None:
         if action not in _TARGET_ACTIONS:
             return None
         if not (target := self.targets.current):
-            return "There is no target under the cursor. Press a to add one."
+            return "There is no target under the cursor. Press n to add one."
         if action == "reopen" and not runs_of(self.app).latest.get(target.name):
-            return f"This console has sent nothing to {target.name}. Press t for its audit trail."
+            return f"This console has sent nothing to {target.name}. Type :trail for its pushes."
         return None
 
     def action_push(self) -> None:
         if target := self.targets.current:
             self.app.push_screen(SourceForm(target))
 
-    async def action_revoke(self) -> None:
-        if not (target := self.targets.current):
-            return
-        if call := await ask(self.app, RevokeForm(target.name)):
-            with self.targets.holding_keys():
-                targets = await self.call(ListTargets())
-            await preview_revocation(self.app, call, targets)
+    def action_block(self) -> None:
+        self.app.open("revoke", target=self.subject)
 
-    def action_roll_back(self) -> None:
+    def action_undo(self) -> None:
         if target := self.targets.current:
             self.app.push_screen(VersionsScreen(target))
 
@@ -204,34 +196,28 @@ class PushScreen(PushingPage):
     async def action_pause(self) -> None:
         if not (target := self.targets.current):
             return
-        if (reason := await ask(self.app, PausePrompt(target.name))) is not None:
+        if target.paused:
+            await self._resume(target.name, target.paused.cause)
+        elif (reason := await ask(self.app, PausePrompt(target.name))) is not None:
             await self.call(PauseTargets(names=[target.name], reason=reason or None))
             self.targets.reload()
-            self.app.say(f"Paused {target.name}. Press p to resume it.")
+            self.app.say(f"Paused {target.name}. Press z to resume it.")
 
-    async def action_resume(self) -> None:
-        if not ((target := self.targets.current) and target.paused):
-            return
-        question = f"Resume {target.name}? {_RESUME_QUESTIONS[target.paused.cause]}"
+    async def _resume(self, name: str, cause: str) -> None:
+        question = f"Resume {name}? {_RESUME_QUESTIONS[cause]}"
         if await confirm(self.app, "Resume target", question, verb="resume"):
-            await self.call(ResumeTargets(names=[target.name]))
+            await self.call(ResumeTargets(names=[name]))
             self.targets.reload()
-            self.app.say(f"Resumed {target.name}.")
-
-    def action_approvals(self) -> None:
-        self.app.push_screen(ApprovalsScreen())
+            self.app.say(f"Resumed {name}.")
 
     def action_tables(self) -> None:
         if target := self.targets.current:
             self.app.push_screen(TargetTablesScreen(target))
 
-    def action_holds(self) -> None:
-        self.app.push_screen(HoldsScreen())
-
-    def action_add(self) -> None:
+    def action_new(self) -> None:
         self.app.push_screen(CandidatesScreen(self._select))
 
-    async def action_edit(self) -> None:
+    async def action_change(self) -> None:
         if target := self.targets.current:
             with self.targets.holding_keys():
                 settings = await self.call(GetTarget(name=target.name))
@@ -253,7 +239,7 @@ class PushScreen(PushingPage):
         if run := runs_of(self.app).latest.get(self.subject):
             self.app.push_screen(RunScreen(run))
 
-    def action_rows(self) -> None:
+    def action_who(self) -> None:
         if target := self.targets.current:
             self.app.push_screen(TableRowsScreen(target.name))
 
@@ -298,5 +284,5 @@ def _facts(target: TargetState) -> list[Fact]:
         Fact("Mode", joined(target.mode, target.schedule, by=", ")),
         Fact("Last push", last),
         Fact("Last good", target.problem and clock.minute(target.last_good_push_at)),
-        Fact("Holds", target.holds and f"{counted(target.holds, 'user')}; h lists them"),
+        Fact("Holds", target.holds and f"{counted(target.holds, 'user')}; :holds lists them"),
     )

@@ -1,0 +1,37 @@
+"""The tables about people: users, who can see an asset, and what one person can open."""
+
+from typing import ClassVar
+
+from console.ui.kit.dialogs import Prompt
+from console.ui.kit.keys import Key
+from console.ui.screens.table import TableScreen
+
+
+class PeopleScreen(TableScreen):
+    KEYS: ClassVar[list[Key]] = [
+        Key("b", "block", "Offboard this person", "offboard", "admin", words="remove")
+    ]
+
+    @property
+    def _person(self) -> str | None:
+        return self.fields.get("user") or self.table.named().person
+
+    def why_not(self, action: str) -> str | None:
+        return "This row names no person." if action == "block" and not self._person else None
+
+    def action_block(self) -> None:
+        self.app.open("offboard", user=self._person)
+
+
+class AskingForm(Prompt):
+    """Asks for the one field that a table needs, and opens it."""
+
+    def __init__(self, table: str, field: str, title: str, hint: str) -> None:
+        super().__init__(title, field.title(), hint=hint)
+        self._table, self._field = table, field
+
+    def close(self, answer: str | None = None) -> None:
+        app = self.app
+        super().close(answer)
+        if answer:
+            app.open(self._table, **{self._field: answer})
