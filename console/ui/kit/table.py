@@ -1,11 +1,15 @@
 """The table of every screen: a grid with a filter, sorting, marks, copy and export."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from typing import Any, ClassVar, Self
 
 from rich.text import Text
+from textual.strip import Strip
 
+from console.errors import InputError
+from console.filters import parse_filter, unknown_key_note
 from console.text import plain_line
+from console.ui.kit.canvas import strips, wrap
 from console.ui.kit.exporting import ReadRows, export
 from console.ui.kit.grid import Grid
 from console.ui.kit.keys import Key
@@ -40,7 +44,10 @@ class Table(Grid[Row]):
 
     is_typing = False
     has_filter = True
+    # What may stand before a colon in the filter. Unset, it is the titles of the columns.
+    filter_keys: Collection[str] | None = None
     hidden_marks = 0
+    _filter_note = ""
     _marks: set[Hashable] | None = None
     _range_start: Hashable | None = None
     _range_index = 0
@@ -87,7 +94,12 @@ class Table(Grid[Row]):
         self.redraw()
 
     def set_filter(self, text: str) -> None:
-        self._range_start = None
+        try:
+            parse_filter(text, keys := self._keys_of_filter())
+        except InputError as error:
+            self.app.complain(str(error))
+            return
+        self._range_start, self._filter_note = None, unknown_key_note(text, keys)
         self.set_view(self.view._replace(text=text), rewind=bool(text))
 
     def offers(self, action: str) -> bool:
@@ -195,6 +207,13 @@ class Table(Grid[Row]):
     def empty_message(self) -> str:
         return "Nothing matches. Press Esc to clear the filter." if self.view.text else self.empty
 
+    def draw_inside(self, width: int, height: int) -> list[Strip]:
+        if not self._filter_note:
+            return super().draw_inside(width, height)
+        rows = wrap(line(self._filter_note, WARNING), width - 2)[: max(height - 1, 1)]
+        note = strips((line(" ") + row for row in rows), width)
+        return note + super().draw_inside(width, height - len(note))
+
     def top_note(self) -> Text:
         place = f"{self.cursor + 1:,} of {self.total:,}" if self.total else ""
         return line(place, MUTED)
@@ -224,6 +243,11 @@ class Table(Grid[Row]):
             self.hidden_marks = hidden if marks else 0
             self._is_counted = True
             self.redraw()
+
+    def _keys_of_filter(self) -> Collection[str]:
+        if self.filter_keys is None:
+            return [column.title.lower() for column in self.columns]
+        return self.filter_keys
 
     @property
     def _has_range(self) -> bool:

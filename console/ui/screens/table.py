@@ -52,6 +52,7 @@ class TableScreen(Page):
             topics=spec.topics,
             on_move=lambda row: self._details.show(self.describe(row) if row else "", rewind=True),
         ).with_export(table, spec.fields)
+        self.table.filter_keys = getattr(spec.call, "filter_keys", ()) if spec.is_paged else None
         self.table.with_names(self._names)
 
     def body(self) -> ComposeResult:

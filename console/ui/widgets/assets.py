@@ -84,6 +84,7 @@ class AssetTable(AssetRows[Asset]):
         ("-draft", "Without this term"),
     )
     topic = "Assets"
+    filter_keys = AssetFilter.filter_keys
 
     def __init__(
         self,

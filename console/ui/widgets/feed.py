@@ -91,6 +91,7 @@ class Feed(Vertical):
             empty=_NO_CHANGES,
             on_move=self._detail.follow,
         )
+        self.table.filter_keys = ListRevisions.filter_keys
         self.table.leads_away = asset is None
         self.table.with_copy(lambda row: row.id)
         self.table.with_export("changes", CHANGE_COLUMNS, self._report)

@@ -37,6 +37,7 @@ class UserTable(LinkedTable[UserChange]):
         Key("", "rows", "Every row that this user gains or loses", "rows"),
     ]
     topic = "Users"
+    filter_keys = ()
 
     def __init__(self, title: str, origin: ChangesOf, only: UserFilter, empty: str) -> None:
         self._origin = origin
