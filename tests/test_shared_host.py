@@ -130,7 +130,7 @@ def test_the_secret_is_in_no_file_output_or_screen(host, sandbox):
     with terminal_running(COMMAND, host.variables, size=(160, 45)) as terminal:
         terminal.wait_for("Sales")
         texts.append(terminal.screen)
-        terminal.press("C")
+        terminal.press("E")
         terminal.wait_for(sandbox.url)
         texts.append(terminal.screen)
     host.stop()

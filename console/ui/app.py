@@ -102,6 +102,10 @@ class ConsoleApp(AppWithoutLocals, inherit_bindings=False):
     def scope(self) -> AssetFilter:
         return self.main.scope
 
+    @property
+    def scope_name(self) -> str:
+        return self.main.subject
+
     def environment(self, name: str | None) -> EnvironmentState | None:
         return next((state for state in self.environments if state.name == name), None)
 

@@ -129,6 +129,10 @@ class Console:
     async def type(self, text):
         await self.press(*("space" if character == " " else character for character in text))
 
+    async def run(self, command, *keys):
+        """Run a command of the palette, and send `keys` in the same burst."""
+        await self.press(*f":{command}", "enter", *keys)
+
     async def paste(self, text):
         self.app.post_message(events.Paste(text))
         await self.settle()

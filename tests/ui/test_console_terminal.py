@@ -64,7 +64,14 @@ def in_a_pty(estate, **variables):
 
 async def test_markup_and_escape_codes_in_names_stay_text(estate):
     async with console_on(estate.tabops, LARGE) as console:
-        tour = ([], ["1", "G"], ["r"], ["n", "3", "L", "L", "enter"], ["escape", "X"], ["enter"])
+        tour = (
+            [],
+            ["1", "G"],
+            ["r"],
+            ["n", "3", "f", "f", "enter"],
+            ["escape", *":failures", "enter"],
+            ["enter"],
+        )
         for keys in tour:
             await console.press(*keys)
             await console.sees(SPELLED)
@@ -78,23 +85,23 @@ def test_the_bytes_are_ascii_without_colour_or_mouse_and_a_hang_up_ends_it(estat
         after(b"y", b"\x1b]52;c;" + base64.b64encode(asset.id.encode()))
         after(b"M", b"throughput")
         # Escape in the same packet as the next key.
-        after(b"\x1bX", b"Causes")
-        after(b"\x1b\x1b3L", b"warning and above")
-        output = after(b"Ca" + b"\t" * 6 + b"secret", b"******")
+        after(b"\x1b:failures\r", b"Causes")
+        after(b"\x1b\x1b3f", b"warning and above")
+        output = after(b"En" + b"\t" * 6 + b"secret", b"******")
     assert output.isascii()
     assert not re.search(rb"\x1b\[(\d+;)*(3[0-8]|4[0-8]|9[0-7]|10[0-7])(;\d+)*m", output)
     assert b"\x1b[?1000h" not in output
 
 
 def test_a_move_of_the_focus_does_not_send_the_whole_screen(estate):
-    with in_a_pty(estate, LC_ALL="C", NO_COLOR="1") as after:
+    with in_a_pty(estate, LC_ALL="C", NO_COLOR="1", COLUMNS="160", LINES="45") as after:
         # The start paints the whole screen several times. Each wait here takes a later frame.
         for loaded in (SPELLED.encode(), b"All assets", b"engine started"):
             after(b"", loaded)
         after(b"f", b"2 Failures")
         after(b"/zzz", b"Nothing matches")
-        before = after(b"\rU", b"Times are")
-        sent = after(b"3L", b"warning and above")[len(before) :]
+        before = after(b"\r:utc\r", b"Times are")
+        sent = after(b"3f", b"warning and above")[len(before) :]
     assert b"1 Environments" in before
     assert b"1 Environments" not in sent
 
@@ -104,7 +111,7 @@ def test_it_resizes_uses_16_colours_and_quits_cleanly(estate):
     with terminal_running(COMMAND, variables | {"COLUMNS": "80", "LINES": "24"}) as terminal:
         terminal.wait_for("FAILURE", "? help")
         terminal.tmux("resize-window", "-x", 160, "-y", 45)
-        terminal.wait_for("UPDATED")
+        terminal.wait_for("Details")
         coloured = terminal.tmux("capture-pane", "-p", "-e")
         assert "[31m" in coloured and not re.search(r"[34]8;[25];", coloured)
         terminal.press("q")

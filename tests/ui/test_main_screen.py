@@ -55,13 +55,13 @@ async def test_keys_typed_ahead_act_on_the_rows_that_earlier_keys_asked_for(esta
 
         await console.press("escape", "G", "y")
         assert console.app.clipboard == listed(estate)[-1].id
-        await console.press("s", "Y")
+        await console.press("s", *":url", "enter")
         assert console.app.clipboard == listed(estate, "status")[0].url
 
 
 async def test_marks_that_the_filter_hides_are_counted_and_asked_about(estate):
     async with console_on(estate.tabops) as console:
-        await console.press("a", *"/legacy", "enter")
+        await console.press("*", *"/legacy", "enter")
         await console.sees(f"{TOTAL} marked, {TOTAL - 1} hidden")
         await console.press("r")
         await console.sees(f"{TOTAL} assets again? This view hides {TOTAL - 1}")
@@ -78,8 +78,13 @@ async def test_a_filter_that_finds_nothing_or_makes_no_sense_says_so(estate):
         await console.sees("There is no asset under the cursor.")
         await console.press("/", "ctrl+u", *"status:lost")
         await console.sees("lost", "failure")
+        await console.press("ctrl+u", *"-ownr:ana")
+        await console.sees("ownr: is not a filter key", "Did you mean owner:?", f"of {TOTAL}")
+        await console.paste("x" * 1000)
+        await console.sees("A filter can be 1,000 characters long at most")
         await console.press("escape")
         await console.sees(f"1 of {TOTAL}")
+        assert "ownr" not in console.text
 
 
 async def test_cursor_and_scroll_stay_on_their_row_while_others_come_and_go(estate):
@@ -121,29 +126,29 @@ async def test_failures_are_grouped_and_retried(estate):
     async with console_on(estate.tabops) as console:
         await console.press("f")
         await console.sees("Failures", "1 of 2")
-        await console.press("R", "y")
+        await console.run("retry", "y")
         await console.sees("Queued 2 assets")
         assert downloaded(estate) == failed
 
         estate.sandbox.traffic.reset()
-        await console.press("X")
+        await console.run("failures")
         await console.sees("corrupt file", "Legacy Churn")
         await console.press("r")
         await console.sees("Queued 2 assets")
         assert downloaded(estate) == failed
         await console.press("enter")
-        await console.sees("Failed: corrupt file", "1 of 2")
+        await console.sees("Enter open", "1 of 2")
 
 
 async def test_the_log_filters_and_holds_still_while_it_is_read(estate):
     async with console_on(estate.tabops, LARGE) as console:
         await console.press("3", "k")
-        before = console.lines[-11:-2]
+        before = console.lines[-10:-2]
         estate.tabops.call(Reprocess(filter=AssetFilter(text="legacy"), wait=True))
-        await console.sees("new, F shows them")
-        assert console.lines[-11:-2] == before
+        await console.sees("new, G shows them")
+        assert console.lines[-10:-2] == before
 
-        await console.press("F", "L", "L", *"/asset:legacy", "enter")
+        await console.press("G", "f", "f", *"/asset:legacy", "enter")
         await console.sees("error and above, following")
         shown = console.screen.log_pane.window.rows
         assert {(entry.level, entry.asset) for entry in shown} == {("error", "Legacy Churn")}
@@ -158,14 +163,14 @@ async def test_pause_resume_and_cancel(estate):
     async with console_on(estate.tabops) as console:
         await console.press("z")
         await console.sees("Paused prod", " paused ")
-        await console.press(*":resume", "enter")
+        await console.run("resume")
         await console.until(lambda: not state().paused)
         with estate.sandbox.faults.gate("workbooks") as gate:
-            await console.press("u")
+            await console.run("pull-all")
             await gate.reached(1)
             await console.press("M")
             await console.sees("prod refresh:", "running")
-            await console.press("c", "y")
+            await console.run("cancel", "y")
             await console.sees("cancelled", "No pull is running")
     estate.tabops.pull()
 
@@ -205,26 +210,26 @@ async def test_a_viewer_sees_the_keys_and_is_told_why_they_do_nothing(estate):
 async def test_theme_and_time_zone_are_remembered(estate, tmp_path):
     async with console_on(estate.tabops, XDG_STATE_HOME=tmp_path) as console:
         dark = console.app.export_screenshot()
-        await console.press("T", "U")
+        await console.run("theme", *":utc", "enter")
     async with console_on(estate.tabops, XDG_STATE_HOME=tmp_path) as console:
         assert console.app.export_screenshot().count("#fdfdc5") > dark.count("#fdfdc5")
-        await console.press("U")
+        await console.run("utc")
         await console.sees("Times are local.")
 
 
 async def test_any_size_of_window_works(estate):
     async with console_on(estate.tabops) as console:
-        await console.press("C", "a", "tab", "tab", "tab", "q", "M")
+        await console.press("E", "n", "tab", "tab", "tab", "q", "M")
         await console.sees("Sign in with")
         await console.press("escape", "escape")
-        for key in "X", "M", "C", "a", "f1":
+        for key in *":failures", "enter", "M", "E", "n", "f1":
             await console.press(key)
         for size in (20, 5), (3, 2), LARGE:
             await console.pilot.resize_terminal(*size)
         await console.press(*["escape"] * 5, "G")
         for size in (20, 5), (3, 2), LARGE:
             await console.pilot.resize_terminal(*size)
-        await console.sees("OWNER", listed(estate)[-1].name, listed(estate)[-20].name, "? help")
+        await console.sees("Details", listed(estate)[-1].name, listed(estate)[-20].name, "? help")
         await console.press("+")
         await console.sees("NOTE")
         await console.press("escape")

@@ -25,7 +25,7 @@ async def test_a_second_table_is_added_and_both_are_pushed(site):
     regions = case.served("RoleRegion").total()
     async with console_on(site.tabops) as console:
         await choose(console, name)
-        await console.press("T", "a")
+        await console.run("tables", "n")
         await console.type("Extract.RoleRegion")
         await console.press("enter")
         await console.sees("The source of")
@@ -55,7 +55,7 @@ async def test_an_unattended_push_is_approved_with_a_reason(site):
     table = site.table(source=str(file), watch=True, quiet_time=0.1, require_approval=True)
     async with console_on(site.tabops) as console:
         await choose(console, table.name)
-        await console.press("w")
+        await console.run("approvals")
         await console.sees("Pushes that wait", table.name, "+1")
         await console.press("enter")
         await console.sees("nothing is sent yet", "joiner")

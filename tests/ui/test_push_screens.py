@@ -60,7 +60,7 @@ async def test_a_file_is_previewed_confirmed_and_served(site, tmp_path):
         await console.sees("VERIFIED", "cache can lag")
         assert table.holds(MOVED)
         assert table.trail()[0].reason == "[/b] [red]x[2J"
-        await console.press("o")
+        await console.run("changes")
         await console.sees("Gains and losses", "newcomer")
         await console.press("escape", "escape")
         await console.sees("Targets", "verified <1m")
@@ -89,12 +89,12 @@ async def test_a_refusal_is_recorded_and_offers_revocations_and_force(site, tmp_
     async with console_on(site.tabops) as console:
         await choose(console, "shrinking")
         await preview(console, "few.csv")
-        await console.sees("max_granted_percent", "R revoke only", "F force", "user9")
+        await console.sees("max_granted_percent", "b revoke only", "F force", "user9")
         await console.press("enter")
         await console.sees("Refused, as number")
         assert table.holds(STAFF) and table.problem()
 
-        await console.press("R", "enter", "y")
+        await console.press("b", "enter", "y")
         await console.sees("VERIFIED")
         assert table.holds(STAFF[:5])
 
@@ -190,7 +190,7 @@ async def test_progress_and_result_outlast_the_screen(site, tmp_path, size, snap
         await console.sees(f"Push to {name}: verified")
         assert table.holds(MOVED)
         await choose(console, name)
-        await console.press("o")
+        await console.run("result")
         await console.sees("Dashboards to reload")
         await console.matches(named(snapshot, "result"))
 
@@ -253,7 +253,7 @@ async def test_a_lost_engine_leaves_the_outcome_to_the_audit_trail(site, tmp_pat
             await console.sees("The outcome is not known here")
         finally:
             site.tabops.start()
-        await console.press("escape", "t")
+        await console.press("escape", *":trail", "enter")
         await console.sees("Audit trail", "took the change")
     assert table.holds(MOVED)
 
@@ -263,7 +263,7 @@ async def test_revoke_release_and_roll_back(site):
     without = [row for row in STAFF if row[0] != "user3"]
     async with console_on(site.tabops) as console:
         await choose(console, "leavers")
-        await console.press("r", *"USER3", "tab", "right", "tab", *"left", "enter")
+        await console.press("b", *"USER3", "tab", "right", "tab", *"left", "enter")
         await console.sees("No known row has this user", '"user3"')
         await console.press("enter")
         await console.sees("1 row: APAC")
@@ -273,15 +273,17 @@ async def test_revoke_release_and_roll_back(site):
         await console.sees("VERIFIED")
         assert table.holds(without)
 
-        await console.press("escape", "b", "G", "enter")
+        await console.press("escape", "u", "G", "enter")
         await console.sees("1 left out by holds")
-        await console.press("escape", "escape", "h", "enter", *"rehired", "enter", "y")
+        await console.press(
+            "escape", "escape", *":holds", "enter", "enter", *"rehired", "enter", "y"
+        )
         await console.sees("Released 1 hold for user3", "Nobody is on hold")
         await console.press("f")
         await console.sees("rehired")
         assert site.tabops.call(ListHolds()) == []
 
-        await console.press("escape", "b", "G", "enter")
+        await console.press("escape", "u", "G", "enter")
         await console.sees("1 granted, 0 revoked")
         await console.press("enter", "enter", "y")
         await console.sees("Rollback of leavers", "VERIFIED")
@@ -297,7 +299,7 @@ async def test_a_target_is_picked_changed_and_removed(site, tmp_path):
     site.tabops.pull()
     write(tmp_path / "people.csv", MOVED)
     async with console_on(site.tabops) as console:
-        await console.press("P", "a", "/", *"head office", "enter", "enter")
+        await console.press("P", "n", "/", *"head office", "enter", "enter")
         await console.sees("Refused", "Head Office")
         assert console.screen.TITLE == "New target"
         await console.press("escape", "/", *"head count", "enter")
@@ -319,7 +321,7 @@ async def test_a_target_is_picked_changed_and_removed(site, tmp_path):
         after = site.tabops.call(GetTarget(name="head-count"))
         assert after == before | {"guards": {"max_revoked_percent": 35}}
 
-        await console.press("d", "y")
+        await console.run("remove", "y")
         await console.sees("Removed head-count")
     assert "head-count" not in [target.name for target in site.tabops.call(ListTargets())]
 
@@ -330,13 +332,13 @@ async def test_the_audit_trail_filters_exports_and_answers(site, tmp_path):
     table.push(STAFF[:2])
     async with console_on(site.tabops) as console:
         await choose(console, "audited")
-        await console.press("t", "e", "enter")
+        await console.run("trail", "e", "enter")
         await console.sees("Wrote 2 rows")
         await console.press("/", *"state:verified", "enter", "e", *"good.json", "enter")
         await console.sees("Wrote 1 row")
         await console.press("enter")
         await console.sees(SHOWN_HOSTILE, "+=1+1")
-        await console.press("escape", "w", *"user3", "enter")
+        await console.press("escape", *":saw", "enter", *"user3", "enter")
         await console.sees("username = user3, region = APAC")
         await console.press("tab", *"2001-01-01", "enter")
         await console.sees(": not known")
@@ -361,12 +363,12 @@ async def test_a_viewer_is_told_why_no_key_shows_rows(site):
     add_table(site, "watched").push(MOVED)
     async with console_on(site.tabops, steady=True, fields={"role": "viewer"}) as console:
         await choose(console, "watched")
-        pushers = ("enter", "r", "b", "h")
-        for key in (*pushers, "a", "c", "d"):
+        pushers = ("enter", "b", "u", "w")
+        for key in (*pushers, "n", "c"):
             await console.press(key)
             assert f"needs the {'pusher' if key in pushers else 'admin'} role" in console.text
-        await console.press("t")
-        for key in ("enter", "w"):
-            await console.press(key)
+        await console.run("trail")
+        for keys in (["enter"], [*":saw", "enter"]):
+            await console.press(*keys)
             await console.sees("needs the pusher role", "verified")
         assert "newcomer" not in console.text

@@ -14,9 +14,9 @@ async def test_a_rehearsal_from_the_connection_manager(tmp_path):
     with running_site(tmp_path, sites=("*",)) as site:
         site.sandbox.faults.ranges = False
         async with console_on(site.tabops) as console:
-            await console.press("C")
+            await console.press("E")
             await console.sees("Connection manager", "prod")
-            await console.press("R")
+            await console.run("rehearse")
             await console.sees("Press n to run one")
             await start_in(console, "Nowhere")
             await console.sees("There is no project")

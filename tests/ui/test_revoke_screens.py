@@ -22,14 +22,14 @@ async def test_a_target_is_paused_resumed_and_verified(site):
     table.revoke("user0")
     async with console_on(site.tabops) as console:
         await choose(console, "steady")
-        await console.press("p", *"migrating", "enter")
+        await console.press("z", *"migrating", "enter")
         await console.sees("Paused for", "migrating")
-        await console.press("p", "y")
+        await console.press("z", "y")
         await console.sees("Resumed steady")
         assert not any(state.paused for state in table.call(ListTargets()))
 
         table.write_outside("INSERT INTO {} VALUES ('user0', 'NA'), ('intruder', 'NA')")
-        await console.press("V")
+        await console.run("verify")
         await console.sees("drift", "removed again")
     assert table.holds([*STAFF[1:], ("intruder", "NA")])
 
@@ -39,7 +39,7 @@ async def test_a_revocation_of_several_shows_what_will_remain(site):
     case = Cases(site).serve("owner")
     async with console_on(site.tabops) as console:
         await choose(console, case.target())
-        await console.press("r", *"ana.silva,user06", "tab", "right", "enter")
+        await console.press("b", *"ana.silva,user06", "tab", "right", "enter")
         await console.sees("Remains", "ana.silva still has access")
         await console.press("enter", "y")
         await console.sees("FAILED", "still has access")

@@ -13,7 +13,7 @@ async def test_the_table_is_shown_and_then_narrowed_to_one_person(tmp_path):
         target = Cases(site).serve("manager").target()
         async with console_on(site.tabops) as console:
             await choose(console, target)
-            await console.press("i")
+            await console.press("w")
             await console.sees("4 rows", "dev.patel")
             await console.press(*"ana.silva", "enter")
             await console.sees("ana.silva gets in", "2 rows", "chloe.martin")

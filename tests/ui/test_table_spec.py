@@ -104,5 +104,3 @@ def test_every_spec_fits_its_call_and_its_rows(spec):
     if spec.is_paged:
         assert takes >= {"limit", "text"}
         assert takes >= {"sort", "descending"} or not any(column.sort for column in spec.columns)
-    if spec.key:
-        spec.call()  # A key opens the screen with no fields, so the call may require none.

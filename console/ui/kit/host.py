@@ -40,6 +40,10 @@ class Host(Hashable, Protocol):
     def scope(self) -> AssetFilter:
         """What the environment tree has selected."""
 
+    @property
+    def scope_name(self) -> str:
+        """The path of that node, which is empty for all assets."""
+
     def environment(self, name: str | None) -> EnvironmentState | None: ...
     def subscribe(self, node: DOMNode | None, on_event: Callable[[Event], None]) -> None: ...
     def attempt(self, node: DOMNode | None, work: Callable[[], Awaitable[object]]) -> None: ...

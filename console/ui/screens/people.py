@@ -2,6 +2,7 @@
 
 from typing import ClassVar
 
+from console.client.pulls import StartPull
 from console.ui.kit.dialogs import Prompt
 from console.ui.kit.keys import Key
 from console.ui.screens.table import TableScreen
@@ -9,8 +10,10 @@ from console.ui.screens.table import TableScreen
 
 class PeopleScreen(TableScreen):
     KEYS: ClassVar[list[Key]] = [
-        Key("b", "block", "Offboard this person", "offboard", "admin", words="remove")
-    ]
+        Key("b", "block", "Offboard this person", "offboard", "admin"),
+        Key("p", "pull", "Read the users and permissions from the server now", "read now",
+            "operator", words="sweep"),
+    ]  # fmt: skip
 
     @property
     def _person(self) -> str | None:
@@ -20,7 +23,13 @@ class PeopleScreen(TableScreen):
         return "This row names no person." if action == "block" and not self._person else None
 
     def action_block(self) -> None:
-        self.app.open("offboard", user=self._person)
+        row = self.table.current
+        name = self.about if "user" in self.fields else row and self.table.columns[0].cell(row)
+        self.app.open("offboard", user=self._person, name=name)
+
+    async def action_pull(self) -> None:
+        await self.call(StartPull(environment=self.fields.get("environment"), sweep=True))
+        self.app.say("Pulling, then sweeping. The table follows.")
 
 
 class AskingForm(Prompt):

@@ -1,45 +1,55 @@
 """The screen of a `TableSpec`."""
 
+from collections.abc import Sequence
 from operator import attrgetter
 from typing import Any, ClassVar
 
 import msgspec
+from rich.text import Text
 from textual.app import ComposeResult
+from textual.geometry import Size
+from textual.strip import Strip
 
 from console.client.insight import Placed
 from console.client.table_page import TablePage
 from console.client.tables import TABLES
 from console.client.tables.spec import ColumnSpec, Named, TableOption, as_page
 from console.errors import InputError, TabopsError
-from console.ui.kit.dialogs import Prompt, ask
+from console.ui.kit.canvas import strips, wrap
+from console.ui.kit.dialogs import Notice, Prompt, ask
 from console.ui.kit.keys import Key
 from console.ui.kit.reader import Fact, Label, Reader, facts
 from console.ui.kit.rows import TableColumn, View, Window
 from console.ui.kit.screen import Page
 from console.ui.kit.split import Split
-from console.ui.kit.text import MUTED, WARNING, line, state
+from console.ui.kit.text import MUTED, STRONG, WARNING, line, state
 from console.ui.kit.times import clock
 from console.ui.widgets.links import LinkedTable
 from console.ui.widgets.placed import PlacedTable
 
-_MOST_NOTES = 3
+_LINES_PER_NOTE = 6
 
 
 class TableScreen(Page):
     """`fields` are those of the call. A subclass adds keys that act on `table.current`."""
 
-    KEYS: ClassVar[list[Key]] = [Key("enter", "open_row", "Open what this row names", "open")]
+    KEYS: ClassVar[list[Key]] = [
+        Key("enter", "open_row", "Open what this row names", "open"),
+        Key("", "notes", "Read the notes under the table in full", "notes", common=True),
+    ]
 
     def __init__(self, table: str, **fields: Any) -> None:
         super().__init__()
         self.spec = spec = TABLES[table]
         self.title, self.subject = spec.title, " ".join(map(str, fields.values()))
         self.fields = fields
+        # What the answer is about, by name even where the fields give an id.
+        self.about = ""
         self.own_keys = [
             Key(each.key, "narrow", each.help, each.label, arguments=(each,))
             for each in spec.options
         ]
-        self._notes = Label()
+        self._notes = Notes()
         self._details = Reader("Details", classes="brief")
         is_placed = issubclass(spec.row_type, Placed)
         kind: type[LinkedTable[Any]] = PlacedTable if is_placed else LinkedTable
@@ -60,6 +70,8 @@ class TableScreen(Page):
         yield self._notes
 
     def offers(self, action: str) -> bool:
+        if action == "notes":
+            return bool(self._notes.lines)
         return action != "open_row" or self.table.offers("asset") or self.table.offers("owner")
 
     async def action_open_row(self) -> None:
@@ -67,6 +79,9 @@ class TableScreen(Page):
             await self.table.action_asset()
         else:
             self.table.action_owner()
+
+    def action_notes(self) -> None:
+        self.app.push_screen(Notice("Notes", self._notes.lines))
 
     def _names(self, row: Any) -> Named:
         named = self.spec.names(row) if self.spec.names else Named()
@@ -102,29 +117,45 @@ class TableScreen(Page):
             page = as_page(await self.call(self.spec.call(**self.fields | view)))
         except TabopsError:
             # The notes are about the last answer.
-            self._notes.show("")
+            self._notes.tell(())
             raise
-        lines = ((page.remarks, MUTED), (page.notes, WARNING))
-        self._notes.show(
-            [line(f" {text}", style) for texts, style in lines for text in _few(texts)]
-        )
+        lines = ((page.notes, WARNING), (page.remarks, MUTED))
+        self._notes.tell([line(text, style) for texts, style in lines for text in texts])
+        self.about = page.subject
         if self.spec.options:
             chosen = ((each.label, self.fields.get(each.field)) for each in self.spec.options)
             shown = (
                 name if value is True else f"{name} {value}" for name, value in chosen if value
             )
-            self.subject = ", ".join(filter(None, (page.subject, *shown)))
+            about = page.subject or self.fields.get("user") or self.fields.get("asset")
+            self.subject = ", ".join(filter(None, (about, *shown)))
             self.redraw_frame()
         # A note may say that the answer is unknown, which the words for "none" would contradict.
         self.table.empty = "" if page.notes else self.spec.empty
         return page
 
 
-def _few(notes: list[str]) -> list[str]:
-    rest = len(notes) - _MOST_NOTES
-    return (
-        [*notes[:_MOST_NOTES], f"And {rest:,} more; the command prints all."] if rest > 1 else notes
-    )
+class Notes(Label):
+    """What the engine says about its answer, in few enough lines to leave the table room."""
+
+    lines: Sequence[Text] = ()
+
+    def tell(self, lines: Sequence[Text]) -> None:
+        self.lines = lines
+        self.show(lines)
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return len(self._fitted(width))
+
+    def draw(self, width: int, height: int) -> list[Strip]:
+        return strips((line(" ") + row for row in self._fitted(width)), width)
+
+    def _fitted(self, width: int) -> list[Text]:
+        most = max(self.app.size.height // _LINES_PER_NOTE, 2)
+        rows = [row for note in self.lines for row in wrap(note, width - 2)]
+        if len(rows) <= most:
+            return rows
+        return [*rows[: most - 1], line("There is more: type :notes to read it all.", STRONG)]
 
 
 def _column(spec: ColumnSpec) -> TableColumn[Any]:

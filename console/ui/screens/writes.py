@@ -145,9 +145,11 @@ class RepointForm(WriteForm):
 
 
 class OffboardForm(WriteForm):
-    def __init__(self, user: str | None = None) -> None:
+    def __init__(self, user: str | None = None, name: str | None = None) -> None:
+        """`user` may be an id, which the field shows as `name` so that a wrong row is noticed."""
         super().__init__("Offboard a user")
-        self._user = TextField(user or "", placeholder="the name that they sign in with")
+        self._ids = {name: user} if name and user else {}
+        self._user = TextField(name or user or "", placeholder="the name that they sign in with")
         self._to = TextField(placeholder="who takes over their content")
         self._account = Choice([_KEEP, "remove for good"])
 
@@ -164,4 +166,5 @@ class OffboardForm(WriteForm):
     def action_accept(self) -> None:
         self.require(self._user, self._to)
         remove = self._account.value != _KEEP
-        self.preview(PreviewOffboard(user=self._user.value, to=self._to.value, remove=remove))
+        user = self._ids.get(self._user.value, self._user.value)
+        self.preview(PreviewOffboard(user=user, to=self._to.value, remove=remove))
