@@ -13,6 +13,8 @@ What = Literal[
     "refresh", "broken", "sweep", "alerts", "engine",
 ]  # fmt: skip
 
+ALL_WELL = "All is well: nothing needs you."
+
 
 class TodayItem(Record, frozen=True, kw_only=True):
     """Viewers and alerts get it whole, so it counts people and never names them."""
@@ -35,13 +37,14 @@ class TodayItem(Record, frozen=True, kw_only=True):
     # Of a failing refresh, or the kind of a finding.
     cause: str | None = None
     state: Literal["open", "acknowledged", "snoozed"] = "open"
-    hidden_by: str | None = None
-    hidden_at: str | None = None
-    hidden_until: str | None = None
+    # Who last acknowledged, snoozed or reopened it.
+    marked_by: str | None = None
+    marked_at: str | None = None
+    snoozed_until: str | None = None
 
 
 class ListToday(Call[TablePage[TodayItem]], frozen=True, kw_only=True):
-    """Worst first. With no rows, the last note or else the first remark says how things stand."""
+    """Worst first. With no rows, its one note or remark says how things stand."""
 
     role: ClassVar[Role] = "viewer"
     # Only what appeared or got worse since then, as in `12h`. A note counts the rest.
@@ -74,3 +77,9 @@ class MarkToday(Call[list[TodayItem]], frozen=True, kw_only=True):
     state: Literal["open", "acknowledged", "snoozed"]
     # How long a snooze lasts.
     duration: str = "1d"
+
+
+class ListTodayMarks(Call[list[TodayItem]], frozen=True, kw_only=True):
+    """Each item as it was when somebody acknowledged, snoozed or reopened it, newest first."""
+
+    role: ClassVar[Role] = "viewer"

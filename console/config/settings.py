@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from console.config.environment import Environment, Positive, Section
+from console.config.receiver import Receiver
 from console.config.target import Target
 from console.errors import InputError
 
@@ -16,7 +17,7 @@ Table = dict[str, Any]
 S = TypeVar("S", bound=Section)
 
 _PULL_PERIOD_ALIAS = "tab.env.pull.period"
-_TOP_LEVEL_KEYS = ("engine", "roles", "environments", "targets", "pull_period")
+_TOP_LEVEL_KEYS = ("engine", "roles", "environments", "targets", "alerts", "pull_period")
 _SECRET_KEYS = {"token", "token_secret", "token_value", "password", "app_secret", "secret"}
 _VALUE_OR_RESIDUE = re.compile(
     r"""(?P<kept>"{3}(?:\\.|[^\\])*?"{3,5}|'{3}.*?'{3,5}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#[^\n]*)"""
@@ -54,8 +55,9 @@ class Settings(Struct, frozen=True):
     roles: Roles = Roles()
     environments: dict[str, Environment] = {}
     targets: dict[str, Target] = {}
-    # What is wrong with each environment or target that could not be read, by (group, name).
+    # What is wrong with each environment, target or receiver that is left out, by (group, name).
     broken: dict[tuple[str, str], str] = {}
+    alerts: dict[str, Receiver] = {}
 
     def environment(self, name: str) -> Environment:
         return self._named(self.environments, "environment", name, "tabops env add")
@@ -80,7 +82,7 @@ def as_typed(text: str) -> str:
 
 
 def parse_settings(text: str, file: str) -> Settings:
-    """A bad environment or target lands in `broken`; anything else that is wrong raises."""
+    """A bad environment, target or receiver lands in `broken`; any other mistake raises."""
     top = _tidy(_parse_toml(text, file), file)
     for key in top:
         if key not in _TOP_LEVEL_KEYS:
@@ -107,6 +109,7 @@ def parse_settings(text: str, file: str) -> Settings:
         read_group("environments", Environment, shared),
         read_group("targets", Target, {}),
         broken,
+        read_group("alerts", Receiver, {}),
     )
 
 
@@ -187,6 +190,13 @@ def _shape_value(annotation: Any, value: object, where: str) -> object:
 
 
 def _unknown_key(key: str, known: tuple[str, ...]) -> str:
+    if key in ("url", "webhook", "webhook_url") and "url_file" in known:
+        return (
+            f"a receiver's URL is a secret, so remove {key}. Name where it lives instead, with "
+            "url_file, url_env or url_command."
+        )
+    if key == "from" and "sender" in known:
+        return "unknown key 'from'. Did you mean sender?"
     if key in _SECRET_KEYS:
         return (
             f"the configuration never holds a secret, so remove {key}. Name where it lives "

@@ -41,6 +41,12 @@ _EXPIRY_WARNING = timedelta(days=14)
 _SIGN_OUT_SECONDS = 1.0
 
 
+def token_warning(expires_at: str) -> str | None:
+    if datetime.fromisoformat(expires_at) - datetime.now(UTC) >= _EXPIRY_WARNING:
+        return None
+    return f"The token expires on {expires_at[:10]}. Make a new one and run `tabops env update`."
+
+
 class Session:
     def __init__(self, credential: Credential, threads: Threads) -> None:
         self._credential = credential
@@ -91,12 +97,9 @@ class Session:
 
     def health(self, sites: tuple[str, ...]) -> Health:
         warnings = [str(refusal) for refusal in dict.fromkeys(map(self._refusal, sites)) if refusal]
-        expires = self._token_expires
-        if expires and expires - datetime.now(UTC) < _EXPIRY_WARNING:
-            warnings.append(
-                f"The token expires on {expires:%Y-%m-%d}. Make a new one and run "
-                "`tabops env update`."
-            )
+        expires = timestamp(self._token_expires) if self._token_expires else None
+        if expires and (warning := token_warning(expires)):
+            warnings.append(warning)
         if self._evicted:
             warnings.append(
                 "The session keeps being evicted: another program seems to sign in with the same "
@@ -104,7 +107,7 @@ class Session:
             )
         if self._pace.pause > LONGEST_WAIT:
             warnings.append(str(self._throttled()))
-        return Health(timestamp(expires) if expires else None, self._evicted, tuple(warnings))
+        return Health(expires, self._evicted, tuple(warnings))
 
     async def close(self) -> None:
         if self._entering:

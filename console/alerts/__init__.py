@@ -1,0 +1,1 @@
+"""Tells people of the items of Today, at least once, whatever happens in between."""

@@ -1,0 +1,55 @@
+"""Calls about Today and its alerts."""
+
+from console.client.alerts import ListReceivers, ReceiverState, ReceiverTrial, TryReceivers
+from console.client.protocol import Caller
+from console.client.table_page import TablePage
+from console.client.today import (
+    CountToday,
+    ListToday,
+    ListTodayMarks,
+    MarkToday,
+    TodayCount,
+    TodayItem,
+)
+from console.engine.core import Engine
+from console.engine.handlers import handler
+from console.engine.today.answers import page_of
+from console.store import today
+
+
+@handler
+async def list_today(engine: Engine, caller: Caller, call: ListToday) -> TablePage[TodayItem]:
+    if call.stored:
+        return page_of(call, engine.today.items, engine.today.unknowns)
+    # A pull would outdate a scan of the estate before it was over, so the last one has to do.
+    is_pulling = any(each.deep for each in await engine.pulls.states())
+    await engine.today.catch_up(with_scans=not is_pulling)
+    return page_of(call, engine.today.items, engine.today.unknowns)
+
+
+@handler
+async def count_today(engine: Engine, caller: Caller, call: CountToday) -> TodayCount:
+    return engine.today.count()
+
+
+@handler
+async def mark_today(engine: Engine, caller: Caller, call: MarkToday) -> list[TodayItem]:
+    return await engine.today.mark(caller.name, call)
+
+
+@handler
+async def list_marks(engine: Engine, caller: Caller, call: ListTodayMarks) -> list[TodayItem]:
+    async with engine.store.read() as db:
+        return await today.marks(db)
+
+
+@handler
+async def list_receivers(
+    engine: Engine, caller: Caller, call: ListReceivers
+) -> list[ReceiverState]:
+    return await engine.today.alerts.states()
+
+
+@handler
+async def try_receivers(engine: Engine, caller: Caller, call: TryReceivers) -> list[ReceiverTrial]:
+    return await engine.today.alerts.try_each(caller.name, call.names)

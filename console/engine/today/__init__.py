@@ -1,0 +1,1 @@
+"""Works out what needs a person, and keeps the answer at hand."""

@@ -1,0 +1,53 @@
+"""Every look that Today takes."""
+
+from collections.abc import Collection
+from functools import partial
+
+from console.alerts.service import Alerts
+from console.engine.findings.review import AccessReview
+from console.engine.today import environments, estate
+from console.engine.today.problems import Look, Problem
+from console.engine.today.pushes import look_at_targets, look_at_writes
+from console.engine.today.watcher import Source, Today
+from console.pull.service import PullService
+from console.push.service import PushService
+from console.text import counted
+
+# The first tries come within seconds of each other, so fewer failures may be a mere restart.
+_FAILURES_BEFORE_ITEM = 4
+
+
+def open_today(pulls: PullService, pushes: PushService, review: AccessReview) -> Today:
+    config, store, activity = pushes.context.config, pushes.context.store, pushes.context.activity
+    alerts = Alerts(config, store, activity)
+    scans = {
+        "writes": look_at_writes,
+        "findings": estate.look_at_findings,
+        "broken content": estate.look_at_broken,
+        "refreshes": estate.look_at_refreshes,
+        "deep pulls": estate.look_at_deep_pulls,
+    }
+    sources = [
+        Source("settings", partial(environments.look_at_settings, config)),
+        Source("targets", partial(look_at_targets, pushes)),
+        Source("pulls", partial(environments.look_at_pulls, config, pulls)),
+        Source("sweeps", partial(environments.look_at_sweeps, config, store, review)),
+        Source("receivers", partial(_look_at_receivers, alerts)),
+        *(Source(name, partial(look, store), is_scan=True) for name, look in scans.items()),
+    ]
+    return Today(store, activity, alerts, sources)
+
+
+async def _look_at_receivers(alerts: Alerts, known: Collection[str]) -> Look:
+    return Look(
+        [
+            Problem(
+                *(f"alerts {each.name}", "error", "alerts", each.name),
+                f"{counted(each.waiting, 'alert waits', 'alerts wait')} for this receiver. "
+                f"{each.problem} Try it with `tabops alerts test {each.name}`.",
+                parts=[each.name],
+            )
+            for each in await alerts.states()
+            if each.kind and each.waiting and each.failures >= _FAILURES_BEFORE_ITEM
+        ]
+    )
