@@ -1,5 +1,6 @@
 """The problems of targets, revocations, approvals and other writes."""
 
+import re
 from collections.abc import Collection
 
 from console.client.targets import TargetState
@@ -90,32 +91,36 @@ async def _of_target(
         ("doubted", [each for each in state.warnings if each != pause]),
     ):
         if text := " ".join(texts):
-            about = name, _capitalised(text) if key == "paused" else text, environment
+            about = name, _capitalised(text), environment
             problems.append(Problem(f"{key} {name}", "warning", "target", *about, target=name))
     if not state.problem:
         return problems
+    target = service.context.config.settings.targets.get(name)
     async with service.context.store.read() as db:
-        troubles = (await pushes.standing(db, name, state.mode)).troubles
+        feeds = [*target.sources, "query"] if target else []
+        last = (await pushes.standing(db, name, state.mode, feeds)).trouble
         drifts = list(filter(health.is_drift, await verifications.standing(db, name)))
-    text, last = state.problem, next(iter(troubles), None)
+    text = state.problem
     if last and health.awaits_approval(last):
         # While the plan is kept, the approval is an item of its own.
         lapsed = f"push {last.id} was not approved, and no longer waits. Push again."
         text = text.replace(health.trouble(last), "" if last.id in waiting else lapsed)
         if not (text := text.removeprefix(" Also, ")):
             return problems
-    exposes_rows = any(each.added or each.lost_filter for each in drifts) or any(
-        each.kind == "revoke" or (each.removed and each.applied != "yes")
-        for each in troubles
-        if each.id not in waiting
+    is_not_taken_away = (
+        last
+        and last.id not in waiting
+        and (last.kind == "revoke" or last.removed)
+        and last.applied != "yes"
     )
+    exposes_rows = is_not_taken_away or any(each.added or each.lost_filter for each in drifts)
     parts = [*sentences(text), *(f"{d.table} +{d.added} -{d.removed}" for d in drifts)]
     return [
         *problems,
         Problem(
             f"target {name}",
             "critical" if exposes_rows else "error",
-            *("target", name, text if drifts else _capitalised(text), environment),
+            *("target", name, _capitalised(text), environment),
             parts=[*parts, (last and last.source_hash) or ""],
             target=name,
         ),
@@ -140,4 +145,5 @@ def _of_write(write: UnfinishedWrite) -> Problem:
 
 
 def _capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:]
+    """A result of `verify` starts with a table's name, which keeps its letter case."""
+    return text if re.match(r"[^:]*, as of ", text) else text[:1].upper() + text[1:]
