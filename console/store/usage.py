@@ -3,12 +3,20 @@
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
+from console.documents.examination import WRITES
 from console.store.database import Connection, Store
 from console.store.flows import WRITES_SOURCE
 from console.store.scope import CAN_BE_READ, DELETED, NamedAsset, page_of
 from console.store.sql import EACH, array, column, gathered, rows
 
 _FIGURES = "workbooks, views, last_viewed, opened_since, quiet_since"
+# A flow that writes a database table is unresolved.
+_OUTPUTS_ARE_KNOWN = f"""
+    NOT EXISTS (SELECT 1 FROM inspections WHERE asset = a.key AND unresolved)
+    AND NOT EXISTS (
+        SELECT 1 FROM dependencies d INDEXED BY dependencies_by_asset
+        WHERE d.asset = a.key AND d.published = {WRITES}
+          AND NOT EXISTS (SELECT 1 FROM assets s WHERE {WRITES_SOURCE}))"""
 
 
 class Reading(NamedTuple):
@@ -44,6 +52,18 @@ async def readings(db: Connection, site_key: int) -> dict[str, Reading]:
     return dict(await gathered(db, list[tuple[str, Reading]], item, rest, site_key))
 
 
+async def returned_workbooks(db: Connection, site_key: int) -> list[str]:
+    """The ids of those with a deleted namesake: a restore may give a new id, and loses counts."""
+    return await column(
+        db,
+        """SELECT id AS value FROM assets
+        WHERE site_key = ?1 AND kind = 'workbook' AND deleted_at IS NULL AND folded_name IN (
+            SELECT folded_name FROM assets INDEXED BY assets_deleted
+            WHERE deleted_at IS NOT NULL AND +site_key = ?1 AND +kind = 'workbook')""",
+        site_key,
+    )
+
+
 async def save_readings(db: Connection, site_key: int, found: Mapping[str, Reading]) -> None:
     await db.executemany(
         "REPLACE INTO view_counts VALUES (?, ?, ?, ?, ?, ?, ?)",
@@ -56,12 +76,14 @@ async def save_readings(db: Connection, site_key: int, found: Mapping[str, Readi
 async def add_up(db: Connection, site_key: int) -> bool:
     """Bring a site's usage up to date, and say whether it was behind.
 
-    A data source needs no reading of its own. Any other reader without one leaves it unknown.
+    What others connect to needs no reading of its own, and nor does a flow whose outputs are all
+    known. Any other reader without one leaves it unknown.
     """
     if not (await db.execute("DELETE FROM usage_owed WHERE site_key = ?", (site_key,))).rowcount:
         return False
     excluded = ", ".join(f"excluded.{name}" for name in _FIGURES.split(", "))
-    is_counted = "min(c.quiet_since IS NOT NULL OR a.kind = 'datasource')"
+    is_counted = f"""min(c.quiet_since IS NOT NULL OR a.kind IN {CAN_BE_READ}
+        OR (a.kind = 'flow' AND a.key = start AND {_OUTPUTS_ARE_KNOWN}))"""
     await db.execute(
         f"""{_reached("site_key = ?1")}
         INSERT INTO usage (asset, site_key, is_workbook, {_FIGURES})
