@@ -31,7 +31,7 @@ async def test_from_a_first_start_to_a_pulled_environment_and_back(tabops, sandb
         rotated = sandbox.accounts.add_token(sandbox.token_name)
         path = secret_file(tmp_path / "token", rotated.secret)
         await console.press("enter", *["tab"] * 4, "space", "tab", *path)
-        await console.press("tab", "tab", "tab", "space", "enter")
+        await console.press("tab", "tab", "space", "enter")
         await console.sees("Updated prod", "PRODUCTION")
         saved = tabops.call(GetEnvironment(name="prod"))
         assert (saved.token_file, saved.url, saved.production) == (path, sandbox.url, True)

@@ -11,6 +11,7 @@ from console.client.refreshes import (
     RefreshCause,
     RefreshedAsset,
 )
+from console.client.runs import ListRuns, Run
 from console.client.table_page import TablePage
 from console.client.usage import ListStale, StaleAsset
 from console.client.writes import WriteReport
@@ -23,7 +24,7 @@ from console.pull.swept import Swept, swept
 from console.refreshes.answers import cause_page, meant_cause, refresh_page
 from console.refreshes.operation import RefreshOperation
 from console.refreshes.sweep import REFRESH_SWEEP
-from console.store import refreshes, scope, usage
+from console.store import refreshes, runs, scope, usage
 from console.usage.stale import stale_page
 from console.usage.sweep import USAGE_SWEEP
 
@@ -44,6 +45,15 @@ async def list_refresh_causes(
     seen = await _swept(engine, REFRESH_SWEEP, call.environment)
     async with engine.store.read() as db:
         return await cause_page(db, seen)
+
+
+@handler
+async def list_runs(engine: Engine, caller: Caller, call: ListRuns) -> list[Run]:
+    async with engine.store.read() as db:
+        if (asset := await scope.get_listed(db, call.key)) is None:
+            return []
+        (found,) = (await runs.recent(db, asset.site_key, [asset.place["id"]])).values()
+    return [Run(state=each.state, at=each.at, seconds=each.seconds) for each in found]
 
 
 @handler

@@ -1,7 +1,7 @@
 """The parts of a form. Tab and the arrows move between fields; Enter is the screen's to use."""
 
 from collections.abc import Callable, Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal
@@ -141,11 +141,15 @@ class FormField(Horizontal):
     def __init__(self, label: str, control: Widget, *, id: str | None = None) -> None:
         super().__init__(id=id)
         self._label = FieldLabel(label, control)
-        self._control = control
+        self.control: Any = control
 
     def compose(self) -> ComposeResult:
         yield self._label
-        yield self._control
+        yield self.control
+
+    @property
+    def label(self) -> str:
+        return self._label.text
 
     def rename(self, label: str) -> None:
         self._label.text = label

@@ -1,23 +1,24 @@
 """Pull metrics: what runs now, trends, and every earlier pull."""
 
 from collections.abc import Callable
+from itertools import islice
 from typing import ClassVar, NamedTuple
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.strip import Strip
 
 from console.client.protocol import Event
 from console.client.pulls import ListPulls, Pull
 from console.text import counted
-from console.ui.kit.canvas import Pane, fit
+from console.ui.kit import look
 from console.ui.kit.dialogs import Notice
 from console.ui.kit.keys import Key
 from console.ui.kit.live import StatusRead
+from console.ui.kit.plot import Plots, Point, Series
 from console.ui.kit.reader import Fact, Label, facts
 from console.ui.kit.rows import TableColumn
 from console.ui.kit.table import Table
-from console.ui.kit.text import MUTED, STRONG, WARNING, joined, line, number, sparkline, state
+from console.ui.kit.text import MUTED, WARNING, line, number, state
 from console.ui.kit.times import clock
 from console.ui.widgets.pulls import PullPage, progress_lines
 from console.units import format_bytes, format_duration
@@ -61,46 +62,28 @@ _COLUMNS: list[TableColumn[Pull]] = [
 
 class Measure(NamedTuple):
     name: str
+    kind: str
     of: Callable[[Pull], float]
-    in_words: Callable[[float], str]
+    in_words: Callable[[float], str] = "{:,.0f}".format
+
+    def series(self, pulls: list[Pull]) -> Series:
+        """`pulls` start with the latest."""
+        ended = (pull for pull in pulls if pull.kind == self.kind and pull.state != "running")
+        points = [Point(self.of(p), p.state == "failed") for p in islice(ended, _RECENT)]
+        return Series(self.name, points[::-1], self.in_words)
 
 
+# A small terminal has room for the first three.
 _MEASURES = (
-    Measure("duration", lambda pull: pull.duration, format_duration),
-    Measure("changes", lambda pull: pull.new + pull.changed + pull.deleted, "{:,.0f}".format),
-    Measure("throughput", lambda p: p.seen / p.duration if p.duration else 0, "{:,.0f}/s".format),
+    Measure("Shallow time", "shallow", lambda pull: pull.duration, format_duration),
+    Measure("Changes", "shallow", lambda pull: pull.new + pull.changed + pull.deleted),
+    Measure(
+        "Deep rate", "deep", lambda p: p.seen / p.duration if p.duration else 0, "{:,.0f}/s".format
+    ),
+    Measure("Deep time", "deep", lambda pull: pull.duration, format_duration),
+    Measure("Deep failures", "deep", lambda pull: pull.failed),
+    Measure("Shallow requests", "shallow", lambda pull: pull.requests),
 )
-
-
-class Trends(Pane, can_focus=False):
-    """Shallow and deep pulls side by side, oldest on the left, with the latest figure."""
-
-    def __init__(self) -> None:
-        super().__init__("Trends")
-        self.pulls: list[Pull] = []
-
-    def draw_inside(self, width: int, height: int) -> list[Strip]:
-        half = (width - 13) // 2
-        finished = [pull for pull in self.pulls if pull.state != "running"]
-        series = {
-            kind: [pull for pull in finished if pull.kind == kind][: max(half - 11, 1)][::-1]
-            for kind in ("shallow", "deep")
-        }
-        titles = [
-            joined(line(kind, STRONG), line(f"last {counted(len(pulls), 'pull')}", MUTED))
-            for kind, pulls in series.items()
-        ]
-        rows = [("", titles)]
-        rows += [(m.name, [_trend(m, pulls) for pulls in series.values()]) for m in _MEASURES]
-        return [
-            Strip([*fit(line(f" {name}", MUTED), 13), *fit(a, half), *fit(b, width - 13 - half)])
-            for name, (a, b) in rows
-        ]
-
-
-def _trend(measure: Measure, pulls: list[Pull]) -> Text:
-    values = [measure.of(pull) for pull in pulls]
-    return joined(sparkline(values), values and measure.in_words(values[-1]), by=" ")
 
 
 def _figures(pull: Pull) -> list[str | Text]:
@@ -112,6 +95,7 @@ def _figures(pull: Pull) -> list[str | Text]:
 
 class MetricsScreen(PullPage):
     TITLE = "Pull metrics"
+    CSS_PATH = look.stylesheet("metrics")
     KEYS: ClassVar[list[Key]] = [
         Key("enter", "details", "Everything about this pull", "details"),
         Key("]", "turn", "Next environment", "environment", arguments=(1,)),
@@ -123,7 +107,7 @@ class MetricsScreen(PullPage):
         self.subject = "all environments"
         self._known: dict[int, Pull] = {}
         self._now = Label(id="running")
-        self._trends = Trends()
+        self._trends = Plots("Trends")
         self._figures = Label(id="figures")
         self.table = Table(
             "Pulls",
@@ -182,6 +166,5 @@ class MetricsScreen(PullPage):
             pull for pull in self._known.values() if self.environment in (None, pull.environment)
         ]
         pulls.sort(key=lambda pull: pull.id, reverse=True)
-        self._trends.pulls = pulls
-        self._trends.redraw()
+        self._trends.show([each.series(pulls) for each in _MEASURES])
         return pulls

@@ -7,10 +7,10 @@ from textual.app import ComposeResult
 from console.client.targets import GetTarget, SaveTarget, TargetState
 from console.ui.kit.dialogs import Prompt, ask, confirm
 from console.ui.kit.keys import Key
-from console.ui.kit.paths import typed_path
 from console.ui.kit.rows import TableColumn
 from console.ui.kit.table import Table
 from console.ui.screens.push.page import PushingPage
+from console.ui.screens.push.target_form import TableForm
 
 
 class TargetTable(NamedTuple):
@@ -24,20 +24,11 @@ class TargetTable(NamedTuple):
         return own or "a file, given at each push"
 
 
-class FilePrompt(Prompt):
-    def __init__(self, table: str, source: str) -> None:
-        hint = "On the engine's machine. Empty: a file is given at each push."
-        super().__init__(f"The source of {table}", "File", source, hint)
-
-    def action_accept(self) -> None:
-        self.close(self._typed.value.strip())
-
-
 class TargetTablesScreen(PushingPage):
     TITLE = "Tables"
     KEYS: ClassVar[list[Key]] = [
         Key("a", "add", "Add a table of the same data source", "add", "admin"),
-        Key("c", "edit", "Change this table's file", "change", "admin"),
+        Key("c", "edit", "Change this table's settings", "change", "admin"),
         Key("d", "forget", "Take this table out of the target", "remove", "admin"),
     ]
 
@@ -66,31 +57,29 @@ class TargetTablesScreen(PushingPage):
         return None
 
     async def action_add(self) -> None:
-        hint = "As SCHEMA.TABLE. config.toml takes its mode, key and guards."
-        if name := await ask(self.app, Prompt("Add a table", "Table", hint=hint)):
-            await self._ask_for_file(TargetTable(name, {}))
+        if name := await ask(self.app, Prompt("Add a table", "Table", hint="As SCHEMA.TABLE.")):
+            known = (await self.call(GetTarget(name=self.subject))).get("tables", {})
+            self._open_form(TargetTable(name, known.get(name, {})))
 
-    async def action_edit(self) -> None:
+    def action_edit(self) -> None:
         if table := self._tables.current:
-            await self._ask_for_file(table)
+            self._open_form(table)
 
     async def action_forget(self) -> None:
         if not (table := self._tables.current):
             return
         question = f"Take {table.name} out of {self.subject}? Nothing changes on the server."
         if await confirm(self.app, "Remove table", question, verb="remove"):
-            await self._save(table.name, None)
+            settings = {"tables": {table.name: None}}
+            await self.call(SaveTarget(name=self.subject, settings=settings, update=True))
+            self._tables.reload()
 
-    async def _ask_for_file(self, table: TargetTable) -> None:
-        typed = await ask(self.app, FilePrompt(table.name, table.settings.get("source", "")))
-        if typed is not None:
-            await self._save(table.name, {"source": str(typed_path(typed)) if typed else None})
-
-    async def _save(self, name: str, settings: dict[str, Any] | None) -> None:
-        await self.call(
-            SaveTarget(name=self.subject, settings={"tables": {name: settings}}, update=True)
+    def _open_form(self, table: TargetTable) -> None:
+        form = TableForm(
+            self.subject, table.name, table.settings, lambda name: self._tables.reload(find=name)
         )
-        self._tables.reload(find=name)
+        form.environment = self.environment
+        self.app.push_screen(form)
 
     async def _read(self) -> list[TargetTable]:
         target = await self.call(GetTarget(name=self.subject))

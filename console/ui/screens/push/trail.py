@@ -39,7 +39,7 @@ TARGET: TableColumn[PushRecord] = TableColumn(
     "Target", lambda record: record.target or record.datasource, 12, grow=2, most=28
 )
 COLUMNS: list[TableColumn[PushRecord]] = [
-    TableColumn("No", lambda record: record.id, 5, right=True, drop=2),
+    TableColumn("No", lambda record: record.id, 4, grow=1, most=6, right=True),
     TableColumn("Started", lambda record: clock.minute(record.started_at), 16),
     TARGET,
     TableColumn("Env", lambda record: record.environment, 10, grow=1, most=16, drop=3),

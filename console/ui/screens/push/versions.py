@@ -28,6 +28,7 @@ class VersionsScreen(PushingPage):
         self.subject, self.environment = target.name, target.environment
         # The latest pushes, by number.
         self._pushes: dict[int | None, PushRecord] = {}
+        self._first: Version | None = None
         columns: list[TableColumn[Version]] = [
             TableColumn("Version", lambda version: version.id, 7, right=True),
             TableColumn("Time", lambda version: clock.minute(version.at), 16),
@@ -41,6 +42,7 @@ class VersionsScreen(PushingPage):
             columns,
             lambda version: version.id,
             load=self._read,
+            on_move=self._start,
             topics=["pushes"],
             empty="No version is kept yet: the first push makes one. Press Esc to go back.",
         )
@@ -61,7 +63,16 @@ class VersionsScreen(PushingPage):
         versions = await self.call(ListVersions(target=self.subject))
         page = await self.call(ListPushes(target=self.subject))
         self._pushes = {push.id: push for push in page.pushes}
+        if self._versions.current is None:
+            self._first = version_before(versions, self._pushes)
         return versions
+
+    def _start(self, version: Version | None) -> None:
+        """Put the cursor, once, on the version that undoes the last push."""
+        if version and (first := self._first):
+            self._first = None
+            assert self._versions.window
+            self._versions.move_to(self._versions.window.rows.index(first))
 
     def _origin(self, version: Version) -> str:
         if version.origin == "found":
@@ -70,3 +81,17 @@ class VersionsScreen(PushingPage):
             return f"after push {version.push}"
         said = f": {push.reason}" if push.reason else ""
         return f"after push {push.id} ({action_of(push)}) by {push.by}{said}"
+
+
+def version_before(versions: list[Version], pushes: dict[int | None, PushRecord]) -> Version | None:
+    """The version before the current one. The tables of one batch count as one."""
+
+    def made_by(version: Version) -> tuple[str, int | None]:
+        push = pushes.get(version.push)
+        return version.origin, (push and push.part_of) or version.push
+
+    sent = next((push for push in pushes.values() if push.applied != "no"), None)
+    if sent and sent.applied == "unknown":
+        # That push left no version, so the latest one is from before it.
+        return next(iter(versions), None)
+    return next((each for each in versions if made_by(each) != made_by(versions[0])), None)
