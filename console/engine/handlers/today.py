@@ -16,14 +16,17 @@ from console.engine.handlers import handler
 from console.engine.today.answers import page_of
 from console.store import today
 
+# A pull this long would outdate a scan of the estate at once, so the last one has to do. The
+# answer then says that assets await their deep pull.
+_LONG_QUEUE = 100
+
 
 @handler
 async def list_today(engine: Engine, caller: Caller, call: ListToday) -> TablePage[TodayItem]:
-    if call.stored:
-        return page_of(call, engine.today.items, engine.today.unknowns)
-    # A pull would outdate a scan of the estate before it was over, so the last one has to do.
-    is_pulling = any(each.deep for each in await engine.pulls.states())
-    await engine.today.catch_up(with_scans=not is_pulling)
+    if not call.stored:
+        states = await engine.pulls.states()
+        is_busy = any(each.deep and each.counts.queued > _LONG_QUEUE for each in states)
+        await engine.today.catch_up(with_scans=not is_busy)
     return page_of(call, engine.today.items, engine.today.unknowns)
 
 

@@ -21,7 +21,6 @@ def open_today(pulls: PullService, pushes: PushService, review: AccessReview) ->
     config, store, activity = pushes.context.config, pushes.context.store, pushes.context.activity
     alerts = Alerts(config, store, activity)
     scans = {
-        "writes": look_at_writes,
         "findings": estate.look_at_findings,
         "broken content": estate.look_at_broken,
         "refreshes": estate.look_at_refreshes,
@@ -30,6 +29,7 @@ def open_today(pulls: PullService, pushes: PushService, review: AccessReview) ->
     sources = [
         Source("settings", partial(environments.look_at_settings, config)),
         Source("targets", partial(look_at_targets, pushes)),
+        Source("writes", partial(look_at_writes, store)),
         Source("pulls", partial(environments.look_at_pulls, config, pulls)),
         Source("sweeps", partial(environments.look_at_sweeps, config, store, review)),
         Source("receivers", partial(_look_at_receivers, alerts)),

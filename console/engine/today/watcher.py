@@ -56,6 +56,8 @@ class Today:
         self.alerts = alerts
         self._entries: dict[str, TodayEntry] = {}
         self._saved: dict[str, TodayEntry] = {}
+        # The last engine's entries that this one has yet to find again.
+        self._inherited: dict[str, TodayEntry] = {}
         self._saving = asyncio.Lock()
         self._store_problem: str | None = None
         self._warm_at = time.monotonic() + _WARM_UP_SECONDS
@@ -67,6 +69,7 @@ class Today:
             self._saved = await today.entries(db)
         names = {source.name for source in self._sources}
         self._entries = {key: each for key, each in self._saved.items() if each.source in names}
+        self._inherited = dict(self._entries)
         self._tasks = [asyncio.create_task(self._listen()), asyncio.create_task(self._follow())]
 
     async def stop(self) -> None:
@@ -164,12 +167,8 @@ class Today:
                 self._store_problem = str(explained(error))
             await asyncio.sleep(_LEAST_REST_SECONDS)
             with suppress(TimeoutError):
-                async with asyncio.timeout(0 if self._is_warming_up else _MOST_REST_SECONDS):
+                async with asyncio.timeout(0 if self._inherited else _MOST_REST_SECONDS):
                     await self._news.wait()
-
-    @property
-    def _is_warming_up(self) -> bool:
-        return time.monotonic() < self._warm_at
 
     async def _look(self, source: Source) -> None:
         async with source.lock:
@@ -190,11 +189,13 @@ class Today:
 
     def _take(self, source: Source, look: Look, known: set[str]) -> None:
         before = self.items, self.unknowns
-        earlier = (self._saved if self._is_warming_up else {}) | self._entries
+        earlier = self._inherited | self._entries
         found = {p.key: entry_of(source.name, p, earlier.get(p.key)) for p in look.problems}
         for key in known.difference(found, look.kept):
             del self._entries[key]
         self._entries |= found
+        for key in found:
+            self._inherited.pop(key, None)
         source.unknowns = look.unknowns
         if (self.items, self.unknowns) != before:
             self._activity.changed("today")
@@ -214,8 +215,9 @@ class Today:
 
     async def _save(self) -> None:
         async with self._saving:
-            entries = (self._saved if self._is_warming_up else {}) | self._entries
-            entries, alerts = self.alerts.due(self._saved, entries)
+            if time.monotonic() >= self._warm_at:
+                self._inherited.clear()
+            entries, alerts = self.alerts.due(self._saved, self._inherited | self._entries)
             changed = {k: e for k, e in entries.items() if _differs(e, self._saved.get(k))}
             gone = self._saved.keys() - entries.keys()
             if changed or gone:
