@@ -8,7 +8,7 @@ from console.client.access import (
     ListOpenings,
     Opening,
 )
-from console.client.tables.spec import ColumnSpec, TableOption, TableSpec
+from console.client.tables.spec import ColumnSpec, Named, TableOption, TableSpec
 from console.text import counted
 
 _SECTION = "Know who can see what"
@@ -16,7 +16,7 @@ _VERDICTS = {True: "yes", False: "no", None: "unknown"}
 _MOST_KEYS = 20
 _ENVIRONMENT = "Only this environment."
 _AT = "As it was at the end of a day in UTC, such as yesterday, at a time, or a while ago."
-_AT_OPTION = TableOption("t", "at", "As it was on a date", "date", "Such as monday or 2026-01-31")
+_AT_OPTION = TableOption("", "at", "As it was on a date", "date", "Such as monday or 2026-01-31")
 
 
 def _people(row: Holder | Account) -> str:
@@ -71,11 +71,11 @@ WHO = TableSpec(
         "environment": _ENVIRONMENT,
     },
     options=[
-        TableOption("c", "capability", "Another capability", "capability", "Such as Web Edit"),
-        TableOption("n", "all", "Also those who do not hold it, or not", "all"),
+        TableOption("", "capability", "Another capability", "capability", "Such as Web Edit"),
+        TableOption("f", "all", "Also those who do not hold it, or not", "all"),
         _AT_OPTION,
     ],
-    person=lambda row: row.user_id,
+    names=lambda row: Named(person=row.user_id),
 )
 
 ACCESS = TableSpec(
@@ -102,7 +102,7 @@ ACCESS = TableSpec(
     flags={"at": _AT, "environment": _ENVIRONMENT},
     options=[_AT_OPTION],
     details=["Capabilities", "Rows", "Why"],
-    asset=lambda row: row.id,
+    names=lambda row: Named(asset=row.id),
 )
 
 USERS = TableSpec(
@@ -120,13 +120,12 @@ USERS = TableSpec(
     id_field="key",
     topics=["access"],
     empty="No user fits.",
-    key="W",
     section=_SECTION,
     help="List the people of each site, with the licences that they use.\n\n"
     "\b\nExample:\n  tabops users prod --idle 90d --csv",
     arguments={"environment": "[ENV]"},
     flags={"idle": "Only those with no sign-in recorded for this long, such as 90d."},
-    options=[TableOption("i", "idle", "Only those who are idle", "idle", "Such as 90d")],
+    options=[TableOption("f", "idle", "Only those who are idle", "idle", "Such as 90d")],
     details=["Name", "Groups"],
-    person=lambda row: row.id,
+    names=lambda row: Named(person=row.id),
 )
