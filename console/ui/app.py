@@ -142,7 +142,7 @@ class ConsoleApp(AppWithoutLocals, inherit_bindings=False):
         shown = shown if len(shown) <= 120 else f"{len(text):,} characters"
         self.say(f"Sent to the terminal's clipboard: {shown}")
 
-    def open(self, name: str, **arguments: object) -> None:
+    def open(self, name: str, /, **arguments: object) -> None:
         """Open a screen of the registry on top of this one."""
         screen = SCREENS[name].make(**arguments)
         screen.opened_as = name

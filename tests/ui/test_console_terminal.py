@@ -94,7 +94,7 @@ def test_the_bytes_are_ascii_without_colour_or_mouse_and_a_hang_up_ends_it(estat
 
 
 def test_a_move_of_the_focus_does_not_send_the_whole_screen(estate):
-    with in_a_pty(estate, LC_ALL="C", NO_COLOR="1", COLUMNS="160", LINES="45") as after:
+    with in_a_pty(estate, LC_ALL="C", NO_COLOR="1") as after:
         # The start paints the whole screen several times. Each wait here takes a later frame.
         for loaded in (SPELLED.encode(), b"All assets", b"engine started"):
             after(b"", loaded)

@@ -63,7 +63,7 @@ def _title_line(
     )
     brand, here = line(" tabops", f"bold {ACCENT}"), joined(line(titles[-1], STRONG), subject)
     room = width - brand.cell_len - here.cell_len - marks.cell_len - len(time) - 7
-    # The earliest steps give way first, and the caller's name before any of them.
+    # What gives way is first the caller's name, then the earliest steps, and then the clock.
     steps = list(titles[:-1])
     before = line("".join(step + _STEP for step in steps), MUTED)
     while steps and before.cell_len > room:
@@ -71,7 +71,7 @@ def _title_line(
         before = line("".join(step + _STEP for step in ["…", *steps]), MUTED)
     who = line(f"{caller.name} ({caller.role})" if caller else "", MUTED)
     has_room = before.cell_len + who.cell_len + 2 <= room
-    right = joined(marks, has_room and who, line(time, MUTED))
+    right = joined(marks, has_room and who, before.cell_len <= room and line(time, MUTED))
     return spread(joined(brand, before + here), line("  ") + right + line(" "), width)
 
 

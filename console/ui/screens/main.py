@@ -109,7 +109,7 @@ class MainScreen(PullPage):
 
     def _arrange(self, chosen: Pane, *, enlarged: bool) -> None:
         self.set_class(enlarged, "enlarged")
-        self.set_class(chosen is not self.table and not self.has_class("-wide"), "lower")
+        self.set_class(chosen is self.estate and not self.has_class("-wide"), "choosing")
         for pane in self._panes:
             pane.display = pane is chosen or not enlarged
         self._show_detail()
