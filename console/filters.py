@@ -11,7 +11,8 @@ MOST_VALUES = 100
 
 # An unclosed quote runs to the end, as the text is read while it is being typed.
 _TERM = re.compile(r'(?P<no>-(?=\S))?(?:(?P<field>\w+):)?(?:"(?P<phrase>[^"]*)"?|(?P<word>\S*))')
-_CURLY_QUOTES = str.maketrans("“”„", '"""')
+# Quotes as a word processor makes them, and two codes that the store gives a meaning.
+_PLAIN_SPELLING = str.maketrans("“”„\0\x1f", '"""  ')
 
 
 class FilterTerm(NamedTuple):
@@ -84,7 +85,7 @@ def _advice(key: str, fields: Collection[str]) -> str:
 
 
 def _plain(text: str) -> str:
-    return text.translate(_CURLY_QUOTES).replace("\0", " ").casefold().strip()
+    return text.translate(_PLAIN_SPELLING).casefold().strip()
 
 
 def _matches(text: str) -> Iterator[re.Match[str]]:

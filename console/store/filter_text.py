@@ -56,11 +56,11 @@ def all_of(conditions: list[SqlFilter]) -> SqlFilter:
     return _joined("AND", conditions) if conditions else SqlFilter("1")
 
 
-def as_sql(typed: Filter, match: Callable[[str | None, str], SqlFilter]) -> SqlFilter:
-    """`match` gives the condition for one value, in a field or in none."""
+def as_sql(typed: Filter, test: Callable[[str | None, str], SqlFilter]) -> SqlFilter:
+    """`test` gives the condition for one value, in a field or in none."""
     conditions = []
     for field, options, is_negated in typed.terms:
-        either = _joined("OR", [match(field, option) for option in options])
+        either = _joined("OR", [test(field, option) for option in options])
         conditions.append(_negated(either) if is_negated else either)
     return _negated(all_of(conditions)) if typed.is_inverted else all_of(conditions)
 
@@ -69,22 +69,26 @@ def holding_words(text: str, columns: Mapping[str, str] | Sequence[str]) -> SqlF
     """A filter whose words may stand in any of these folded columns, or in the one of their key."""
     named = columns if isinstance(columns, Mapping) else {}
 
-    def match(field: str | None, word: str) -> SqlFilter:
+    def holding(field: str | None, word: str) -> SqlFilter:
         searched = [named[field]] if field else named.values() or columns
         return _joined("OR", [SqlFilter(f"instr({each}, ?)", (word,)) for each in searched])
 
-    return as_sql(parse_filter(text, named), match)
+    return as_sql(parse_filter(text, named), holding)
 
 
 def on_assets(text: str, sites: Sites) -> SqlFilter | None:
     """None if the text selects everything."""
     typed = parse_filter(text, AssetFilter.filter_keys)
-    return as_sql(typed, lambda field, value: _match(field, value, sites)) if typed.terms else None
+    return as_sql(typed, lambda field, value: match(field, value, sites)) if typed.terms else None
 
 
-def _match(field: str | None, value: str, sites: Sites) -> SqlFilter:
-    if field is None and _LUID_START.fullmatch(value):
-        return _joined("OR", [_words(None, value), _match("id", value, sites)])
+def may_be_id(field: str | None, value: str) -> bool:
+    return field is None and bool(_LUID_START.fullmatch(value))
+
+
+def match(field: str | None, value: str, sites: Sites) -> SqlFilter:
+    if may_be_id(field, value):
+        return _joined("OR", [_words(None, value), match("id", value, sites)])
     if field is None or field in _WORDS:
         return _words(field, value)
     if field == "id":
