@@ -1,7 +1,7 @@
 import re
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,11 +10,12 @@ from console.cli.engine import engine
 from console.client.insight import Chain, Coverage
 from console.client.migrations import Breakage, CheckMigration, SchemaChange
 from console.client.reports import STEP
-from console.documents.sql.analysis import DIALECTS, dialect_of
-from console.documents.sql.ddl import Effect
-from console.documents.sql.migrations import Migration, Step
 from console.errors import InputError, RefusedError, TabopsError
 from console.text import counted, decode, plain_line
+
+if TYPE_CHECKING:
+    from console.documents.sql.ddl import Effect
+    from console.documents.sql.migrations import Migration, Step
 
 _MOST_BYTES = 20_000_000
 _SHOWN_CHARACTERS = 200
@@ -40,6 +41,8 @@ def command(
       tabops check migrations/0042_drop_discount.sql
       tabops check new/*.sql --dialect tsql --env prod --json
     """
+    from console.documents.sql.migrations import Migration
+
     migration, known_dialect = Migration(), _dialect(dialect)
     for file in files:
         if not (text := _text(file)).strip():
@@ -70,6 +73,8 @@ def command(
 
 
 def _dialect(typed: str | None) -> str:
+    from console.documents.sql.analysis import DIALECTS, dialect_of
+
     if not typed:
         return ""
     name = re.sub(r"[\s-]", "", typed.lower()).replace("mssql", "tsql")
@@ -91,7 +96,7 @@ def _text(file: Path) -> str:
         raise InputError(f"{file} is not text. Save it as UTF-8.") from None
 
 
-def _rows(step: Step, breakage: Breakage) -> list[dict[str, Any]]:
+def _rows(step: "Step", breakage: Breakage) -> list[dict[str, Any]]:
     """One for each chain."""
 
     def row(asset: dict[str, Any], chain: Chain, dashboards: list[str]) -> dict[str, Any]:
@@ -111,7 +116,7 @@ def _rows(step: Step, breakage: Breakage) -> list[dict[str, Any]]:
     return rows
 
 
-def _verdict(rows: list[dict[str, Any]], migration: Migration, coverage: Coverage) -> str:
+def _verdict(rows: list[dict[str, Any]], migration: "Migration", coverage: Coverage) -> str:
     if rows:
         assets = {(row["environment"], row["id"]) for row in rows}
         return f"This migration may break {counted(len(assets), 'asset')}."
@@ -122,7 +127,7 @@ def _verdict(rows: list[dict[str, Any]], migration: Migration, coverage: Coverag
     return "Nothing in Tableau reads what this migration changes."
 
 
-def _section(step: Step, effect: Effect, breakage: Breakage) -> list[str]:
+def _section(step: "Step", effect: "Effect", breakage: Breakage) -> list[str]:
     subject = ".".join(filter(None, (*effect.table, effect.column)))
     action = effect.action.replace("retypes", "changes the type of")
     lines = [f"{_place(step)} {action} {_code(subject)}"]
@@ -142,7 +147,7 @@ def _section(step: Step, effect: Effect, breakage: Breakage) -> list[str]:
     return lines if len(lines) > 1 else [*lines, "- Nothing was seen to read what it takes away."]
 
 
-def _closing(migration: Migration, coverage: Coverage) -> list[str]:
+def _closing(migration: "Migration", coverage: Coverage) -> list[str]:
     lines = ["These statements were not checked:"] if migration.unread else []
     for step, reason in migration.unread:
         cut = "..." if len(step.text) > _SHOWN_CHARACTERS else ""
@@ -159,7 +164,7 @@ def _chain(chain: Chain) -> str:
     return f"  - {chain.certainty}: {_code(STEP.join(chain.path))}"
 
 
-def _place(step: Step) -> str:
+def _place(step: "Step") -> str:
     return _code(f"{step.file}:{step.line}")
 
 
