@@ -44,7 +44,7 @@ def test_each_declared_dependency_is_used_and_resolves():
             causes = sorted({origin.cause for origin in found if origin.kind == "unresolved"})
             outcomes["; ".join(causes) or "resolved"] += 1
     assert outcomes["resolved"] / outcomes.total() >= 0.99
-    # The figures of docs/inspect.md.
+    # The figures of docs/lineage.md.
     assert outcomes == {"resolved": 3405, AMBIGUOUS: 6}
 
 
@@ -60,7 +60,7 @@ def test_custom_sql_reaches_physical_columns():
                 queries[query.sql] = query.unresolved or "resolved"
     outcomes = Counter(queries.values())
     assert outcomes["resolved"] / outcomes.total() >= 0.9
-    # The figures of docs/inspect.md.
+    # The figures of docs/lineage.md.
     assert outcomes == {"resolved": 32, AMBIGUOUS: 1}
 
 

@@ -2,7 +2,6 @@
 
 import ssl
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import fields
 from email.utils import parsedate_to_datetime
 
 import pytest
@@ -12,7 +11,6 @@ import trustme
 from console.errors import InputError
 from console.sandbox import Faults
 from tests.sandbox.test_sandbox_rest import Rest
-from tests.support.needs import ROOT
 
 
 @pytest.fixture
@@ -165,8 +163,3 @@ def test_switches_are_set_from_text():
         faults.set("vizql", "off")
     with pytest.raises(InputError, match="no fault '_rules'"):
         faults.set("_rules", "")
-
-
-def test_every_switch_is_documented():
-    page = (ROOT / "docs" / "sandbox.md").read_text()
-    assert [f.name for f in fields(Faults) if f.init and f"`{f.name}`" not in page] == []

@@ -1,13 +1,8 @@
 """Runs the how-tos of docs/publish.md, and asks the served file who sees what after each step."""
 
-import re
-import subprocess
-import sys
-from pathlib import Path
-
 from console.sandbox import showcase
+from tests.manual.pages import blocks, sections, shell
 from tests.support.estate import connect
-from tests.support.needs import ROOT
 from tests.support.seeing import seen_by
 
 REGIONS = ("EMEA", "NA", "LATAM", "APAC")
@@ -21,21 +16,7 @@ PUBLISHED = {
 
 
 def how_to_steps(heading):
-    text = (ROOT / "docs" / "publish.md").read_text().split(f"\n## {heading}")[1].split("\n## ")[0]
-    return dict(enumerate(re.findall(r"```\w+\n(.*?)```", text, re.DOTALL), 1))
-
-
-def shell(script, folder, variables):
-    done = subprocess.run(
-        ["sh", "-ec", script],
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        cwd=folder,
-        env=variables | {"PATH": f"{Path(sys.executable).parent}:{variables['PATH']}"},
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done
+    return dict(enumerate(blocks(sections("publish.md")[heading]), 1))
 
 
 def without(user, access):
@@ -76,12 +57,12 @@ def test_the_how_to_shows_each_user_exactly_their_rows(tabops, sandbox, postgres
     connect(tabops, sandbox, "production", production=True)
     login = f"{postgres.user}:{postgres.password}@{postgres.host}:{postgres.port}"
     variables = tabops.variables | {"WAREHOUSE_URL": f"postgresql://{login}/{postgres.name}"}
-    steps = how_to_steps("From PostgreSQL")
+    steps = how_to_steps("From PostgreSQL to a revoked user")
 
     def run(step):
-        done = shell(steps[step], tmp_path, variables)
-        assert postgres.password not in done.stdout + done.stderr
-        return done.stdout
+        printed = shell(steps[step], tmp_path, variables)
+        assert postgres.password not in printed
+        return printed
 
     def seen():
         join = """SELECT username, order_id, amount
@@ -99,19 +80,18 @@ def test_the_how_to_shows_each_user_exactly_their_rows(tabops, sandbox, postgres
     assert seen() == orders_of(PUBLISHED)
 
     run(6)
-    pushed = without("erin.walsh", PUBLISHED) | {"olu.adeyemi": {"EMEA"}}
-    assert seen() == orders_of(pushed)
+    assert seen() == orders_of(without("ben.okafor", PUBLISHED))
 
     run(7)
+    pushed = without("erin.walsh", PUBLISHED) | {"olu.adeyemi": {"EMEA"}}
     assert seen() == orders_of(without("ben.okafor", pushed))
 
     run(8)
     assert seen() == orders_of(without("ben.okafor", PUBLISHED))
     assert [(push["kind"], push["state"]) for push in reversed(tabops.json("pushes"))] == [
         ("publish", "verified"),
-        ("push", "verified"),
         ("revoke", "verified"),
-        ("push", "unchanged"),
+        ("push", "verified"),
         ("rollback", "verified"),
     ]
     assert postgres.password not in tabops.home.config_file.read_text()
