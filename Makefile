@@ -3,7 +3,7 @@ VENV ?= .venv
 SEED ?= 0
 BIN = $(VENV)/bin
 
-.PHONY: demo test fuzz lint snapshots bench bytecode
+.PHONY: demo test fuzz lint snapshots docs bench bytecode
 
 demo: $(VENV)/.run bytecode
 	@$(BIN)/tabops demo
@@ -22,6 +22,10 @@ lint: $(VENV)/.dev
 
 snapshots: $(VENV)/.dev
 	$(BIN)/pytest tests/ui --snapshot-update
+
+docs: $(VENV)/.dev
+	$(BIN)/python -m tests.manual.reference
+	$(BIN)/python -m tests.ui.key_reference
 
 bench: $(VENV)/.bench bytecode
 	$(BIN)/python -m tests.benchmarks
