@@ -12,6 +12,7 @@ from console.config.file import ConfigFile
 from console.config.home import Home
 from console.engine.batches import open_batches
 from console.engine.findings.review import AccessReview
+from console.engine.insight.indexes import Indexes
 from console.engine.sweeps import SWEEPS
 from console.engine.uploads import Uploads
 from console.pull.service import PullService
@@ -43,6 +44,7 @@ class Engine:
     access: AccessReader
     review: AccessReview
     batches: BatchContext
+    indexes: Indexes
     started_at: str = field(default_factory=timestamp)
     stop_requested: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -61,7 +63,8 @@ async def open_engine(home: Home, config: ConfigFile) -> AsyncIterator[Engine]:
         batches = open_batches(pushes, access)
         review = AccessReview(pushes.context, access)
         pulls = PullService(config, store, gateways, activity, SWEEPS, review.catch_up)
-        for service in (pulls, pushes, review, WriteService(writes)):
+        indexes = Indexes(store)
+        for service in (indexes, pulls, pushes, review, WriteService(writes)):
             await service.start()
             stack.push_async_callback(service.stop)
         engine = Engine(
@@ -78,6 +81,7 @@ async def open_engine(home: Home, config: ConfigFile) -> AsyncIterator[Engine]:
             access,
             review,
             batches,
+            indexes,
         )
         config.on_change(lambda: _announce_settings(engine))
         _announce_settings(engine)
