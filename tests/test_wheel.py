@@ -20,7 +20,7 @@ for module in pkgutil.walk_packages(console.__path__, "console."):
     module.name.endswith("__main__") or importlib.import_module(module.name)
 print(console.__file__)
 """
-SCREENS = {"M": "Pull metrics", "C": "Connection manager", "P": "Push", "?": "Help"}
+SCREENS = {"M": "Pull metrics", "E": "Connection manager", "P": "Push", "?": "Help"}
 
 
 def lowest(declared):
