@@ -17,6 +17,7 @@ from console.client.insight import (
     Placed,
     Revision,
     TargetUse,
+    UseOwner,
 )
 from console.client.protocol import Record
 
@@ -30,6 +31,7 @@ _HOLDER = tuple("asset" if name == "name" else name for name in _ASSET)
 
 _USAGE = ("views", "last_viewed")
 USE_COLUMNS = (*_ASSET, *Chain.__struct_fields__, *_USAGE)
+OWNER_COLUMNS = ("owner", "full_name", "email", "assets", "may_use", "views", "names")
 HIT_COLUMNS = (*_HOLDER, *Match.__struct_fields__)
 IDLE_COLUMNS = Idle.__struct_fields__[1:]
 FINDING_COLUMNS = Finding.__struct_fields__[1:]
@@ -59,6 +61,10 @@ def use_rows(dependents: Iterable[Dependent], targets: Iterable[TargetUse] = ())
         known = {"id": target.name, "kind": "target", "name": target.name}
         place = dict.fromkeys(_ASSET) | known | {"environment": target.environment}
         yield place | asdict(target.chain) | dict.fromkeys(_USAGE)
+
+
+def owner_rows(owners: Iterable[UseOwner]) -> Iterator[Row]:
+    return ({name: getattr(each, name) for name in OWNER_COLUMNS} for each in owners)
 
 
 def hit_rows(hits: Iterable[Hit]) -> Iterator[Row]:
