@@ -4,7 +4,7 @@ Hyper can match people and rows by a hash join only where their equality stands 
 under an OR or an IF.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import product
 from math import prod
 
@@ -14,29 +14,36 @@ from console.access.rows.terms import TRUE, Term, build, negated
 Alternative = tuple[Term, ...]
 
 _MOST_ALTERNATIVES = 2000
+# Each IF in a value doubles the branches to try, even where none of them lets anyone in.
+_MOST_BRANCHES = 20_000
 
 
 class TooManyAlternativesError(Exception):
     pass
 
 
-def alternatives(term: Term, *, or_null: bool = False) -> list[Alternative]:
-    """The cases in which `term` is true, or with `or_null` in which it is anything but false."""
+def alternatives(term: Term) -> list[Alternative]:
+    """The cases in which `term` is true."""
+    return _cases(term, iter(range(_MOST_BRANCHES)))
+
+
+def _cases(term: Term, budget: Iterator[int], *, or_null: bool = False) -> list[Alternative]:
+    """With `or_null`, the cases in which `term` is anything but false."""
     whole = build("NOT_FALSE", "boolean", term) if or_null else term
     if whole.is_constant:
         return [()] if whole.value else []
     if term.op == "NOT" and (inner := term.args[0]).op in ("NOT", "AND", "OR", "IF"):
-        return alternatives(_opposite(inner), or_null=or_null)
+        return _cases(_opposite(inner), budget, or_null=or_null)
     if term.op == "AND":
-        return _all([alternatives(arg, or_null=or_null) for arg in term.args])
+        return _all([_cases(arg, budget, or_null=or_null) for arg in term.args])
     if _is_about_one_thing(term):
         return [(whole,)]
     if term.op == "OR":
-        return _any(alternatives(arg, or_null=or_null) for arg in term.args)
+        return _any(_cases(arg, budget, or_null=or_null) for arg in term.args)
     if branching := _first_if(term):
-        return _by_branch(term, branching, or_null)
+        return _by_branch(term, branching, budget, or_null)
     if or_null and term.op in ("=", *terms.TEXT_TESTS):
-        return _any(map(alternatives, (term, *map(terms.is_null, term.args))))
+        return _any(_cases(each, budget) for each in (term, *map(terms.is_null, term.args)))
     return [(whole,)]
 
 
@@ -60,17 +67,21 @@ def _first_if(term: Term) -> Term | None:
     return next(filter(None, map(_first_if, term.args)), None)
 
 
-def _by_branch(term: Term, branching: Term, or_null: bool) -> list[Alternative]:
+def _by_branch(
+    term: Term, branching: Term, budget: Iterator[int], or_null: bool
+) -> list[Alternative]:
     found: list[list[Alternative]] = []
     passed: list[list[Alternative]] = []
     args = branching.args
     for test, value in zip((*args[:-1:2], TRUE), (*args[1::2], args[-1]), strict=True):
-        outcome = alternatives(_with_value(term, branching, value), or_null=or_null)
+        if next(budget, None) is None:
+            raise TooManyAlternativesError
+        outcome = _cases(_with_value(term, branching, value), budget, or_null=or_null)
         if outcome:
-            found.append(_all([*passed, alternatives(test), outcome]))
+            found.append(_all([*passed, _cases(test, budget), outcome]))
         # Whoever takes a branch that always holds is in anyway, so later ones need not rule it out.
         if outcome != [()]:
-            passed.append(alternatives(negated(test), or_null=True))
+            passed.append(_cases(negated(test), budget, or_null=True))
     return _any(found)
 
 

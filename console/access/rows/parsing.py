@@ -36,7 +36,7 @@ class Formulas:
             found = references(formula)
             asked = [terms.person("name")] if found.user_functions else []
             return unknown(str(error), *map(self._name, found.paths), *asked)
-        return term if term.size <= _MOST_TERMS else unknown("a formula is too large", term)
+        return _bounded(term)
 
     def field(self, name: str) -> Term:
         if name not in self._read:
@@ -131,7 +131,7 @@ class _Parser:
     def _sum(self) -> Term:
         term = self._product()
         while op := self._take("+", "-"):
-            term = functions.arithmetic(op, term, self._product())
+            term = _bounded(functions.arithmetic(op, term, self._product()))
         return term
 
     def _product(self) -> Term:
@@ -167,7 +167,7 @@ class _Parser:
             raise self._unexpected()
         word = self._tokens.pop()
         if not word.startswith("[") and self._take("("):
-            return functions.call(word.upper(), self._arguments())
+            return _bounded(functions.call(word.upper(), self._arguments()))
         return self._name(names.parts(word))
 
     def _branches(self, test: Callable[[], Term], again: str) -> Term:
@@ -200,6 +200,10 @@ class _Parser:
     def _unexpected(self) -> _UnreadableError:
         where = f"at {self._tokens[-1][:40]}" if self._tokens else "to its end"
         return _UnreadableError(f"tabops cannot read a formula {where}")
+
+
+def _bounded(term: Term) -> Term:
+    return term if term.size <= _MOST_TERMS else unknown("a formula is too large", term)
 
 
 def _literal(token: str) -> Term | None:

@@ -12,6 +12,12 @@ COMPARISONS = ("=", "<>", "<", "<=", ">", ">=")
 TEXT_TESTS = ("CONTAINS", "STARTSWITH", "ENDSWITH")
 # A test of the domain never rules anyone out, so it needs no more of them than their name.
 _IMPLIED: dict[str, Attribute] = {"group": "groups", "domain": "name"}
+# How often the SQL of a function repeats each of its arguments.
+_COPIES = {
+    **dict.fromkeys(("LEFT", "RIGHT", "STARTSWITH", "ENDSWITH"), (1, 2)),
+    "MID": (1, 2, 2),
+    "SPLIT": (2, 2, 4),
+}
 _ON_CONSTANTS: dict[str, Callable[..., Any]] = {
     "LOWER": str.lower,
     "UPPER": str.upper,
@@ -57,7 +63,10 @@ class Term:
 
     @cached_property
     def size(self) -> int:
-        return 1 + sum(arg.size for arg in self.args)
+        """A measure of its SQL, which a few lines of a formula can make as long as they like."""
+        copies = _COPIES.get(self.op, [1] * len(self.args))
+        text = len(self.value) // 100 if isinstance(self.value, str) else 0
+        return 1 + text + sum(arg.size * n for arg, n in zip(self.args, copies, strict=True))
 
     def values_of(self, op: str) -> list[Any]:
         return list(dict.fromkeys(leaf.value for leaf in self.leaves if leaf.op == op))
