@@ -1,25 +1,33 @@
 """Writes a file whole or not at all."""
 
+import errno
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from console.scratch import scratch_folder
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A private scratch file that takes the place of `path` if the block succeeds."""
-    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".tabops-", suffix=".tmp")
-    os.close(descriptor)
-    scratch = Path(name)
-    try:
+    with scratch_folder(".tabops-", path.parent) as folder:
+        scratch = folder / "new.tmp"
+        scratch.touch(0o600)
         yield scratch
         with scratch.open("rb") as written:
             os.fsync(written.fileno())
         scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
+
+
+def disk_advice(error: OSError, folder: Path) -> str:
+    """What went wrong with a file in `folder`, and what to do about it."""
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return f"{error.strerror}. Free some space in {folder} and try again."
+    if error.errno == errno.ENOENT:
+        return f"{error.filename or folder} was deleted while it was in use. Try again."
+    return f"{error.strerror}. Check that {folder} is a folder that the engine may write to."
 
 
 def write_private(path: Path, data: bytes) -> None:

@@ -1,10 +1,12 @@
 """Starts hyperd the one way that is safe here: no telemetry, no log of SQL literals."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from tableauhyperapi import HyperProcess, Telemetry
+
+from console.scratch import scratch_folder
 
 # Version 2 is the newest that every Tableau able to take Hyper updates can read. A file gets a
 # later one only for a type that needs it.
@@ -17,13 +19,13 @@ def hyper_process() -> Iterator[HyperProcess]:
     # The folder is its owner's alone, which keeps other users off hyperd's socket. It is under
     # /tmp because a socket's path must be short, whatever TMPDIR is.
     with (
-        tempfile.TemporaryDirectory(prefix="tabops-hyper-", dir="/tmp") as sockets,
+        scratch_folder("tabops-hyper-", Path("/tmp")) as sockets,
         HyperProcess(
             Telemetry.DO_NOT_SEND_USAGE_DATA_TO_TABLEAU,
             parameters={
                 "log_config": "",
                 "default_database_version": str(DATABASE_VERSION),
-                "domain_socket_dir": sockets,
+                "domain_socket_dir": str(sockets),
             },
         ) as process,
     ):

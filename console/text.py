@@ -61,6 +61,12 @@ def counted(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
+def shortened(text: str, longest: int = 300) -> str:
+    """A name or a cell for a message, which must stay readable however long that is."""
+    return text if len(text) <= longest else f"{text[:longest]}..."
+
+
 def some(shown: list[str], total: int) -> str:
     """The first few of `total` things, as in `a, b and 5 more`."""
-    return ", ".join(shown) + (f" and {total - len(shown):,} more" if total > len(shown) else "")
+    more = f" and {total - len(shown):,} more" if total > len(shown) else ""
+    return ", ".join(map(shortened, shown)) + more

@@ -2,7 +2,6 @@ import os
 import shutil
 import signal
 import sys
-import tempfile
 from collections.abc import Collection
 from contextlib import ExitStack
 from pathlib import Path
@@ -15,6 +14,7 @@ from console.cli.options import Decorator, options, secret_options
 from console.config.secrets import Secret, SecretRef
 from console.config.target import column_map
 from console.errors import InputError
+from console.scratch import scratch_folder
 from console.text import counted, decode
 from console.units import format_bytes
 
@@ -202,7 +202,7 @@ def _input(table: str, given: dict[str, Any], stack: ExitStack) -> "Input":
 
 def _spooled(pipe: Path | None, stack: ExitStack) -> Path:
     """A pipe's bytes as a file, since a source is read more than once."""
-    path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tabops-")), "piped")
+    path = stack.enter_context(scratch_folder()) / "piped"
     with path.open("wb") as spool:
         shutil.copyfileobj(
             stack.enter_context(pipe.open("rb")) if pipe else sys.stdin.buffer, spool

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from console.cli import output
 from console.client.pushes import Preview, PushResult, Row, UserChange, UserChangePage
-from console.text import counted, plain_line, some
+from console.text import counted, plain_line, shortened, some
 
 Say = Callable[[str], None]
 _SHOWN_ROWS = 3
@@ -37,7 +37,7 @@ def show_preview(preview: Preview, say: Say) -> None:
         facts.append(("Approval", "another pusher must approve this before it is sent"))
     facts += [("Guard", guard.message) for guard in preview.guards]
     if preview.near_matches:
-        facts.append(("Near", ", ".join(f'"{name}"' for name in preview.near_matches)))
+        facts.append(("Near", ", ".join(f'"{shortened(name)}"' for name in preview.near_matches)))
     for label, text in facts:
         say(f"{label + ':':<11}{plain_line(text)}")
 
@@ -95,7 +95,7 @@ def _user_line(change: UserChange, *, losses_only: bool = False) -> str:
     if change.gained and not losses_only:
         parts.append(f"gains {_rows(change, change.gains, change.gained)}")
     unknown = " (unknown to the site)" if change.unknown_to_site else ""
-    return plain_line(f"  {change.user or '(no user)'}{unknown} {'; '.join(parts)}")
+    return plain_line(f"  {shortened(change.user or '(no user)')}{unknown} {'; '.join(parts)}")
 
 
 def _rows(change: UserChange, rows: list[Row], total: int) -> str:

@@ -71,7 +71,7 @@ def _confirm(revocation: Revocation) -> None:
     production = sorted({each.environment for each in previews if each.production})
     users = [user for user in revocation.users if user not in revocation.unmatched]
     who = counted(len(users), "user") if users[1:] else users[0]
-    if not pushing.agrees(f"Revoke {who}?", production):
+    if not pushing.agrees(plain_line(f"Revoke {who}?"), production):
         raise RefusedError("It was not confirmed, so nothing was sent and no hold was placed.")
 
 
@@ -96,7 +96,7 @@ def _show(revocation: Revocation) -> None:
                 output.say(plain_line(f"Warning: {warning}"))
         push_report.show_result(replace(result, notes=[]))
     for note in dict.fromkeys(note for result in revocation.results for note in result.notes):
-        output.say(note)
+        output.say(plain_line(note))
     if revocation.results and revocation.near_matches:
         names = ", ".join(f'"{name}"' for name in revocation.near_matches)
         output.say(plain_line(f"Warning: these similar names were left alone: {names}"))

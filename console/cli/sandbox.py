@@ -1,6 +1,5 @@
 import json
 import signal
-import tempfile
 import threading
 from contextlib import ExitStack
 from pathlib import Path
@@ -14,6 +13,7 @@ from console.cli.output import json_option, say
 from console.config.secrets import SecretRef
 from console.errors import InputError
 from console.files import write_private
+from console.scratch import scratch_folder
 
 if TYPE_CHECKING:
     import ssl
@@ -58,7 +58,7 @@ def command(**given: Any) -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     with ExitStack() as stack:
-        private = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tabops-sandbox-")))
+        private = stack.enter_context(scratch_folder("tabops-sandbox-"))
         sandbox = _start(stack, options)
         facts = {
             "url": sandbox.url,

@@ -26,6 +26,7 @@ from console.engine.core import Engine
 from console.engine.handlers import Handler, load_handlers
 from console.engine.roles import identify, peer_uid, require_role
 from console.errors import InputError, TabopsError
+from console.limits import check_texts
 
 _ANY_VERSION = (Hello.route(), Stop.route())
 _HTTP_STATUS = {1: 500, 2: 400, 3: 403}
@@ -53,6 +54,9 @@ async def _explain_errors(
         return await handler(request)
     except TabopsError as error:
         return _failure(str(error), error.exit_code, remedy=error.remedy)
+    except web.HTTPRequestEntityTooLarge as error:
+        limit = f"{_LARGEST_CALL_BYTES >> 20} MB"
+        return _failure(f"The call is over the limit of {limit}. Send less.", 2, error.status)
     except web.HTTPException as error:
         return _failure(f"{request.method} {request.path}: {error.reason}.", 2, error.status)
     except ConnectionError:
@@ -107,6 +111,7 @@ async def _serve_call(
         call = msgspec.json.decode(await request.read() or b"{}", type=kind)
     except (msgspec.DecodeError, UnicodeError) as error:
         raise InputError(f"The engine cannot read this call: {error}.") from None
+    check_texts(msgspec.to_builtins(call))
     # A viewer's call is always a question, so the deep pulls pause while it is answered.
     with engine.pulls.questions_first.answering() if kind.role == "viewer" else nullcontext():
         return _reply(await handle(engine, caller, call))
@@ -115,7 +120,8 @@ async def _serve_call(
 async def _receive_upload(engine: Engine, request: web.Request) -> web.Response:
     caller = await _caller(engine, request)
     require_role(caller, "pusher")
-    return _reply(await engine.uploads.receive(caller, request.content.iter_any()))
+    blocks, size = request.content.iter_any(), request.content_length or 0
+    return _reply(await engine.uploads.receive(caller, blocks, size))
 
 
 async def _stream_events(engine: Engine, request: web.Request) -> web.StreamResponse:

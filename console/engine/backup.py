@@ -2,7 +2,6 @@
 
 import os
 import tarfile
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,12 +19,11 @@ def back_up(home: Home, destination: Path) -> None:
     if not os.access(destination.parent, os.W_OK):
         raise InputError(f"Cannot write to {destination.parent}. Choose another folder.")
     with (
-        tempfile.TemporaryDirectory(dir=destination.parent, prefix=".tabops-") as folder,
         replacing(destination) as scratch,
         tarfile.open(scratch, "w:gz", compresslevel=3, dereference=True) as archive,
     ):
         # The store goes first, so that every version it names has been written by then.
-        store = Path(folder, home.store.name)
+        store = scratch.with_name(home.store.name)
         copy_store(home.store, store)
         archive.add(store, store.name)
         if home.config_file.exists():

@@ -1,7 +1,6 @@
 """The sandbox's own hyperd and scratch folder, neither made until something needs it."""
 
 import itertools
-import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -10,6 +9,7 @@ from pathlib import Path
 from tableauhyperapi import Connection, CreateMode, HyperProcess
 
 from console.hyper import hyper_process
+from console.scratch import scratch_folder
 
 
 class HyperHost:
@@ -24,10 +24,8 @@ class HyperHost:
     def new_path(self) -> Path:
         with self._lock:
             if self._scratch is None:
-                made = tempfile.TemporaryDirectory(
-                    prefix="tabops-sandbox-", dir=self._scratch_parent
-                )
-                self._scratch = Path(self._cleanup.enter_context(made))
+                made = scratch_folder("tabops-sandbox-", self._scratch_parent)
+                self._scratch = self._cleanup.enter_context(made)
             return self._scratch / f"{next(self._numbers)}.hyper"
 
     @contextmanager

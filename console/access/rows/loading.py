@@ -1,7 +1,6 @@
 """Puts people and other small lists into Hyper."""
 
 import csv
-import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 
 from tableauhyperapi import Connection, TableName
@@ -9,6 +8,7 @@ from tableauhyperapi import Connection, TableName
 from console.access.rows.model import RowFilter
 from console.access.rows.people import Person
 from console.access.rows.sql import literal
+from console.scratch import scratch_file
 
 PEOPLE = TableName("pg_temp", "people")
 
@@ -56,7 +56,7 @@ def load(
     declared = ", ".join(f"{name} {type}" for name, type in columns.items())
     connection.execute_command(f"DROP TABLE IF EXISTS {table}")
     connection.execute_command(f"CREATE TEMPORARY TABLE {table.name} ({declared})")
-    with tempfile.NamedTemporaryFile("w", encoding="utf-8", errors="replace", newline="") as file:
+    with scratch_file(errors="replace") as file:
         csv.writer(file).writerows(
             [_NULL if value is None else value for value in row] if None in row else row
             for row in rows

@@ -19,6 +19,7 @@ async def preview_publish(engine: Engine, caller: Caller, call: PreviewPublish) 
     pull = partial(engine.pulls.pull, by=caller.name, wait=False)
     context = engine.pushes.context
     # The file must outlive this call: it is sent once the preview has been confirmed.
+    context.home.pushes.mkdir(mode=0o700, exist_ok=True)
     folder = Path(tempfile.mkdtemp(dir=context.home.pushes, prefix="publish-"))
     file = folder / "file"
     try:

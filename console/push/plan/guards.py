@@ -13,7 +13,7 @@ from console.push.sources import HyperColumn
 from console.push.table import joins, readback, rows
 from console.push.table.conditions import column_named, window_start
 from console.push.table.rows import SOURCE
-from console.text import counted
+from console.text import counted, plain_line, shortened
 
 
 def check(connection: Connection, draft: Draft) -> list[Guard]:
@@ -122,7 +122,8 @@ def _no_match(connection: Connection, draft: Draft) -> Iterator[Guard]:
 
 def near_matches_note(names: list[str]) -> str:
     # Not `repr`, which would double the backslash after a domain.
-    return " Near matches: " + ", ".join(f'"{name}"' for name in names) + "." if names else ""
+    listed = ", ".join(f'"{plain_line(shortened(name))}"' for name in names)
+    return f" Near matches: {listed}." if names else ""
 
 
 def _baseline_missing(connection: Connection, draft: Draft) -> Iterator[Guard]:
@@ -234,7 +235,8 @@ def _repeats(connection: Connection, table: TableName, key: list[HyperColumn]) -
     )
     if not found:
         return 0, ""
-    return found[0][0], ", ".join("NULL" if value is None else value for value in found[0][1:])
+    example = ", ".join("NULL" if value is None else value for value in found[0][1:])
+    return found[0][0], shortened(example)
 
 
 def _duplicates(connection: Connection, draft: Draft) -> Iterator[Guard]:

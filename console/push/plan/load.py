@@ -8,9 +8,11 @@ from msgspec.structs import replace
 from tableauhyperapi import Connection
 
 from console.errors import TabopsError
+from console.limits import LONGEST_USER_NAME, PUSHED_FILE
 from console.push import sources
 from console.push.request import CheckedRequest
 from console.push.sources import FileSource, HyperColumn, Loaded, QuerySource, ReadOptions, Source
+from console.push.sources.sizes import check_cells
 from console.push.sources.watching import snapshot
 from console.push.table import rows
 from console.push.table.conditions import column_named
@@ -44,6 +46,15 @@ class Loader:
         if isinstance(outcome, TabopsError):
             raise outcome
         return outcome
+
+    async def check_names(self, layout: Layout) -> None:
+        """A column that the filter compares whole with a user's name holds nothing longer."""
+        for column in self._wanted(layout):
+            if column.name == layout.plain_user_column and column.is_text:
+                label, cell = self._request.source_label, {rows.names_of([column]): column.name}
+                await self._space.run(
+                    check_cells, label, str(SOURCE), cell, LONGEST_USER_NAME, "a user's name"
+                )
 
     async def load_as_found(self) -> tuple[Loaded, list[HyperColumn]]:
         source, types = await self._open(), self._request.target.columns
@@ -85,10 +96,12 @@ class Loader:
             date_order=target.date_order,
             decimal_mark=target.decimal_mark,
             column_map=target.map,
+            is_pushed=True,
         )
         if self._source:
             return self._source
         if request.file:
+            PUSHED_FILE.check(request.file.stat().st_size, request.file_name or "The file")
             self._source = FileSource(request.file, request.file_name, options)
         elif target.source:
             copy = self._space.folder / "source"

@@ -170,6 +170,9 @@ async def _load(context: PushContext, draft: Draft, loader: Loader) -> None:
         await rollback.load_version(context, draft)
     elif layout.columns and request.reads_source:
         _note_load(draft, await loader.load(layout))
+        # A delete must be able to name a row that came in before there was a limit.
+        if request.mode != "delete":
+            await loader.check_names(layout)
     elif request.reads_source:
         loaded, columns = await loader.load_as_found()
         if request.mode == "delete" and request.target.key:

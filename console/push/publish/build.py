@@ -1,7 +1,6 @@
 """Makes the Fact + Entitlement data: a .hyper file, a secured .tdsx, or fresh rows in a model."""
 
 import shutil
-import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -32,6 +31,7 @@ from console.push.sources import HyperColumn, Source
 from console.push.sources.matching import listed
 from console.push.sources.typed import attached, dotted, named
 from console.push.table.layout import Model
+from console.scratch import scratch_folder
 from console.text import counted
 
 _DATABASE = "built"
@@ -240,11 +240,11 @@ def _scratch(out: Path) -> Iterator[tuple[Connection, Path]]:
     """A path for the data beside `out`: that disk has room for the result, and /tmp may not."""
     try:
         with (
-            tempfile.TemporaryDirectory(dir=out.resolve().parent, prefix=".tabops-") as folder,
+            scratch_folder(".tabops-", out.resolve().parent) as folder,
             hyper_process() as process,
             Connection(process.endpoint) as connection,
         ):
-            yield connection, Path(folder, "data.hyper")
+            yield connection, folder / "data.hyper"
     except (HyperException, OSError) as error:
         reason = error.strerror if isinstance(error, OSError) else error.main_message
         raise TabopsError(

@@ -10,18 +10,18 @@ from msgspec.structs import replace
 from console.client.holds import MOST_USERS, Hold, Release, Revocation, Revoke
 from console.client.pushes import SendOptions, Trigger
 from console.errors import InputError, TabopsError
+from console.limits import LONGEST_USER_NAME
 from console.push.context import PushContext
 from console.push.revoke.revoker import Revoker
 from console.push.revoke.scope import chosen_targets
 from console.push.table import rows
 from console.store import holds, pushes
 from console.store.holds import DueRevocation
-from console.text import counted
+from console.text import counted, plain_line, shortened
 from console.units import timestamp
 
 _RETRY_SECONDS = 300
 _TICK_SECONDS = 1
-_LONGEST_NAME = 1000
 
 
 class Revocations:
@@ -63,12 +63,13 @@ class Revocations:
 
     async def release(self, by: str, call: Release) -> list[Hold]:
         user = _require_name(call.user)
+        who = f'"{plain_line(user)}"'
         async with self._context.store.write(durable=True) as db:
             theirs = [h for h in await holds.listed(db) if rows.fold(h.user) == rows.fold(user)]
             if not theirs:
-                raise InputError(f'"{user}" is not on hold. See `tabops release --list`.')
+                raise InputError(f"{who} is not on hold. See `tabops release --list`.")
             if call.targets and any(hold.target is None for hold in theirs):
-                raise InputError(f'"{user}" is held out of every table. Release without a target.')
+                raise InputError(f"{who} is held out of every table. Release without a target.")
             released = [
                 replace(hold, released_at=timestamp(), released_by=by, release_reason=call.reason)
                 for hold in theirs
@@ -76,7 +77,7 @@ class Revocations:
             ]
             if not released:
                 names = ", ".join(hold.target or "" for hold in theirs)
-                raise InputError(f'"{user}" is held out of other targets only: {names}.')
+                raise InputError(f"{who} is held out of other targets only: {names}.")
             for hold in released:
                 await holds.release(db, hold)
                 await holds.clear_due(db, [hold.user], hold.target)
@@ -182,9 +183,9 @@ def _names_in(call: Revoke) -> list[str]:
 
 def _require_name(user: str) -> str:
     if "\0" in user:
-        raise InputError(f"The name {user!r} holds a NUL character. Take that out.")
+        raise InputError(f"The name {shortened(user)!r} holds a NUL character. Take that out.")
     if not (name := user.strip(rows.SPACES)):
         raise InputError("The user's name is blank. Give the name that they sign in with.")
-    if len(name) > _LONGEST_NAME:
-        raise InputError(f"A name has over {_LONGEST_NAME:,} characters. Give one user's name.")
+    if len(name) > LONGEST_USER_NAME:
+        raise InputError(f"A name has over {LONGEST_USER_NAME:,} characters. Give one user's name.")
     return name

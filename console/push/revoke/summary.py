@@ -13,7 +13,7 @@ from console.client.pushes import State
 from console.errors import RefusedError
 from console.push.plan.guards import near_matches_note
 from console.push.plan.locate import LocatedSource
-from console.text import counted
+from console.text import counted, plain_line
 
 _WORST_FIRST: tuple[State, ...] = (
     *("failed", "refused", "previewed", "unverified", "verified", "unchanged"),
@@ -165,7 +165,7 @@ def _revocation(report: Report, state: State, lines: list[str], exit_code: int) 
         user=", ".join(report.call.users),
         users=report.call.users,
         state=state,
-        message="\n".join(lines),
+        message="\n".join(map(plain_line, lines)),
         exit_code=exit_code,
         held=bool(report.users) and not report.call.dry_run,
         near_matches=report.near_matches,

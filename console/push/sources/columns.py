@@ -60,6 +60,10 @@ class HyperColumn(Struct, frozen=True):
         return tuple(map(int, re.findall(r"\d+", self.type)))
 
     @property
+    def has_any_length(self) -> bool:
+        return self.is_text or self.kind == "BYTEA"
+
+    @property
     def is_text(self) -> bool:
         return self.kind in ("TEXT", "VARCHAR", "CHAR")
 

@@ -5,6 +5,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import chain, islice
 from typing import TextIO
 
@@ -13,6 +14,7 @@ from console.push.sources.clean_lines import CleanLines
 from console.push.sources.columns import HyperColumn
 from console.push.sources.grid import HEAD_ROWS, Cells, HeaderRow, SheetRows, find_header, trimmed
 from console.push.sources.records import FileSource
+from console.push.sources.sizes import LONGEST_ROW, MOST_COLUMNS
 from console.push.sources.stage import OpenSource, Spool, Stages, open_spool
 from console.text import DETECTED_BYTES, counted, detect_encoding, encoding_name
 
@@ -27,6 +29,25 @@ _TEXT_FORMULA = re.compile(r'="([^"]*)"')
 
 def _records(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _line(file: TextIO) -> str:
+    """The rest of the line, or enough of it to show that it is too long."""
+    return file.readline(LONGEST_ROW + 1)
+
+
+def _too_long(label: str, row: int) -> InputError:
+    return InputError(
+        f"{label}, row {row} is over the limit of {LONGEST_ROW:,} characters. Check that the file "
+        "is a table with one row on each line, and that every quote is closed."
+    )
+
+
+def _too_wide(label: str, row: int) -> InputError:
+    return InputError(
+        f"{label}, row {row} is over the limit of {MOST_COLUMNS:,} columns. Check that the file "
+        "is a table with one row on each line."
+    )
 
 
 def _not_text(problem: str) -> InputError:
@@ -78,12 +99,14 @@ class DelimitedReader(OpenSource):
             why = "" if source.options.encoding else " is not UTF-8, so it"
             self.notes.append(f"{source.name}{why} was read as {name}.")
         with self._open() as file:
-            lines = list(islice(file, HEAD_ROWS))
+            lines = self._head_lines(file)
         declared = _SEPARATOR_LINE.fullmatch(lines[0]) if lines else None
         if declared:
             lines[0] = "\n"
         if best := self._choose(lines, declared[1] if declared else _SEPARATORS, wanted):
             header, self._separator, head = best
+            if len(head[header.position]) > MOST_COLUMNS:
+                raise _too_wide(self.label, header.position + 1)
             self._grid = SheetRows(self.label, head, header.position, first_row=1)
             self.names = self._grid.names
             self.trusts_point = self._separator == ","
@@ -98,6 +121,16 @@ class DelimitedReader(OpenSource):
             file.seek(0)
         return file
 
+    def _head_lines(self, file: TextIO) -> list[str]:
+        lines: list[str] = []
+        size = 0
+        while len(lines) < HEAD_ROWS and size < LONGEST_ROW and (line := _line(file)):
+            if len(line) > LONGEST_ROW:
+                raise _too_long(self.label, len(lines) + 1)
+            lines.append(line)
+            size += len(line)
+        return lines
+
     def _choose(
         self, lines: Sequence[str], separators: str, wanted: Sequence[str]
     ) -> tuple[HeaderRow, str, list[Cells]] | None:
@@ -106,7 +139,8 @@ class DelimitedReader(OpenSource):
         for separator in separators:
             try:
                 head: list[Cells] = [
-                    trimmed(_without_formulas(c)) for c in _records(lines, separator)
+                    trimmed(_without_formulas(cells[: MOST_COLUMNS + 1]))
+                    for cells in _records(lines, separator)
                 ]
             except csv.Error:
                 raise InputError(f"{self.label} is not a table of text. Export it again.") from None
@@ -135,7 +169,7 @@ class DelimitedReader(OpenSource):
             while block := file.read(BLOCK_CHARACTERS):
                 if spool.is_full:
                     yield from spool.drain()
-                body.add(block + file.readline())
+                body.add(block + _line(file))
             self.notes += self._grid.finish()
             yield from spool.drain()
 
@@ -170,7 +204,8 @@ class _Body:
         if not lines.endswith("\n"):
             lines += "\n"
         width = len(self._grid.names)
-        if (self._widths and width not in self._widths) or not self._clean.fits(lines):
+        is_odd = len(block) > LONGEST_ROW or (self._widths and width not in self._widths)
+        if is_odd or not self._clean.fits(lines):
             self._add_untidy(io.StringIO(block, newline="").readlines())
             return
         self._widths = range(self._fewest, width + 1)
@@ -186,9 +221,14 @@ class _Body:
 
     def _add_untidy(self, lines: list[str]) -> None:
         taken: list[str] = []
+        size = 0
 
         def take() -> Iterator[str]:
-            for line in chain(lines, iter(self._file.readline, "")):
+            nonlocal size
+            for line in chain(lines, iter(partial(_line, self._file), "")):
+                size = size + len(line) if taken else len(line)
+                if size > LONGEST_ROW:
+                    raise _too_long(self._label, self._row)
                 taken.append(line)
                 yield line
 
@@ -199,6 +239,8 @@ class _Body:
                 cells = next(records)
             except csv.Error:
                 raise self._bad_quotes() from None
+            if len(cells) > MOST_COLUMNS:
+                raise _too_wide(self._label, self._row)
             text = "".join(taken)
             left -= len(taken)
             taken.clear()

@@ -2,14 +2,16 @@
 
 import hashlib
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
 
 from msgspec.structs import replace
-from tableauhyperapi import Connection, HyperException, TableName
+from tableauhyperapi import Connection, HyperException, TableName, escape_name
 
 from console.errors import InputError, TabopsError
+from console.push.sources import sizes
 from console.push.sources.columns import HyperColumn, create_table, parse_type
 from console.push.sources.convert import Converter
 from console.push.sources.delimited import DelimitedReader
@@ -124,8 +126,10 @@ def _own_columns(
     names = [name for name in found if name]
     if not names:
         raise InputError(f"{label} is empty, so its columns are unknown. Give it a header row.")
+    alike = Counter(map(header_key, names))
     for name in names:
-        find_column(label, found, name)
+        if alike[header_key(name)] > 1:
+            find_column(label, found, name)
     try:
         positions = match_columns(label, found, list(types), ignore_extra=True)
     except SchemaMismatchError as error:
@@ -205,14 +209,22 @@ def _fill(
 ) -> Loaded:
     create_table(connection, table, list(targets.values()))
     converter = Converter(connection, table, reader, targets, source.options)
-    rows = 0
+    rows = characters = 0
     try:
         if reader.names:
             with closing(reader.stages(targets)) as stages:
                 for stage in stages:
+                    if source.options.is_pushed:
+                        # A small file may unpack to any size, so it is measured before it is read.
+                        more_rows, more_characters = stage.measure(targets)
+                        characters += more_characters
+                        sizes.check_size(source.name, rows + more_rows, characters)
                     rows += converter.insert(stage)
                     if progress:
                         progress(rows)
+        if source.options.is_pushed:
+            texts = {escape_name(c.name): c.name for c in targets.values() if c.is_text}
+            sizes.check_cells(connection, reader.label, str(table), texts)
         if isinstance(source, FileSource):
             return Loaded(rows, file_hash(source.path), tuple(reader.notes))
     except BaseException:

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from console.errors import InputError
 from console.names import fold
 from console.push.sources.records import SchemaMismatchError
+from console.text import plain_line, shortened
 
 _MOST_LISTED = 12
 _LONGEST_SHOWN = 60
@@ -19,7 +20,7 @@ def header_key(name: str) -> str:
 
 def shown(text: str) -> str:
     """A name or a value as messages quote it."""
-    return f'"{text}"' if len(text) <= _LONGEST_SHOWN else f'"{text[:_LONGEST_SHOWN]}..."'
+    return f'"{plain_line(shortened(text, _LONGEST_SHOWN))}"'
 
 
 def listed(names: Sequence[str]) -> str:
@@ -53,7 +54,7 @@ def find_column(
             if other == name or (other and not has_twin and likeness(other) == key)
         ]
         if len(same) > 1:
-            numbers = " and ".join(str(position + 1) for position in same)
+            numbers = " and ".join(str(position + 1) for position in same[:2])
             raise InputError(
                 f"{source}: columns {numbers} are both named {shown(name)}. Rename or remove one."
             )

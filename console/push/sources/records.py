@@ -24,6 +24,8 @@ class ReadOptions(Struct, frozen=True, kw_only=True):
     decimal_mark: Literal[".", ","] | None = None
     # The table's name for each header of the source that is named otherwise.
     column_map: dict[str, str] = {}
+    # The rows are those of a push, so its limits hold.
+    is_pushed: bool = False
 
 
 class FileSource(Struct, frozen=True):

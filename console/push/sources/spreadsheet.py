@@ -26,17 +26,21 @@ from console.push.sources.grid import HEAD_ROWS, Cells, HeaderRow, SheetRows, fi
 from console.push.sources.matching import header_key, listed, shown
 from console.push.sources.records import FileSource
 from console.push.sources.sheet_details import Place, SheetDetails
+from console.push.sources.sheet_sizes import check_archive, check_sheets
 from console.push.sources.spelling import MisfitError
 from console.push.sources.stage import OpenSource, Stages, open_spool
 from console.push.sources.values import spelled, type_of
-from console.text import counted
+from console.text import counted, shortened
 
-MOST_CELLS = 50_000_000
-MOST_UNPACKED_BYTES = 2_000_000_000
 # A spreadsheet keeps 15 digits of a number and turns the rest into zeros.
 _DIGITS = 15
 _FIXED_FORMAT = re.compile(r"(0+)(?:\.(0+))?")
 _ISO_FORMATS = {"yyyy-mm-dd": "%Y-%m-%d", "yyyy-mm-dd hh:mm:ss": "%Y-%m-%d %H:%M:%S"}
+# zipfile raises the last two for a member that is cut short, or that it cannot unpack.
+_DAMAGE = (
+    *(BadZipFile, CalamineError, ZlibError, etree.XMLSyntaxError),
+    *(KeyError, ValueError, EOFError, RuntimeError),
+)
 _RETYPE = "Format the column as Text and enter it again"
 
 
@@ -98,6 +102,8 @@ class SheetReader(OpenSource):
                     spool.add_row(index + 1, [cell or None for cell in cells])
                     if index in hidden_rows:
                         hidden += 1
+                if spool.is_full:
+                    yield from spool.drain()
             self.notes += self._grid.finish()
             if hidden:
                 self.notes.append(f"Also read {counted(hidden, 'row')} that the sheet hides.")
@@ -174,27 +180,21 @@ def _as_shown(value: object, number_format: str) -> str:
 def open_spreadsheet(source: FileSource, wanted: Sequence[str]) -> Iterator[SheetReader]:
     try:
         with ZipFile(source.path) as archive, source.path.open("rb") as file:
-            _check_archive(source.name, archive)
+            check_archive(source.name, archive)
             with CalamineWorkbook.from_filelike(file) as book:
-                sheets = [
-                    sheet
-                    for name in _sheet_names(source, book)
-                    if (sheet := _open_sheet(source.name, archive, book, name, wanted))
-                ]
+                details = {name: SheetDetails(archive, name) for name in _sheet_names(source, book)}
+                check_sheets(source.name, details)
+                opened = (_open_sheet(book, *each, wanted) for each in details.items())
+                sheets = list(filter(None, opened))
                 yield SheetReader(source.name, _choose(source.name, sheets, wanted))
-    except (BadZipFile, CalamineError, KeyError, ZlibError, etree.XMLSyntaxError) as error:
+    except BaseException as error:
+        # calamine also fails by a panic, whose class cannot be imported.
+        if not (isinstance(error, _DAMAGE) or type(error).__name__ == "PanicException"):
+            raise
         raise InputError(
-            f"{source.name} is a damaged or incomplete xlsx file ({error}). Save or copy it again."
+            f"{source.name} is a damaged or incomplete xlsx file ({shortened(str(error))}). "
+            "Save or copy it again."
         ) from None
-
-
-def _check_archive(label: str, archive: ZipFile) -> None:
-    if "xl/workbook.xml" not in archive.namelist():
-        raise InputError(
-            f"{label} is a zip file, not an xlsx workbook. Unpack it, or save it as xlsx or CSV."
-        )
-    if sum(member.file_size for member in archive.infolist()) > MOST_UNPACKED_BYTES:
-        raise InputError(f"{label} unpacks to more than 2 GB. Export it as CSV instead.")
 
 
 def _sheet_names(source: FileSource, book: CalamineWorkbook) -> list[str]:
@@ -210,14 +210,8 @@ def _sheet_names(source: FileSource, book: CalamineWorkbook) -> list[str]:
 
 
 def _open_sheet(
-    label: str, archive: ZipFile, book: CalamineWorkbook, name: str, wanted: Sequence[str]
+    book: CalamineWorkbook, name: str, details: SheetDetails, wanted: Sequence[str]
 ) -> _Sheet | None:
-    details = SheetDetails(archive, name)
-    if details.spans_more_than(MOST_CELLS):
-        raise InputError(
-            f"{label}, sheet {shown(name)} spans more than {MOST_CELLS:,} cells. Delete stray "
-            "cells far from the table (Ctrl+End finds the last), or export it as CSV."
-        )
     cells = book.get_sheet_by_name(name)
     head: list[Cells] = [
         trimmed([spelled(value, HyperColumn("")) or "" for value in row])

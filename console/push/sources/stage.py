@@ -2,7 +2,6 @@
 
 import csv
 import hashlib
-import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -13,13 +12,13 @@ from typing import IO, Protocol
 from tableauhyperapi import escape_string_literal
 
 from console.push.sources.columns import TEXT, HyperColumn
+from console.scratch import scratch_file
 
 # A batch's size bounds the disk space that a load needs, and the wait between progress reports.
 BATCH_CHARACTERS = 32_000_000
-LONGEST_VALUE = 16_000_000
 
 # The csv module refuses values over 128 kB unless its process-wide limit is raised.
-csv.field_size_limit(LONGEST_VALUE)
+csv.field_size_limit(16_000_000)
 
 
 class Stage(Protocol):
@@ -30,6 +29,9 @@ class Stage(Protocol):
         """What to put after FROM."""
 
     def type_at(self, position: int) -> str: ...
+
+    def measure(self, positions: Collection[int]) -> tuple[int, int]:
+        """How many rows it has, and about how many characters in these columns."""
 
     def find(self, position: int, values: Collection[str | None]) -> tuple[str, str | None]:
         """The first row that has one of `values`, in the user's words, and which one it has."""
@@ -111,6 +113,9 @@ class Spool:
     def type_at(self, position: int) -> str:
         return TEXT
 
+    def measure(self, positions: Collection[int]) -> tuple[int, int]:
+        return sum(map(len, self._runs)), self._size
+
     def find(self, position: int, values: Collection[str | None]) -> tuple[str, str | None]:
         # Hyper scans in parallel, so it cannot number the rows.
         with Path(self._file.name).open(encoding="utf-8", newline="") as file:
@@ -131,7 +136,5 @@ def quoted(cell: str | None) -> str:
 
 @contextmanager
 def open_spool(width: int, separator: str = ",") -> Iterator[Spool]:
-    with tempfile.NamedTemporaryFile(
-        "w", encoding="utf-8", newline="", prefix="tabops-rows-"
-    ) as file:
+    with scratch_file() as file:
         yield Spool(file, width, separator)

@@ -56,6 +56,15 @@ class TypedReader(OpenSource):
                 )
         yield self
 
+    def measure(self, positions: Collection[int]) -> tuple[int, int]:
+        texts = (f"c{p}" for p in positions if HyperColumn("", self._types[p]).has_any_length)
+        sizes = "".join(f", sum(CAST(octet_length({cell}) AS BIGINT))" for cell in texts)
+        query = f"SELECT count(*){sizes} FROM {self.relation} s"
+        rows, *characters = (
+            int(str(n or 0)) for n in self._connection.execute_list_query(query)[0]
+        )
+        return rows, sum(characters)
+
     def find(self, position: int, values: Collection[str | None]) -> tuple[str, str | None]:
         # These files have no row order that a person sees, so the row is named by its values.
         value = min(values, key=str)

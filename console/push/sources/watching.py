@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from console.errors import InputError
+from console.limits import PUSHED_FILE
 from console.push.sources.records import StillWrittenError
 
 Signature = tuple[int, int, int, int]
@@ -42,8 +43,14 @@ def _writes_to(link: os.DirEntry[str], path: str) -> bool:
 def snapshot(source: str, copy: Path) -> None:
     """Copy the file, so that what is hashed, previewed and sent are the same bytes."""
     before = signature(source)
+    path = Path(source).expanduser()
     try:
-        shutil.copyfile(Path(source).expanduser(), copy)
+        status = path.stat()
+        PUSHED_FILE.check(status.st_size, source)
+        # A device has no size, and may never end.
+        if not stat.S_ISREG(status.st_mode):
+            raise shutil.SpecialFileError
+        shutil.copyfile(path, copy)
     except OSError as error:
         raise InputError(
             f"Cannot read {source}: {error.strerror or 'not a regular file'}. "

@@ -8,7 +8,7 @@ from console.documents.graph import FieldGraph
 from console.documents.model import Document
 from console.push.table import rows
 from console.push.table.layout import Model
-from console.text import counted
+from console.text import counted, shortened
 
 
 class JoinKey(Struct, frozen=True):
@@ -48,7 +48,7 @@ def repeated_facts(
     count, *example = found[0]
     return (
         f"In the model's join, {counted(count, 'repeated row')} would count facts twice, such as "
-        f"({', '.join('NULL' if value is None else value for value in example)}). "
+        f"({shortened(', '.join('NULL' if value is None else value for value in example))}). "
         f"Keep one row for each ({', '.join(key.columns)})."
     )
 

@@ -15,6 +15,7 @@ from tableauhyperapi import Connection, TableName
 
 from console.documents.container import read_xml
 from console.errors import TabopsError
+from console.files import disk_advice
 from console.push.sources import HyperColumn, parse_type
 from console.push.table import rows
 from console.tableau.errors import CorruptFileError, ForbiddenError, TooLargeError
@@ -102,12 +103,10 @@ def _unpack(path: Path, limit: int) -> Package:
     except (TabopsError, zipfile.BadZipFile, zlib.error, EOFError):
         raise UnreadableError("the download is damaged") from None
     except OSError as error:
-        raise TabopsError(
-            f"Cannot unpack the data source in {path.parent}: {error.strerror}. "
-            "Check its free space."
-        ) from None
+        advice = disk_advice(error, path.parent)
+        raise TabopsError(f"Cannot unpack the data source: {advice}") from None
     finally:
-        path.unlink()
+        path.unlink(missing_ok=True)
     return Package(xml, files, digest.hexdigest())
 
 

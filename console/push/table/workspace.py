@@ -11,6 +11,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 from tableauhyperapi import Connection, HyperException, HyperProcess
 
 from console.errors import TabopsError
+from console.files import disk_advice
 from console.hyper import hyper_process
 
 P = ParamSpec("P")
@@ -101,9 +102,8 @@ class Workspace:
                 except HyperException as error:
                     raise HyperError(error) from None
                 except OSError as error:
-                    raise TabopsError(
-                        f"Cannot work in {self.folder}: {error.strerror}. Check its free space."
-                    ) from None
+                    advice = disk_advice(error, self.folder)
+                    raise TabopsError(f"The engine cannot keep its files: {advice}") from None
 
         return await asyncio.to_thread(connected)
 
