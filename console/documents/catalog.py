@@ -3,9 +3,11 @@
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 from console.documents import names
 from console.documents.formulas import references
+from console.documents.limits import spend
 from console.documents.markup import Element
 from console.documents.model import (
     PARAMETERS,
@@ -30,6 +32,18 @@ NO_SUCH_FIELD = "the data source has no field of this name"
 def is_generated(name: str) -> bool:
     """Whether Tableau supplies a field of this name to every source."""
     return _GENERATED.fullmatch(name) is not None
+
+
+def texts_under(*elements: Element) -> dict[str, None]:
+    """The attributes and texts under some elements that may name a field with its source."""
+    found: dict[Any, None] = {}
+    for element in elements:
+        for each in element.iter():
+            for value in (each.text, *each.values()):
+                # A manual sort's buckets keep every measure that the sheet ever showed.
+                if value and "].[" in value and each.tag != "bucket":
+                    found[value] = None
+    return found
 
 
 @dataclass
@@ -125,6 +139,7 @@ class Catalog:
         match = _INSTANCE.fullmatch(path[-1])
         rest = match[1] if match else ""
         while rest:
+            spend(len(rest) // 100)
             name = ".".join((*path[:-1], rest))
             if self.field(Ref(source, name)) or is_generated(name):
                 return name
@@ -155,16 +170,7 @@ class Catalog:
 
     def mentioned_under(self, *elements: Element) -> list[Ref]:
         """The fields in any attribute or text under some elements, whatever their tags are."""
-        texts = dict.fromkeys(
-            value
-            for element in elements
-            for each in element.iter()
-            # A manual sort's buckets keep every measure that the sheet ever showed.
-            if each.tag != "bucket"
-            for value in (each.text, *each.values())
-            if value and "].[" in value
-        )
-        return [ref for text in texts for ref in self.mentioned_in(str(text))]
+        return [ref for text in texts_under(*elements) for ref in self.mentioned_in(text)]
 
     def named_by_unknown(
         self, holder: Element | None, known: Collection[str], sources: Collection[str]
@@ -174,22 +180,23 @@ class Catalog:
         A name without a source is looked for in each of `sources`.
         """
         for element in () if holder is None else holder:
-            if element.tag in known or element.tag.startswith("_.fcp."):
+            if (tag := element.tag) in known or tag.startswith("_.fcp."):
                 continue
             texts = (text for each in element.iter() for text in (each.text, *each.values()))
             for path in (path for text in texts if text for path in names.paths(str(text))):
+                spend(len(sources))
                 for ref in dict.fromkeys(self.locate(path, source) for source in sources):
                     if self.field(ref):
-                        yield ref, f"element {element.tag}"
+                        yield ref, f"element {tag}"
 
     def add_name(self, inputs: Inputs, path: tuple[str, ...], source: str, owner: str = "") -> None:
         ref = self.locate(path, source)
         if self.field(ref) is None:
             ref = self._loosely(ref, owner, qualified=len(path) > 1)
-        if self.field(ref) is None:
-            inputs.origins.update(dict.fromkeys(self._origins_of_missing(ref)))
-        else:
-            inputs.fields[ref] = None
+            if self.field(ref) is None:
+                inputs.origins.update(dict.fromkeys(self._origins_of_missing(ref)))
+                return
+        inputs.fields[ref] = None
 
     def _loosely(self, ref: Ref, owner: str, *, qualified: bool) -> Ref:
         """Tableau accepts a caption for a name, and a parameter without its prefix."""

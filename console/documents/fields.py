@@ -1,42 +1,51 @@
 """Reads fields: physical columns, calculations, bins, groups, sets and parameters."""
 
-from collections.abc import Iterator
+from sys import intern
+from typing import NamedTuple
 
 from console.documents import names, redact
-from console.documents.catalog import Catalog, Inputs, is_generated
+from console.documents.catalog import Catalog, Inputs, is_generated, texts_under
 from console.documents.filters import read_rule
 from console.documents.formulas import references
-from console.documents.markup import USER, Element, child, children, settings
+from console.documents.markup import USER, Element, children, repeated, settings
 from console.documents.model import DocumentField, FieldKind, Origin, Parameter
 from console.documents.origins import CONSTANT
 from console.documents.rule_formulas import set_formula
 
 _KINDS: dict[str, FieldKind] = {"bin": "bin", "categorical-bin": "group"}
-_RECORD_TAGS = (
-    *("metadata-record", "local-name", "parent-name"),
-    *("remote-name", "local-type", "remote-type"),
-)
+_RECORD_TAGS = ("local-name", "parent-name", "remote-name", "local-type", "remote-type")
 # A remote type is an OLE DB type code.
 _BITS = {"2": 16, "3": 32}
+
+
+class Calculation(NamedTuple):
+    """What a field is made from, until every name is known and it can be linked."""
+
+    formulas: tuple[str, ...]
+    # The texts that say how a table calculation is ordered.
+    ordering: tuple[str, ...]
 
 
 def recorded_fields(connection: Element | None) -> dict[str, DocumentField]:
     """The fields that the column records and the column map give, with alias and column."""
     fields: dict[str, DocumentField] = {}
-    for record in _records(child(connection, "metadata-records")):
-        if record["class"] in ("column", "measure") and (local := record.get("local-name")):
-            name = names.plain(local)
+    for element in repeated(connection, "metadata-records", "metadata-record"):
+        if element.get("class") not in ("column", "measure"):
+            continue
+        get = {each.tag: each.text for each in element.iter(_RECORD_TAGS)}.get
+        if local := get("local-name"):
+            name, column = names.plain(local), get("remote-name")
             fields[name] = DocumentField(
                 name,
                 "column",
                 None,
                 None,
-                record.get("local-type", ""),
-                relation=names.plain(record.get("parent-name", "")),
-                column=record.get("remote-name") or name,
-                bits=_BITS.get(record.get("remote-type", ""), 0),
+                intern(get("local-type") or ""),
+                relation=names.plain(get("parent-name") or ""),
+                column=column if column and column != name else name,
+                bits=_BITS.get(get("remote-type") or "", 0),
             )
-    for entry in children(connection, "cols", "map"):
+    for entry in repeated(connection, "cols", "map"):
         name = names.plain(entry.get("key", ""))
         if name not in fields or not fields[name].relation:
             *_, relation, column = "", *names.parts(entry.get("value", ""))
@@ -45,27 +54,14 @@ def recorded_fields(connection: Element | None) -> dict[str, DocumentField]:
     return fields
 
 
-def _records(holder: Element | None) -> Iterator[dict[str, str]]:
-    """One filtered walk: most of a record's dozen children are of no interest."""
-    record = {"class": ""}
-    for element in () if holder is None else holder.iter(*_RECORD_TAGS):
-        tag = element.tag
-        if tag == "metadata-record":
-            yield record
-            record = {"class": element.get("class", "")}
-        else:
-            record[tag] = element.text or ""
-    yield record
-
-
-def declare_column(element: Element, field: DocumentField) -> Element | None:
+def declare_column(element: Element, field: DocumentField) -> Calculation | None:
     """Put what a `column` element says on its field. The result is its calculation, if any."""
     get = element.get
     field.caption = get("caption")
     if (datatype := get("datatype")) and datatype != field.datatype:
-        field.stored_type, field.datatype = field.datatype, datatype
-    field.role = get("role", "")
-    field.aggregation = get("aggregation", "")
+        field.stored_type, field.datatype = field.datatype, intern(datatype)
+    field.role = intern(get("role", ""))
+    field.aggregation = intern(get("aggregation", ""))
     field.hidden = get("hidden") == "true"
     calculation = None
     for inner in element if len(element) else ():
@@ -73,17 +69,25 @@ def declare_column(element: Element, field: DocumentField) -> Element | None:
             calculation = inner
         elif inner.tag == "aliases":
             field.aliases = "\n".join(sorted(f"{a.get('key')}: {a.get('value')}" for a in inner))
-    if calculation is not None:
-        field.kind = _KINDS.get(calculation.get("class", ""), "calculation")
-        if field.kind == "calculation":
-            field.formula = redact.formula(calculation.get("formula", ""))
-            # An ad hoc formula is its own caption.
-            field.caption = field.caption and redact.formula(field.caption)
-        else:
-            field.definition = _definition(calculation)
-    if not field.column and is_generated(field.name) and field.formula in (None, "1"):
+    made = None if calculation is None else _declare_calculation(calculation, field)
+    if not field.column and field.formula in (None, "1") and is_generated(field.name):
         field.kind = "generated"
-    return calculation
+    return made
+
+
+def _declare_calculation(element: Element, field: DocumentField) -> Calculation:
+    get = element.get
+    formula = redact.formula(get("formula", ""))
+    field.kind = _KINDS.get(get("class", ""), "calculation")
+    if field.kind == "calculation":
+        field.formula = formula
+        # An ad hoc formula is its own caption.
+        field.caption = field.caption and redact.formula(field.caption)
+    else:
+        field.definition = _definition(element)
+    others = [redact.formula(text) for text in (get("column"), get("size-parameter")) if text]
+    ordering = tuple(texts_under(*element.iterchildren("table-calc"))) if len(element) else ()
+    return Calculation((formula, *others) if formula else tuple(others), ordering)
 
 
 def declare_echo(element: Element, field: DocumentField, published: str) -> None:
@@ -108,15 +112,14 @@ def _definition(calculation: Element) -> str:
 
 
 def link_calculation(
-    field: DocumentField, calculation: Element, catalog: Catalog, source: str
+    field: DocumentField, calculation: Calculation, catalog: Catalog, source: str
 ) -> None:
     inputs = Inputs()
-    for key in ("formula", "column", "size-parameter"):
-        if formula := calculation.get(key):
-            catalog.add_formula(inputs, redact.formula(formula), source, field.name)
-    for table_calculation in calculation.iterchildren("table-calc") if len(calculation) else ():
+    for formula in calculation.formulas:
+        catalog.add_formula(inputs, formula, source, field.name)
+    for text in calculation.ordering:
         # A table calculation can be ordered by a field that is made from it; that is no cycle.
-        for ref in catalog.mentioned_under(table_calculation):
+        for ref in catalog.mentioned_in(text):
             if (ordering := catalog.field(ref)) and ordering.kind == "column":
                 inputs.fields[ref] = None
     inputs.give_to(field)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
+from console.documents.limits import spend
 from console.documents.model import PARAMETERS, Document, DocumentField, Origin, Ref
 
 # Source, field, and the sheet that it is local to, if any.
@@ -32,7 +33,9 @@ class FieldGraph:
 
     def inputs(self, node: Node) -> list[Node]:
         field = self.fields.get(node)
-        return [self.node(ref, node[2]) for ref in field.inputs] if field else []
+        if field is None or not field.inputs:
+            return []
+        return [self.node(ref, node[2]) for ref in field.inputs]
 
     @cached_property
     def _readers(self) -> dict[Node, list[Node]]:
@@ -55,9 +58,11 @@ class FieldGraph:
 
     def cycle(self) -> list[Node]:
         """Calculations that need each other, the first one again at the end; empty if none do."""
-        formulas = dict.fromkeys(node for node, field in self.fields.items() if field.formula)
+        formulas = {node: None for node, each in self.fields.items() if each.formula and each.inputs}
         finished: set[Node] = set()
         for start in formulas:
+            if start in finished:
+                continue
             path = {start: iter(self.inputs(start))}
             while path:
                 node = next(reversed(path))
@@ -80,4 +85,5 @@ def _walk(starts: Iterable[Node], onward: Callable[[Node], list[Node]]) -> dict[
             if following not in before:
                 before[following] = node
                 reached.append(following)
+    spend(len(reached))
     return before

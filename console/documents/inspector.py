@@ -1,5 +1,7 @@
 """Bytes in, Document out."""
 
+from collections.abc import Callable, Iterator
+from copy import deepcopy
 from pathlib import Path
 
 from console.documents import jsontext, markup, names
@@ -9,7 +11,7 @@ from console.documents.datasources import SourceReader
 from console.documents.fields import read_parameter
 from console.documents.flows.reader import read_flow
 from console.documents.graph import FieldGraph
-from console.documents.markup import Element, children
+from console.documents.markup import Element, children, repeated
 from console.documents.model import PARAMETERS, Document, DocumentError, DocumentField
 from console.documents.security import mark_security
 from console.documents.virtual import link_virtual_reads, read_virtual_connection
@@ -40,16 +42,7 @@ def inspect_content(content: bytes, kind: str | None = None) -> Document:
 
 def inspect_xml(xml: bytes) -> Document:
     """The XML of a workbook or a data source. Raises DocumentError."""
-    root = markup.parse(xml)
-    if root.tag not in _READERS:
-        raise DocumentError(
-            f"This XML is not a Tableau workbook or data source: its root is <{root.tag}>. "
-            f"Give {FILE_TYPES}."
-        )
-    try:
-        document = _READERS[root.tag](root)
-    except RecursionError:
-        raise markup.too_deep() from None
+    document = _read(markup.parse(xml))
     graph = FieldGraph(document)
     if cycle := graph.cycle():
         labels = [names.bracketed(graph.fields[node].label) for node in cycle]
@@ -64,16 +57,28 @@ def inspect_xml(xml: bytes) -> Document:
     return document
 
 
+def _read(root: Element) -> Document:
+    if root.tag not in _READERS:
+        raise DocumentError(
+            f"This XML is not a Tableau workbook or data source: its root is <{root.tag}>. "
+            f"Give {FILE_TYPES}."
+        )
+    try:
+        return _READERS[root.tag](root)
+    except RecursionError:
+        raise markup.too_deep() from None
+
+
 def _read_workbook(root: Element) -> Document:
     document = Document("workbook")
-    catalog = _read_sources(document, list(children(root, "datasources", "datasource")))
+    catalog = _read_sources(document, lambda: repeated(root, "datasources", "datasource"))
     WorkbookReader(root, catalog, document).read()
     return document
 
 
 def _read_datasource(root: Element) -> Document:
     document = Document("datasource")
-    _read_sources(document, [root])
+    _read_sources(document, lambda: iter([root]))
     return document
 
 
@@ -83,33 +88,35 @@ _JSON_READERS = {"flow": read_flow, "virtualconnection": read_virtual_connection
 _JSON_MARKS = {"nodes": "flow", "policyCollection": "virtualconnection"}
 
 
-def _read_sources(document: Document, elements: list[Element]) -> Catalog:
-    parameters = _parameter_elements(elements)
+def _read_sources(document: Document, elements: Callable[[], Iterator[Element]]) -> Catalog:
+    """The elements are asked for anew at each step, so that few are in memory at once."""
+    parameters = _parameter_elements(elements())
     declared = {
         name: DocumentField(name, "generated", element.get("caption"), None)
         for name, element in parameters.items()
     }
     catalog = Catalog({PARAMETERS: Names(declared)})
-    readers = [
-        SourceReader(element, catalog, document.warnings)
-        for element in elements
-        if element.get("name") != PARAMETERS
-    ]
-    document.datasources = [reader.link() for reader in readers]
+
+    def sources() -> Iterator[Element]:
+        return (element for element in elements() if element.get("name") != PARAMETERS)
+
+    readers = [SourceReader(element, catalog, document.warnings) for element in sources()]
+    document.datasources = list(map(SourceReader.link, readers, sources()))
     document.parameters = [read_parameter(element, catalog) for element in parameters.values()]
     return catalog
 
 
-def _parameter_elements(sources: list[Element]) -> dict[str, Element]:
+def _parameter_elements(sources: Iterator[Element]) -> dict[str, Element]:
     """A lone or a published source carries its parameters as dependencies."""
-    holders = [source for source in sources if source.get("name") == PARAMETERS] + [
-        listing
-        for source in sources
-        for listing in children(source, "datasource-dependencies")
-        if listing.get("datasource") == PARAMETERS
-    ]
-    found: dict[str, Element] = {}
-    for holder in holders:
-        for element in children(holder, "column"):
-            found.setdefault(names.plain(element.get("name", "")), element)
-    return found
+    own: dict[str, Element] = {}
+    carried: dict[str, Element] = {}
+    for source in sources:
+        listings = children(source, "datasource-dependencies")
+        holders = [(each, carried) for each in listings if each.get("datasource") == PARAMETERS]
+        if source.get("name") == PARAMETERS:
+            holders.append((source, own))
+        for holder, found in holders:
+            for element in repeated(holder, "column"):
+                if (name := names.plain(element.get("name", ""))) not in found:
+                    found[name] = deepcopy(element)
+    return own | {name: element for name, element in carried.items() if name not in own}

@@ -25,11 +25,15 @@ Match = Callable[[DataSource, Origin], bool]
 
 # Where a sheet uses a column in several ways, its chain shows the first of these.
 _WAYS: tuple[Way, ...] = get_args(Way)
+# A set of ways is held as bits, since a real set for each field would outweigh the document.
+_BITS = {way: 1 << place for place, way in enumerate(_WAYS)}
+_WAYS_OF = [tuple(way for way in _WAYS if bits & _BITS[way]) for bits in range(1 << len(_WAYS))]
 _OFFERING = ("datasource", "virtualconnection")
+_LEAVES_WITHOUT_TABLE = ("published", "unresolved")
 _NO_SOURCE = DataSource(PARAMETERS, None)
 
 
-class Leaf(Struct):
+class Leaf(Struct, gc=False):
     """A column, a published field, a row count or something unresolved, and how it is used."""
 
     source: DataSource
@@ -80,25 +84,27 @@ class Lineage:
 
     def leaves(self) -> list[Leaf]:
         """Each distinct origin of each source, apart from parameters and plain constants."""
-        ways: dict[tuple[str, Origin], set[Way]] = {}
+        ways: dict[tuple[str, Origin], int] = {}
         for node, field in self._graph.fields.items():
             for origin in field.origins:
-                ways.setdefault((node[0], origin), set()).update(self._ways.get(node, ()))
+                if origin.table is not None or origin.kind in _LEAVES_WITHOUT_TABLE:
+                    key = node[0], origin
+                    ways[key] = ways.get(key, 0) | self._ways.get(node, 0)
         for source in self._document.datasources:
             for read in source.reads:
-                found = ways.setdefault((source.name, read.origin), set())
+                found = ways.get(key := (source.name, read.origin), 0)
                 if read.way != "listed" or not found:
-                    found.add(read.way)
+                    ways[key] = found | _BITS[read.way]
         offered: tuple[Way, ...] = ("offered",) if self._document.kind in _OFFERING else ()
         return [
             Leaf(
                 self._source(name),
                 origin,
-                tuple(way for way in _WAYS if way in found) if found else offered,
+                _WAYS_OF[found] or offered,
                 "used" if found else "unknown" if self._is_doubtful(name, origin) else "unused",
             )
             for (name, origin), found in ways.items()
-            if origin.table is not None or origin.kind in ("published", "unresolved")
+            if origin.table is not None or origin.kind in _LEAVES_WITHOUT_TABLE
         ]
 
     def dependents(self, match: Match) -> dict[Ref, tuple[str, ...]]:
@@ -188,18 +194,22 @@ class Lineage:
             yield from ((use, sheet.name) for use in sheet.uses)
 
     @cached_property
-    def _ways(self) -> dict[Node, set[Way]]:
-        """How each used field is used."""
+    def _ways(self) -> dict[Node, int]:
+        """How each used field is used, in `_BITS`."""
         graph = self._graph
-        ways: dict[Node, set[Way]] = {}
+        ways: dict[Node, int] = {}
         for use, sheet in self._direct_uses():
-            ways.setdefault(graph.node(use.field, sheet), set()).add(use.way)
-        securing = [node for node, found in ways.items() if "security" in found]
-        for node in graph.upstream(ways):
+            node = graph.node(use.field, sheet)
+            ways[node] = ways.get(node, 0) | _BITS[use.way]
+        securing = [node for node, found in ways.items() if found & _BITS["security"]]
+        reached = list(ways)
+        for node in reached:
             for each in graph.inputs(node):
-                ways.setdefault(each, set()).add("calculation")
+                if each not in ways:
+                    reached.append(each)
+                ways[each] = ways.get(each, 0) | _BITS["calculation"]
         for node in graph.upstream(securing):
-            ways[node].add("security")
+            ways[node] |= _BITS["security"]
         return ways
 
     @cached_property

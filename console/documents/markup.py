@@ -3,19 +3,25 @@
 import codecs
 import re
 from collections.abc import Iterator
-from typing import TypeAlias, cast
+from functools import partial
+from typing import Any, TypeAlias, cast
 
 from lxml import etree
 
 from console.documents.container import check_size
+from console.documents.folding import parse_folded, unfolded
 from console.documents.model import DocumentError
 
 Element: TypeAlias = etree._Element
 
 USER = "{http://www.tableausoftware.com/xml/user}"
 MAX_TAGS = 6_000_000
+# Each is compared with every element. Tableau has a few dozen.
+MAX_TWIN_NAMES = 1000
 # libxml2's own limit.
 MAX_DEPTH = 256
+# Folding costs time, so a smaller document is held whole.
+FOLDED_ABOVE_BYTES = 4_000_000
 
 _DOCTYPE = re.compile(rb"(?:\s++|<\?.*?\?>|<!--.*?-->)*+<!DOCTYPE\s*(\w*)", re.S | re.I)
 _BLANKS_AND_MARKS = b" \t\r\n\xef\xbb\xbf\xfe\xff"
@@ -43,7 +49,6 @@ def parse(xml: bytes) -> Element:
         raise DocumentError(_HAS_DOCTYPE)
     if etree.QName(root).localname.lower() == "html":
         raise DocumentError(_WEB_PAGE)
-    _settle_twins(root, etree.tostring(root) if b"\0" in xml else xml)
     return root
 
 
@@ -60,6 +65,11 @@ def children(parent: Element | None, *path: str) -> Iterator[Element]:
     """Every child with the path's last tag, under the first element down the rest of it."""
     holder = child(parent, *path[:-1]) if len(path) > 1 else parent
     return iter(()) if holder is None else holder.iterchildren(path[-1])
+
+
+def repeated(parent: Element | None, *path: str) -> Iterator[Element]:
+    """As `children`, for the parts that a large document holds folded."""
+    return unfolded(children(parent, *path))
 
 
 def attributes(element: Element) -> list[tuple[str, str]]:
@@ -96,16 +106,27 @@ def _check_before_parsing(xml: bytes) -> None:
 
 
 def _parse(xml: bytes, *, long_text: bool = False) -> Element:
-    parser = etree.XMLParser(
-        resolve_entities=False,
-        remove_blank_text=True,
-        remove_comments=True,
-        remove_pis=True,
-        collect_ids=False,
-        huge_tree=long_text,
-    )
+    options: dict[str, Any] = {
+        "resolve_entities": False,
+        "remove_blank_text": True,
+        "remove_comments": True,
+        "remove_pis": True,
+        "collect_ids": False,
+        "huge_tree": long_text,
+    }
     try:
-        return etree.fromstring(xml, parser)
+        if b"\0" in xml:
+            root = etree.fromstring(xml, etree.XMLParser(**options))
+            _settle_twins(*_find_twins(etree.tostring(root)), root)
+            return root
+        settle = partial(_settle_twins, *_find_twins(xml))
+        if len(xml) > FOLDED_ABOVE_BYTES:
+            parser = etree.XMLPullParser(["start"], tag=("workbook", "datasource"), **options)
+            root = parse_folded(xml, parser, settle)
+        else:
+            root = etree.fromstring(xml, etree.XMLParser(**options))
+        settle(root)
+        return root
     except etree.XMLSyntaxError as error:
         reason = str(error.msg)
         if "depth" in reason.lower():
@@ -128,10 +149,10 @@ def too_deep() -> DocumentError:
     )
 
 
-def _settle_twins(root: Element, xml: bytes) -> None:
-    """Rename true forms. False forms keep their prefix, so no exact path meets them.
+def _find_twins(xml: bytes) -> tuple[list[str], dict[str, str]]:
+    """The tags that have a twin among their attributes, and the plain names of twin tags.
 
-    The bytes say which tags are concerned, which spares a walk over the whole tree in Python.
+    Knowing them from the bytes spares a walk over the whole tree in Python.
     """
     tags, holders = set(), set()
     for match in _TWIN_NAME.finditer(xml):
@@ -144,15 +165,25 @@ def _settle_twins(root: Element, xml: bytes) -> None:
             opening = xml.rfind(b"<", max(0, start - 65536), start)
             if holder := _TAG_NAME.match(xml, max(opening, 0)):
                 holders.add(holder[1])
-    if holders:
-        for element in root.iter(*(tag.decode() for tag in holders)):
-            for key, value in attributes(element):
-                if key.startswith("_.fcp.") and ".false..." not in key:
-                    element.set(_plain_name(key), value)
     names = (tag.decode() for tag in tags if b".false..." not in tag)
     plain = {name: _plain_name(name) for name in names}
+    if len(plain) + len(holders) > MAX_TWIN_NAMES:
+        raise DocumentError(
+            f"The XML has more than the limit of {MAX_TWIN_NAMES:,} kinds of element behind "
+            "feature flags. Save the file again from Tableau."
+        )
+    return [tag.decode() for tag in holders], plain
+
+
+def _settle_twins(holders: list[str], plain: dict[str, str], top: Element) -> None:
+    """Rename true forms. False forms keep their prefix, so no exact path meets them."""
+    if holders:
+        for element in top.iter(*holders):
+            for key in element.keys():  # noqa: SIM118
+                if key.startswith("_.fcp.") and ".false..." not in key:
+                    element.set(_plain_name(key), element.get(key, ""))
     if plain:
-        for element in list(root.iter(*plain)):
+        for element in list(top.iter(*plain)):
             element.tag = plain[element.tag]
 
 

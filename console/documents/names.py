@@ -13,6 +13,7 @@ _PATH = re.compile(rf"{NAME}(?:\.{NAME})*+")
 ROW_COUNT = "__tableau_internal_object_id__"
 
 
+@lru_cache(maxsize=2048)
 def parts(path: str) -> tuple[str, ...]:
     """`[a].[b]]c]` is `("a", "b]c")`. A name without brackets is one part."""
     if not path.startswith("["):
@@ -22,6 +23,8 @@ def parts(path: str) -> tuple[str, ...]:
     return tuple([part.replace("]]", "]") for part in _PART.findall(path)])
 
 
+# Names recur all through a document, which then holds one copy of each.
+@lru_cache(maxsize=2048)
 def plain(name: str) -> str:
     """A field's name without its brackets."""
     if name.find("]") == len(name) - 1 and name.startswith("["):

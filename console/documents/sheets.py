@@ -1,10 +1,12 @@
 """Reads a worksheet: which fields it uses, and how."""
 
 from collections.abc import Iterable
+from sys import intern
 
 from console.documents import fields, names
 from console.documents.catalog import Catalog
 from console.documents.filters import read_filter, shown_measures
+from console.documents.limits import LINK_STEPS, spend
 from console.documents.markup import USER, Element, child, children, settings
 from console.documents.model import PARAMETERS, DocumentField, Filter, Ref, Use, Way, Worksheet
 from console.documents.origins import CONSTANT
@@ -29,7 +31,7 @@ def declared_fields(holder: Element | None, catalog: Catalog) -> dict[Ref, Eleme
     """The `column` elements of a holder's dependency lists. Its instances go into the catalog."""
     declared = {}
     for listing in children(holder, "datasource-dependencies"):
-        source = listing.get("datasource", "")
+        source = intern(listing.get("datasource", ""))
         for element in listing.iterchildren("column"):
             declared[Ref(source, names.plain(element.get("name", "")))] = element
         for element in listing.iterchildren("column-instance"):
@@ -64,6 +66,7 @@ class WorksheetReader:
         sheet.sources = tuple(source for source in sources if source != PARAMETERS)
         for source in sheet.sources:
             for each in shared.get(source, ()):
+                spend(LINK_STEPS * (1 + len(each.inputs)))
                 self._use((each.field, *each.inputs), "filter")
         unknown = self._catalog.named_by_unknown(self._element, _KNOWN, sheet.sources)
         self._use((ref for ref, _ in unknown), "listed")
@@ -77,9 +80,10 @@ class WorksheetReader:
     def _use(self, refs: Iterable[Ref], way: Way) -> None:
         catalog = self._catalog
         for ref in refs:
-            if catalog.field(ref) is None:
-                catalog.local_fields[ref] = catalog.placeholder(ref)
-            self._uses[Use(ref, way)] = None
+            if (field := catalog.field(ref)) is None:
+                field = catalog.local_fields[ref] = catalog.placeholder(ref)
+            # Many sheets then share one copy of each name.
+            self._uses[Use(Ref(intern(ref.source), field.name), way)] = None
 
     def _define_local_fields(self, declared: dict[Ref, Element]) -> None:
         """Ad hoc formulas, and formulas of which only the sheet's copy is left."""

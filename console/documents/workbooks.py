@@ -6,7 +6,7 @@ from urllib.parse import unquote
 from console.documents import names, redact
 from console.documents.catalog import Catalog
 from console.documents.filters import read_filter
-from console.documents.markup import Element, child, children, settings
+from console.documents.markup import Element, child, children, repeated, settings
 from console.documents.model import Action, Dashboard, Document, Filter, Join, Ref, Use, Way
 from console.documents.sheets import WorksheetReader, declared_fields, simple_id
 
@@ -30,7 +30,7 @@ class WorkbookReader:
     def read(self) -> None:
         self._read_sheets(self._read_shared_filters())
         sheets = {sheet.name for sheet in self._document.worksheets}
-        for element in children(self._root, "dashboards", "dashboard"):
+        for element in repeated(self._root, "dashboards", "dashboard"):
             self._read_dashboard(element, sheets)
         self._read_actions()
         self._read_blends()
@@ -53,7 +53,7 @@ class WorkbookReader:
     def _use_parameter_controls(self) -> None:
         """Only its window says that a sheet shows a parameter's control."""
         sheets = {sheet.name: sheet for sheet in self._document.worksheets}
-        for window in children(self._root, "windows", "window"):
+        for window in repeated(self._root, "windows", "window"):
             if (sheet := sheets.get(window.get("name", ""))) is None:
                 continue
             cards = (each for each in window.iter("card") if each.get("type") == "parameter")
@@ -74,9 +74,9 @@ class WorkbookReader:
         return shared
 
     def _read_sheets(self, shared: dict[str, list[Filter]]) -> None:
-        windows = children(self._root, "windows", "window")
+        windows = repeated(self._root, "windows", "window")
         hidden = {window.get("name") for window in windows if window.get("hidden") == "true"}
-        for element in children(self._root, "worksheets", "worksheet"):
+        for element in repeated(self._root, "worksheets", "worksheet"):
             sheet = WorksheetReader(element, self._catalog).read(shared)
             sheet.hidden = sheet.name in hidden
             self._document.worksheets.append(sheet)
@@ -89,7 +89,7 @@ class WorkbookReader:
         declared = declared_fields(element, catalog)
         zones = list(element.iter("zone"))
         texts = [zone.get("param") for zone in zones] + [run.text for run in element.iter("run")]
-        shown = [ref for text in texts if text for ref in catalog.mentioned_in(text)]
+        shown = {ref: None for text in texts if text for ref in catalog.mentioned_in(text)}
         self._use(shown, "shelf", place)
         self._use((ref for ref in declared if ref not in shown), "listed", place)
         self._use_unknown(element, _KNOWN_IN_DASHBOARD, catalog)
