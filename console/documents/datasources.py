@@ -6,10 +6,12 @@ from console.documents import fields, names
 from console.documents.catalog import Catalog, Inputs, Names, is_generated
 from console.documents.connections import read_connections
 from console.documents.filters import read_filter
+from console.documents.limits import spend
 from console.documents.markup import USER, Element, child, children, repeated
 from console.documents.model import DataSource, DocumentField, Hierarchy, Join, Ref, Use, Way
 from console.documents.origins import CONSTANT, OriginReader, Origins
-from console.documents.relations import Relations, condition, operands, origin_relation
+from console.documents.relation_markup import condition, operands, origin_relation
+from console.documents.relations import Relations
 
 COLUMN_IS_GONE = "its column is no longer in the data source"
 # Each is read, or is known not to use the fields that it names. Any other child counts as a use.
@@ -105,7 +107,9 @@ class SourceReader:
         source.uses = list(dict.fromkeys(source.uses))
         return source
 
-    def _link_field(self, field: DocumentField, objects: dict[str, Element], sets: dict[str, Element]) -> None:
+    def _link_field(
+        self, field: DocumentField, objects: dict[str, Element], sets: dict[str, Element]
+    ) -> None:
         name, source = field.name, self._source.name
         if field.echoed:
             return
@@ -138,6 +142,7 @@ class SourceReader:
         for element in repeated(source, "column") if models else ():
             field = self._names.fields[names.plain(element.get("name", ""))]
             inputs = (*field.inputs, *models.get(element.get("parent-model", ""), ()))
+            spend(len(inputs))
             field.inputs = tuple(dict.fromkeys(inputs))
 
     def _read_relationships(self, graph: Element | None, objects: dict[str, Element]) -> None:
@@ -152,6 +157,7 @@ class SourceReader:
             first = [objects[end] for end in ends[:1] if end in objects]
             aliases = (each.get("name") for end in first for each in end.iter("relation"))
             origin = tuple(dict.fromkeys(filter(None, aliases)))
+            spend(len(origin))
             self._source.joins.append(Join(name, "relationship", condition(expression), origin))
             for operand in operands(expression):
                 self._use_formula(operand, "join", name)

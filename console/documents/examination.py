@@ -15,6 +15,7 @@ from console.documents.diff import diff
 from console.documents.findings import findings, findings_between
 from console.documents.flows.outputs import written_sources
 from console.documents.index import Dependency, dependencies, distinct_words
+from console.documents.limits import bounded_document
 from console.documents.model import Document, DocumentChange, DocumentFinding
 from console.text import counted
 
@@ -74,13 +75,19 @@ class Examination(Struct):
 def examine(xml: bytes, baseline: StoredAsset | None, kind: str | None = None) -> Examination:
     """Inspect, index and compare. Raises only DocumentError."""
     from console.documents.inspector import inspect_content
-    from console.documents.offered import offered_fields
 
     document = inspect_content(xml, kind)
+    with bounded_document(len(xml)):
+        return _examine(document, content_digest(xml), baseline)
+
+
+def _examine(document: Document, digest: str, baseline: StoredAsset | None) -> Examination:
+    from console.documents.offered import offered_fields
+
     entries, unresolved = dependencies(document)
     result = Examination(
         inspector_version=model.INSPECTOR_VERSION,
-        content_digest=content_digest(xml),
+        content_digest=digest,
         document=pack(document),
         unresolved=unresolved,
         dependencies=[

@@ -13,13 +13,13 @@ from operator import attrgetter
 from lxml import etree
 
 # Only `unfolded` may be used to read these: a path from the root, and the tag that repeats there.
-_IN_SOURCE = {
+_IN_SOURCE: dict[tuple[str, ...], str] = {
     (): "column",
     ("connection", "metadata-records"): "metadata-record",
     ("connection", "cols"): "map",
     ("extract", "connection", "metadata-records"): "metadata-record",
 }
-_REPEATED = {
+_REPEATED: dict[tuple[str, ...], str] = {
     **{("workbook", f"{tag}s"): tag for tag in ("datasource", "worksheet", "dashboard", "window")},
     **{("workbook", "datasources", "datasource", *path): tag for path, tag in _IN_SOURCE.items()},
     **{("datasource", *path): tag for path, tag in _IN_SOURCE.items()},
@@ -38,7 +38,8 @@ def parse_folded(
     for start in range(0, len(xml), PIECE_BYTES):
         parser.feed(xml[start : start + PIECE_BYTES])
         for _, element in parser.read_events():
-            root = element.getroottree().getroot() if root is None else root
+            if root is None and isinstance(element, etree._Element):
+                root = element.getroottree().getroot()
         # Only an element's last child can still be open.
         holder, earlier, reached = root, reached, {}
         path: tuple[str, ...] = ()
@@ -73,7 +74,7 @@ def _fold_runs(
 def unfolded(parts: Iterator[etree._Element]) -> Iterator[etree._Element]:
     """To keep one of them is to keep its whole run in memory."""
     for part in parts:
-        if len(part) == 1 and not part.attrib and part[0].tag is etree.Comment:
+        if len(part) == 1 and not part.attrib and isinstance(part[0], etree._Comment):
             text = zlib.decompress(b64decode(part[0].text or ""))
             yield from etree.fromstring(text, etree.XMLParser(collect_ids=False, huge_tree=True))
         else:

@@ -58,7 +58,9 @@ class FieldGraph:
 
     def cycle(self) -> list[Node]:
         """Calculations that need each other, the first one again at the end; empty if none do."""
-        formulas = {node: None for node, each in self.fields.items() if each.formula and each.inputs}
+        formulas = {
+            node: None for node, each in self.fields.items() if each.formula and each.inputs
+        }
         finished: set[Node] = set()
         for start in formulas:
             if start in finished:

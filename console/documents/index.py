@@ -3,11 +3,13 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import cached_property
 
 from msgspec import Struct, field, structs
 
+from console.documents.limits import spend
 from console.documents.lineage import Leaf, Lineage
-from console.documents.model import DataSource, Document, Origin, PhysicalTable, Ref
+from console.documents.model import DataSource, Document, Origin, PhysicalTable
 from console.documents.virtual import virtual_tables
 
 # Among a Dependency's feeds: any column at all, and every field at all.
@@ -92,8 +94,10 @@ def passages(document: Document) -> Iterator[Passage]:
 
 
 def distinct_words(document: Document) -> str:
-    text = " ".join(f"{each.name} {each.text}" for each in passages(document))
-    return " ".join(set(words(" ".join(set(text.split())))))
+    pieces: set[str] = set()
+    for each in passages(document):
+        pieces.update(each.name.split(), each.text.split())
+    return " ".join(set(words(" ".join(pieces))))
 
 
 def dependencies(document: Document) -> tuple[list[Dependency], bool]:
@@ -101,7 +105,9 @@ def dependencies(document: Document) -> tuple[list[Dependency], bool]:
     index, lineage = _Index(document), Lineage(document)
     for source in document.datasources:
         index.add_source(source)
-        if document.kind != "workbook":
+    if document.kind != "workbook":
+        # Any other kind of document has one source.
+        for source in document.datasources:
             index.add_feeds(source, lineage)
     for leaf in lineage.leaves():
         index.add_leaf(leaf)
@@ -121,30 +127,46 @@ class _Index:
         for name in source.upstream:
             detail = self._published(name).detail
             detail.extract |= source.extract
-            sheets = {s.name for s in self._document.worksheets if source.name in s.sources}
-            detail.dashboards |= {d.name for d in self._document.dashboards if sheets & {*d.sheets}}
+            detail.dashboards |= self._dashboards.get(source.name, set())
         for query in source.custom_sql:
             self.unresolved |= bool(query.unresolved)
             for number in query.tables if query.unresolved else ():
                 self._entry(False, source.tables[number]).opaque = True
 
+    @cached_property
+    def _dashboards(self) -> dict[str, set[str]]:
+        """Those that show each source."""
+        sources: dict[str, set[str]] = {}
+        for sheet in self._document.worksheets:
+            sources.setdefault(sheet.name, set()).update(sheet.sources)
+        found: dict[str, set[str]] = {}
+        for dashboard in self._document.dashboards:
+            for source in (name for sheet in dashboard.sheets for name in sources.get(sheet, ())):
+                spend(1)
+                found.setdefault(source, set()).add(dashboard.name)
+        return found
+
     def add_feeds(self, source: DataSource, lineage: Lineage) -> None:
         taken = {each.name for each in source.fields}
-        for each in source.fields:
-            for owner, origin in lineage.origins(Ref(source.name, each.name)):
-                self._feed(owner, origin, each.name)
-                # A flow may know a published field by its caption.
-                if self._document.kind == "datasource" and each.label not in taken:
-                    self._feed(owner, origin, each.label)
+        # A flow may know a published field by its caption.
+        has_captions = self._document.kind == "datasource"
+        known_as = {
+            (source.name, each.name, ""): (fold(each.name), fold(each.label))
+            if has_captions and each.label not in taken
+            else (fold(each.name),)
+            for each in source.fields
+        }
+        for owner, origin, nodes in lineage.feeds():
+            if fed := [name for node in nodes for name in known_as.get(node, ())]:
+                self._feed(owner, origin, fed)
         # What the source cannot run without feeds every field.
         for read in source.reads:
-            self._feed(source, read.origin, ANY)
-        for use in source.uses:
-            for owner, origin in lineage.origins(use.field):
-                self._feed(owner, origin, ANY)
+            self._feed(source, read.origin, [ANY])
+        for owner, origin in lineage.origins_of_all([use.field for use in source.uses]):
+            self._feed(owner, origin, [ANY])
         for query in source.custom_sql:
             for number in query.tables if query.unresolved else ():
-                self._feed(source, Origin("unresolved", table=number), ANY)
+                self._feed(source, Origin("unresolved", table=number), [ANY])
 
     def add_leaf(self, leaf: Leaf) -> None:
         origin = leaf.origin
@@ -152,8 +174,9 @@ class _Index:
             self.unresolved = True
             for name in leaf.source.published if origin.table is None else ():
                 self._published(name).opaque = True
-        for table in virtual_tables(leaf.source, origin) if leaf.usage != "unused" else ():
-            self._entry(False, table).doubtful.add(fold(origin.name))
+        if origin.cause and leaf.usage != "unused":
+            for table in virtual_tables(leaf.source, origin):
+                self._entry(False, table).doubtful.add(fold(origin.name))
         if (entry := self._holder(leaf.source, origin)) is None:
             return
         name = fold(origin.name)
@@ -164,11 +187,13 @@ class _Index:
         else:
             (entry.used if leaf.ways else entry.idle).add(name)
 
-    def _feed(self, source: DataSource, origin: Origin, field_name: str) -> None:
+    def _feed(self, source: DataSource, origin: Origin, fed: list[str]) -> None:
+        """`fed` are folded names of fields."""
         by_name = [self._entry(False, table) for table in virtual_tables(source, origin)]
         for entry in filter(None, (self._holder(source, origin), *by_name)):
             feeds = entry.detail.may_feed if origin.kind == "unresolved" else entry.detail.feeds
-            feeds.setdefault(fold(origin.name), set()).add(fold(field_name))
+            spend(len(fed))
+            feeds.setdefault(fold(origin.name), set()).update(fed)
 
     def _holder(self, source: DataSource, origin: Origin) -> Dependency | None:
         if origin.published:

@@ -1,6 +1,7 @@
 """Bytes in, Document out."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from copy import deepcopy
 from pathlib import Path
 
@@ -11,9 +12,11 @@ from console.documents.datasources import SourceReader
 from console.documents.fields import read_parameter
 from console.documents.flows.reader import read_flow
 from console.documents.graph import FieldGraph
+from console.documents.limits import bounded_document
 from console.documents.markup import Element, children, repeated
 from console.documents.model import PARAMETERS, Document, DocumentError, DocumentField
 from console.documents.security import mark_security
+from console.documents.sql import analyse
 from console.documents.virtual import link_virtual_reads, read_virtual_connection
 from console.documents.workbooks import WorkbookReader
 
@@ -35,14 +38,29 @@ def inspect_content(content: bytes, kind: str | None = None) -> Document:
             raise DocumentError(
                 f"This JSON is not a Prep flow or a virtual connection. Give {FILE_TYPES}."
             )
-        return _JSON_READERS[kind](found)
+        with _reading(content):
+            return _JSON_READERS[kind](found)
     except RecursionError:
         raise DocumentError("The JSON is nested too deeply. Save it again from Tableau.") from None
 
 
 def inspect_xml(xml: bytes) -> Document:
     """The XML of a workbook or a data source. Raises DocumentError."""
-    document = _read(markup.parse(xml))
+    with _reading(xml):
+        return _linked(_read(markup.parse(xml)))
+
+
+@contextmanager
+def _reading(content: bytes) -> Iterator[None]:
+    try:
+        with bounded_document(len(content)):
+            yield
+    finally:
+        # A remembered query would cost the next document no steps, and this process much memory.
+        analyse.cache_clear()
+
+
+def _linked(document: Document) -> Document:
     graph = FieldGraph(document)
     if cycle := graph.cycle():
         labels = [names.bracketed(graph.fields[node].label) for node in cycle]

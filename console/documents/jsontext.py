@@ -10,6 +10,8 @@ from console.documents.model import DocumentError
 
 Json = dict[str, Any]
 
+MAX_JSON_VALUES = 5_000_000
+
 _OPENING = re.compile(rb"[\s\0\xef\xbb\xbf\xfe\xff]*+\{")
 
 
@@ -18,6 +20,11 @@ def is_object(content: bytes) -> bool:
 
 
 def parse(content: bytes) -> Any:
+    if sum(map(content.count, (b",", b"{", b"["))) > MAX_JSON_VALUES:
+        raise DocumentError(
+            f"The JSON has more than the limit of {MAX_JSON_VALUES:,} values. "
+            "If it is real, split it in Tableau."
+        )
     try:
         return json.loads(content)
     except ValueError as error:

@@ -71,12 +71,25 @@ class Lineage:
 
     def origins(self, ref: Ref, sheet: str = "") -> list[tuple[DataSource, Origin]]:
         """All that a field reads, through calculations of any depth."""
+        return self.origins_of_all([ref], sheet)
+
+    def origins_of_all(self, refs: list[Ref], sheet: str = "") -> list[tuple[DataSource, Origin]]:
         found = {
             (node[0], origin): None
-            for node in self._graph.upstream([self._graph.node(ref, sheet)])
+            for node in self._graph.upstream(self._graph.node(ref, sheet) for ref in refs)
             for origin in self._graph.fields[node].origins
         }
         return [(self._source(name), origin) for name, origin in found]
+
+    def feeds(self) -> Iterator[tuple[DataSource, Origin, list[Node]]]:
+        """Each origin that is no constant or parameter, with every field that it feeds."""
+        readers: dict[tuple[str, Origin], list[Node]] = {}
+        for node, field in self._graph.fields.items():
+            for origin in field.origins:
+                if origin.kind not in ("constant", "parameter"):
+                    readers.setdefault((node[0], origin), []).append(node)
+        for (name, origin), nodes in readers.items():
+            yield self._source(name), origin, list(self._graph.downstream(nodes))
 
     def usage(self) -> dict[Ref, Usage]:
         """The state of every field of every source, and of every parameter."""

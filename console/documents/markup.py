@@ -179,7 +179,7 @@ def _settle_twins(holders: list[str], plain: dict[str, str], top: Element) -> No
     """Rename true forms. False forms keep their prefix, so no exact path meets them."""
     if holders:
         for element in top.iter(*holders):
-            for key in element.keys():  # noqa: SIM118
+            for key in map(str, element.keys()):
                 if key.startswith("_.fcp.") and ".false..." not in key:
                     element.set(_plain_name(key), element.get(key, ""))
     if plain:

@@ -1,8 +1,11 @@
 """Keeps a source's list of physical tables, and of the columns that it needs for itself."""
 
 from collections.abc import Callable, Iterable
+from itertools import groupby
+from operator import itemgetter
 
 from console.documents.connections import table_in
+from console.documents.limits import LINK_STEPS, spend
 from console.documents.model import DataSource, DocumentConnection, Origin, PhysicalTable, Read, Way
 from console.documents.sql.model import PARAMETER_TABLE, Analysis, SqlColumn
 
@@ -11,10 +14,13 @@ Origins = tuple[Origin, ...]
 Lookup = Callable[[str], Origins]
 
 CONSTANT = (Origin("constant"),)
+# With more tables than this, an output of an unread query does not list each as a candidate.
+_MOST_CANDIDATES = 100
 
 
 def unresolved(name: str, cause: str, tables: Iterable[int]) -> Origins:
     found = tuple(Origin("unresolved", name, index, cause=cause) for index in tables)
+    spend(LINK_STEPS * len(found))
     return found or (Origin("unresolved", name, cause=cause),)
 
 
@@ -35,6 +41,7 @@ class OriginReader:
     def note(self, origins: Iterable[Origin], way: Way, place: str) -> None:
         for origin in origins:
             if origin.kind != "constant":
+                spend(1)
                 self.reads[Read(origin, way, place)] = None
 
     def parameter(self, name: str) -> Origin:
@@ -54,6 +61,9 @@ class OriginReader:
         self.note(self.origins(columns, connection, analysis), "listed", place)
 
         def lookup(column: str) -> Origins:
+            if analysis.failure and len(tables) > _MOST_CANDIDATES:
+                # The source itself is noted above to need any column of each.
+                return unresolved("", analysis.failure, ())
             return self.origins(analysis.sources_of(column), connection, analysis) or CONSTANT
 
         return lookup, tables
@@ -62,10 +72,15 @@ class OriginReader:
         self, sources: Iterable[SqlColumn], connection: DocumentConnection, analysis: Analysis
     ) -> Origins:
         found: list[Origin] = []
-        for table, name, cause in sorted(sources):
+        for table, columns in groupby(sorted(sources), itemgetter(0)):
             if table == PARAMETER_TABLE:
-                found += map(self.parameter, analysis.parameters[int(name) : int(name) + 1])
+                for _, name, _ in columns:
+                    found += map(self.parameter, analysis.parameters[int(name) : int(name) + 1])
             else:
                 index = self.index(connection, table) if table else None
-                found.append(Origin("unresolved" if cause else "column", name, index, cause=cause))
+                for _, name, cause in columns:
+                    found.append(
+                        Origin("unresolved" if cause else "column", name, index, "", cause)
+                    )
+        spend(LINK_STEPS * len(found))
         return tuple(found)

@@ -1,13 +1,14 @@
 """Reads a source's tree of tables, queries and joins, and maps `[alias].[column]` to origins."""
 
 import re
-from collections.abc import Iterable
-from functools import partial
+from collections.abc import Collection
+from functools import cached_property, partial
 
 from console.documents import names, redact
 from console.documents.connections import VIRTUAL_CONNECTION, hidden_because
 from console.documents.formulas import references
-from console.documents.markup import Element, child, children, settings
+from console.documents.limits import LINK_STEPS, spend
+from console.documents.markup import Element, child, children
 from console.documents.model import (
     PARAMETERS,
     CustomSql,
@@ -19,6 +20,13 @@ from console.documents.model import (
     Relation,
 )
 from console.documents.origins import CONSTANT, Lookup, OriginReader, Origins, unresolved
+from console.documents.relation_markup import (
+    condition,
+    described,
+    operands,
+    origin_relation,
+    top_relation,
+)
 from console.documents.sql.analysis import analyse, as_typed, dialect_of
 from console.documents.sql.model import Analysis, table_key
 
@@ -59,7 +67,7 @@ class Relations:
             elif connection.initial_sql:
                 analysis = analyse(connection.initial_sql, dialect_of(connection.kind))
                 self._origins.add_query("initial SQL", connection, analysis)
-        root = _top_relation(top)
+        root = top_relation(top)
         if root is not None:
             self._add(root)
         # The false twin can leave tables out; the object graph has them all.
@@ -95,8 +103,9 @@ class Relations:
         tables = range(len(self._source.tables))
         return unresolved(name, "the file does not say which table holds it", tables)
 
-    def _may_hold(self, aliases: Iterable[str], column: str) -> list[str]:
+    def _may_hold(self, aliases: Collection[str], column: str) -> list[str]:
         """The relations that list the column, or that list no columns at all."""
+        spend(len(aliases) // 4)
         return [
             each for each in aliases if not self._layouts[each] or column in self._layouts[each]
         ]
@@ -104,12 +113,14 @@ class Relations:
     def row_count(self, relation: Element | None) -> Origins:
         aliases = () if relation is None else (e.get("name", "") for e in relation.iter("relation"))
         tables = sorted({index for alias in aliases for index in self._tables_of.get(alias, ())})
+        spend(LINK_STEPS * len(tables))
         return tuple(Origin("constant", table=index) for index in tables) or CONSTANT
 
     def raw_sql(self, fragment: str) -> Origins:
         """The columns that a RAWSQL function names in its own text."""
         connection, analysis = self._raw_query(fragment)
         tables = tuple(dict.fromkeys(i for own in self._tables_of.values() for i in own))
+        spend(len(self._tables_of) + len(tables))
         if analysis.failure:
             return unresolved("", "its raw SQL could not be parsed", tables)
         found: list[Origin] = []
@@ -134,8 +145,18 @@ class Relations:
 
     def _field_on(self, column: str) -> DocumentField | None:
         """The field of the one relation that has a column of this name."""
-        found = [each for each in self._recorded if each.column.lower() == column.lower()]
-        return found[0] if len(found) == 1 else None
+        return self._by_column.get(column.lower())
+
+    @cached_property
+    def _by_column(self) -> dict[str, DocumentField | None]:
+        found: dict[str, DocumentField | None] = {}
+        for each in self._recorded:
+            found[each.column.lower()] = None if each.column.lower() in found else each
+        return found
+
+    @cached_property
+    def _recorded_aliases(self) -> set[str]:
+        return {each.relation for each in self._recorded}
 
     def _add(self, element: Element) -> list[str]:
         """Register a relation and all under it. The result is the aliases that it offers."""
@@ -230,7 +251,7 @@ class Relations:
 
     def _analyse(self, sql: str, alias: str, connection: DocumentConnection) -> Analysis:
         analysis = analyse(sql, dialect_of(connection.kind), connection.initial_sql)
-        if analysis.star_table and any(each.relation == alias for each in self._recorded):
+        if analysis.star_table and alias in self._recorded_aliases:
             return analysis.with_recorded_outputs()
         return analysis
 
@@ -240,6 +261,7 @@ class Relations:
             return CONSTANT
         holders = self._may_hold(members, column)
         found = tuple(origin for member in holders for origin in self.origins(member, column))
+        spend(LINK_STEPS * len(found))
         return found or unresolved(column, "no table of the union lists it", tables)
 
     def _pivot(self, element: Element, members: list[str], tables: tuple[int, ...]) -> Lookup:
@@ -255,6 +277,7 @@ class Relations:
 
         def lookup(column: str) -> Origins:
             if column in invented:
+                spend(LINK_STEPS * len(invented[column]))
                 return invented[column]
             holders = self._may_hold(members, column)
             if len(holders) == 1:
@@ -270,11 +293,7 @@ class Relations:
             return ", ".join(members)
         if kind == "pivot":
             return ", ".join(field.get("name", "") for field in element.iter("field"))
-        layout = {*children(element, "columns"), *children(element, "relation")}
-        details = [each for inner in element if inner not in layout for each in inner.iter()]
-        ignored = ("name", "type", "connection")
-        lines = [settings(element, without=ignored), *map(_detail, details)]
-        text = redact.text("; ".join(line for line in lines if line))
+        text = described(element)
         used = [path[1] for path in names.qualified_names(text) if path[0] == PARAMETERS]
         self._origins.note(map(self._origins.parameter, used), "filter", element.get("name", ""))
         return text
@@ -298,41 +317,3 @@ class Relations:
 
 def _published(connection: DocumentConnection, name: str) -> Origins:
     return (Origin("published", name, published=connection.database),)
-
-
-def _detail(element: Element) -> str:
-    name, value = element.get("name"), element.get("value")
-    return f"{name}: {redact.value_of(name, value)}" if name and value else settings(element)
-
-
-def _top_relation(top: Element | None) -> Element | None:
-    """The connection's relation, or its false twin where that is all there is."""
-    twins = (each for each in children(top, "*") if each.tag.endswith("...relation"))
-    return next(children(top, "relation"), next(twins, None))
-
-
-def origin_relation(entity: Element) -> Element | None:
-    """The relation of an object of the object graph; not its copy in the extract."""
-    for properties in children(entity, "properties"):
-        if not properties.get("context"):
-            return child(properties, "relation")
-    return None
-
-
-def operands(expression: Element | None) -> list[str]:
-    """The formulas at the leaves of a join's or a relationship's condition."""
-    if expression is None:
-        return []
-    return [each.get("op", "") for each in expression.iter("expression") if not len(each)]
-
-
-def condition(expression: Element | None) -> str:
-    if expression is None:
-        return ""
-    operator = expression.get("op", "")
-    inner = [
-        f"({condition(each)})" if each.get("op") == "OR" else condition(each) for each in expression
-    ]
-    if len(inner) > 1:
-        return f" {operator} ".join(sorted(inner) if operator in ("AND", "OR") else inner)
-    return f"{operator}({inner[0]})" if inner else redact.formula(operator)

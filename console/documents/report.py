@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 
+from console.documents.limits import bounded_document
 from console.documents.lineage import Leaf, Lineage, origin_label
 from console.documents.model import (
     PARAMETERS,
@@ -19,6 +20,7 @@ from console.documents.model import (
 Record = dict[str, Any]
 
 
+@bounded_document()
 def report(file: str, document: Document) -> Record:
     lineage = Lineage(document)
     usage = lineage.usage()

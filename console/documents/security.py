@@ -6,6 +6,7 @@ from typing import NamedTuple, get_args
 
 from console.documents.formulas import references
 from console.documents.graph import FieldGraph, Node
+from console.documents.limits import spend
 from console.documents.model import (
     DataSource,
     Document,
@@ -53,6 +54,7 @@ def securing_filters(document: Document, graph: FieldGraph) -> list[PlacedFilter
     personal = graph.downstream(callers) if callers else {}
     placed = [(each, "") for source in document.datasources for each in source.filters]
     for sheet in document.worksheets:
+        spend(len(document.shared_filters) * len(sheet.sources) // 4)
         shared = [each for each in document.shared_filters if each.field.source in sheet.sources]
         placed += [(each, sheet.name) for each in (*sheet.filters, *shared)]
     found = []
@@ -89,6 +91,7 @@ def _join_gate(source: DataSource, join: Join, graph: FieldGraph) -> Iterator[Ga
     if functions := tuple(sorted(called.union(found.user_functions))):
         aliases = {path[0] for path in found.paths if len(path) > 1}
         aliases |= {graph.fields[node].relation for node in nodes} - {""}
+        spend(len(source.filters))
         # Only an inner join drops rows by itself. Any other needs a filter on what it brings.
         filters = [
             each

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from console.documents import names, redact
 from console.documents.connections import hidden_because
 from console.documents.jsontext import Json, at, digest, strings, text_at
+from console.documents.limits import spend
 from console.documents.model import (
     DataPolicy,
     DataSource,
@@ -39,9 +40,11 @@ def read_virtual_connection(content: Json) -> Document:
         document.warnings.append("Its data policies are in a shape that is not known.")
     tables = at(content, "revision", "revisableProperties", "tables")
     ruled = "\n".join(strings(policies)).casefold()
+    fields: dict[str, DocumentField] = {}
     for table in tables if isinstance(tables, list) and tables else [None]:
-        if cause := _add_table(source, at(table, "revisableProperties"), ruled):
+        if cause := _add_table(source, at(table, "revisableProperties"), ruled, fields):
             document.warnings.append(f"{cause[0].upper()}{cause[1:]}.")
+    source.fields = list(fields.values())
     return document
 
 
@@ -51,7 +54,9 @@ def _policy(policy: object, number: int) -> DataPolicy:
     return DataPolicy(key, name, redact.formula(text_at(policy, "condition")), digest(policy))
 
 
-def _add_table(source: DataSource, table: object, ruled: str) -> str | None:
+def _add_table(
+    source: DataSource, table: object, ruled: str, fields: dict[str, DocumentField]
+) -> str | None:
     """Returns why its columns are not known, if they are not. `ruled` is the policies' text."""
     number, physical = None, at(table, "physicalIdentifier")
     if qualified := text_at(physical, "qualifiedName"):
@@ -72,7 +77,10 @@ def _add_table(source: DataSource, table: object, ruled: str) -> str | None:
     for column, spellings in zip(columns, spelt, strict=True):
         origins = tuple(Origin("column", each, number) for each in spellings)
         for each in spellings:
-            _add_field(source, each, origins)
+            # Readers are matched by a column's name alone, so namesakes are one field.
+            field = fields.setdefault(each, DocumentField(each, "column", None, None))
+            field.origins += origins
+            spend((len(field.origins) + len(ruled) // 100) // 10 + len(origins))
         ids = filter(None, (text_at(column, "luid"), text_at(column, "id")))
         if any(each.casefold() in ruled for each in (*spellings, *ids)):
             cause = "a data policy may name it"
@@ -94,14 +102,6 @@ def _spellings(column: object) -> list[str]:
         if key.lower().endswith(("name", "caption")) and value and isinstance(value, str)
     )
     return list(dict.fromkeys(found))
-
-
-def _add_field(source: DataSource, name: str, origins: tuple[Origin, ...]) -> None:
-    """Readers are matched by a column's name alone, so namesakes are one field."""
-    if known := next((each for each in source.fields if each.name == name), None):
-        known.origins += origins
-    else:
-        source.fields.append(DocumentField(name, "column", None, None, origins=origins))
 
 
 def link_virtual_reads(source: DataSource) -> None:
@@ -131,11 +131,15 @@ def virtual_tables(source: DataSource, origin: Origin) -> list[PhysicalTable]:
     """
     if not origin.cause:
         return []
+    spend(len(source.connections) // 4)
     through = {
         e.name
         for e in source.connections
         if e.virtual is not None and hidden_because(e) == origin.cause
     }
+    if not through:
+        return []
+    spend(len(source.relations))
     return [
         PhysicalTable("", "", "", names.parts(each.definition or each.name)[-1])
         for each in source.relations

@@ -117,7 +117,7 @@ def test_an_output_reaches_its_columns(kind, text, expected):
             "t.? u.? v.?",
             sql.UNPARSED,
         ),
-        ("SELECT " + "(" * 3000 + "a" + ")" * 3000 + " x FROM t", "t.?", sql.UNPARSED),
+        ("SELECT " + "(" * 3000 + "a" + ")" * 3000 + " x FROM t", "t.?", sql.TOO_DEEP),
         ("SELECT a FROM t -- " + "x" * sql.MAX_SQL_CHARACTERS, "t.?", sql.TOO_LONG),
     ],
     ids=lambda value: value[:30],

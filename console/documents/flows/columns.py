@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from console.documents import redact
 from console.documents.formulas import references
+from console.documents.limits import LINK_STEPS, spend
 from console.documents.model import (
     PARAMETERS,
     DataSource,
@@ -40,6 +41,7 @@ class FlowFields:
         # The first step that names each field, which then fails without it.
         self.named: dict[Ref, Use] = {}
         self.step = ""
+        self._warned: set[str] = set()
 
     def add(
         self,
@@ -60,6 +62,7 @@ class FlowFields:
             origins=tuple(origins),
             relation=relation,
         )
+        spend(LINK_STEPS + len(made.inputs) + LINK_STEPS * len(made.origins))
         self._source.fields.append(made)
         return ref
 
@@ -91,6 +94,7 @@ class FlowFields:
                 origins.update(dict.fromkeys(made.origins))
                 waiting += [each for each in made.inputs if each not in reached]
                 reached.update(dict.fromkeys(made.inputs))
+        spend(2 * len(waiting))
         self.warn(f"{cause[0].upper()}{cause[1:]}.")
         doubted = [
             replace(each, kind="unresolved", cause=cause)
@@ -101,5 +105,6 @@ class FlowFields:
         return self.add(label, origins=dict.fromkeys(doubted or unknown))
 
     def warn(self, warning: str) -> None:
-        if warning not in self._document.warnings:
+        if warning not in self._warned:
+            self._warned.add(warning)
             self._document.warnings.append(warning)

@@ -8,6 +8,7 @@ from console.documents import names, redact
 from console.documents.connections import connection_from, hidden_because
 from console.documents.flows.columns import FlowFields, FlowRows
 from console.documents.jsontext import Json, at, strings, text_at
+from console.documents.limits import spend
 from console.documents.model import (
     CustomSql,
     DataSource,
@@ -43,6 +44,7 @@ class FlowEnds:
         self._source.relations.append(Relation(alias, "table", connection.name, tables, definition))
         rows = FlowRows()
         for name in (each["name"] for each in node.get("fields") or ()):
+            spend(len(read))
             origins = tuple(origin for lookup, _, _ in read for origin in lookup(name))
             is_invented = name == node.get("pathNameField")
             rows.columns[name] = self._fields.add(
@@ -105,6 +107,7 @@ class FlowEnds:
             if "/" in given["filename"]:
                 given.pop("directory", None)
         found = connection_from(key, given)
+        spend(len(self._source.connections) + len(shared))
         siblings = [each for each in self._source.connections if each.name.split(" ")[0] == key]
         if known := next((each for each in siblings if replace(each, name=key) == found), None):
             return known

@@ -1,5 +1,7 @@
 """Walks a flow's steps in order. Its Document has one data source, which holds every input."""
 
+from collections import Counter
+from collections.abc import Container
 from graphlib import CycleError, TopologicalSorter
 
 from console.documents import redact
@@ -8,6 +10,7 @@ from console.documents.flows.columns import FlowFields, FlowRows
 from console.documents.flows.ends import FlowEnds
 from console.documents.flows.steps import MISSHAPEN, Inlets
 from console.documents.jsontext import Json, at, digest, strings, text_at
+from console.documents.limits import LINK_STEPS, spend
 from console.documents.model import (
     DataSource,
     Document,
@@ -51,30 +54,35 @@ class _FlowReader:
 
     def read(self) -> Document:
         document, nodes = self._document, self._flow["nodes"]
-        for key, outlets in self._walk(nodes, {}).items():
+        for key, outlets in self._walk(nodes, {}, wanted=()).items():
             # A branch without an output is unfinished, and may be meant to keep any column.
-            if not nodes[key].get("nextNodes"):
-                for rows in outlets.values():
-                    self._note_uses(rows, f"step {_name(nodes[key])}", "listed")
+            for rows in outlets.values():
+                self._note_uses(rows, f"step {_name(nodes[key])}", "listed")
         self._ends.finish()
         link_virtual_reads(document.datasources[0])
         used = {use.field for use in document.uses}
         document.uses += [use for ref, use in self._fields.named.items() if ref not in used]
         return document
 
-    def _walk(self, nodes: Json, given: dict[str, Inlets]) -> dict[str, Inlets]:
-        """What leaves each of these steps. `given` is what enters some of them from outside."""
+    def _walk(
+        self, nodes: Json, given: dict[str, Inlets], wanted: Container[str]
+    ) -> dict[str, Inlets]:
+        """What leaves the last steps and the `wanted` ones. `given` enters some from outside."""
         feeding: dict[str, list[tuple[str, Json]]] = {key: [] for key in nodes}
         for key, node in nodes.items():
             for edge in node.get("nextNodes") or ():
                 feeding[edge["nextNodeId"]].append((key, edge))
         order = TopologicalSorter({key: [k for k, _ in edges] for key, edges in feeding.items()})
         done: dict[str, Inlets] = {}
+        readers = Counter(earlier for edges in feeding.values() for earlier, _ in edges)
         for key in order.static_order():
             sides = {name: [rows] for name, rows in given.get(key, {}).items()}
             for earlier, edge in feeding[key]:
                 rows = self._outlet(done[earlier], edge.get("namespace"))
                 sides.setdefault(edge.get("nextNamespace") or _DEFAULT, []).append(rows)
+                readers[earlier] -= 1
+                if not readers[earlier] and earlier not in wanted:
+                    del done[earlier]
             inlets = {name: steps.merged(self._fields, each) for name, each in sides.items()}
             follows = sorted(
                 f"{_name(nodes[earlier])} ({side})"
@@ -121,10 +129,10 @@ class _FlowReader:
         given: dict[str, Inlets] = {}
         for name, end in node["namespacesToInput"].items():
             given.setdefault(end["nodeId"], {})[end["namespace"]] = self._outlet(inlets, name)
-        done = self._walk(nodes, given)
+        ends = node["namespacesToOutput"]
+        done = self._walk(nodes, given, {end["nodeId"] for end in ends.values()})
         return {
-            name: self._outlet(done[end["nodeId"]], end["namespace"])
-            for name, end in node["namespacesToOutput"].items()
+            name: self._outlet(done[end["nodeId"]], end["namespace"]) for name, end in ends.items()
         }
 
     def _input(self, node: Json) -> FlowRows:
@@ -148,6 +156,7 @@ class _FlowReader:
 
     def _note_uses(self, rows: FlowRows, place: str, way: Way) -> None:
         ways = dict.fromkeys(rows.columns.values(), way) | rows.needs
+        spend(LINK_STEPS * len(ways))
         self._document.uses += [Use(ref, how, place) for ref, how in ways.items()]
 
     def _step(self, node: Json, inlets: Inlets, follows: str) -> FlowRows:

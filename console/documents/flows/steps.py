@@ -8,10 +8,12 @@ from collections.abc import Callable
 from console.documents import names, redact
 from console.documents.flows.columns import FlowFields, FlowRows
 from console.documents.jsontext import Json, strings
+from console.documents.limits import spend
 from console.documents.model import Ref, Way
 
 MISSHAPEN = (LookupError, TypeError, AttributeError, ValueError)
 Inlets = dict[str, FlowRows]
+_COPIES_A_STEP = 8
 
 
 def _need(rows: FlowRows, refs: list[Ref], way: Way) -> None:
@@ -135,6 +137,7 @@ def _pivot(fields: FlowFields, rows: FlowRows, node: Json) -> str:
 def _join(fields: FlowFields, inlets: Inlets, node: Json) -> tuple[FlowRows, str]:
     left, right = inlets["Left"], inlets["Right"]
     rows, conditions = FlowRows(dict(left.columns), right.needs | left.needs), []
+    spend((len(rows.columns) + len(rows.needs)) // _COPIES_A_STEP + len(right.columns))
     for each in node["conditions"]:
         sides = each["leftExpression"], each["rightExpression"]
         _need(rows, fields.formula(left, sides[0]) + fields.formula(right, sides[1]), "join")
@@ -143,6 +146,7 @@ def _join(fields: FlowFields, inlets: Inlets, node: Json) -> tuple[FlowRows, str
         label, number = name, 0
         while label in rows.columns or (number and label in right.columns):
             number += 1
+            spend(1)
             label = f"{name}-{number}"
         rows.columns[label] = fields.add(label, [ref]) if number else ref
     return rows, f"{node['joinType']}: {' AND '.join(conditions)}"
@@ -167,6 +171,11 @@ def _union(fields: FlowFields, inlets: Inlets, node: Json) -> tuple[FlowRows, st
 
 def merged(fields: FlowFields, sides: list[FlowRows]) -> FlowRows:
     """All their rows, with columns matched by name."""
+    size = sum(len(side.columns) + len(side.needs) for side in sides)
+    if len(sides) == 1:
+        spend(size // _COPIES_A_STEP)
+        return FlowRows(sides[0].columns.copy(), sides[0].needs.copy())
+    spend(size + len(sides))
     members: dict[str, list[Ref]] = {}
     rows = FlowRows()
     for side in sides:

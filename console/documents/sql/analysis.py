@@ -3,8 +3,14 @@
 import re
 from functools import lru_cache
 
+from console.documents.model import DocumentError
 from console.documents.names import parts
-from console.documents.sql.model import MAX_SQL_CHARACTERS, PARAMETER_MARK, Analysis
+from console.documents.sql.model import (
+    MAX_SCANNED_CHARACTERS,
+    MAX_SQL_CHARACTERS,
+    PARAMETER_MARK,
+    Analysis,
+)
 
 _STORED_PARAMETER = re.compile(r"(<\[Parameters\]\.\[(?:[^\]<]|\]\]|<(?!\[))*+\]>)")
 _PARAMETER = re.compile(rf"{_STORED_PARAMETER.pattern}|<Parameters\.([^<>\n]+)>")
@@ -54,6 +60,12 @@ def analyse(sql: str, dialect: str, initial_sql: str = "") -> Analysis:
     # sqlglot is slow to import, and most files hold no SQL.
     from console.documents.sql.scripts import resolve
 
+    size = len(sql) + len(initial_sql)
+    if size > MAX_SCANNED_CHARACTERS:
+        raise DocumentError(
+            f"It holds SQL that is longer than the limit of {MAX_SCANNED_CHARACTERS:,} characters. "
+            "Keep the data in a table, and not in the query."
+        )
     parameters: list[str] = []
 
     def mark(match: re.Match[str]) -> str:
@@ -62,6 +74,6 @@ def analyse(sql: str, dialect: str, initial_sql: str = "") -> Analysis:
 
     runnable = _PARAMETER.sub(mark, _PLACEHOLDER.sub("''", sql))
     setup = _PARAMETER.sub("0", _PLACEHOLDER.sub("''", initial_sql))
-    analysis = resolve(runnable, dialect, setup, too_long=len(sql) > MAX_SQL_CHARACTERS)
+    analysis = resolve(runnable, dialect, setup, too_long=size > MAX_SQL_CHARACTERS)
     analysis.parameters = parameters
     return analysis

@@ -5,12 +5,14 @@ Tableau file does not have.
 """
 
 import re
+from functools import cache
 from typing import Any
 
 from sqlglot import exp
-from sqlglot.dialects.dialect import Dialect, NormalizationStrategy
 
+from console.documents.limits import spend
 from console.documents.sql.dates import unit_argument
+from console.documents.sql.dialects import name_rules
 from console.documents.sql.model import (
     NO_TABLE,
     PARAMETER_MARK,
@@ -22,36 +24,29 @@ from console.documents.sql.model import (
     table_key,
 )
 from console.documents.sql.pivots import pivot_shape
-from console.documents.sql.scopes import Aliases, QueryResult, SelectScope
-from console.documents.sql.signs import is_whole_row, may_correlate
+from console.documents.sql.results import COPIES_A_STEP, QueryResult, QueryUnion
+from console.documents.sql.scopes import Aliases, SelectScope
+from console.documents.sql.signs import (
+    branches,
+    is_whole_row,
+    may_correlate,
+    star_reads,
+    string_alias,
+)
 from console.documents.sql.text import tables_by_keyword
 
-_FOLDS = {NormalizationStrategy.LOWERCASE: str.lower, NormalizationStrategy.UPPERCASE: str.upper}
-# In these dialects a CTE can read itself without the word RECURSIVE.
-_ALWAYS_RECURSIVE = frozenset({"tsql", "oracle", "snowflake", "sqlite"})
-_PSEUDO_COLUMNS = frozenset(
-    {"rownum", "rowid", "sysdate", "systimestamp", "current_user", "session_user", "_table_suffix"}
-)
-# A dialect reserves these words, so they name a column only in quotes.
-_DIALECT_PSEUDO_COLUMNS = {
-    "teradata": ("date", "time", "user", "session"),
-    "oracle": ("user", "uid", "connect_by_isleaf", "connect_by_iscycle", "ora_rowscn"),
-    "postgres": ("user", "current_role", "current_schema", "current_catalog"),
-    "tsql": ("system_user",),
-}
-# In these dialects `a.b` is a member of the column `a`, where no table has that alias.
-_WITH_STRUCTS = frozenset(
-    {"bigquery", "spark", "databricks", "hive", "presto", "trino", "athena", "duckdb", "clickhouse"}
-)
 QUERIES = (exp.Select, exp.SetOperation, exp.Subquery)
 _HANDLED_CLAUSES = frozenset({"expressions", "from_", "joins", "laterals", "with_", "into"})
 # In these clauses an output's alias comes before a table's column of the same name.
 _OUTPUTS_FIRST = frozenset({"order", "distinct", "group"})
-# In these dialects WHERE and the other outputs cannot use an output's alias.
-_NO_LATERAL_ALIASES = frozenset(
-    {"postgres", "tsql", "oracle", "mysql", "presto", "trino", "athena", "hive", "bigquery"}
-)
 _MARKED_PARAMETER = re.compile(rf"{PARAMETER_MARK}([0-9]{{1,6}})")
+
+
+@cache
+def _kind_of(node_type: type) -> type | None:
+    """How `reads` treats a part of a tree. One look-up is quicker than a row of `isinstance`."""
+    kinds = (exp.Column, exp.Literal, exp.Exists, *QUERIES, exp.Star, exp.Anonymous, exp.Expr, list)
+    return next((kind for kind in kinds if issubclass(node_type, kind)), None)
 
 
 class QueryReader:
@@ -59,10 +54,9 @@ class QueryReader:
 
     def __init__(self, dialect: str) -> None:
         self._dialect_name = dialect
-        self._aliases: Aliases = "never" if dialect in _NO_LATERAL_ALIASES else "maybe"
-        strategy = Dialect.get_or_raise(dialect).NORMALIZATION_STRATEGY
-        self.fold = _FOLDS.get(strategy, str) if dialect else str
-        self._pseudo_columns = _PSEUDO_COLUMNS.union(_DIALECT_PSEUDO_COLUMNS.get(dialect, ()))
+        self._rules = name_rules(dialect)
+        self._aliases: Aliases = "maybe" if self._rules.has_lateral_aliases else "never"
+        self.fold = self._rules.fold
         self.tables: dict[TablePath, None] = {}
         self.found = Analysis()
         # The `id` of each column of a parse tree that was followed, or found to be none.
@@ -89,14 +83,14 @@ class QueryReader:
         if isinstance(node, exp.Select):
             return self._select(node, SelectScope(outer, outer.ctes))
         if isinstance(node, exp.SetOperation):
-            (first, _), *others = _branches(node)
-            rows = self.query(first, outer)
+            (first, _), *others = branches(node)
+            union = QueryUnion(self.query(first, outer))
             for branch, by_name in others:
-                rows = rows.united(self.query(branch, outer), by_name=by_name)
+                union.add(self.query(branch, outer), by_name=by_name)
             if order := node.args.get("order"):
                 # It can only name the union's own outputs.
                 self.followed.update(map(id, order.find_all(exp.Column)))
-            return rows
+            return union.result()
         if isinstance(node, exp.Subquery):
             return self.query(node.this, outer)
         scope = SelectScope(outer, outer.ctes)
@@ -104,8 +98,9 @@ class QueryReader:
         return scope.star()
 
     def define(self, with_: exp.Expr, outer: SelectScope) -> SelectScope:
+        spend(len(outer.ctes) // COPIES_A_STEP)
         scope = SelectScope(outer, dict(outer.ctes))
-        recursive = self._dialect_name in _ALWAYS_RECURSIVE or with_.args.get("recursive")
+        recursive = self._rules.is_always_recursive or with_.args.get("recursive")
         for cte in with_.expressions:
             key, body = cte.alias.lower(), cte.this.unnest()
             names = [self.name(column) for column in cte.args["alias"].columns]
@@ -118,14 +113,16 @@ class QueryReader:
     def _define_recursive(
         self, key: str, names: list[str], body: exp.Expr, scope: SelectScope
     ) -> None:
-        anchor = _branches(body)[0][0]
+        anchor, size = branches(body)[0][0], sum(1 for _ in body.walk())
         rows = self.query(anchor, scope).renamed(names)
         # Each round carries sources one column further, until nothing is added.
         while scope.ctes.get(key) != rows:
             scope.ctes[key] = rows
+            spend(size)
             rows = rows.united(self.query(body, scope))
 
     def _select(self, node: exp.Select, scope: SelectScope) -> QueryResult:
+        scope.is_hierarchical = bool(node.args.get("connect"))
         if from_ := node.args.get("from_"):
             self.add_source(from_.this, scope)
         self._add_joins(node, scope)
@@ -155,10 +152,11 @@ class QueryReader:
             for each in (*(star.args.get("replace") or ()), *(star.args.get("rename") or ())):
                 dropped |= {each.alias.lower(), each.this.name.lower()}
                 self._add_output(each, scope)
-            scope.outputs.extend(rows, without=dropped)
+            spend(len(scope.outputs.open_tables) // COPIES_A_STEP)
+            scope.outputs.extend([rows], without=dropped)
             return
         sources = self.reads(item, scope)
-        if self._dialect_name == "tsql" and (alias := _string_alias(item)):
+        if self._dialect_name == "tsql" and (alias := string_alias(item)):
             scope.outputs.add(alias, sources)
             return
         while isinstance(item, exp.Cast | exp.Paren):
@@ -168,7 +166,7 @@ class QueryReader:
 
     def _add_joins(self, node: exp.Expr, scope: SelectScope) -> None:
         for join in node.args.get("joins") or ():
-            left = list(scope.sources)
+            left = len(scope.sources)
             self.add_source(join.this, scope)
             self.found.joined |= self.reads(
                 [join.args.get("on"), join.args.get("match_condition")], scope
@@ -213,7 +211,7 @@ class QueryReader:
             # BigQuery's alias names both the element and its members.
             label, rows.computed = names.pop(), rows.columns[0][1]
             rows.is_element = True
-        scope.sources.append((label.lower(), self._pivoted(node, rows.renamed(names), scope)))
+        scope.add(label.lower(), self._pivoted(node, rows.renamed(names), scope))
         self._add_joins(node, scope)
 
     def _function(self, node: exp.Expr, names: list[str], scope: SelectScope) -> QueryResult:
@@ -249,18 +247,18 @@ class QueryReader:
         """A pivot makes columns from those that it reads, and hands the others on."""
         for pivot in node.args.get("pivots") or ():
             inside = SelectScope(scope.outer, scope.ctes)
-            inside.sources.append((node.alias_or_name.lower(), rows))
+            inside.add(node.alias_or_name.lower(), rows)
             shape = pivot_shape(pivot)
             self.followed.update(map(id, shape.values))
             read = self.reads(shape.reads, inside)
             spent = {c.name.lower() for each in shape.reads for c in each.find_all(exp.Column)}
             before, rows = rows, QueryResult(computed=None if shape.made else read)
-            rows.extend(before, without=spent)
+            rows.extend([before], without=spent)
             for name in shape.made:
                 rows.add(name, read)
             if alias := pivot.args.get("alias"):
                 rows = rows.renamed(list(map(self.name, alias.columns)))
-                scope.hidden_sources.append((pivot.alias.lower(), rows))
+                scope.hidden_sources.setdefault(pivot.alias.lower(), rows)
         return rows
 
     def reads(self, start: Any, scope: SelectScope) -> set[SqlColumn]:
@@ -269,70 +267,53 @@ class QueryReader:
         pending = [start]
         while pending:
             node = pending.pop()
-            if isinstance(node, exp.Column):
-                found |= self._column(node, scope)
-            elif isinstance(node, exp.Literal):
+            node_type: type = type(node)
+            if (kind := _kind_of(node_type)) is None:
+                continue
+            if kind is exp.Column:
+                sources = self._column(node, scope)
+                found |= sources
+                if len(sources) >= COPIES_A_STEP:
+                    spend(len(sources) // COPIES_A_STEP)
+            elif kind is exp.Expr:
+                pending += node.args.values()
+            elif kind is list:
+                pending += node
+            elif kind is exp.Literal:
                 if marked := _MARKED_PARAMETER.fullmatch(node.name.strip()):
                     found.add(SqlColumn(PARAMETER_TABLE, marked[1]))
-            elif isinstance(node, exp.Exists):
+            elif kind is exp.Exists:
                 self.query(node.this, scope)
-            elif isinstance(node, QUERIES):
-                found |= self.query(node, scope).whole()
-            elif isinstance(node, exp.Star):
-                found |= _star_reads(node, scope)
-            elif isinstance(node, exp.Anonymous):
+            elif kind is exp.Star:
+                found |= star_reads(node, scope)
+            elif kind is exp.Anonymous:
                 unit = unit_argument(node, self._dialect_name)
                 self.followed.add(id(unit))
                 pending.extend(each for each in node.expressions if each is not unit)
-            elif isinstance(node, exp.Expr):
-                pending.extend(node.args.values())
-            elif isinstance(node, list):
-                pending.extend(node)
+            else:
+                found |= self.query(node, scope).whole()
         return self.note(found)
 
     def _column(self, node: exp.Column, scope: SelectScope) -> set[SqlColumn]:
         self.followed.add(id(node))
-        if isinstance(node.this, exp.Star):
-            return _star_reads(node, scope)
-        name = self.name(node.this)
-        if is_whole_row(node, scope):
-            return scope.star(name.lower()).whole()
-        if name.lower() == "level" and (query := node.parent_select) and query.args.get("connect"):
+        this, table = node.args.get("this"), node.args.get("table")
+        if isinstance(this, exp.Star):
+            return star_reads(node, scope)
+        name = self.name(this)
+        lower = name.lower()
+        if lower == "level" and scope.is_hierarchical:
             return set()
-        if not node.args.get("table"):
-            is_pseudo = name.lower() in self._pseudo_columns and not node.this.args.get("quoted")
+        if not table:
+            if is_whole_row(node, scope):
+                return scope.star(lower).whole()
+            is_pseudo = lower in self._rules.pseudo_columns and not node.this.args.get("quoted")
             return set() if is_pseudo else scope.column(name)
-        if name.lower() in ("nextval", "currval") and scope.find(node.table.lower()) is None:
+        if lower in ("nextval", "currval") and scope.find(node.table.lower()) is None:
             return set()
-        path = [self.name(part) for part in node.parts]
-        return scope.qualified(path, has_structs=self._dialect_name in _WITH_STRUCTS)
+        is_short = isinstance(this, exp.Identifier) and not node.args.get("db")
+        path = [self.name(table), name] if is_short else list(map(self.name, node.parts))
+        return scope.qualified(path, has_structs=self._rules.has_structs)
 
     def note(self, sources: set[SqlColumn]) -> set[SqlColumn]:
         self.found.named |= sources
         return sources
-
-
-def _string_alias(item: exp.Expr) -> str:
-    """SQL Server names an output with `'Total' = SUM(amount)` or with `'Web' 'kind'`."""
-    if isinstance(item, exp.EQ) and item.this.is_string:
-        return str(item.this.name)
-    if isinstance(item, exp.Concat) and [e.is_string for e in item.expressions] == [True, True]:
-        return str(item.expressions[1].name)
-    return ""
-
-
-def _star_reads(node: exp.Expr, scope: SelectScope) -> set[SqlColumn]:
-    """`*` or `alias.*` in an expression reads every column, except in COUNT."""
-    return (
-        set() if node.find_ancestor(exp.Count) else scope.star(node.text("table").lower()).whole()
-    )
-
-
-def _branches(node: exp.Expr) -> list[tuple[exp.Expr, bool]]:
-    """The queries of a UNION, each with whether it joins BY NAME. Recursion would go too deep."""
-    branches = []
-    while True:
-        branches.append((node.expression, bool(node.args.get("by_name"))))
-        node = node.this
-        if not isinstance(node, exp.SetOperation) or node.args.get("with_"):
-            return [(node, False), *reversed(branches)]

@@ -16,9 +16,11 @@ _SQL_SERVER_STYLE = re.compile(
     re.I | re.M,
 )
 # MySQL runs what stands in a comment that starts like this.
-_RUN_COMMENT = re.compile(r"/\*!\d*(.*?)\*/", re.S)
+_RUN_COMMENT = re.compile(r"/\*!\d*+((?:(?!/\*!).)*?)\*/", re.S)
 _ORACLE_END = re.compile(r"^/[ \t]*$", re.M)
 _BACKSLASH = "databases disagree on whether this ends a string, so give --dialect"
+MAX_BLOCK_DEPTH = 10
+_TOO_DEEP = f"its DO blocks are nested deeper than the limit of {MAX_BLOCK_DEPTH} levels"
 _CHANGED_OBJECTS = ("TABLE", "VIEW", "MATERIALIZED")
 
 
@@ -34,10 +36,20 @@ class Step(NamedTuple):
 class Migration:
     """Files are read in the order in which they would run."""
 
-    effects: list[tuple[Step, Effect]] = field(default_factory=list)
     unread: list[tuple[Step, str]] = field(default_factory=list)
+    # An effect that a later one took back is None.
+    _effects: list[tuple[Step, Effect] | None] = field(default_factory=list)
+    # Where the drops of each table or view stand among the effects.
+    _drops: dict[str, list[int]] = field(default_factory=dict)
 
-    def read(self, file: str, sql: str, dialect: str = "", first_line: int = 1) -> None:
+    @property
+    def effects(self) -> list[tuple[Step, Effect]]:
+        return [each for each in self._effects if each]
+
+    def read(self, file: str, sql: str, dialect: str = "") -> None:
+        self._read(file, sql, dialect, first_line=1, depth=0)
+
+    def _read(self, file: str, sql: str, dialect: str, first_line: int, depth: int) -> None:
         sql = _RUN_COMMENT.sub(r" \1 ", re.sub(r"\r\n?", "\n", sql))
         sql = _ORACLE_END.sub(";", sql)
         if not dialect:
@@ -52,8 +64,11 @@ class Migration:
             step = Step(file, line, " ".join(redact.sql(text_of(tokens, sql)).split()))
             if is_cut_short(tokens):
                 self.unread.append((step, "a quote or a comment in it never closes"))
-            elif [word(each) for each in tokens] == ["DO", ""]:
-                self.read(file, tokens[1].text, dialect, line)
+            elif len(tokens) == 2 and list(map(word, tokens)) == ["DO", ""]:
+                if depth < MAX_BLOCK_DEPTH:
+                    self._read(file, tokens[1].text, dialect, line, depth + 1)
+                else:
+                    self.unread.append((step, _TOO_DEEP))
             else:
                 try:
                     for effect in effects(tokens, sql, dialect):
@@ -67,18 +82,17 @@ class Migration:
             effect = effect._replace(table=tuple(".".join(effect.table).split(".")))
         if not effect.table:
             raise NotUnderstoodError
+        name = ".".join(effect.table).lower()
         if effect.kept is not None:
             # A view that is dropped and made again loses only the columns that it no longer has.
-            others = [each for each in self.effects if not _is_drop_of(each[1], effect)]
-            if effect.action == "creates" and len(others) == len(self.effects):
+            if effect.action == "creates" and name not in self._drops:
                 return
-            self.effects, effect = others, effect._replace(action="replaces")
-        self.effects.append((step, effect))
-
-
-def _is_drop_of(earlier: Effect, later: Effect) -> bool:
-    is_same = ".".join(earlier.table).lower() == ".".join(later.table).lower()
-    return is_same and earlier.action == "drops" and earlier.column is None
+            for place in self._drops.pop(name, ()):
+                self._effects[place] = None
+            effect = effect._replace(action="replaces")
+        elif effect.action == "drops" and effect.column is None:
+            self._drops.setdefault(name, []).append(len(self._effects))
+        self._effects.append((step, effect))
 
 
 def _apparent_dialect(sql: str) -> str:

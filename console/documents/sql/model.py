@@ -1,9 +1,14 @@
 """What SQL reads, as records, and the reasons why that may be unknown."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 MAX_SQL_CHARACTERS = 1_000_000
+# Up to here, the tables of longer SQL are still found.
+MAX_SCANNED_CHARACTERS = 10_000_000
+MAX_SQL_STEPS = 2_000_000
+MAX_SQL_DEPTH = 200
 
 STAR = "the query selects *"
 AMBIGUOUS = "the query does not say which table holds the column"
@@ -12,6 +17,8 @@ NO_TABLE = "the query reads it from a function or an unknown alias"
 UNEXPLAINED = "the query names it in a way that is not understood"
 UNPARSED = "the SQL could not be parsed"
 TOO_LONG = f"the SQL is longer than {MAX_SQL_CHARACTERS:,} characters"
+TOO_INVOLVED = f"following the SQL takes more than the limit of {MAX_SQL_STEPS:,} steps"
+TOO_DEEP = f"the SQL is nested deeper than the limit of {MAX_SQL_DEPTH} levels"
 
 # The parser does not know Tableau parameters, so each becomes a number that starts like this.
 PARAMETER_MARK = "73519046280"
@@ -56,6 +63,11 @@ class Analysis:
     # The one table that can yield the outputs that the query does not name.
     star_table: TablePath | None = None
 
+    @property
+    def distinct_sources(self) -> Iterable[set[SqlColumn]]:
+        """Those of the outputs, many of which can share one set."""
+        return {id(sources): sources for sources in self.outputs.values()}.values()
+
     def with_recorded_outputs(self) -> "Analysis":
         """For a file that lists the query's outputs, which says what a `*` stands for."""
         return replace(self, open_tables=[]) if self.star_table else self
@@ -76,6 +88,6 @@ class Analysis:
         """Why its lineage is incomplete, if it is."""
         if self.failure or self.open_tables:
             return self.failure or STAR
-        sources = self.named.union(*self.outputs.values())
+        sources = self.named.union(*self.distinct_sources)
         # An unexplained name puts only the columns of that name in doubt.
         return "; ".join(sorted({source.cause for source in sources} - {"", UNEXPLAINED}))

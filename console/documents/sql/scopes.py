@@ -1,109 +1,13 @@
 """The tables and queries that a name in SQL can refer to."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
-from typing import Literal, Self
+from typing import Literal
 
-from console.documents.sql.model import AMBIGUOUS, NO_TABLE, STAR, SqlColumn, TablePath
+from console.documents.limits import spend
+from console.documents.sql.model import AMBIGUOUS, NO_TABLE, SqlColumn
+from console.documents.sql.results import QueryResult, in_doubt, merged
 
-Column = tuple[str, set[SqlColumn]]
 # Whether a bare name can mean one of the SELECT's own outputs.
 Aliases = Literal["never", "maybe", "first"]
-
-
-@dataclass
-class QueryResult:
-    """What a table or a query yields: named columns, and tables whose columns are not listed."""
-
-    columns: list[Column] = field(default_factory=list)
-    open_tables: list[TablePath] = field(default_factory=list)
-    # For a table function: what any of its columns is made from.
-    computed: set[SqlColumn] | None = None
-    # An UNNEST whose members are reached through its alias.
-    is_element: bool = False
-    _by_name: dict[str, set[SqlColumn]] = field(default_factory=dict, compare=False)
-    _by_lower_name: dict[str, set[SqlColumn]] = field(default_factory=dict, compare=False)
-
-    @classmethod
-    def listing(
-        cls,
-        columns: Sequence[Column],
-        open_tables: Sequence[TablePath] = (),
-        computed: set[SqlColumn] | None = None,
-    ) -> Self:
-        rows = cls([], list(dict.fromkeys(open_tables)), computed)
-        for name, sources in columns:
-            rows.add(name, sources)
-        return rows
-
-    @classmethod
-    def of_function(
-        cls, read: set[SqlColumn], names: list[str], *, known: bool, columns: Sequence[Column] = ()
-    ) -> Self:
-        """UNNEST yields its arguments; what another function yields is not `known`."""
-        sources = read if known else read | {SqlColumn((), "", NO_TABLE)}
-        named = [*columns, *((name, sources) for name in names)]
-        return cls.listing(named, computed=None if names else sources)
-
-    def add(self, name: str, sources: set[SqlColumn]) -> None:
-        self.columns.append((name, sources))
-        self._by_name[name] = self._by_name.get(name, set()) | sources
-        self._by_lower_name.setdefault(name.lower(), sources)
-
-    def extend(self, other: "QueryResult", without: Collection[str] = ()) -> None:
-        for name, sources in other.columns:
-            if name.lower() not in without:
-                self.add(name, sources)
-        self.open_tables = list(dict.fromkeys([*self.open_tables, *other.open_tables]))
-        if other.computed is not None:
-            self.computed = (self.computed or set()) | other.computed
-
-    def named(self, name: str) -> set[SqlColumn] | None:
-        """A listed column, in this letter case if there is one."""
-        return self._by_name.get(name, self._by_lower_name.get(name.lower()))
-
-    def renamed(self, names: list[str]) -> "QueryResult":
-        """Under a column list such as `AS t(a, b)`, which goes by position."""
-        if not names:
-            return self
-        if self.open_tables:
-            anything = self._anything()
-            return QueryResult.listing([(name, anything) for name in names], self.open_tables)
-        columns = [(name, old[1]) for name, old in zip(names, self.columns, strict=False)]
-        return QueryResult.listing([*columns, *self.columns[len(names) :]], computed=self.computed)
-
-    def united(self, other: "QueryResult", *, by_name: bool = False) -> "QueryResult":
-        """A UNION pairs columns by position. After a `*`, any column may be the partner."""
-        if by_name:
-            names = dict.fromkeys(name for name, _ in (*self.columns, *other.columns))
-            columns = [
-                (name, (self.named(name) or set()) | (other.named(name) or set())) for name in names
-            ]
-            return QueryResult.listing(columns, [*self.open_tables, *other.open_tables])
-        if self.open_tables or other.open_tables or len(self.columns) != len(other.columns):
-            unplaced = other._anything()
-            columns = [(name, sources | unplaced) for name, sources in self.columns]
-            behind = sorted({source.table for source in unplaced if source.table})
-            return QueryResult.listing(
-                columns, [*self.open_tables, *behind] if self.open_tables else ()
-            )
-        pairs = zip(self.columns, other.columns, strict=True)
-        return QueryResult.listing([(name, mine | theirs) for (name, mine), (_, theirs) in pairs])
-
-    def assigned(self, name: str, sources: set[SqlColumn]) -> "QueryResult":
-        """After an UPDATE, a column holds its old values or new ones."""
-        both = sources | (_among([("", self)], name) or set())
-        columns = [(old, both if old.lower() == name.lower() else s) for old, s in self.columns]
-        added = [(name, both)] if self.named(name) is None else []
-        return QueryResult.listing([*columns, *added], self.open_tables, self.computed)
-
-    def whole(self) -> set[SqlColumn]:
-        """What a whole row is made from."""
-        unlisted = {SqlColumn(table, "", STAR) for table in self.open_tables}
-        return unlisted.union(*(sources for _, sources in self.columns))
-
-    def _anything(self) -> set[SqlColumn]:
-        return {source._replace(cause=source.cause or STAR) for source in self.whole()}
 
 
 class SelectScope:
@@ -113,19 +17,25 @@ class SelectScope:
         self.outer = outer
         self.ctes = ctes
         self.sources: list[tuple[str, QueryResult]] = []
+        self._by_alias: dict[str, QueryResult] = {}
         # A pivot's alias names one of the sources again, so `*` must not count it twice.
-        self.hidden_sources: list[tuple[str, QueryResult]] = []
+        self.hidden_sources: dict[str, QueryResult] = {}
         self.outputs = QueryResult()
         self.aliases: Aliases = "never"
         self.may_correlate = False
+        # It has a CONNECT BY, in which LEVEL is no column.
+        self.is_hierarchical = False
         self._shared: dict[str, set[SqlColumn]] = {}
+
+    def add(self, alias: str, rows: QueryResult) -> None:
+        self.sources.append((alias, rows))
+        self._by_alias.setdefault(alias, rows)
 
     def find(self, alias: str) -> QueryResult | None:
         scope: SelectScope | None = self
         while scope:
-            for name, rows in (*scope.sources, *scope.hidden_sources):
-                if name == alias:
-                    return rows
+            if rows := scope._by_alias.get(alias) or scope.hidden_sources.get(alias):
+                return rows
             scope = scope.outer
         return None
 
@@ -133,14 +43,16 @@ class SelectScope:
         if alias:
             return self.find(alias) or QueryResult(computed={SqlColumn((), "", NO_TABLE)})
         everything = QueryResult()
-        for _, rows in self.sources:
-            everything.extend(rows)
+        everything.extend([rows for _, rows in self.sources])
         return everything
 
-    def share(self, name: str, left: list[tuple[str, QueryResult]]) -> set[SqlColumn]:
-        """JOIN ... USING: both sides hold the column, and its bare name now means the two."""
-        before = self._shared.get(name.lower()) or _among(left, name) or set()
-        found = before | (_among(self.sources[len(left) :], name) or set())
+    def share(self, name: str, left: int) -> set[SqlColumn]:
+        """JOIN ... USING: both sides hold the column, and its bare name now means the two.
+
+        The first `left` sources are the left side.
+        """
+        before = self._shared.get(name.lower()) or _among(self.sources[:left], name) or set()
+        found = merged([before, _among(self.sources[left:], name) or set()])
         self._shared[name.lower()] = found
         return found
 
@@ -154,14 +66,15 @@ class SelectScope:
                 return {SqlColumn((), name, NO_TABLE)} if found is None else found
         if has_structs:
             return self.column(path[0])
-        either = self.column(path[0]) | self.column(path[-1])
-        return {source._replace(cause=source.cause or NO_TABLE) for source in either}
+        return in_doubt(self.column(path[0]) | self.column(path[-1]), NO_TABLE)
 
     def _table_called(self, path: list[str]) -> QueryResult | None:
         """Tables of one name in two schemas share an alias."""
         wanted = [part.lower() for part in path]
+        spend(len(path) + len(self.sources))
         for _, rows in self.sources:
-            if [[part.lower() for part in t[-len(path) :]] for t in rows.open_tables] == [wanted]:
+            tables = rows.open_tables
+            if len(tables) == 1 and [part.lower() for part in tables[0][-len(path) :]] == wanted:
                 return rows
         return None
 
@@ -177,27 +90,46 @@ class SelectScope:
             # The name is an output's alias, unless a table has a column of that name too.
             if found and found & output:
                 return found
-            return output | {source._replace(cause=AMBIGUOUS) for source in found or ()}
+            return output | _ambiguous(found or set())
         if found is not None:
             if self.may_correlate and self.outer and not self._lists(name):
                 outside = {source for source in self.outer.column(name) if source.table} - found
                 if outside:
-                    return {source._replace(cause=AMBIGUOUS) for source in found | outside}
+                    return _ambiguous(found | outside)
             return found
         if rows := self.find(name.lower()):
-            return (rows.computed or set()).union(*(sources for _, sources in rows.columns))
+            return merged([rows.computed or set(), *(sources for _, sources in rows.columns)])
         return self.outer.column(name) if self.outer else {SqlColumn((), name, NO_TABLE)}
 
     def _lists(self, name: str) -> bool:
         return any(rows.named(name) is not None for _, rows in self.sources)
 
 
+def assigned(rows: QueryResult, name: str, sources: set[SqlColumn]) -> QueryResult:
+    """After an UPDATE, a column holds its old values or new ones."""
+    both = merged([sources, _among([("", rows)], name) or set()])
+    columns = [(old, both if old.lower() == name.lower() else s) for old, s in rows.columns]
+    added = [(name, both)] if rows.named(name) is None else []
+    return QueryResult.listing([*columns, *added], rows.open_tables, rows.computed)
+
+
+def _ambiguous(sources: set[SqlColumn]) -> set[SqlColumn]:
+    spend(len(sources))
+    return {SqlColumn(table, name, AMBIGUOUS) for table, name, _ in sources}
+
+
 def _among(sources: list[tuple[str, QueryResult]], name: str) -> set[SqlColumn] | None:
     """The column among these tables; None if none of them can hold it."""
+    if len(sources) == 1:
+        rows = sources[0][1]
+        # Most names are qualified by the alias of a plain table.
+        if len(rows.open_tables) == 1 and not rows.columns and rows.computed is None:
+            return {SqlColumn(rows.open_tables[0], name)}
+    spend(len(sources))
     listed = [found for _, rows in sources if (found := rows.named(name)) is not None]
     if listed:
         # Valid SQL names no column that two of its tables hold.
-        return listed[0] if len(listed) == 1 else set().union(*listed)
+        return merged(listed)
     computed = [(alias, rows.computed) for alias, rows in sources if rows.computed is not None]
     for alias, read in computed:
         if alias == name.lower():
@@ -209,6 +141,6 @@ def _among(sources: list[tuple[str, QueryResult]], name: str) -> set[SqlColumn] 
         elements = {alias for alias, rows in sources if rows.is_element}
         computed = [(alias, read) for alias, read in computed if alias not in elements]
     cause = AMBIGUOUS if len(tables) + len(computed) > 1 else ""
-    return {SqlColumn(table, name, cause) for table in tables}.union(
-        *(read for _, read in computed)
-    )
+    spend(2 * len(tables))
+    candidates = {SqlColumn(table, name, cause) for table in tables}
+    return merged([candidates, *(read for _, read in computed)])

@@ -8,12 +8,17 @@ from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
 from sqlglot.tokenizer_core import TokenType
 
+from console.documents.limits import TooManyStepsError, allowed, spend
 from console.documents.sql.columns import QUERIES, QueryReader
 from console.documents.sql.dates import keep_arguments
 from console.documents.sql.leftovers import leftovers
 from console.documents.sql.model import (
+    MAX_SQL_DEPTH,
+    MAX_SQL_STEPS,
     PARAMETER_MARK,
     PARAMETER_TABLE,
+    TOO_DEEP,
+    TOO_INVOLVED,
     TOO_LONG,
     UNEXPLAINED,
     UNPARSED,
@@ -22,8 +27,16 @@ from console.documents.sql.model import (
     TablePath,
     table_key,
 )
-from console.documents.sql.scopes import QueryResult, SelectScope
-from console.documents.sql.statements import Statement, is_cut_short, statements, text_of, word
+from console.documents.sql.results import QueryResult, merged
+from console.documents.sql.scopes import SelectScope, assigned
+from console.documents.sql.statements import (
+    Statement,
+    depth,
+    is_cut_short,
+    statements,
+    text_of,
+    word,
+)
 from console.documents.sql.text import apparent_dialect, respelled, tables_by_keyword
 
 # sqlglot logs the SQL that it cannot parse, and SQL can hold a password.
@@ -43,20 +56,34 @@ _MADE_TABLE = re.compile(
 )
 _COPIES = re.compile(r"(?<=\()\s*+like\b|\bclone\b|\bas\s++table\b", re.I)
 _CHANGES = (exp.Update, exp.Delete, exp.Merge)
+# sqlglot tries some forms in two ways, which nesting doubles. Plain SQL makes about a node a token.
+_NODES_A_TOKEN = 10
+_SPARE_NODES = 50_000
 
 
 def resolve(sql: str, dialect: str, initial_sql: str, *, too_long: bool) -> Analysis:
     """What `sql` reads. A statement that cannot be parsed reads any column of its tables."""
     if too_long:
-        tables = _physical(tables_by_keyword(sql))
-        named = _anything_in(tables, TOO_LONG)
-        return Analysis(open_tables=tables, tables=tables, named=named, failure=TOO_LONG)
+        return _unread(f"{initial_sql};\n{sql}", TOO_LONG)
     dialect = dialect or apparent_dialect(f"{initial_sql}\n{sql}")
-    setup = _Script(dialect, {})
-    setup.read(initial_sql)
-    script = _Script(dialect, setup.temporary)
-    script.read(sql)
-    return script.analysis()
+    try:
+        with allowed(MAX_SQL_STEPS) as allowance:
+            setup = _Script(dialect, {})
+            setup.read(initial_sql)
+            script = _Script(dialect, setup.temporary)
+            script.read(sql)
+            found = script.analysis()
+    except TooManyStepsError:
+        found = _unread(f"{initial_sql};\n{sql}", TOO_INVOLVED)
+    # Initial SQL stands once in a file, and is read again for each query.
+    spend(min(allowance.spent, MAX_SQL_STEPS) + len(initial_sql) // 4)
+    return found
+
+
+def _unread(sql: str, cause: str) -> Analysis:
+    tables = _physical(tables_by_keyword(sql))
+    named = _anything_in(tables, cause)
+    return Analysis(open_tables=tables, tables=tables, named=named, failure=cause)
 
 
 class _Script:
@@ -72,6 +99,9 @@ class _Script:
     def read(self, sql: str) -> None:
         sql = sql and respelled(sql, self._dialect)
         for tokens in statements(sql, self._dialect) if sql else ():
+            if len(tokens) > MAX_SQL_DEPTH and depth(tokens) > MAX_SQL_DEPTH:
+                self._give_up(text_of(tokens, sql), TOO_DEEP)
+                continue
             try:
                 is_read = not is_cut_short(tokens) and self._statement(tokens, sql)
             # Odd SQL makes sqlglot raise more than its own errors, such as RecursionError.
@@ -79,7 +109,7 @@ class _Script:
                 is_read = False
             text = "" if is_read else text_of(tokens, sql)
             if text and (word(tokens[0]) not in _HOUSEKEEPING or _READING_WORD.search(text)):
-                self._give_up(text)
+                self._give_up(text, UNPARSED)
 
     def analysis(self) -> Analysis:
         found, rows, tables = self._reader.found, self._rows, self._reader.tables
@@ -90,10 +120,11 @@ class _Script:
             found.star_table = rows.open_tables[0]
         found.named |= rows.computed or set()
         # A temporary table's own tables count as this query's.
-        through = {source.table for source in found.named.union(*found.outputs.values())}
+        through = {source.table for source in found.named.union(*found.distinct_sources)}
         through = through.union(rows.open_tables) - {(), PARAMETER_TABLE}
         found.tables = [*tables, *sorted(through.difference(tables))]
         found.created = set(self.temporary)
+        spend(2 * len(self._leftovers) * len(found.tables))
         found.named |= {
             SqlColumn(table, name, UNEXPLAINED)
             for name in self._leftovers
@@ -106,9 +137,8 @@ class _Script:
         """Whether all that it reads could be followed."""
         is_condition = word(tokens[0]) in ("IF", "WHILE")
         keep_arguments([a for a, b in pairwise(tokens) if b.token_type is TokenType.L_PAREN])
-        parser = Dialect.get_or_raise(self._dialect).parser()
-        (tree,) = parser.parse(tokens[1:] if is_condition else tokens, sql)
-        reader, scope = self._reader, SelectScope(None, dict(self.temporary))
+        tree = self._parse(tokens[1:] if is_condition else tokens, sql)
+        reader, scope = self._reader, SelectScope(None, self.temporary)
         reader.followed.clear()
         if tree is None:
             return False
@@ -134,25 +164,37 @@ class _Script:
             self._leftovers.add(token.text if is_quoted else reader.fold(token.text))
         return True
 
-    def _give_up(self, text: str) -> None:
+    def _parse(self, tokens: Statement, sql: str) -> exp.Expr | None:
+        expected = _NODES_A_TOKEN * len(tokens)
+        parser = Dialect.get_or_raise(self._dialect).parser(max_nodes=expected + _SPARE_NODES)
+        try:
+            (tree,) = parser.parse(tokens, sql)
+        finally:
+            # Those beyond the expected cost so much that the last spare one ends the allowance.
+            spend(max(parser._node_count - expected, 0) * (MAX_SQL_STEPS // _SPARE_NODES))
+        return tree
+
+    def _give_up(self, text: str, cause: str) -> None:
         """The statement may read any column of its tables, and fill any table that it names."""
         made = [
             table_key(tuple(part.strip('[]"`') for part in name.split(".")))
             for name in _MADE_TABLE.findall(text)
         ]
         listed = tables_by_keyword(_COPIES.sub(" SELECT FROM ", text))
-        named = [each for each in listed if table_key(each) not in made]
+        making = set(made)
+        named = [each for each in listed if table_key(each) not in making]
         tables = _physical([each for each in named if table_key(each) not in self.temporary])
         for path in named:
             tables += self.temporary.get(table_key(path), QueryResult()).open_tables
         self._reader.tables.update(dict.fromkeys(tables))
-        self._reader.found.failure = UNPARSED
+        self._reader.found.failure = cause
         self._unread += tables
-        unknown = self._reader.note(_anything_in(tables, UNPARSED))
+        unknown = self._reader.note(_anything_in(tables, cause))
+        spend(len(tables) + len(self.temporary))
         words = set(re.findall(r"[\w#@]+", text.lower()))
         for key, rows in self.temporary.items():
             if key.rpartition(".")[2] in words:
-                columns = [(name, sources | unknown) for name, sources in rows.columns]
+                columns = [(name, merged([sources, unknown])) for name, sources in rows.columns]
                 self.temporary[key] = QueryResult.listing(columns, rows.open_tables, rows.computed)
         for key in made:
             self.temporary.setdefault(key, QueryResult(computed=unknown))
@@ -188,7 +230,7 @@ class _Script:
         elif isinstance(tree, exp.Alter):
             if not target or (rows := self.temporary.get(table_key(reader.path(target)))) is None:
                 return False
-            rows.extend(_empty(tree))
+            rows.extend([_empty(tree)])
         elif tree.args.get("kind") not in ("TABLE", "VIEW"):
             return False
         elif tree.expression:
@@ -229,14 +271,14 @@ class _Script:
         target = same[0] if same else target
         key = table_key(reader.path(target))
         own = SelectScope(None, scope.ctes)
-        own.sources = [
-            (a, r) for a, r in scope.sources if a.lstrip("#") == target.alias_or_name.lower()
-        ]
+        for alias, rows in scope.sources:
+            if alias.lstrip("#") == target.alias_or_name.lower():
+                own.add(alias, rows)
         for column, value in _assignments(tree):
             sources = reader.reads(value, scope)
             reader.reads(column, scope if column.args.get("table") or not own.sources else own)
             if key in self.temporary:
-                self.temporary[key] = self.temporary[key].assigned(column.name, sources)
+                self.temporary[key] = assigned(self.temporary[key], column.name, sources)
         conditions = [each.args.get("condition") for each in tree.find_all(exp.When)]
         reader.found.joined |= reader.reads(tree.args.get("on"), scope)
         reader.found.filtered |= reader.reads([tree.args.get("where"), conditions], scope)

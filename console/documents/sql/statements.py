@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import accumulate
 
 from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import TokenError
@@ -14,6 +15,10 @@ Statement = list[Token]
 _NOT_WORDS = frozenset(
     kind for kind in TokenType if kind.name.endswith("STRING") or kind is TokenType.IDENTIFIER
 )
+_NESTING = {
+    **dict.fromkeys((TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE, TokenType.CASE), 1),
+    **dict.fromkeys((TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE, TokenType.END), -1),
+}
 _CHANGES_ROWS = frozenset({"INSERT", "UPDATE", "DELETE", "MERGE"})
 _BLOCK_WORDS = frozenset({"BEGIN", "END", "ELSE"})
 _AFTER_BLOCK_WORD = frozenset({"TRY", "CATCH", "TRAN", "TRANSACTION"})
@@ -48,6 +53,11 @@ def text_of(statement: Statement, sql: str) -> str:
 def is_cut_short(statement: Statement) -> bool:
     """Whether a quote or a comment in it never closes."""
     return statement[-1].token_type is TokenType.UNKNOWN
+
+
+def depth(statement: Statement) -> int:
+    """How deeply its brackets and CASEs nest."""
+    return max(accumulate([_NESTING.get(token.token_type, 0) for token in statement]))
 
 
 def statements(sql: str, dialect: str) -> list[Statement]:

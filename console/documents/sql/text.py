@@ -106,7 +106,8 @@ def tables_by_keyword(sql: str) -> list[TablePath]:
         if word == "(":
             clauses.append("")
         elif word == ")":
-            clauses = clauses[:-1] or ["select"]
+            clauses.pop()
+            clauses = clauses or ["select"]
         elif word in _ENDS_TABLE_LIST or word == "join" or (word == "from" and clauses[-1]):
             clauses[-1] = "from" if word == "join" else word
         elif (
