@@ -76,6 +76,8 @@ def passages(document: Document) -> Iterator[Passage]:
         for query in source.custom_sql:
             yield Passage("custom_sql", query.name, source.label, query.sql)
         for connection in source.connections:
+            if connection.server:
+                yield Passage("host", connection.server, source.label)
             if connection.initial_sql:
                 yield Passage("initial_sql", connection.name, source.label, connection.initial_sql)
         for each in source.fields:
