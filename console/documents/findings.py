@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from console.documents.captions import Captions
 from console.documents.formulas import tokens
 from console.documents.graph import FieldGraph, Node
 from console.documents.model import (
@@ -169,17 +170,17 @@ def _wiring(source: DataSource, aliases: frozenset[str]) -> set[str]:
 
 
 def _guards(document: Document) -> dict[Node, _Guard]:
-    graph = FieldGraph(document)
+    graph, captions = FieldGraph(document), Captions(document)
     values = {each.name: each.value for each in document.parameters}
     guards: dict[Node, _Guard] = {}
 
     def add(key: Node, label: str, rule: str, nodes: list[Node]) -> None:
         guard = guards.get(key, _Guard(label, "", frozenset(), frozenset()))
-        lines, meaning = [guard.text, rule], {("", rule), *guard.meaning}
+        lines, meaning = [guard.text, captions.text(rule, key[0])], {("", rule), *guard.meaning}
         fields = {node: graph.fields[node] for node in graph.upstream(nodes)}
         for node, field in fields.items():
             if text := values.get(node[1]) if node[0] == PARAMETERS else _text(field):
-                lines.append(f"{bracketed(field.label)} = {text}")
+                lines.append(f"{bracketed(field.label)} = {captions.formula(text, node[0])}")
                 meaning.add((field.name, *_meaning(text)))
         relations = guard.relations.union(each.relation for each in fields.values()) - {""}
         guards[key] = _Guard(label, "\n".join(lines).lstrip(), frozenset(meaning), relations)

@@ -8,6 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from console.documents.names import INTERNAL_SOURCE, is_internal_field, without_number
 from console.errors import InputError
 
 # Raise this whenever the same bytes would give a different Document.
@@ -129,7 +130,9 @@ class DocumentField(Struct, omit_defaults=True, gc=False):
 
     @property
     def label(self) -> str:
-        return self.caption or self.name
+        if self.caption or self.column or not is_internal_field(self.name):
+            return self.caption or self.name
+        return without_number(self.name)
 
 
 class Use(Struct, frozen=True, array_like=True, gc=False):
@@ -225,7 +228,14 @@ class DataSource(Struct):
 
     @property
     def label(self) -> str:
-        return self.caption or self.name
+        """With only a name of Tableau's making, it is called after what it reads."""
+        if self.caption or not INTERNAL_SOURCE.fullmatch(self.name):
+            return self.caption or self.name
+        if self.published or not self.tables:
+            return next(iter(self.published), "unnamed data source")
+        first, more = self.tables[0], "+" if len(self.tables) > 1 else ""
+        database = first.database.replace("\\", "/").rpartition("/")[2]
+        return f"{first.name}{more} ({database})" if database else f"{first.name}{more}"
 
     @property
     def published(self) -> list[str]:

@@ -11,6 +11,21 @@ _PATH = re.compile(rf"{NAME}(?:\.{NAME})*+")
 
 # The first part of the two-part name of a field that counts a table's rows.
 ROW_COUNT = "__tableau_internal_object_id__"
+# Tableau names a source after its connector, with a random string or the time that it was made.
+INTERNAL_SOURCE = re.compile(
+    r"[a-z][\w-]{0,40}\.(?:[0-9a-z]{28}|\d{5}\.\d{6,})\b(?: \(copy(?: \d+)?\))*"
+)
+_INTERNAL_FIELD = re.compile(r"(?:Calculation|(.* \(copy\)))_\d{6,}(?: \d+)?", re.S)
+
+
+def is_internal_field(name: str) -> bool:
+    return name[-1:].isdigit() and _INTERNAL_FIELD.fullmatch(name) is not None
+
+
+def without_number(name: str) -> str:
+    """What to call a field that has a name of Tableau's making and no caption."""
+    match = _INTERNAL_FIELD.fullmatch(name)
+    return (match[1] or "unnamed calculation") if match else name
 
 
 @lru_cache(maxsize=2048)

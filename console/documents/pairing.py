@@ -32,7 +32,10 @@ def pair_up(old: Sequence[T], new: Sequence[T], keys: Sequence[Callable[[T], obj
 
 
 def pair_sources(old: Document, new: Document) -> Pairs[DataSource]:
-    keys: list[Callable[[DataSource], object]] = [lambda each: each.name, lambda each: each.label]
+    keys: list[Callable[[DataSource], object]] = [
+        lambda each: each.name,
+        lambda each: each.caption or each.name,
+    ]
     if "datasource" in (old.kind, new.kind):
         # A lone source's internal name can change whenever it is saved.
         keys.append(lambda _: True)
