@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from console.client.alerts import Alert
-from console.client.today import ALL_WELL, WORST_FIRST, Severity, TodayItem
+from console.client.today import ALL_WELL, NOT_ALL_KNOWN, WORST_FIRST, Severity, TodayItem
 from console.store.today import TodayEntry, Told
 from console.text import counted
 from console.units import seconds_since, timestamp
@@ -55,7 +55,7 @@ def digest(
     if others:
         words.append(f"This leaves out {counted(others, 'hidden or lesser item')}.")
     if unknowns:
-        words.append(f"Not all is known. {unknowns[0]}")
+        words.append(f"{NOT_ALL_KNOWN}. {unknowns[0]}")
     text = f"Daily digest. {' '.join(words) or ALL_WELL}"
     return Alert(
         id=new_id("digest"),

@@ -17,6 +17,7 @@ from console.errors import InputError, TabopsError
 from console.store import outbox
 from console.store.database import Store
 from console.store.outbox import StoredReceiver
+from console.tableau.pace import scaled
 from console.tableau.threads import Threads
 from console.units import timestamp
 from console.writes.service import BackgroundTasks
@@ -162,7 +163,7 @@ class Alerts:
                     self._activity.log("warning", f"Alerts wait for the receiver {name}. {error}")
                 asked = error.retry_after if isinstance(error, NotTakenError) else 0
                 with suppress(TimeoutError):
-                    async with asyncio.timeout(max(pause, asked)):
+                    async with asyncio.timeout(max(scaled(pause), asked)):
                         await self._may_be_mended[name].wait()
                 pause = min(pause * 2, _LONGEST_RETRY_SECONDS)
             else:

@@ -4,7 +4,14 @@ import click
 
 from console.cli import answers, output
 from console.cli.engine import engine
-from console.client.today import ListToday, ListTodayMarks, MarkToday, TodayItem
+from console.client.today import (
+    NOT_ALL_KNOWN,
+    ListToday,
+    ListTodayGaps,
+    ListTodayMarks,
+    MarkToday,
+    TodayItem,
+)
 from console.errors import InputError
 from console.text import plain_line
 
@@ -12,6 +19,7 @@ from console.text import plain_line
 @click.command("today")
 @click.option("--since", metavar="WHEN", help="Only what is new or worse, as in 12h or yesterday.")
 @click.option("--hidden", is_flag=True, help="List the acknowledged and snoozed items instead.")
+@click.option("--gaps", is_flag=True, help="List what could not be seen, and may hide an item.")
 @click.option("--marks", is_flag=True, help="List who acknowledged, snoozed or reopened what.")
 @click.option("--acknowledge", multiple=True, metavar="ID", help="Hide it until it gets worse.")
 @click.option("--snooze", multiple=True, metavar="ID", help="Hide it for a while.")
@@ -21,6 +29,7 @@ from console.text import plain_line
 def command(
     since: str | None,
     hidden: bool,
+    gaps: bool,
     marks: bool,
     acknowledge: tuple[str, ...],
     snooze: tuple[str, ...],
@@ -41,10 +50,10 @@ def command(
     """
     wishes: dict[Literal["acknowledged", "snoozed", "open"], tuple[str, ...]]
     wishes = {"acknowledged": acknowledge, "snoozed": snooze, "open": reopen}
-    if sum(map(bool, (*wishes.values(), marks, hidden or since is not None))) > 1:
+    if sum(map(bool, (*wishes.values(), gaps, marks, hidden or since is not None))) > 1:
         raise InputError(
-            "Give only one of --acknowledge, --snooze, --reopen and --marks, and none of them "
-            "with --since or --hidden."
+            "Give only one of --acknowledge, --snooze, --reopen, --gaps and --marks, and none of "
+            "them with --since or --hidden."
         )
     if duration is not None and not snooze:
         raise InputError("--for says how long a snooze lasts. Add --snooze ID.")
@@ -53,6 +62,8 @@ def command(
         if ids:
             call = MarkToday(ids=list(ids), state=state, duration=duration or "1d")
             return _print(form, client.call(call), with_marks=True)
+    if gaps:
+        return _print_gaps(form, client.call(ListTodayGaps()))
     if marks:
         if not (marked := client.call(ListTodayMarks())):
             output.note("Nobody has acknowledged or snoozed anything.")
@@ -62,7 +73,7 @@ def command(
     # When there is nothing to list, the line that says so is the answer.
     tell = output.say if form == "text" and not page.rows else output.note
     for line in (*page.remarks, *page.notes):
-        tell(plain_line(line))
+        tell(plain_line(f"{line} See `tabops today --gaps`." if NOT_ALL_KNOWN in line else line))
     return None
 
 
@@ -82,3 +93,10 @@ def _print(form: answers.Format, items: list[TodayItem], *, with_marks: bool) ->
             ("id", "severity", "what", "env", "name", "problem"),
             ((i.id, i.severity, i.what, i.environment, i.name, i.text) for i in items),
         )
+
+
+def _print_gaps(form: answers.Format, gaps: list[str]) -> None:
+    if form != "text":
+        answers.print_rows(form, [{"text": gap} for gap in gaps], ["text"])
+    else:
+        output.say("\n".join(map(plain_line, gaps)) or "Today has seen all that it looks at.")

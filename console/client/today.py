@@ -14,6 +14,7 @@ What = Literal[
 ]  # fmt: skip
 
 ALL_WELL = "All is well: nothing needs you."
+NOT_ALL_KNOWN = "Not all is known"
 
 
 class TodayItem(Record, frozen=True, kw_only=True):
@@ -81,5 +82,11 @@ class MarkToday(Call[list[TodayItem]], frozen=True, kw_only=True):
 
 class ListTodayMarks(Call[list[TodayItem]], frozen=True, kw_only=True):
     """Each item as it was when somebody acknowledged, snoozed or reopened it, newest first."""
+
+    role: ClassVar[Role] = "viewer"
+
+
+class ListTodayGaps(Call[list[str]], frozen=True, kw_only=True):
+    """What Today could not see, and so may hide an item."""
 
     role: ClassVar[Role] = "viewer"

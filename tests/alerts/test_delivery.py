@@ -31,6 +31,7 @@ def tabops(running):
     configure(running, {})
     wait_until(lambda: not query(running, "SELECT * FROM today"))
     query(running, "DELETE FROM outbox")
+    query(running, "DELETE FROM receivers")
 
 
 @pytest.fixture
@@ -100,7 +101,7 @@ def test_each_alert_arrives_under_one_id_across_a_kill(tabops, opened):
     for hook in (good, silent):
         assert events(hook.taken) == events(hook.taken, "other") == ["appeared", "cleared"]
     assert silent.seen[0] == silent.taken[0]
-    assert len(good.taken) == len({body["id"] for body in good.taken})
+    assert [body["item"]["name"] for body in good.taken].count("other") == 2
     assert [message["Subject"] for message in box.taken] == [
         "[tabops] Error: config feed",
         "[tabops] Error: config other",
@@ -113,7 +114,6 @@ def test_each_alert_arrives_under_one_id_across_a_kill(tabops, opened):
 def test_a_failing_receiver_is_an_item_and_never_shows_its_url(tabops, opened):
     good, failing = opened(http_receiver()), opened(http_receiver(404))
     receivers = {"failing": web(tabops, failing, "slack"), "good": web(tabops, good)}
-    query(tabops, "REPLACE INTO receivers (name, failures) VALUES ('failing', 3)")
     configure(tabops, receivers, ["feed"])
     wait_until(lambda: events(good.taken, "failing"))
     done = tabops.run("alerts", "test", exit_code=1)

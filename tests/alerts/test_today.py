@@ -8,7 +8,7 @@ import pytest
 from console.client.holds import Verify
 from console.client.pulls import StartPull
 from console.client.targets import PauseTargets, ResumeTargets
-from console.client.today import CountToday, ListToday, ListTodayMarks, MarkToday
+from console.client.today import CountToday, ListToday, ListTodayGaps, ListTodayMarks, MarkToday
 from console.client.writes import PreviewChown, SendWrite
 from console.errors import InputError
 from console.sandbox.designs import Design
@@ -42,12 +42,12 @@ def reader(sandbox, name, source):
 
 
 def test_all_is_well_only_once_everything_has_been_read(engine, sandbox):
-    assert words(engine).startswith("Nothing needs you so far. Not all is known. No environment")
+    assert "so far. Not all is known (1 gap). No environment" in words(engine)
     nightly(sandbox, added(sandbox, "datasource", "Orders"))
     with sandbox.faults.gate("jobs") as gate:
         connect(engine, sandbox)
         gate.wait()
-        assert "No sweep has read the refreshes of prod yet" in words(engine)
+        assert "No sweep has read the refreshes of prod yet." in engine.call(ListTodayGaps())
         assert not engine.call(CountToday()).is_complete
     idle(engine)
 

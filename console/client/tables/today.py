@@ -11,7 +11,6 @@ TODAY = TableSpec(
         ColumnSpec("What", "what", 8, most=10),
         ColumnSpec("Name", "name", 18, grow=1, most=36),
         ColumnSpec("Env", "environment", 10, drop=2),
-        ColumnSpec("Since", "since", 16, drop=1, kind="time"),
         ColumnSpec("Problem", "text", 36, grow=4),
     ],
     id_field="id",

@@ -6,6 +6,7 @@ from console.client.table_page import TablePage
 from console.client.today import (
     CountToday,
     ListToday,
+    ListTodayGaps,
     ListTodayMarks,
     MarkToday,
     TodayCount,
@@ -33,6 +34,12 @@ async def list_today(engine: Engine, caller: Caller, call: ListToday) -> TablePa
 @handler
 async def count_today(engine: Engine, caller: Caller, call: CountToday) -> TodayCount:
     return engine.today.count()
+
+
+@handler
+async def list_gaps(engine: Engine, caller: Caller, call: ListTodayGaps) -> list[str]:
+    await engine.today.catch_up(with_scans=False)
+    return engine.today.unknowns
 
 
 @handler

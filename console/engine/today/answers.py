@@ -1,12 +1,10 @@
 """The list of Today with the words that go with it, which never call an unknown well."""
 
 from console.client.table_page import TablePage
-from console.client.today import ALL_WELL, ListToday, TodayItem
+from console.client.today import ALL_WELL, NOT_ALL_KNOWN, ListToday, TodayItem
 from console.moments import start_of
 from console.text import counted
 from console.units import timestamp
-
-_MOST_UNKNOWNS = 2
 
 
 def page_of(call: ListToday, items: list[TodayItem], unknowns: list[str]) -> TablePage[TodayItem]:
@@ -26,13 +24,9 @@ def page_of(call: ListToday, items: list[TodayItem], unknowns: list[str]) -> Tab
         [f"{counted(hidden, 'item is', 'items are')} acknowledged or snoozed."] if hidden else []
     )
     if unknowns:
-        rest = len(unknowns) - _MOST_UNKNOWNS
-        more = (
-            f" There {'is' if rest == 1 else 'are'} {counted(rest, 'more gap')}."
-            if rest > 0
-            else ""
-        )
-        notes.append(f"Not all is known. {' '.join(unknowns[:_MOST_UNKNOWNS])}{more}")
+        # Beside a list of items, the count of gaps is warning enough.
+        first = "" if rows else f" {unknowns[0]}"
+        notes.append(f"{NOT_ALL_KNOWN} ({counted(len(unknowns), 'gap')}).{first}")
     if rows:
         return TablePage(rows=rows, total=len(rows), notes=notes, remarks=remarks)
     if notes:

@@ -101,7 +101,7 @@ def _broken(
     ]
 
     def describe(rest: list[Problem]) -> str:
-        return f"{_names(rest)}: each is broken. {rest[0].cause} See `tabops broken`."
+        return f"{_names(rest)}. Each: {rest[0].cause} See `tabops broken`."
 
     return _by_cause(each_asset, known, describe, "are broken in other ways. See `tabops broken`.")
 
@@ -112,7 +112,7 @@ def _refreshes(
     starved = {f"refresh {each.key}": fed[each.key] for each in failing}
 
     def starving(keys: list[str]) -> str:
-        names = few(name for key in keys for name in starved[key])
+        names = few(dict.fromkeys(name for key in keys for name in starved[key]))
         return f" Stale data reaches {names}." if names else ""
 
     def single(each: FailingRefresh) -> Problem:

@@ -49,8 +49,8 @@ def sentences(text: str) -> list[str]:
 
 
 def few(names: Iterable[str]) -> str:
-    distinct = list(dict.fromkeys(names))
-    return some(distinct[:_MOST_NAMES], len(distinct))
+    every = list(names)
+    return some(every[:_MOST_NAMES], len(every))
 
 
 def split_by(things: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:

@@ -39,15 +39,13 @@ def open_today(pulls: PullService, pushes: PushService, review: AccessReview) ->
 
 
 async def _look_at_receivers(alerts: Alerts, known: Collection[str]) -> Look:
-    return Look(
-        [
-            Problem(
-                *(f"alerts {each.name}", "error", "alerts", each.name),
-                f"{counted(each.waiting, 'alert waits', 'alerts wait')} for this receiver. "
-                f"{each.problem} Try it with `tabops alerts test {each.name}`.",
-                parts=[each.name],
-            )
-            for each in await alerts.states()
-            if each.kind and each.waiting and each.failures >= _FAILURES_BEFORE_ITEM
-        ]
-    )
+    problems = []
+    for each in await alerts.states():
+        # A failure with nothing waiting is a mail that only some of its addresses got.
+        is_lasting = each.failures >= _FAILURES_BEFORE_ITEM or f"alerts {each.name}" in known
+        if each.kind and each.failures and (is_lasting or not each.waiting):
+            waiting = counted(each.waiting, "alert waits", "alerts wait")
+            text = f"{each.problem} {waiting}. Try it with `tabops alerts test {each.name}`."
+            key = f"alerts {each.name}"
+            problems.append(Problem(key, "error", "alerts", each.name, text, parts=[key]))
+    return Look(problems)

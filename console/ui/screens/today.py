@@ -4,12 +4,12 @@ from typing import Any, ClassVar, Literal
 
 from console.client.table_page import TablePage
 from console.client.tables.spec import Named
-from console.client.today import MarkToday, TodayItem
+from console.client.today import NOT_ALL_KNOWN, ListTodayGaps, MarkToday, TodayItem
 from console.client.writes import GetWrite
 from console.ui.kit.dialogs import Notice, Prompt, ask
 from console.ui.kit.keys import Key
 from console.ui.kit.reader import Fact, facts
-from console.ui.kit.text import joined, state
+from console.ui.kit.text import MUTED, WARNING, joined, line, state
 from console.ui.kit.times import clock
 from console.ui.screens.table import TableScreen
 from console.ui.widgets.links import open_asset
@@ -35,6 +35,7 @@ class TodayScreen(TableScreen):
         Key("x", "acknowledge", "Hide this item until it gets worse, or show a hidden one again",
             "acknowledge", "operator", words="dismiss reopen"),
         Key("z", "pause", "Hide this item for a while", "snooze", "operator"),
+        Key("", "gaps", "What Today could not see", "gaps", words="unknown"),
     ]  # fmt: skip
 
     def __init__(self) -> None:
@@ -85,20 +86,24 @@ class TodayScreen(TableScreen):
         if duration := await ask(self.app, Prompt(f"Snooze {item.name}", "For", "1d", hint)):
             await self._mark(item, "snoozed", duration)
 
+    async def action_gaps(self) -> None:
+        gaps = await self.call(ListTodayGaps()) or ["Today has seen all that it looks at."]
+        self.app.push_screen(Notice("What Today could not see", [line(gap) for gap in gaps]))
+
     async def _mark(
         self, item: TodayItem, new: Literal["open", "acknowledged", "snoozed"], duration: str = ""
     ) -> None:
         await self.call(MarkToday(ids=[item.id], state=new, duration=duration))
-        if new == "open":
-            self.app.say(f"{item.name} is open again.")
-        else:
-            self.app.say(f"{item.name} is {new}. Press f for the hidden items.")
+        self.app.say("It is open again." if new == "open" else f"It is {new}. Press f to see it.")
         self.table.reload()
 
     async def _ask(self, **view: Any) -> TablePage[Any]:
-        """With no rows, the engine's one line stands in their place."""
+        """The engine's words take one line, which stands in the table while that has no rows."""
         page = await super()._ask(**view)
-        if not page.rows:
-            self.table.empty = " ".join([*page.remarks, *page.notes])
-            self._notes.show("")
+        words = " ".join([*page.remarks, *page.notes])
+        if NOT_ALL_KNOWN in words:
+            words += " Type :gaps."
+        self.table.empty = "" if page.rows else words
+        style = WARNING if page.notes else MUTED
+        self._notes.show([line(f" {words}", style)] if page.rows and words else "")
         return page
