@@ -83,6 +83,7 @@ async def open_engine(home: Home, config: ConfigFile) -> AsyncIterator[Engine]:
             batches,
             indexes,
         )
+        stack.callback(engine.uploads.clear)
         config.on_change(lambda: _announce_settings(engine))
         _announce_settings(engine)
         stack.callback(asyncio.create_task(_keep_house(engine)).cancel)
