@@ -14,6 +14,7 @@ from console.text import plain_block
 # Each name is a module of this package.
 COMMANDS = {
     "Start": ("demo", "env"),
+    "See what needs you": ("today", "alerts"),
     "Know the estate": (
         *("pull", "assets", "reprocess", "pause", "resume", "cancel"),
         *("show", "uses", "search", "unused", "columns", "changes", "findings", "inspect", "diff"),

@@ -14,6 +14,8 @@ from console.engine.batches import open_batches
 from console.engine.findings.review import AccessReview
 from console.engine.insight.indexes import Indexes
 from console.engine.sweeps import SWEEPS
+from console.engine.today.sources import open_today
+from console.engine.today.watcher import Today
 from console.engine.uploads import Uploads
 from console.pull.service import PullService
 from console.push.context import PushContext
@@ -45,6 +47,7 @@ class Engine:
     review: AccessReview
     batches: BatchContext
     indexes: Indexes
+    today: Today
     started_at: str = field(default_factory=timestamp)
     stop_requested: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -64,7 +67,8 @@ async def open_engine(home: Home, config: ConfigFile) -> AsyncIterator[Engine]:
         review = AccessReview(pushes.context, access)
         pulls = PullService(config, store, gateways, activity, SWEEPS, review.catch_up)
         indexes = Indexes(store)
-        for service in (indexes, pulls, pushes, review, WriteService(writes)):
+        today = open_today(pulls, pushes, review)
+        for service in (indexes, pulls, pushes, review, WriteService(writes), today):
             await service.start()
             stack.push_async_callback(service.stop)
         engine = Engine(
@@ -82,6 +86,7 @@ async def open_engine(home: Home, config: ConfigFile) -> AsyncIterator[Engine]:
             review,
             batches,
             indexes,
+            today,
         )
         stack.callback(engine.uploads.clear)
         config.on_change(lambda: _announce_settings(engine))

@@ -1,8 +1,9 @@
 """Every table that has a `TableSpec`, by the name of its command and its screen."""
 
-from console.client.tables import access, history, holds, pulls, refreshes, writes
+from console.client.tables import access, history, holds, pulls, refreshes, today, writes
 
 TABLES = {
+    "today": today.TODAY,
     "history": pulls.HISTORY,
     "refreshes": refreshes.REFRESHES,
     "refresh-causes": refreshes.CAUSES,
