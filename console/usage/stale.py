@@ -93,20 +93,24 @@ def _proof(row: UsageRow, last: SweepPass) -> str:
     if row.place["kind"] == "workbook":
         return said
     readers = counted(row.workbooks or 0, "workbook")
-    if last.source == "rest":
+    if row.place["kind"] == "flow":
+        return f"{said} of the {readers} that it feeds; use of any file that it writes is not seen"
+    if last.source == "rest" or row.place["kind"] != "datasource":
         return f"{said} of its {readers}; direct use, as from Desktop, is not seen"
     return f"{said}, to it or its {readers}"
 
 
 def _doubt(row: UsageRow, site: _SiteEvidence) -> str:
     kind = row.place["kind"]
-    if not site.last or (site.gap and kind == "datasource"):
+    if not site.last or (site.gap and kind != "workbook"):
         return site.gap or ""
     if row.quiet_since:
         source = _SOURCES[site.last.source]
         return f"visits are ruled out only from {row.quiet_since[:10]}, by {source}"
-    if kind != "datasource":
+    if kind == "workbook":
         return "the last sweep had no count of it"
     if row.workbooks == 0:
         return "no workbook reads it, and its own visits are not counted"
-    return "the last sweep had no count of something that reads it"
+    if kind == "flow":
+        return "not all that it writes is followed, or the last sweep had no count of a reader"
+    return "the last sweep had no count of something that reads it, such as a flow"

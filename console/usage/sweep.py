@@ -52,6 +52,9 @@ def from_rest(counts: list[ViewCount], before: Reading | None, now: str) -> Read
     total = sum(each.views or 0 for each in counts)
     pairs = sorted((each.view_id, each.views) for each in counts)
     digest = hashlib.sha256(repr(pairs).encode()).hexdigest()[:16]
+    if before is None and not total:
+        # Nobody has ever opened it, unless a publish lost the counts.
+        return Reading(0, None, None, max(each.updated_at or now for each in counts), digest)
     if before is None or before == _MISSING:
         return Reading(total, None, None, now, digest)
     if total > (before.views or 0):
@@ -74,6 +77,8 @@ def with_recent(reading: Reading, recent: dict[int, int], published_at: str) -> 
 async def _fetch(run: SweepRun) -> AsyncGenerator[Batch[Changes], None]:
     async with run.store.read() as db:
         stored = await usage.readings(db, run.site.key)
+        returned = await usage.returned_workbooks(db, run.site.key)
+    stored = dict.fromkeys(returned, _MISSING) | stored
     doubt = None
     if (visits := await run.from_repository(views.repository_visits)) is not None:
         now = timestamp()
@@ -120,7 +125,7 @@ async def _first_readings(
     """On Tableau Cloud, ask once about the time before tabops began to count. Amends `found`."""
     now, recently = timestamp(), _days_ago(_SHORTEST_CLOUD_PERIOD_DAYS)
     published = {key: max(view.updated_at or now for view in books[key]) for key in new}
-    wanted = sorted(key for key in new if published[key] < recently)
+    wanted = sorted(key for key in new if published[key] < recently and found[key].views)
     if not wanted or not await run.gateway.is_cloud(run.site.content_url):
         return
     for start in range(0, len(wanted), _REQUESTS_AT_ONCE):

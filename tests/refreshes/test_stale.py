@@ -1,8 +1,12 @@
 import time
+from functools import partial
+
+import pytest
 
 from console.client.insight import FindUses
 from console.client.usage import ListStale
 from console.sandbox.designs import Design
+from console.sandbox.flows import FlowDesign
 from console.units import unix_timestamp
 from tests.support.access import sweep
 from tests.support.estate import assets, query
@@ -58,11 +62,14 @@ def test_the_repository_tells_at_once(engine, sandbox):
     assert set(stale(engine)) == UNOPENED - {"Idle source"}
 
 
-def test_rest_tells_only_once_it_has_counted_long_enough(engine, sandbox):
+def test_rest_tells_at_once_of_what_was_never_opened_and_of_the_rest_in_time(engine, sandbox):
     made = estate(sandbox)
     pulled_by("rest", engine, sandbox)
     page = engine.call(ListStale())
-    assert (page.rows, "Of 7 assets it cannot be told" in page.notes[0]) == ([], True)
+    assert "Of 6 assets it cannot be told" in page.notes[0]
+    (never,) = page.rows
+    assert (never.name, never.views, never.source) == ("Never", 0, "rest")
+    assert never.since == unix_timestamp(made["Never"].updated_at)
     assert {a.last_viewed for a in assets(engine).values()} == {None}
 
     counting_began(engine, 89)
@@ -91,8 +98,9 @@ def test_cloud_is_asked_once_about_the_past(engine, make_sandbox):
     assert list(stale(engine, unknown=True)) == ["New"]
 
 
-def test_a_workbook_that_returns_without_its_counts_is_not_called_unopened(engine, make_sandbox):
-    sandbox = make_sandbox(cloud=True)
+@pytest.mark.parametrize("keeps_id", [True, False])
+def test_a_workbook_that_returns_without_counts_is_not_called_unopened(engine, sandbox, keeps_id):
+    sandbox.faults.restore_keeps_id = keeps_id
     book = added(sandbox, "workbook", "Daily", views=70)
     pulled_by("rest", engine, sandbox)
     for change in (sandbox.estate.delete, sandbox.estate.restore):
@@ -115,6 +123,21 @@ def test_a_source_is_unknown_while_a_reader_may_be_hidden(engine, sandbox):
     sandbox.estate.delete(broken)
     engine.pull()
     assert set(stale(engine)) == UNOPENED
+
+
+def test_flows_and_virtual_connections_go_by_their_workbooks(engine, sandbox):
+    add = partial(sandbox.estate.add, updated_at=int(time.time()) - 500 * DAY)
+    for name, views in (("Idle", 0), ("Busy", 5)):
+        add("flow", f"{name} flow", FlowDesign(output=f"{name} output"))
+        added(sandbox, "workbook", name, on=add("datasource", f"{name} output"), views=views)
+        governed = add("virtualconnection", f"{name} connection")
+        book = add("workbook", f"{name} governed", Design(virtual=governed.id))
+        sandbox.estate.visit(book, views)
+    add("flow", "Lost flow", FlowDesign(output="Nowhere"))
+    pulled_by("rest", engine, sandbox)
+    idle = {"Idle", "Idle flow", "Idle output", "Idle connection", "Idle governed"}
+    assert set(stale(engine)) == idle
+    assert "no workbook reads it" in stale(engine, unknown=True)["Lost flow"].why
 
 
 def test_a_refused_list_of_views_makes_everything_unknown(engine, sandbox):
