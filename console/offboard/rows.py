@@ -80,7 +80,7 @@ async def _revoke(revocations: Revocations, batch: Batch, step: Step) -> Step:
     unconfirmed = [r for r in revocation.results if r.state not in ("verified", "unchanged")]
     note = " ".join(f"{r.target or 'A table'}: {r.message}" for r in unconfirmed)
     if any(result.state != "unverified" for result in unconfirmed):
-        return marked(step, "failed", f"ROWS MAY REMAIN. {note}")
+        return marked(step, "failed", note)
     if revocation.not_checked:
         count = counted(len(revocation.not_checked), "other item")
         note += f" {count} could not be checked for their rows: see `tabops revoke --dry-run`."

@@ -14,11 +14,12 @@ from console.writes.actions import Batch, marked
 from console.writes.batch_report import applied, left_to_do
 from console.writes.outcome import Outcome
 
+_HAS_ROWS = "They may still have rows."
 _NOT_COVERED = "They may also own what tabops cannot list, such as collections."
 
 
 async def conclude_offboarding(batch: Batch) -> Outcome:
-    """It is `verified` only if no site lets them sign in, and no revocation fell through."""
+    """It is `verified` once no site lets them sign in, as rows alone open nothing."""
     for position, step in enumerate(list(batch.steps)):
         if step.action == "unlicense" and step.id:
             try:
@@ -27,22 +28,28 @@ async def conclude_offboarding(batch: Batch) -> Outcome:
                 raise
             except TabopsError as error:
                 batch.steps[position] = marked(step, "unknown", str(error))
+    batch.steps[:] = map(_warning_of_rows, batch.steps)
     steps, was_applied = batch.steps, applied(batch.steps)
     accounts = [step for step in steps if step.action == "unlicense"]
-    troubles = []
-    if places := ", ".join(dict.fromkeys(s.place for s in accounts if not s.is_finished)):
-        troubles.append(f"They MAY STILL SIGN IN to {places}.")
-    if any(step.action == "revoke" and step.state in ("failed", "left") for step in steps):
-        troubles.append("They MAY STILL HAVE ROWS.")
+    has_rows = any(step.action == "revoke" and not step.is_finished for step in steps)
+    rows = f"{_HAS_ROWS} " if has_rows else ""
     left = left_to_do(steps)
     rest = f"{counted(len(left), 'thing')} left to do. " if left else ""
-    summary = f"Steps: {tally(steps) or 'none'}. {rest}{_NOT_COVERED}"
-    if troubles:
+    summary = f"{rows}Steps: {tally(steps) or 'none'}. {rest}{_NOT_COVERED}"
+    if places := ", ".join(dict.fromkeys(s.place for s in accounts if not s.is_finished)):
         state: State = "partial" if was_applied == "yes" else "failed"
-        return Outcome(state, was_applied, " ".join([*troubles, summary]))
+        return Outcome(state, was_applied, f"They MAY STILL SIGN IN to {places}. {summary}")
     places = ", ".join(step.place for step in accounts) or "every site in scope"
     out = f"They are unlicensed on, or gone from, {places}. {summary}"
     return Outcome("verified" if was_applied == "yes" else "unchanged", was_applied, out, 0)
+
+
+def _warning_of_rows(step: Step) -> Step:
+    """The revocation is the first step, so this leads the list of what is left to do."""
+    if step.action != "revoke" or step.is_finished or (step.note or "").startswith(_HAS_ROWS):
+        return step
+    advice = "Run this again or `tabops revoke`, before they get a licence back."
+    return replace(step, note=" ".join(filter(None, [_HAS_ROWS, step.note, advice])))
 
 
 async def _read_again(batch: Batch, account: Step) -> Step:
