@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from console.access.evaluator import Leadership, Policy
 from console.kinds import CORE_KINDS
 from console.names import place_projects
-from console.tableau.capabilities import CAPABILITIES, LATER, LEADER
+from console.tableau.capabilities import CAPABILITIES, LATER, LEADER, OF_OPTIONAL_KINDS
 from console.tableau.permissions import (
     LOCKED,
     LOCKED_ALONE,
@@ -47,7 +47,7 @@ def noun(kind: str) -> str:
 
 def capabilities_of(policy: Policy) -> list[str]:
     """Those that its kind always has, then any other that its rules name."""
-    usual = CAPABILITIES.get(policy.kind, ("Read",))
+    usual = CAPABILITIES.get(policy.kind) or OF_OPTIONAL_KINDS[policy.kind]
     named = {name for rule in policy.rules for name in f"{rule.allowed} {rule.denied}".split()}
     # A project's defaults for workbooks also bind views, which lack some of a workbook's.
     foreign = {*CAPABILITIES["workbook"], *LATER["workbook"]} if policy.kind == "view" else set()
@@ -72,22 +72,21 @@ class ProjectTree:
         return Item(project_id, found.name, self.paths.get(found.parent_id or "", ""), None, policy)
 
     def asset(self, asset_id: str, asset: AssetRules) -> Item:
-        if asset.kind not in CORE_KINDS:
-            asset = replace(
-                asset, doubt=f"tabops does not read the permissions of a {noun(asset.kind)}."
-            )
-        policy = (
-            self._inherited_policy(asset.kind, asset.project_id)
-            if asset.kind in CORE_KINDS
-            else None
-        )
+        # Of the other kinds, each asset is asked even under a lock.
+        is_core = asset.kind in CORE_KINDS
+        policy = self._inherited_policy(asset.kind, asset.project_id) if is_core else None
         if asset.doubt == UNSWEPT and not (policy and policy.is_locked):
             policy = None
         if policy is None:
             doubt = asset.doubt or (UNSWEPT if asset.rules is None else None)
             place = f"on the {noun(asset.kind)}"
-            chain = self._chain(asset.project_id)
-            policy = Policy(asset.kind, chain, asset.rules or (), place, doubt=doubt)
+            chain, lock = self._chain(asset.project_id), None
+            if not is_core:
+                doubt = doubt or self._gap(asset.project_id)
+                lock = controlling_project(self.projects, asset.project_id)
+            if lock:
+                place = self._in_defaults(asset.kind, lock)
+            policy = Policy(asset.kind, chain, asset.rules or (), place, bool(lock), doubt)
         path = self.paths.get(asset.project_id or "", "")
         return Item(asset_id, asset.name, path, asset.owner_id, policy)
 
@@ -121,9 +120,12 @@ class ProjectTree:
         if (lock := controlling_project(self.projects, project_id)) is None:
             return None
         source = self.projects[lock]
-        place = f"in the {noun(kind)} defaults of the locked project {self.paths[lock]}"
+        place = self._in_defaults(kind, lock)
         doubt = source.doubt or (None if kind in source.defaults else UNSWEPT)
         return Policy(kind, chain, source.defaults.get(kind, ()), place, True, doubt)
+
+    def _in_defaults(self, kind: str, lock: str) -> str:
+        return f"in the {noun(kind)} defaults of the locked project {self.paths[lock]}"
 
     def _gap(self, project_id: str | None) -> str | None:
         chain = [self.projects[key] for key in lineage(self.projects, project_id)]

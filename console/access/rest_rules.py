@@ -9,7 +9,7 @@ from console.access.content import noun
 from console.access.facts import PROJECTS
 from console.kinds import CORE_KINDS
 from console.pull.sweeps import SweepRun
-from console.store import facts
+from console.store import facts, placements
 from console.tableau import permissions
 from console.tableau.errors import NotFoundError, TableauError, unless_refused
 from console.tableau.permissions import (
@@ -108,6 +108,23 @@ class RestRules:
             if not (isinstance(result, TableauError) and result.code == _VIEW_GONE):
                 read = ViewRules(view.id, view.name, *self._outcome("view", result))
                 found[key] = replace(found[key], views=(*found[key].views, read))
+        return found
+
+    async def optional_assets(self) -> dict[str, AssetRules]:
+        """The flows and virtual connections that the pulls found, with their rules.
+
+        A server may lack these routes, so a refusal is a doubt about the one asset alone.
+        """
+        async with self._run.store.read() as db:
+            pulled = await placements.of_site(db, self._run.site.key)
+        wanted = [p for p in pulled.values() if p.kind not in CORE_KINDS and not p.is_deleted]
+        results = await self._rules([(each.kind, each.id) for each in wanted])
+        earlier, found = self._doubt, {}
+        for each, result in zip(wanted, results, strict=True):
+            rules, doubt = self._outcome(each.kind, result)
+            place = each.project_id, each.owner_id
+            found[each.id] = AssetRules(each.kind, each.name, *place, rules=rules, doubt=doubt)
+        self._doubt = earlier
         return found
 
     async def group_sets(self) -> dict[str, GroupSet]:

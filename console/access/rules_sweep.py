@@ -67,7 +67,7 @@ async def _read(
     run: SweepRun, progress: _Progress
 ) -> AsyncGenerator[tuple[_Found, str | None], None]:
     """Moves `progress` on before each batch."""
-    whole = None
+    whole, rest = None, RestRules(run)
     if run.gateway.environment.repository:
         from console.tableau.repository_permissions import site_rules
 
@@ -77,10 +77,9 @@ async def _read(
         yield _Found(whole.projects, group_sets=whole.group_sets, all_projects=whole.projects), None
         for assets in _batches(whole.assets):
             yield _Found(assets=await _tidied(run, assets)), None
-        yield _Found(all_assets=whole.assets), None
+        yield await _last_batch(rest, whole.assets.keys()), rest.take_doubt()
         return
 
-    rest = RestRules(run)
     # Projects are listed after the assets, so that a brand-new asset's project is among them.
     listed, doubt = await rest.list_assets()
     if progress.after is None:
@@ -95,7 +94,15 @@ async def _read(
         assets = await _tidied(run, await rest.assets(batch))
         progress.after = max(batch)
         yield _Found(assets=assets, group_sets=await rest.group_sets()), rest.take_doubt()
-    yield _Found(all_assets=None if doubt else listed.keys() - rest.gone), doubt
+    every = None if doubt else listed.keys() - rest.gone
+    yield await _last_batch(rest, every), doubt or rest.take_doubt()
+
+
+async def _last_batch(rest: RestRules, listed: Collection[str] | None) -> _Found:
+    """`listed` are all the workbooks and data sources, if the list of them was complete."""
+    others = await rest.optional_assets()
+    every = None if listed is None else {*listed, *others}
+    return _Found(assets=others, group_sets=await rest.group_sets(), all_assets=every)
 
 
 def _batches(assets: Mapping[str, AssetRules]) -> list[dict[str, AssetRules]]:

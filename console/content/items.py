@@ -10,9 +10,8 @@ from console.errors import InputError
 from console.names import fold, fold_path, is_named
 from console.store import assets
 from console.store.database import Connection
-from console.tableau.edits import EDITABLE_KINDS
 from console.text import counted
-from console.writes.actions import Batch, marked
+from console.writes.actions import Batch
 
 PERSONAL_SPACE = "Personal Space"
 
@@ -37,15 +36,7 @@ async def asset_steps(
         )
         for asset in chosen
     ]
-    return list(map(if_editable, steps)), chosen[0].name if len(chosen) == 1 else counted(
-        len(chosen), "asset"
-    )
-
-
-def if_editable(step: Step) -> Step:
-    if step.kind in EDITABLE_KINDS:
-        return step
-    return marked(step, "skipped", "tabops cannot change this kind of asset. Do it in Tableau.")
+    return steps, chosen[0].name if len(chosen) == 1 else counted(len(chosen), "asset")
 
 
 async def chosen_assets(

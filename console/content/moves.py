@@ -1,4 +1,4 @@
-"""Moves a workbook or a data source to another project, and says who gains and loses sight."""
+"""Moves an asset to another project, and says who gains and loses sight."""
 
 from functools import partial
 

@@ -1,4 +1,4 @@
-"""Hands a workbook, a data source or a project to a new owner."""
+"""Hands an asset or a project to a new owner."""
 
 from msgspec.structs import replace
 

@@ -12,6 +12,7 @@ from console.config.secrets import Secret
 from console.content.items import PERSONAL_SPACE
 from console.content.repoint import LoginChange, require_one_account, with_changes
 from console.errors import InputError, TabopsError
+from console.kinds import CORE_KINDS
 from console.names import PADDING, fold
 from console.store import trail
 from console.tableau import edits
@@ -55,7 +56,7 @@ async def plan_repoint(call: PreviewRepoint, batch: Batch) -> str:
 
 async def conclude_repoint(batch: Batch) -> Outcome:
     if not batch.steps:
-        message = "No workbook or data source has a connection to change. Check the host's name."
+        message = "No asset has a connection to change. Check the host's name."
         return Outcome("unchanged", "no", message, 0)
     outcome = await by_its_steps(batch)
     if outcome.applied == "no":
@@ -80,7 +81,7 @@ async def _add_site(call: PreviewRepoint, batch: Batch, site: Site, place: Step)
     gateway = batch.context.gateway(place.environment)
     inventory = await gateway.inventory(site)
     paths = project_places(inventory.projects.items)
-    listings = [inventory.assets[kind] for kind in edits.EDITABLE_KINDS]
+    listings = inventory.assets.values()
     assets = [asset for listed in listings for asset in listed.items]
     doubts = [listed.doubt for listed in listings if listed.doubt]
     if gateway.environment.repository:
@@ -89,7 +90,7 @@ async def _add_site(call: PreviewRepoint, batch: Batch, site: Site, place: Step)
             ids = await gateway.read_repository(
                 site.id, partial(edits.assets_on_host, call.from_host)
             )
-            assets = [asset for asset in assets if asset.id in ids]
+            assets = [asset for asset in assets if asset.id in ids or asset.kind not in CORE_KINDS]
     steps = []
     for asset in assets:
         project = paths.get(asset.project_id or "")

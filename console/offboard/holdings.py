@@ -1,17 +1,18 @@
 """What a user has on one site, as the server says now: content, projects and groups."""
 
-from contextlib import nullcontext
+from functools import partial
 
 from msgspec.structs import replace
 
 from console.client.writes import Step
-from console.content.items import PERSONAL_SPACE, if_editable
+from console.content.items import PERSONAL_SPACE
 from console.kinds import KINDS
-from console.tableau import edits, people, replies
-from console.tableau.errors import unless_refused
+from console.tableau import edits, lookups, people, replies
+from console.tableau.errors import ForbiddenError, unless_refused
+from console.tableau.link import Channel
 from console.tableau.listing import Pages
 from console.tableau.people import Group, ListedGroup
-from console.tableau.records import project_places
+from console.tableau.records import ServerAsset, ServerListing, project_places
 from console.writes.actions import Batch
 
 _PERSONAL = "It is in a Personal Space, which Tableau may refuse to hand over."
@@ -23,14 +24,9 @@ async def owned_items(batch: Batch, account: Step) -> list[Step]:
     The whole site is listed, as a filter by owner goes by a name and could miss some.
     """
     channel, server = batch.channel(account), batch.context.gateway(account.environment).server
-    pages = Pages(channel)
-    listings = []
-    for kind in KINDS:
-        # Not every server has the other kinds.
-        with nullcontext() if kind in edits.EDITABLE_KINDS else unless_refused():
-            listings.append(await pages.assets(kind, server))
+    listings = [await _listing(channel, kind, server) for kind in KINDS]
     projects, owners = (
-        await pages.all("project", replies.project),
+        await Pages(channel).all("project", replies.project),
         await edits.project_owners(channel),
     )
     paths = {key: place.path for key, place in project_places(projects.items).items()}
@@ -45,7 +41,7 @@ async def owned_items(batch: Batch, account: Step) -> list[Step]:
         step = replace(blank, kind=asset.kind, id=asset.id, name=name, values=values)
         if not path:
             step = replace(step, note=_PERSONAL, values=values | {"personal": ""})
-        steps.append(if_editable(step))
+        steps.append(step)
     steps += [
         replace(blank, kind="project", id=key, name=paths.get(key, key))
         for key, owner_id in owners.items
@@ -55,6 +51,27 @@ async def owned_items(batch: Batch, account: Step) -> list[Step]:
         note = f"They may own more than is listed. {doubt} Run this again."
         steps.append(replace(blank, kind="content of", state="unknown", before=None, note=note))
     return steps
+
+
+async def _listing(channel: Channel, kind: str, server: str) -> ServerListing[ServerAsset]:
+    """Every asset of a kind, with its owner and project."""
+    pages = Pages(channel)
+    if not KINDS[kind].is_optional:
+        return await pages.assets(kind, server)
+    # Not every server has the other kinds.
+    listed = ServerListing[ServerAsset]([])
+    with unless_refused():
+        listed = await pages.assets(kind, server)
+    if KINDS[kind].has_file:
+        return listed
+    whole, reason = [], listed.reason
+    for asset in listed.items:
+        try:
+            read = partial(lookups.asset, site=channel.site, kind=kind, asset_id=asset.id)
+            whole.append(await channel.call(read))
+        except ForbiddenError:
+            reason = f"the owner of {asset.name} may not be read"
+    return ServerListing([asset for asset in whole if asset], reason)
 
 
 async def memberships(batch: Batch, account: Step) -> list[Group]:

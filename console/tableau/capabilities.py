@@ -13,6 +13,7 @@ SHOWN_AS = {
     "ExportImage": ("Download Image/PDF",),
     "ExportData": ("Download Summary Data",),
     "Connect": ("Connect",),
+    "Execute": ("Run Flow", "Run"),
     "ViewUnderlyingData": ("Download Full Data", "View Underlying Data"),
     "ShareView": ("Share Customized",),
     "WebAuthoring": ("Web Edit",),
@@ -45,6 +46,11 @@ CAPABILITIES = {
     "datasource": ("Read", "Connect", "ExportXml", "Write", *_MANAGING),
     "view": (*_ON_VIEW, *_MANAGING),
     "project": ("Read", "Write"),
+}
+# The Repository's names for these are not known, so their rules are always read by REST.
+OF_OPTIONAL_KINDS = {
+    "flow": ("Read", "Execute", "ExportXml", "Write", *_MANAGING),
+    "virtualconnection": ("Read", "Connect", "Write", *_MANAGING),
 }
 LATER = {
     "workbook": ("RunExplainData", "ExtractRefresh", "CreateRefreshMetrics"),

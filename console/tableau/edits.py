@@ -10,11 +10,11 @@ from lxml import etree
 from msgspec import Struct
 
 from console.config.secrets import Secret
-from console.kinds import KINDS
+from console.kinds import CORE_KINDS, KINDS
 from console.tableau import lookups, people, replies
 from console.tableau.errors import NotFoundError, TableauError
 from console.tableau.link import Channel
-from console.tableau.listing import Pages
+from console.tableau.listing import PAGE_SIZE, Pages
 from console.tableau.records import ServerListing, User
 from console.tableau.replies import NS, Element
 from console.tableau.wire import HttpAttempt, Version
@@ -22,8 +22,7 @@ from console.tableau.wire import HttpAttempt, Version
 if TYPE_CHECKING:
     from console.tableau.repository import Database
 
-# The kinds of asset that these requests are known to change.
-EDITABLE_KINDS = ("datasource", "workbook")
+VIRTUAL = "virtualconnection"
 PUBLISHED_SOURCE = "sqlproxy"
 NO_SUCH_USER = "404002"
 IN_GROUP_WITH_MINIMUM_ROLE = "400012"
@@ -101,26 +100,40 @@ async def ownership(channel: Channel, kind: str, item_id: str) -> Ownership | No
     return Ownership(named or dict((await project_owners(channel)).items).get(item_id))
 
 
+def read_login(element: Element) -> ConnectionLogin:
+    """A virtual connection's has other names for the attributes, in two spellings."""
+    get, embedded = element.get, element.get("embedPassword")
+    return ConnectionLogin(
+        get("connectionId") or str(element.attrib["id"]),
+        get("type") or get("dbClass", ""),
+        get("serverAddress") or get("server", ""),
+        get("serverPort") or get("port", ""),
+        get("userName") or get("username", ""),
+        embedded.lower() == "true" if embedded else None,
+    )
+
+
 async def connection_logins(channel: Channel, kind: str, asset_id: str) -> list[ConnectionLogin]:
-    def read(element: Element) -> ConnectionLogin:
-        get, embedded = element.get, element.get("embedPassword")
-        return ConnectionLogin(
-            str(element.attrib["id"]),
-            get("type", ""),
-            get("serverAddress", ""),
-            get("serverPort", ""),
-            get("userName", ""),
-            embedded.lower() == "true" if embedded else None,
+    path = _rest_path(kind), asset_id, "connections"
+    if kind != VIRTUAL:
+        body = await channel.call(lambda call: call.get(*path))
+        return replies.each(body, "connection", read_login)
+
+    def read_virtual(call: HttpAttempt) -> list[ConnectionLogin]:
+        body = call.send("GET", call.on_site(*path), params={"pageSize": PAGE_SIZE}).content
+        return replies.one(
+            body,
+            "virtualConnectionConnections",
+            lambda listed: [read_login(each) for each in listed.iter(f"{NS}connection")],
         )
 
-    body = await channel.call(lambda call: call.get(_rest_path(kind), asset_id, "connections"))
-    return replies.each(body, "connection", read)
+    return await channel.call(read_virtual)
 
 
 def assets_on_host(host: str, database: "Database", site: int) -> set[str]:
-    """From the Repository: the LUIDs of the assets that have a connection to this host."""
+    """From the Repository: the LUIDs of the workbooks and data sources that use this host."""
     found: set[str] = set()
-    for kind in EDITABLE_KINDS:
+    for kind in CORE_KINDS:
         rows = database.execute(
             f"""SELECT asset.luid::text FROM data_connections c
             JOIN {KINDS[kind].repository_table} asset ON asset.id = c.owner_id
@@ -150,23 +163,32 @@ async def set_connection(
         sent |= {"password": password.reveal()} | (
             {"embedPassword": "true"} if new.is_embedded else {}
         )
-    path = _rest_path(kind), asset_id, "connections", old.id
+    path = (
+        _rest_path(kind),
+        asset_id,
+        "connections",
+        old.id,
+        *(["modify"] if kind == VIRTUAL else []),
+    )
     await channel.call(lambda call: _send(call, "PUT", path, _element("connection", **sent)))
 
 
 async def set_project(channel: Channel, kind: str, asset_id: str, project_id: str) -> None:
-    item = _element(kind, _element("project", id=project_id))
+    item = _element(KINDS[kind].tag, _element("project", id=project_id))
     await channel.call(lambda call: _send(call, "PUT", (_rest_path(kind), asset_id), item))
 
 
 async def set_owner(channel: Channel, kind: str, item_id: str, owner_id: str) -> None:
     def send(call: HttpAttempt) -> None:
-        item = _element(kind, _element("owner", id=owner_id))
+        if kind == "flow":
+            # The usual update can make only the caller a flow's owner.
+            return _send(call, "PUT", ("flows", item_id, "owner", owner_id), None)
+        item = _element(KINDS[kind].tag if kind in KINDS else kind, _element("owner", id=owner_id))
         if kind == "datasource" and call.login.version < _OWNER_ALONE_SINCE:
             now = lookups.asset(call, channel.site, kind, item_id)
             if now and now.project_id:
                 item.insert(0, _element("project", id=now.project_id))
-        _send(call, "PUT", (_rest_path(kind), item_id), item)
+        return _send(call, "PUT", (_rest_path(kind), item_id), item)
 
     await channel.call(send)
 

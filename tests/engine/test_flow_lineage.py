@@ -189,8 +189,6 @@ def test_a_reader_of_an_unknown_shape_is_found_by_its_tables_name(estate):
 
 @pytest.mark.parametrize("name", ["Prepare Returns", "Governed Orders"])
 def test_what_does_not_take_these_kinds_says_so(estate, name):
-    estate.run("pull", "--sweep", "--wait")
-    assert "does not read the permissions" in estate.run("who", name).stdout
     assert "tabops changes" in estate.run("revisions", name, exit_code=2).stderr
     assert estate.json("broken") == []
 

@@ -4,6 +4,7 @@ import pytest
 
 from console.client.writes import PreviewOffboard
 from console.errors import RefusedError
+from console.kinds import KINDS
 from tests.support.sandbox import environment_for
 from tests.support.writing import owned, send
 
@@ -61,13 +62,15 @@ def test_an_account_with_fewer_rights(sandbox, tabops, tmp_path):
 def test_a_connected_app_has_the_scopes(sandbox, tabops, tmp_path):
     kim, ana = staffed(sandbox)
     items = [
-        owned(sandbox, kim),
-        owned(sandbox, kim, "datasource"),
+        *(owned(sandbox, kim, kind) for kind in KINDS),
         sandbox.estate.project("Kim's"),
     ]
-    sandbox.estate.change_project_owner(items[2], kim)
+    sandbox.estate.change_project_owner(items[-1], kim)
     sandbox.estate.add_group("Sales", [kim.name])
     tabops.configure("environments", "prod", environment_for(sandbox, tmp_path, "jwt"))
     report = send(tabops.start(), PreviewOffboard(user=CALL.user, to=CALL.to, remove=True))
-    assert {step.state for step in report.steps} == {"done"} and not report.left
+    # Tableau does not say whether a virtual connection's password is embedded.
+    assert "virtualconnection" in report.left[0] and "--force" in report.left[0]
+    assert kim.role == "Unlicensed" and [item.owner is kim for item in items].count(True) == 1
+    report = send(tabops, PreviewOffboard(user=CALL.user, to=CALL.to, remove=True, force=True))
     assert kim.removed and all(item.owner is ana for item in items)

@@ -9,8 +9,8 @@ from console.sandbox.rest.call import Call
 from console.sandbox.rest.catalog import asset_record, project_record
 from console.sandbox.rest.routes import DATASOURCES, SITE, WORKBOOKS, Route
 
-_NO_WRITE_THERE = {"workbook": 403025, "datasource": 403030, "flow": 403004}
-_NAME_TAKEN = {"workbook": 409013, "datasource": 409015, "flow": 409000}
+_NO_WRITE_THERE = {"workbook": 403025, "datasource": 403030}
+_NAME_TAKEN = {"workbook": 409013, "datasource": 409015}
 _LOCKS: tuple[Lock, ...] = ("ManagedByOwner", "LockedToProject", "LockedToProjectWithoutNested")
 
 
@@ -47,12 +47,13 @@ def _wanted_project(call: Call, asset: Asset, given: etree._Element) -> Project 
     if (id := _id_of(given, "project")) is None:
         return asset.project
     if (project := call.project(id)) is not asset.project and not call.may(project, "Write"):
-        raise ApiError(_NO_WRITE_THERE[asset.kind], f"You may not write to '{project.name}'.")
+        code = _NO_WRITE_THERE.get(asset.kind, 403004)
+        raise ApiError(code, f"You may not write to '{project.name}'.")
     return project
 
 
-async def change_asset(call: Call) -> Asset:
-    estate, given = call.backend.estate, await call.element(call.kind)
+async def change_asset(call: Call, tag: str | None = None) -> Asset:
+    estate, given = call.backend.estate, await call.element(tag or call.kind)
     with estate.batch():
         asset = call.asset()
         if not call.may(asset, "Write"):
@@ -62,7 +63,8 @@ async def change_asset(call: Call) -> Asset:
         if place != (asset.name, asset.project) and any(
             other.project is project and other.name == name for other in estate.assets(asset.kind)
         ):
-            raise ApiError(_NAME_TAKEN[asset.kind], f"The name '{name}' is taken in that project.")
+            code = _NAME_TAKEN.get(asset.kind, 409000)
+            raise ApiError(code, f"The name '{name}' is taken in that project.")
         if name != asset.name:
             estate.rename(asset, name)
         if project is not asset.project:

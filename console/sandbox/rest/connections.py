@@ -12,7 +12,12 @@ from console.sandbox.rest.records import Record
 from console.sandbox.rest.routes import ASSET, DATASOURCES, READ, WORKBOOKS, Route
 
 _ONE = "/{asset}/connections/{connection}"
-_NOT_ALLOWED = {"workbook": 403023, "datasource": 403029, "flow": 403004}
+_NOT_ALLOWED = {
+    "workbook": 403023,
+    "datasource": 403029,
+    "flow": 403004,
+    "virtualconnection": 403004,
+}
 
 
 def _attributes(asset: Asset, index: int) -> Record:

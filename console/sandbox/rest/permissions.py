@@ -65,7 +65,7 @@ def _reply(call: Call, subject: _Subject) -> Reply:
     item, faults, parent = subject.item, call.backend.faults, ""
     name, attributes = "project", {"id": item.id, "name": item.name}
     if isinstance(item, Asset):
-        name = subject.kind
+        name = subject.kind.replace("virtualconnection", "virtualConnection")
         if subject.part:
             attributes = {"id": item.view_id(subject.part), "name": subject.part}
         if subject.controller and item.project and faults.lock_parent != "absent":

@@ -3,8 +3,9 @@
 from console.sandbox.markup import escape, tag
 from console.sandbox.model import Asset
 from console.sandbox.replies import ApiError, Reply, xml_reply
-from console.sandbox.rest import records, revisions
+from console.sandbox.rest import changes, permissions, records, revisions
 from console.sandbox.rest.call import Call
+from console.sandbox.rest.connections import update_connection
 from console.sandbox.rest.listing import paged
 from console.sandbox.rest.routes import SITE, Route
 from console.sandbox.virtual import VirtualContent
@@ -20,9 +21,9 @@ _SPELLINGS = {
 }
 
 
-def _route(path: str, operation: str, since: int) -> Route:
-    scope = "virtual_connections:read"
-    return Route("GET", path, operation, scope, since=(3, since), scope_since=(3, 27))
+def _route(path: str, operation: str, since: int, method: str = "GET") -> Route:
+    scope = f"virtual_connections:{'read' if method == 'GET' else 'update'}"
+    return Route(method, path, operation, scope, since=(3, since), scope_since=(3, 27))
 
 
 def _require_data_management(call: Call) -> None:
@@ -58,12 +59,19 @@ async def download(call: Call) -> Reply:
     if "revision" in call.request.match_info:
         content = revisions.earlier_revision(call, found, 400200).content
     text = content.document(shape) if isinstance(content, VirtualContent) else content.document()
-    children = (
-        tag("project", {"id": found.project.id}) if found.project else "",
-        tag("owner", {"id": found.owner.id}),
-        tag("content", None, escape(text.decode(errors="replace"))),
-    )
-    return xml_reply(tag(_NAME, {"name": found.name}, *children))
+    return _reply(found, tag("content", None, escape(text.decode(errors="replace"))))
+
+
+def _reply(found: Asset, content: str = "") -> Reply:
+    project = tag("project", {"id": found.project.id}) if found.project else ""
+    owner = tag("owner", {"id": found.owner.id})
+    return xml_reply(tag(_NAME, {"name": found.name}, project, owner, content))
+
+
+@_route(_ONE, "update_asset", 23, "PUT")
+async def update(call: Call) -> Reply:
+    _require_data_management(call)
+    return _reply(await changes.change_asset(call, _NAME))
 
 
 @_route(_ONE + "/connections", "connections", 18)
@@ -83,3 +91,7 @@ async def connections(call: Call) -> Reply:
 async def history(call: Call) -> Reply:
     _require_data_management(call)
     return await revisions.revisions(call)
+
+
+_route(_ONE + "/connections/{connection}/modify", "update_connection", 18, "PUT")(update_connection)
+permissions.add_routes(_ONE + "/permissions", "permissions", (3, 22))
