@@ -18,8 +18,6 @@ from console.tableau.wire import HttpAttempt
 _MOST_IN_A_SWEEP = 10_000
 _REST_BATCH = 100
 _REPOSITORY_BATCH = 1000
-_KINDS = ("workbook", "datasource", "flow")
-_UNCOVERED = AssetReading([], "Not read for this kind of asset.")
 
 
 class _ReadConnections(NamedTuple):
@@ -38,9 +36,6 @@ async def _fetch(most: int, run: SweepRun) -> AsyncGenerator[Batch[_ReadConnecti
     async with run.store.read() as db:
         assets = await connections.stalest(db, run.site.key)
     started_at, cursor, whole = time.time(), run.cursor, None
-    if uncovered := {key: _UNCOVERED for key, kind, _ in assets if kind not in _KINDS}:
-        yield Batch(_ReadConnections(uncovered, started_at), cursor=cursor, is_last=False)
-        assets = [asset for asset in assets if asset[0] not in uncovered]
     if run.gateway.environment.repository:
         from console.tableau.repository_connections import site_connections
 
@@ -48,7 +43,9 @@ async def _fetch(most: int, run: SweepRun) -> AsyncGenerator[Batch[_ReadConnecti
     if whole is not None:
         listed = [(key, whole[luid]) for key, _, luid in assets if luid in whole]
         for start in range(0, len(listed), _REPOSITORY_BATCH):
-            found = {key: _reading(each) for key, each in listed[start : start + _REPOSITORY_BATCH]}
+            found = {
+                key: reading_of(each) for key, each in listed[start : start + _REPOSITORY_BATCH]
+            }
             yield Batch(_ReadConnections(found, started_at), cursor=cursor, is_last=False)
         assets = [asset for asset in assets if asset[2] not in whole]
         # The time may only stand for the whole site if REST now reads all the rest.
@@ -58,14 +55,14 @@ async def _fetch(most: int, run: SweepRun) -> AsyncGenerator[Batch[_ReadConnecti
     for start in range(0, len(assets), _REST_BATCH):
         some, asked_at = assets[start : start + _REST_BATCH], time.time()
         answers = await run.each(some, lambda a: edits.connection_logins(run.channel, *a[1:]))
-        found = {asset[0]: _reading(answer) for asset, answer in zip(some, answers, strict=True)}
+        found = {asset[0]: reading_of(answer) for asset, answer in zip(some, answers, strict=True)}
         failure = next((each for each in answers if isinstance(each, TableauError)), None)
         doubt = f"Some connections were not read: {failure.cause}." if failure else None
         yield Batch(_ReadConnections(found, asked_at, True), doubt, run.cursor, is_last=False)
     yield Batch(_ReadConnections({}, started_at), cursor=cursor)
 
 
-def _reading(answer: list[ConnectionLogin] | TableauError) -> AssetReading:
+def reading_of(answer: list[ConnectionLogin] | TableauError) -> AssetReading:
     if isinstance(answer, TableauError):
         return AssetReading([], f"Not read: {answer.cause}.")
     return AssetReading(
