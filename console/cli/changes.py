@@ -15,12 +15,14 @@ from console.units import timestamp
 @click.argument("asset", metavar="[ID]", required=False)
 @answers.environment_option
 @click.option("--since", metavar="WHEN", help=f"Such as {EXAMPLES}. Days are those of UTC.")
+@click.option("--filter", "text", default="", help="As after / in the console: column:cost by:ana.")
 @click.option("--limit", type=click.IntRange(min=1), help="At most this many revisions.")
 @answers.format_options
 def command(
     asset: str | None,
     environment: str | None,
     since: str | None,
+    text: str,
     limit: int | None,
     form: answers.Format,
 ) -> None:
@@ -32,13 +34,16 @@ def command(
 
     \b
     Examples:
-      tabops changes --since 24h
+      tabops changes --since yesterday
       tabops changes 'Sales Overview' --csv
     """
     start, client = timestamp(start_of(since, "--since")) if since else None, engine()
     keys = answers.asset_keys(client, asset, environment)
     size = min(limit or PAGE, PAGE)
-    call = ListRevisions(keys=keys, environment=environment, since=start, limit=size, changes=True)
+    answers.note_unknown_key(text, ListRevisions.filter_keys)
+    call = ListRevisions(
+        keys=keys, environment=environment, text=text, since=start, limit=size, changes=True
+    )
     found = (revision for page in pages(client.call, call) for revision in page.revisions)
     revisions = islice(found, limit)
     if form != "text":
@@ -49,7 +54,9 @@ def command(
         if shown > 1:
             output.say()
         _print(revision)
-    if not shown:
+    if not shown and (since or text):
+        output.note("No recorded change fits.")
+    elif not shown:
         output.note("No changes are recorded. They appear when a pull finds one.")
 
 

@@ -5,8 +5,9 @@ import zlib
 import msgspec
 
 from console.client.insight import Change, ListRevisions, Revision, RevisionPage
+from console.filters import parse_filter
 from console.store.database import Connection
-from console.store.filter_text import SqlFilter, all_of, holding_words
+from console.store.filter_text import ASSET_TEXTS, SqlFilter, all_of, as_sql
 from console.store.findings import IS_OPEN, findings_of_revisions
 from console.store.scope import PLACED
 from console.store.sql import EACH, array, folded, records, rows
@@ -17,7 +18,20 @@ _OF_ASSETS = f"""r.number IN (
     SELECT number FROM revisions WHERE asset IN wanted
     UNION SELECT revision FROM revision_assets WHERE asset IN wanted
 )"""
-_TEXTS = ("a.folded_words", folded("ifnull(r.publisher, '')"), folded("r.summary"))
+_FINDING_WORDS = """ifnull((
+    SELECT group_concat(replace(kind, '_', ' ')) FROM findings WHERE revision = r.number), '')"""
+# A word without a key may stand in any of these.
+_ANYWHERE = {
+    **ASSET_TEXTS,
+    "publisher": folded("ifnull(r.publisher, '')"),
+    "summary": f"{folded('r.summary')} || ' ' || {_FINDING_WORDS}",
+    "column": "r.folded_names",
+    "env": folded("a.environment"),
+    "site": folded("a.site"),
+}
+_TEXTS = _ANYWHERE | {"kind": "a.kind", "when": "replace(r.at, 'T', ' ')"}
+# The titles of the screen's columns, and other words that people try.
+_SYNONYMS = {"asset": "name", "by": "publisher", "change": "summary", "field": "column"}
 
 
 async def list_revisions(
@@ -69,6 +83,14 @@ def unpack_changes(packed: bytes) -> list[Change]:
     return msgspec.msgpack.decode(zlib.decompress(packed), type=list[Change])
 
 
+def changed_names(packed: bytes) -> str:
+    """The columns, fields, sheets and the like that a revision changed, folded for a filter."""
+    changes = unpack_changes(packed) if packed else []
+    inside = (change for change in changes if change.object not in ("access", "asset"))
+    names = (name for change in inside for name in (change.label, change.name, change.within))
+    return "\x1f".join(dict.fromkeys(filter(None, names))).casefold()
+
+
 def _selection(call: ListRevisions) -> SqlFilter:
     by_value = {
         _OF_ASSETS: None if call.keys is None else array(call.keys),
@@ -80,4 +102,9 @@ def _selection(call: ListRevisions) -> SqlFilter:
     if call.open_findings:
         tests.append(SqlFilter(f"r.number IN (SELECT revision FROM findings f WHERE {IS_OPEN})"))
         tests.append(SqlFilter("a.deleted_at IS NULL"))
-    return all_of([*tests, holding_words(call.text, _TEXTS)])
+    return all_of([*tests, as_sql(parse_filter(call.text, [*_TEXTS, *_SYNONYMS]), _holding)])
+
+
+def _holding(key: str | None, word: str) -> SqlFilter:
+    texts = [_TEXTS[_SYNONYMS.get(key, key)]] if key else _ANYWHERE.values()
+    return SqlFilter(" OR ".join(f"instr({text}, ?)" for text in texts), (word,) * len(texts))
