@@ -9,6 +9,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.geometry import Size
 from textual.strip import Strip
+from textual.widget import Widget
 
 from console.client.insight import Placed
 from console.client.table_page import TablePage
@@ -60,13 +61,13 @@ class TableScreen(Page):
             load=None if spec.is_paged else self._read,
             source=self._read_page if spec.is_paged else None,
             topics=spec.topics,
-            on_move=lambda row: self._details.show(self.describe(row) if row else "", rewind=True),
+            on_move=self.show_row,
         ).with_export(table, spec.fields)
         self.table.filter_keys = getattr(spec.call, "filter_keys", ()) if spec.is_paged else None
         self.table.with_names(self._names)
 
     def body(self) -> ComposeResult:
-        yield Split(self.table, self._details)
+        yield Split(self.table, self.detail())
         yield self._notes
 
     def offers(self, action: str) -> bool:
@@ -86,6 +87,12 @@ class TableScreen(Page):
     def _names(self, row: Any) -> Named:
         named = self.spec.names(row) if self.spec.names else Named()
         return named._replace(at=self.fields.get("at"))
+
+    def detail(self) -> Widget:
+        return self._details
+
+    def show_row(self, row: Any) -> None:
+        self._details.show(self.describe(row) if row else "", rewind=True)
 
     def describe(self, row: Any) -> list[Fact]:
         columns = sorted(self.table.columns, key=lambda each: each.title not in self.spec.details)
