@@ -11,7 +11,7 @@ from console.filters import parse_filter
 from console.ui.kit import look
 from console.ui.kit.canvas import fit
 from console.ui.kit.rows import GAP, share_width
-from console.ui.kit.text import line, sparkline
+from console.ui.kit.text import line
 from console.ui.kit.times import Clock
 from console.ui.preferences import Preferences, load_preferences
 from console.ui.textual_private import EscapeKeepingParser
@@ -103,12 +103,11 @@ def test_an_escape_survives_the_key_that_follows_it(packets, keys):
     assert [event.key for packet in packets for event in parser.feed(packet)] == keys
 
 
-def test_ages_and_sparklines():
+def test_ages():
     clock = Clock()
     clock.now = lambda: datetime(2026, 3, 2, 9, 30, tzinfo=UTC)
     stamps = ("2026-03-02T09:29:30Z", "2026-03-02T06:10:00Z", "2026-02-27T09:00:00Z", None)
     assert [clock.ago(stamp) for stamp in stamps] == ["<1m ago", "3h ago", "3d ago", "never"]
-    assert sparkline([0, 1, 400, 700]).plain == "▁▂▄▇"
 
 
 def test_progress_keeps_its_figures_at_80_columns():

@@ -109,10 +109,10 @@ class Footer(Canvas):
             # The app's keys are in the navigation bar and the palette.
             return bool(bound.key.label) and bound.node is not screen.app and not is_typed
 
-        def rank(bound: BoundKey) -> tuple[int, bool, bool]:
+        def rank(bound: BoundKey) -> tuple[int, bool, bool, bool]:
             # Esc comes first, so that a narrow terminal never hides it.
             key = bound.key
-            return _FIRST_KEYS.get(key.typed, 2), not key.keys, key.common
+            return _FIRST_KEYS.get(key.typed, 2), not key.keys, key.common, bound.node is not screen
 
         keys = sorted(filter(is_offered, active_keys(focus)), key=rank)
         return tuple(

@@ -123,7 +123,7 @@ def declared_keys(kind: type) -> list[Key]:
 def keys_of(node: DOMNode) -> Iterator[BoundKey]:
     """A node's `own_keys` add to its class's, and its `offers(action)` can withdraw one."""
     offers = getattr(node, "offers", lambda action: True)
-    keys = [*getattr(node, "own_keys", ()), *declared_keys(type(node))]
+    keys = [*declared_keys(type(node)), *getattr(node, "own_keys", ())]
     if getattr(node, "is_typing", False):
         # Enter must end the typing, whatever else it does here.
         keys = sorted(keys, key=lambda key: not key.movement)

@@ -1,7 +1,5 @@
 """Styled text that is safe to draw. A plain string must never reach a stock Textual widget."""
 
-from collections.abc import Sequence
-
 from rich.text import Span, Text
 
 from console.text import plain_block, plain_line
@@ -24,8 +22,6 @@ _STATES = {
     MUTED: "unknown debug skipped cancelled unchanged released",
 }
 _STATE_STYLES = {word: style for style, words in _STATES.items() for word in words.split()}
-# Without the full block, so that one sparkline does not run into the one above.
-_SPARKS = "▁▂▃▄▅▆▇"
 
 
 def line(value: object, style: str = "") -> Text:
@@ -73,11 +69,3 @@ def number(value: int, style: str = "") -> Text:
 def bar(done: float, total: float | None, width: int) -> Text:
     filled = min(width, int(width * done / total)) if total else 0
     return line("█" * filled, ACCENT) + line("░" * (width - filled), MUTED)
-
-
-def sparkline(values: Sequence[float]) -> Text:
-    """One character a value, from zero to the largest. Only zero gets the lowest mark."""
-    top = max(values, default=0)
-    steps = len(_SPARKS) - 1
-    levels = (max(1, round(steps * value / top)) if value > 0 else 0 for value in values)
-    return line("".join(_SPARKS[level] for level in levels), ACCENT)

@@ -95,7 +95,10 @@ class TableScreen(Page):
         self._details.show(self.describe(row) if row else "", rewind=True)
 
     def describe(self, row: Any) -> list[Fact]:
-        columns = sorted(self.table.columns, key=lambda each: each.title not in self.spec.details)
+        columns = list(self.table.columns)
+        if not self.has_class("-wide"):
+            # A few lines are in sight, and they go to what a narrow table leaves out.
+            columns.sort(key=lambda each: (each.title not in self.spec.details, not each.drop))
         return facts(*(Fact(column.title, column.cell(row)) for column in columns))
 
     async def action_narrow(self, option: TableOption) -> None:

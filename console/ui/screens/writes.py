@@ -89,6 +89,9 @@ class WriteForm(Dialog[None]):
         Key("tab", "next_pane", "Next field", "next field", movement=True),
     ]
 
+    def action_accept(self) -> None:
+        raise NotImplementedError
+
     def require(self, *fields: TextField) -> None:
         for field in fields:
             if not field.value.strip():
