@@ -4,9 +4,10 @@ from contextlib import suppress
 
 import msgspec
 
-from console.client.estate import Asset, AssetFilter, AssetPage, AssetSort, FailureGroup
+from console.client.estate import Asset, AssetFilter, AssetPage, AssetSort, FailureGroup, ListAssets
 from console.names import asset_spellings, fold, fold_path, is_named, resolve
 from console.store import environments, projects
+from console.store.catalogue import Catalogue
 from console.store.database import Connection
 from console.store.selection import first_keys, ordered_keys, select
 from console.store.sql import EACH, array, column, records, rows
@@ -16,31 +17,34 @@ _SELECT = f"""SELECT {", ".join(Asset.__struct_fields__)}
 _ROWS_AT_ONCE = 1000
 
 
-async def page(
-    db: Connection,
-    wanted: AssetFilter,
-    sort: AssetSort,
-    descending: bool,
-    offset: int,
-    limit: int,
-    locate: int | None = None,
-) -> AssetPage:
-    selection = await select(db, wanted)
-    located = None
-    if selection.is_whole and locate is None and offset == 0:
-        total, shown = await first_keys(db, selection, sort, descending, limit)
+async def page(db: Connection, catalogue: Catalogue, call: ListAssets) -> AssetPage:
+    wanted, sort, descending = call.filter, call.sort, call.descending
+    selection, located = await select(db, wanted), None
+    if selection.is_whole and call.locate is None and call.offset == 0:
+        total, shown = await first_keys(db, selection, sort, descending, call.limit)
     else:
-        found = await ordered_keys(db, selection, sort, descending)
-        total, shown = len(found), list(found[offset : offset + limit])
+        found = await keys(db, wanted, sort, descending, catalogue)
+        total, shown = len(found), found[call.offset : call.offset + call.limit]
         with suppress(ValueError):
-            located = None if locate is None else found.index(locate)
-    return AssetPage(total=total, offset=offset, assets=await get_many(db, shown), located=located)
+            located = None if call.locate is None else found.index(call.locate)
+    assets = await get_many(db, shown)
+    return AssetPage(total=total, offset=call.offset, assets=assets, located=located)
 
 
 async def keys(
-    db: Connection, wanted: AssetFilter, sort: AssetSort = "name", descending: bool = False
+    db: Connection,
+    wanted: AssetFilter,
+    sort: AssetSort = "name",
+    descending: bool = False,
+    catalogue: Catalogue | None = None,
 ) -> list[int]:
-    return list(await ordered_keys(db, await select(db, wanted), sort, descending))
+    """With the catalogue, a typed filter is many times quicker."""
+    if catalogue is None or not wanted.text or wanted.deleted or wanted.keys is not None:
+        return list(await ordered_keys(db, await select(db, wanted), sort, descending))
+    place = await select(db, msgspec.structs.replace(wanted, text=""))
+    in_order = await ordered_keys(db, place, sort, descending)
+    matching = await catalogue.matching(db, wanted.text, await environments.all_sites(db))
+    return list(filter(matching.__contains__, in_order))
 
 
 async def get(db: Connection, key: int) -> Asset | None:

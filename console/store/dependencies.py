@@ -1,10 +1,9 @@
 """The lineage index: who reads a table, and who reads a published data source.
 
-A workbook is tied to its published source only here, at the time of asking, so the order of the
-pulls does not matter and a change to the source needs no new pull of the workbook.
+A workbook names its published source only by URL name, so the order of the pulls does not matter
+and a change to the source needs no new pull of the workbook. `closures.py` follows these links.
 """
 
-import json
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
@@ -34,17 +33,6 @@ _MOST_NAMES = 20_000
 _SAMPLE = 300
 
 
-class TableReaders(NamedTuple):
-    """The live assets that hold one table. `table` is folded."""
-
-    table: PhysicalTable
-    label: str
-    using: list[int]
-    doubtful: list[int]
-    # The rows of the data sources among these, for `offers`.
-    offers: list[int]
-
-
 class SourceUser(msgspec.Struct, array_like=True, gc=False):
     """An asset that reads a published source. The sets of fields are framed text."""
 
@@ -53,22 +41,6 @@ class SourceUser(msgspec.Struct, array_like=True, gc=False):
     opaque: int
     used: str
     doubtful: str
-    # For `offers`, if the reader is a data source.
-    offer: int | None
-
-
-class Offer(NamedTuple):
-    """What a data source makes of one table or published source."""
-
-    row: int
-    asset: int
-    packed: bytes
-    # What is read through a virtual connection is never certain.
-    is_virtual: bool = False
-
-    @property
-    def detail(self) -> IndexDetail:
-        return _decode_detail(self.packed)
 
 
 class KnownColumns(NamedTuple):
@@ -91,56 +63,12 @@ def unframed(names: str) -> set[str]:
     return set(names.split(SEPARATOR)) - {""}
 
 
-async def table_readers(
-    db: Connection, sites: list[int], names: Iterable[str], column: str | None
-) -> list[TableReaders]:
-    """By table, the assets that use the column or may. With no column, all that read it."""
-    uses = "1" if column is None else "instr(used, :column)"
-    rows = await db.execute_fetchall(
-        f"""SELECT server, database, schema, name, label,
-                   json_group_array(iif({uses}, asset, -asset)),
-                   json_group_array(rowid) FILTER (WHERE offered)
-            FROM dependencies d
-            WHERE published = 0 AND name IN {among("names")} AND {_IS_LIVE}
-              AND (opaque OR {uses} OR instr(doubtful, :column))
-            GROUP BY name, schema, database, server""",
-        {"sites": array(sites), "names": array(names), "column": framed(column or "")},
-    )
-    found = []
-    # An asset that only may use the column comes as a negative number.
-    for *table, label, signed, offered in rows:
-        assets = json.loads(signed)
-        using, doubtful = [a for a in assets if a > 0], [-a for a in assets if a < 0]
-        found.append(
-            TableReaders(PhysicalTable(*table), label, using, doubtful, json.loads(offered))
-        )
-    return found
-
-
-async def offers(db: Connection, rows: Collection[int]) -> list[Offer]:
-    """Those of these rows whose data source has a reader to hand anything on to."""
-    found = await gathered(
-        db,
-        list[tuple[int, int, str, str]],
-        "json_array(offer.rowid, asset, hex(detail), a.kind)",
-        f"""FROM dependencies offer CROSS JOIN assets a ON a.key = offer.asset
-            WHERE offer.rowid IN {EACH}
-              AND (a.kind = 'flow'
-                   OR EXISTS (SELECT 1 FROM dependencies d WHERE {_READS_SOURCE}))""",
-        array(rows),
-    )
-    return [
-        Offer(row, asset, bytes.fromhex(packed), kind == "virtualconnection")
-        for row, asset, packed, kind in found
-    ]
-
-
 async def source_readers(db: Connection, sources: Collection[int]) -> list[SourceUser]:
     """The live assets that read these published sources directly."""
     return await gathered(
         db,
         list[SourceUser],
-        "json_array(a.key, d.asset, d.opaque, d.used, d.doubtful, iif(d.offered, d.rowid, NULL))",
+        "json_array(a.key, d.asset, d.opaque, d.used, d.doubtful)",
         f"""FROM assets a CROSS JOIN dependencies d ON {_READS_SOURCE}
             WHERE a.key IN {EACH} AND +a.kind IN {CAN_BE_READ} AND a.deleted_at IS NULL
               AND d.asset <> a.key AND d.asset NOT IN {DELETED}""",
@@ -225,18 +153,16 @@ async def table_names(db: Connection) -> list[str]:
 
 
 async def known_columns(
-    db: Connection, sites: list[int], names: Iterable[str] = (), assets: Iterable[int] = ()
+    db: Connection, sites: list[int], names: Iterable[str]
 ) -> list[KnownColumns]:
-    """Every table of these names or in these assets, with the columns that a sample has of it."""
+    """Every table of these names, with the columns that a sample has of it."""
     named = f"FROM dependencies d WHERE published = 0 AND name IN {among('names')} AND {_IS_LIVE}"
     rows = await db.execute_fetchall(
         f"""SELECT server, database, schema, name, min(label), group_concat(used || idle, '')
             FROM dependencies WHERE rowid IN (
                 SELECT max(rowid) {named} GROUP BY name, schema, database, server
                 UNION ALL SELECT * FROM (SELECT rowid {named} LIMIT {_SAMPLE})
-                UNION ALL SELECT rowid FROM dependencies
-                WHERE asset IN {among("assets")} AND NOT +published
             ) GROUP BY +name, schema, database, server""",
-        {"sites": array(sites), "names": array(names), "assets": array(assets)},
+        {"sites": array(sites), "names": array(names)},
     )
     return [KnownColumns(PhysicalTable(*row[:4]), row[4], unframed(row[5])) for row in rows]

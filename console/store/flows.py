@@ -1,4 +1,4 @@
-"""Which flow writes which published data source. Like every link, it is made when it is asked."""
+"""Which flow writes which published data source."""
 
 from collections.abc import Collection
 from typing import NamedTuple
@@ -6,9 +6,8 @@ from typing import NamedTuple
 from console.client.insight import Placed
 from console.documents.examination import WRITES
 from console.store.database import Connection
-from console.store.dependencies import Offer, unframed
 from console.store.scope import DELETED, PLACED, place
-from console.store.sql import EACH, array, rows
+from console.store.sql import EACH, array, column, rows
 
 # A flow names its output and that one's project. Where the site has no project of that id, as
 # after a migration, every source of the name counts.
@@ -19,15 +18,6 @@ WRITES_SOURCE = f"""d.published = {WRITES} AND d.asset NOT IN {DELETED}
     ))"""
 
 
-class WrittenSource(NamedTuple):
-    source: int
-    # What the flow's fields make of the output's columns, and all of those columns.
-    output: Offer
-    columns: set[str]
-    # The source's own rows, for `offers`.
-    rows: list[int]
-
-
 class SourceWriter(NamedTuple):
     source: int
     flow: Placed
@@ -35,25 +25,10 @@ class SourceWriter(NamedTuple):
     output: tuple[str, str]
 
 
-async def written_by(db: Connection, flows: Collection[int]) -> list[WrittenSource]:
-    found = await rows(
-        db,
-        f"""SELECT s.key, d.rowid, d.asset, d.detail, d.used, (
-                SELECT group_concat(rowid) FROM dependencies WHERE asset = s.key AND NOT +published
-            )
-            FROM dependencies d INDEXED BY dependencies_by_asset CROSS JOIN assets s
-            WHERE d.asset IN {EACH} AND {WRITES_SOURCE}""",
-        array(flows),
-    )
-    return [
-        WrittenSource(
-            source,
-            Offer(row, flow, detail),
-            unframed(columns),
-            [int(each) for each in own.split(",")] if own else [],
-        )
-        for source, row, flow, detail, columns, own in found
-    ]
+async def written_by(db: Connection, flow: int) -> list[int]:
+    sql = f"""SELECT s.key AS value FROM dependencies d INDEXED BY dependencies_by_asset
+        CROSS JOIN assets s WHERE d.asset = ? AND {WRITES_SOURCE}"""
+    return await column(db, sql, flow)
 
 
 async def writers_of(db: Connection, sources: Collection[int]) -> list[SourceWriter]:

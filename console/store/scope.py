@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from console.client.insight import Coverage, Placed
 from console.kinds import KINDS
 from console.store.database import Connection
-from console.store.sql import among, array, column
+from console.store.sql import EACH, among, array, column, gathered, rows
 
 # The columns of a `Placed`, from `placed_assets AS a`.
 PLACED = "a.key, a.id, a.kind, a.name, a.environment, a.site, a.project, a.owner, a.url"
@@ -40,9 +40,9 @@ async def sites_of(db: Connection, environment: str | None) -> list[int]:
 
 
 async def coverage(
-    db: Connection, sites: list[int], environments: Iterable[str], *, lineage: bool = True
+    db: Connection, sites: list[int], environments: Iterable[str], *, lineage: bool = False
 ) -> Coverage:
-    """Without `lineage`, the unresolved assets are not counted."""
+    """With `lineage`, the unresolved assets are counted too."""
     ((assets, failed, queued),) = await db.execute_fetchall(
         f"""SELECT ifnull(sum(assets), 0), ifnull(sum(failed), 0), ifnull(sum(queued), 0) + (
                 SELECT count(*) FROM assets
@@ -50,7 +50,7 @@ async def coverage(
             ) FROM projects WHERE site_key IN {among("sites")}""",
         {"sites": array(sites)},
     )
-    unresolved = await _count_unresolved(db, sites) if lineage else 0
+    unresolved = await count_unresolved(db, sites) if lineage else 0
     complete = await db.execute_fetchall(
         """SELECT name FROM environments WHERE last_good_pull_at IS NOT NULL AND 'done' = ifnull((
                SELECT state FROM pulls
@@ -84,28 +84,23 @@ async def uncovered_kinds(
     return [name for name in optional if name in lacking]
 
 
-async def _count_unresolved(db: Connection, sites: list[int]) -> int:
-    ((count,),) = await db.execute_fetchall(
-        f"""WITH missing AS (
-                SELECT * FROM (
-                    SELECT DISTINCT name, site FROM dependencies
-                    WHERE published = 1 AND +site IN {among("sites")} LIMIT -1
-                ) AS d
-                WHERE NOT EXISTS (
-                    SELECT 1 FROM assets INDEXED BY assets_by_url_name
-                    WHERE folded_url = d.name AND site_key = d.site
-                      AND deleted_at IS NULL AND +kind IN {CAN_BE_READ}
-                )
-            )
-            SELECT count(*) FROM (
-                SELECT asset FROM inspections WHERE unresolved AND site IN {among("sites")}
-                UNION
-                SELECT asset FROM missing CROSS JOIN dependencies USING (name, site)
-                WHERE published = 1
-            ) WHERE asset NOT IN {DELETED}""",
-        {"sites": array(sites)},
-    )
+async def count_unresolved(db: Connection, sites: list[int]) -> int:
+    sql = f"SELECT count(*) FROM closures WHERE unresolved AND site IN {EACH}"
+    ((count,),) = await rows(db, sql, array(sites))
     return int(count)
+
+
+async def is_being_pulled(db: Connection, sites: list[int]) -> bool:
+    """Whether a deep pull is running there now."""
+    sql = f"""SELECT 1 FROM assets INDEXED BY assets_by_status
+        WHERE urgency IN (2, 3) AND deleted_at IS NULL AND site_key IN {EACH} LIMIT 1"""
+    return bool(await db.execute_fetchall(sql, (array(sites),)))
+
+
+async def names_of(db: Connection, keys: Collection[int]) -> dict[int, str]:
+    rest = f"FROM assets WHERE key IN {EACH}"
+    pairs = await gathered(db, list[tuple[int, str]], "json_array(key, name)", rest, array(keys))
+    return dict(pairs)
 
 
 async def get_listed(db: Connection, key: int) -> NamedAsset | None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from console.client.estate import AssetFilter, AssetSort
 from console.store import environments, filter_text, projects
+from console.store.catalogue import Catalogue
 from console.store.database import Connection
 from console.store.filter_text import SqlFilter, all_of
 from console.store.sql import EACH, array, column, rows
@@ -57,13 +58,7 @@ class Selection(NamedTuple):
 
 async def select(db: Connection, wanted: AssetFilter) -> Selection:
     stored = await environments.all_sites(db)
-    sites = [(environment, site) for environment, site in stored if not site.is_retired]
-    chosen = [
-        site.key
-        for environment, site in sites
-        if wanted.environment in (None, environment)
-        and (wanted.site is None or wanted.site.casefold() == site.content_url.casefold())
-    ]
+    sites, chosen = _sites(stored, wanted)
     by_key, others = _by_key(wanted), _by_value(wanted)
     if wanted.project is not None:
         inside = await projects.within(db, chosen, wanted.project)
@@ -79,6 +74,32 @@ async def select(db: Connection, wanted: AssetFilter) -> Selection:
         wanted.deleted,
         "assets" if wanted.deleted else source,
     )
+
+
+async def narrowed(
+    db: Connection, catalogue: Catalogue, among: set[int], wanted: AssetFilter
+) -> set[int]:
+    """Those of these assets, of one environment or all, that the site, project and text select."""
+    if wanted.site is None and wanted.project is None and not wanted.text:
+        return among
+    sites, chosen = _sites(await environments.all_sites(db), wanted)
+    if wanted.project is not None:
+        inside = {member[:2] for member in await projects.within(db, chosen, wanted.project)}
+        among = among & catalogue.projects.where(lambda project: project[:2] in inside)
+    elif wanted.site is not None:
+        among = among & catalogue.projects.where(lambda project: project[0] in chosen)
+    return await catalogue.matching(db, wanted.text, sites, among)
+
+
+def _sites(stored: filter_text.Sites, wanted: AssetFilter) -> tuple[filter_text.Sites, list[int]]:
+    """Those that are not retired, and the keys of those that are wanted."""
+    sites = [(environment, site) for environment, site in stored if not site.is_retired]
+    return sites, [
+        site.key
+        for environment, site in sites
+        if wanted.environment in (None, environment)
+        and (wanted.site is None or wanted.site.casefold() == site.content_url.casefold())
+    ]
 
 
 async def first_keys(
@@ -103,7 +124,7 @@ async def ordered_keys(
     async def everything() -> Sequence[int]:
         return await _remember(order_is_steady, (version, scan), lambda: column(db, scan))
 
-    async def narrowed() -> Sequence[int]:
+    async def some() -> Sequence[int]:
         found = await _remember(match_is_steady, (version, matching), lambda: column(db, *matching))
         if sort == "name":
             return found
@@ -119,7 +140,7 @@ async def ordered_keys(
         keys = await everything()
     else:
         is_steady = match_is_steady and order_is_steady
-        keys = await _remember(is_steady, (version, matching, sort), narrowed)
+        keys = await _remember(is_steady, (version, matching, sort), some)
     return keys[::-1] if descending else keys
 
 

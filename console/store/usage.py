@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from console.documents.examination import WRITES
 from console.store.database import Connection, Store
 from console.store.flows import WRITES_SOURCE
-from console.store.scope import CAN_BE_READ, DELETED, NamedAsset, page_of
+from console.store.scope import CAN_BE_READ, DELETED
 from console.store.sql import EACH, array, column, gathered, rows
 
 _FIGURES = "workbooks, views, last_viewed, opened_since, quiet_since"
@@ -122,24 +122,6 @@ async def figures(db: Connection, keys: Collection[int]) -> dict[int, dict[str, 
     sql = f"SELECT asset, views, last_viewed FROM usage WHERE asset IN {EACH}"
     found = await rows(db, sql, array(keys))
     return {key: {"views": views, "last_viewed": last} for key, views, last in found}
-
-
-async def most_viewed_first(
-    db: Connection, keys: set[int], offset: int, limit: int
-) -> list[NamedAsset]:
-    """Some of these live assets. Those without views follow, in the order of `page_of`."""
-    ranked = await column(
-        db,
-        """SELECT asset AS value FROM json_each(?) CROSS JOIN usage ON asset = value
-        WHERE views > 0 ORDER BY views DESC, is_workbook, last_viewed DESC, asset LIMIT ?""",
-        *(array(sorted(keys)), -1 if limit < 0 else offset + limit),
-    )
-    named = {each.key: each for each in await page_of(db, ranked[offset:])}
-    page = [named[key] for key in ranked[offset:] if key in named]
-    if len(ranked) == offset + limit:
-        return page
-    rest = keys.difference(ranked)
-    return page + await page_of(db, rest, max(offset - len(ranked), 0), limit - len(page))
 
 
 async def workbooks_fed(db: Connection, keys: Collection[int]) -> dict[int, list[str]]:

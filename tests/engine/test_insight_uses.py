@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from console.client.insight import FindUses, ListRevisions, Search
+from console.client.insight import FindUses, ListRevisions, ListUseOwners, Search
 from console.client.tables import TABLES
 from console.config.target import Target
 from console.errors import InputError
@@ -65,7 +65,15 @@ def test_the_demo_column_reaches_its_sheet_through_sql_a_source_and_two_calculat
 
         # Nothing of it outlives its environment, the full-text index included.
         tabops.run("env", "remove", "prod", "--yes")
-        for table in ("inspections", "dependencies", "words", "revisions", "findings"):
+        wait_until(lambda: not query(tabops, "SELECT 1 FROM closure_terms"))
+        for table in (
+            "inspections",
+            "dependencies",
+            "words",
+            "revisions",
+            "findings",
+            "read_tables",
+        ):
             assert query(tabops, f"SELECT count(*) FROM {table}") == [(0,)]
 
     (row,) = [each for each in rows if each["name"] == LINEAGE_WORKBOOK]
@@ -117,6 +125,51 @@ def test_two_tables_of_one_name_never_merge(estate):
     assert list(uses(estate, "[ARCHIVE].[Orders]")) == ["Archive"]
 
 
+def test_a_column_alone_is_meant_in_every_table_that_has_it(estate):
+    assert set(uses(estate, "[Amount]")) == {"Archive", "Plain", "Star", HOSTILE}
+    assert uses(estate, "price") == uses(estate, "orders.price")
+    assert "Nothing was seen to use" in estate.call(FindUses(name="order_id")).explain_nothing("")
+
+
+def drawn(tabops, **options):
+    impact = tabops.call(FindUses(name="orders.cost", tree=True, **options))
+    return [(each.name, each.branches, each.below, each.matches) for each in impact.dependents]
+
+
+def test_the_tree_puts_each_reader_below_its_source(estate):
+    whole = drawn(estate)
+
+    assert whole == [
+        ("Order Economics", [True], 3, True),
+        ("Derived", [True, True], 1, True),
+        ("Far", [True, True, False], 0, True),
+        ("Review", [True, False], 0, True),
+        ("Archive", [True], 0, True),
+        ("Plain", [False], 0, True),
+    ]
+    for offset in range(7):
+        assert drawn(estate, offset=offset, limit=2) == whole[offset : offset + 2]
+    assert drawn(estate, text="name:far") == [
+        ("Order Economics", [False], 2, False),
+        ("Derived", [False, False], 1, False),
+        ("Far", [False, False, False], 0, True),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("narrowing", "shown"),
+    [({"site": "hr"}, 0), ({"project": "sales"}, 6), ({"text": "kind:datasource"}, 2)],
+)
+def test_a_narrowed_answer_counts_what_it_leaves_out(estate, narrowing, shown):
+    impact = estate.call(FindUses(name="orders.cost", **narrowing))
+    owners = estate.call(ListUseOwners(name="orders.cost", **narrowing))
+
+    assert (impact.total, impact.hidden, owners.hidden) == (shown, 6 - shown, 6 - shown)
+    assert [(each.owner, each.names) for each in owners.owners] == (
+        [("ana.silva", [each.name for each in impact.dependents])] if shown else []
+    )
+
+
 def test_a_table_lists_every_sheet_once(estate):
     found = uses(estate, "sales.orders")
 
@@ -145,7 +198,8 @@ def test_pages_add_up_to_the_whole(estate):
     [
         ("ordres.amount", "warehouse.sales.orders.amount"),
         ("orders.ammount", "warehouse.sales.orders.amount"),
-        ("amount", "warehouse.sales.orders.amount"),
+        ("amuont", "warehouse.sales.orders.amount"),
+        ("invoices.amount", "warehouse.sales.orders.amount"),
         ("retruns", "warehouse.sales.returns"),
     ],
 )

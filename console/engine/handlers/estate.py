@@ -31,16 +31,15 @@ async def list_assets(engine: Engine, caller: Caller, call: ListAssets) -> Asset
         raise InputError("The offset and the limit cannot be negative.")
     await usage.catch_up(engine.store)
     async with engine.store.read() as db:
-        return await assets.page(
-            db, call.filter, call.sort, call.descending, call.offset, call.limit, call.locate
-        )
+        return await assets.page(db, await engine.indexes.catalogue(db), call)
 
 
 @handler
 async def list_asset_keys(engine: Engine, caller: Caller, call: ListAssetKeys) -> list[int]:
     require_environment(engine, call.filter)
     async with engine.store.read() as db:
-        return await assets.keys(db, call.filter, call.sort, call.descending)
+        catalogue = await engine.indexes.catalogue(db)
+        return await assets.keys(db, call.filter, call.sort, call.descending, catalogue)
 
 
 @handler

@@ -1,8 +1,6 @@
-"""Calls about lineage and contents. Documents are opened in a thread, never on the loop."""
+"""Calls about what assets hold. Documents are opened in a thread, never on the loop."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable
-from contextlib import asynccontextmanager
 
 import msgspec
 
@@ -13,110 +11,61 @@ from console.client.contents import (
     GetContents,
     ListColumnUsage,
 )
+from console.client.estate import AssetFilter
 from console.client.insight import (
-    Chain,
-    Coverage,
-    Dependent,
     FindAssets,
-    FindUses,
     Hit,
     Hits,
     Idle,
     IdlePage,
-    Impact,
     ListUnused,
     Match,
     Placed,
     Search,
     ShowMatches,
-    TraceUse,
 )
 from console.client.protocol import Caller
 from console.engine.core import Engine
 from console.engine.handlers import handler
 from console.engine.insight.columns import column_usage
 from console.engine.insight.contents import describe
+from console.engine.insight.covering import covering
 from console.engine.insight.library import Library
-from console.engine.insight.names import Reading, readings
-from console.engine.insight.reach import find_reach, suggest
 from console.engine.insight.search import find_matches, search_words
-from console.engine.insight.targets import targets_reading
-from console.engine.insight.tracing import Tracer
 from console.engine.insight.usage import gather_evidence, idle_fields, site_gaps
 from console.errors import InputError
-from console.store import scope, usage
+from console.store import scope
 from console.store.assets import find
 from console.store.connections import assets_on_hosts, hosts_of
-from console.store.database import Connection
 from console.store.dependencies import unread_sources
 from console.store.flows import written_by
 from console.store.inspections import packed_documents
+from console.store.selection import ordered_keys, select
 from console.store.words import assets_holding
-
-
-@handler
-async def find_uses(engine: Engine, caller: Caller, call: FindUses) -> Impact:
-    return await impact_of(engine, readings(call.name), call)
-
-
-async def impact_of(engine: Engine, asked: list[Reading], call: FindUses) -> Impact:
-    """The answer to `call`, with `asked` in place of its name."""
-    targets = {
-        name: target
-        for name, target in engine.config.settings.targets.items()
-        if call.environment in (None, target.environment)
-    }
-    reading = await asyncio.to_thread(targets_reading, targets, asked)
-    await usage.catch_up(engine.store)
-    async with _covering(engine, call.environment) as (db, sites, coverage):
-        reach = await find_reach(db, sites, asked)
-        found = reach.using | reach.doubtful
-        page = await usage.most_viewed_first(db, found, call.offset, call.limit)
-        figures = await usage.figures(db, [each.key for each in page])
-        library = await Library.load(db, [each.key for each in page] if call.chains else [])
-        suggestions = [] if reach.is_known or reading else await suggest(db, sites, asked)
-
-    def dependents() -> list[Dependent]:
-        tracer = Tracer(library, asked)
-        return [
-            Dependent(
-                **each.place,
-                certainty=reach.certainty(each.key),
-                last_result=each.last_result,
-                queued=each.queued,
-                chains=tracer.chains(each.key),
-                **figures.get(each.key, {}),
-            )
-            for each in page
-        ]
-
-    return Impact(
-        total=len(found),
-        dependents=await asyncio.to_thread(dependents),
-        targets=reading,
-        tables=reach.tables,
-        suggestions=[s for s in suggestions if all(s != each.table for each in reach.tables)],
-        coverage=await coverage,
-    )
-
-
-@handler
-async def trace_use(engine: Engine, caller: Caller, call: TraceUse) -> list[Chain]:
-    async with engine.store.read() as db:
-        library = await Library.load(db, [call.key])
-    return await asyncio.to_thread(Tracer(library, readings(call.name)).chains, call.key)
 
 
 @handler
 async def search(engine: Engine, caller: Caller, call: Search) -> Hits:
     words = search_words(call.text)
-    async with _covering(engine, call.environment) as (db, sites, coverage):
-        found = await assets_holding(db, sites, words)
-        found.update(await assets_on_hosts(db, sites, words))
-        page = await scope.page_of(db, found, call.offset, call.limit)
+    async with covering(engine, call.environment, is_asked_again=not call.matches) as (
+        db,
+        sites,
+        coverage,
+    ):
+        catalogue = await engine.indexes.catalogue(db)
+        named = None
+        for word in words:
+            named = catalogue.named(word, named)
+        found = named or set()
+        found.update(await assets_holding(db, words), await assets_on_hosts(db, sites, words))
+        place = AssetFilter(environment=call.environment, site=call.site, project=call.project)
+        in_order = await ordered_keys(db, await select(db, place), "kind", False)
+        keys = list(filter(found.__contains__, in_order))
+        shown = keys[max(call.offset, 0) :][: None if call.limit < 0 else call.limit]
+        page = await scope.page_of(db, shown)
     matches = await _matches(engine, [each.key for each in page], words) if call.matches else {}
     hits = [Hit(**each.place, matches=matches.get(each.key, [])) for each in page]
-    return Hits(total=len(found), hits=hits, coverage=await coverage)
+    return Hits(total=len(keys), hits=hits, coverage=coverage)
 
 
 @handler
@@ -134,7 +83,7 @@ async def _matches(engine: Engine, keys: list[int], words: list[str]) -> dict[in
 
 @handler
 async def list_unused(engine: Engine, caller: Caller, call: ListUnused) -> IdlePage:
-    async with _covering(engine, call.environment) as (db, sites, coverage):
+    async with covering(engine, call.environment) as (db, sites, coverage):
         select = scope.inspected_after if call.fields else unread_sources
         page = await select(db, sites, call.after, call.assets, call.text)
         keys = [each.key for each in page]
@@ -149,12 +98,12 @@ async def list_unused(engine: Engine, caller: Caller, call: ListUnused) -> IdleP
         return [_idle_source(each, gaps.get(each.key)) for each in page]
 
     found = await asyncio.to_thread(rows)
-    return IdlePage(rows=found, next=_next(keys, call.assets), coverage=await coverage)
+    return IdlePage(rows=found, next=_next(keys, call.assets), coverage=coverage)
 
 
 @handler
 async def list_column_usage(engine: Engine, caller: Caller, call: ListColumnUsage) -> ColumnPage:
-    async with _covering(engine, call.environment) as (db, sites, coverage):
+    async with covering(engine, call.environment) as (db, sites, coverage):
         page = await scope.inspected_after(db, sites, call.after, call.assets)
         keys = [each.key for each in page]
         library, evidence = await Library.load(db, keys), await gather_evidence(db, page)
@@ -164,7 +113,7 @@ async def list_column_usage(engine: Engine, caller: Caller, call: ListColumnUsag
             for each in page
         ]
     )
-    return ColumnPage(assets=assets, next=_next(keys, call.assets), coverage=await coverage)
+    return ColumnPage(assets=assets, next=_next(keys, call.assets), coverage=coverage)
 
 
 @handler
@@ -176,7 +125,7 @@ async def get_contents(engine: Engine, caller: Caller, call: GetContents) -> Con
             )
         library = await Library.load(db, [call.key])
         evidence = (await gather_evidence(db, [asset]))[call.key]
-        below = evidence.readers | {each.source for each in await written_by(db, [call.key])}
+        below = evidence.readers | set(await written_by(db, call.key))
         readers = [Placed(**each.place) for each in await scope.page_of(db, below)]
     return await asyncio.to_thread(describe, library, call.key, evidence, readers)
 
@@ -189,28 +138,6 @@ async def find_assets(engine: Engine, caller: Caller, call: FindAssets) -> list[
         if found := await find(db, call.name, call.environment):
             return msgspec.convert(found, list[Placed], from_attributes=True)
     raise InputError(f"No asset has the ID or name {call.name!r}. `tabops assets` lists them.")
-
-
-@asynccontextmanager
-async def _covering(
-    engine: Engine, environment: str | None
-) -> AsyncIterator[tuple[Connection, list[int], Awaitable[Coverage]]]:
-    """A connection, the sites in question, and their coverage, which is counted meanwhile.
-
-    Await that only after the block: it needs a connection of its own.
-    """
-    settings = engine.config.settings
-    if environment is not None:
-        settings.environment(environment)
-    names = settings.environments if environment is None else [environment]
-
-    async def count(sites: list[int]) -> Coverage:
-        async with engine.store.read() as db:
-            return await scope.coverage(db, sites, names)
-
-    async with engine.store.read() as db:
-        sites = await scope.sites_of(db, environment)
-        yield db, sites, asyncio.create_task(count(sites))
 
 
 def _idle_source(source: scope.NamedAsset, gap: str | None) -> Idle:

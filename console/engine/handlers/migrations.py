@@ -11,8 +11,8 @@ from console.documents.examination import unpack_document
 from console.documents.index import fold
 from console.engine.core import Engine
 from console.engine.handlers import handler
-from console.engine.handlers.insight import impact_of
-from console.engine.insight.names import Reading
+from console.engine.handlers.uses import impact_of
+from console.engine.insight.names import Reading, Readings
 from console.store.inspections import packed_documents
 from console.store.read_columns import read_columns
 
@@ -26,10 +26,10 @@ _NAME = re.compile(r'"([^"]+)"|\[([^\]]+)\]|`([^`]+)`|(\w+)')
 async def check_migration(engine: Engine, caller: Caller, call: CheckMigration) -> MigrationImpact:
     whole = FindUses(name="", environment=call.environment, limit=_EVERY_ASSET, chains=True)
     # It is counted first, so that a pull that ends meanwhile cannot make an answer look whole.
-    coverage = (await impact_of(engine, [], whole)).coverage
+    coverage = (await impact_of(engine, whole, Readings([]))).coverage
     breakages = []
     for change in call.changes:
-        impact = await impact_of(engine, await _readings(engine, change), whole)
+        impact = await impact_of(engine, whole, Readings(await _readings(engine, change)))
         async with engine.store.read() as db:
             packed = await packed_documents(db, [each.key for each in impact.dependents])
         dashboards = await asyncio.to_thread(_dashboards, packed)

@@ -1,10 +1,11 @@
-"""Reads `[[DATABASE.]SCHEMA.]TABLE[.COLUMN]` as people type it.
+"""Reads `[[DATABASE.]SCHEMA.]TABLE[.COLUMN]`, or `COLUMN` alone, as people type it.
 
 A bare dot may separate two names or belong to one, so every reading is kept and the index
 decides which of them exist.
 """
 
 import re
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from console.client.insight import Certainty
@@ -57,6 +58,27 @@ class Reading:
                 not outer or outer in known or not table.database
             )
         return "may use" if is_possible else None
+
+
+class Readings:
+    """Several readings, found by the table's name. `columns` were typed without a table."""
+
+    def __init__(self, each: Iterable[Reading], columns: Collection[str] = ()) -> None:
+        self.each, self.columns = list(dict.fromkeys(each)), columns
+        self.spellings: dict[str, list[Reading]] = {}
+        for reading in self.each:
+            for spelling in reading.spellings:
+                self.spellings.setdefault(spelling, []).append(reading)
+
+    def fitting(self, table: PhysicalTable) -> list[tuple[Certainty, str | None]]:
+        """The columns that are meant of a folded table. None stands for the table as such."""
+        named = self.spellings.get(table.name, ())
+        return [(certainty, each.column) for each in named if (certainty := each.fits(table))]
+
+
+def column_names(text: str) -> set[str]:
+    """The name as a column's alone, without its quotes or with them."""
+    return {_joined(split_name(text)), fold(text.strip())}
 
 
 def readings(text: str) -> list[Reading]:

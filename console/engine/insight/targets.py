@@ -1,19 +1,20 @@
 """The push targets whose source query reads a table or column."""
 
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 
 from console.client.insight import Certainty, Chain, TargetUse
 from console.config.target import Target
 from console.documents.index import fold, fold_table
 from console.documents.model import PhysicalTable
 from console.documents.sql import PARAMETER_TABLE, Analysis, TablePath, analyse
-from console.engine.insight.names import Reading
+from console.engine.insight.names import Readings
 
 # The URL that names the real dialect is a secret, which a question must not make the engine fetch.
 _DIALECTS = ("postgres", "tsql", "snowflake", "mysql", "oracle")
 
 
-def targets_reading(targets: Mapping[str, Target], readings: list[Reading]) -> list[TargetUse]:
+def targets_reading(targets: Mapping[str, Target], readings: Readings) -> list[TargetUse]:
     found = []
     for name, target in sorted(targets.items()):
         chains = list(_chains(_analysed(target.query), readings)) if target.query else []
@@ -24,22 +25,25 @@ def targets_reading(targets: Mapping[str, Target], readings: list[Reading]) -> l
     return found
 
 
+@lru_cache(maxsize=256)
 def _analysed(query: str) -> Analysis:
     attempts = (analyse(query, dialect) for dialect in _DIALECTS)
     return next((each for each in attempts if not each.failure), analyse(query, _DIALECTS[0]))
 
 
-def _chains(analysis: Analysis, readings: list[Reading]) -> Iterator[Chain]:
+def _chains(analysis: Analysis, readings: Readings) -> Iterator[Chain]:
     for path in analysis.tables:
         table = _table(path)
-        for reading in readings:
-            if fit := reading.fits(fold_table(table)):
-                for certainty, step in _reads(analysis, path, reading.column):
-                    yield Chain(
-                        certainty=certainty if fit == "uses" else fit,
-                        path=[table.label + step],
-                        table=table.label,
-                    )
+        named = {fold(each.name) for each in analysis.named if each.table == path}
+        fits = readings.fitting(fold_table(table))
+        fits += [("uses", column) for column in readings.columns if column in named]
+        for fit, column in fits:
+            for certainty, step in _reads(analysis, path, column):
+                yield Chain(
+                    certainty=certainty if fit == "uses" else fit,
+                    path=[table.label + step],
+                    table=table.label,
+                )
 
 
 def _reads(

@@ -13,7 +13,7 @@ from console.documents.lineage import Lineage
 from console.documents.model import DataSource, Document, FlowOutput, Origin, PhysicalTable
 from console.documents.virtual import virtual_tables
 from console.engine.insight.library import Library
-from console.engine.insight.names import Reading
+from console.engine.insight.names import Readings
 
 _CERTAINTIES: tuple[Certainty, ...] = ("uses", "may use")
 _WHOLE_TABLE = "table"
@@ -42,7 +42,7 @@ class _Offer:
 
 
 class Tracer:
-    def __init__(self, library: Library, readings: list[Reading]) -> None:
+    def __init__(self, library: Library, readings: Readings) -> None:
         self._library = library
         self._readings = readings
         self._fits: dict[PhysicalTable, list[tuple[Certainty, str | None]]] = {}
@@ -128,12 +128,7 @@ class Tracer:
 
     def _fit(self, table: PhysicalTable) -> list[tuple[Certainty, str | None]]:
         if table not in self._fits:
-            folded = fold_table(table)
-            self._fits[table] = [
-                (certainty, each.column)
-                for each in self._readings
-                if (certainty := each.fits(folded))
-            ]
+            self._fits[table] = self._readings.fitting(fold_table(table))
         return self._fits[table]
 
     def _wholes(self, asset: int, document: Document) -> Iterator[tuple[DataSource, Chain]]:
