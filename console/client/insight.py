@@ -77,6 +77,10 @@ class Chain(Record, frozen=True, kw_only=True):
     # The table with its database and schema, and the server that holds it.
     table: str = ""
     server: str = ""
+    # The dashboards and stories that show its sheet.
+    dashboards: list[str] = []
+    # How many steps of `path` lie before the asset: the column, and the sources and flows above.
+    above: int = 1
 
 
 class Dependent(Placed, frozen=True, kw_only=True):

@@ -75,7 +75,7 @@ class Tracer:
                 if chain.certainty == certainty:
                     for longer in _to_sheets(document, source, chain):
                         found.setdefault(longer.sheet or tuple(longer.path), longer)
-        chains = sorted(found.values(), key=_order)
+        chains = [_on_dashboards(each, document) for each in sorted(found.values(), key=_order)]
         if any(chain.way == _WHOLE_TABLE for _, chain in wholes):
             # A whole table feeds every field, and a line for each would bury the sheets.
             return [each for each in chains if each.sheet or each.way == _WHOLE_TABLE]
@@ -213,9 +213,19 @@ class Tracer:
 
 def _through(chain: Chain, holder: Placed) -> Chain:
     certainty = "may use" if holder.kind == "virtualconnection" else chain.certainty
-    return replace(
-        chain, certainty=certainty, path=[*chain.path, _STEPS[holder.kind] + holder.name]
-    )
+    path = [*chain.path, _STEPS[holder.kind] + holder.name]
+    return replace(chain, certainty=certainty, path=path, above=len(path))
+
+
+def _on_dashboards(chain: Chain, document: Document) -> Chain:
+    """A sheet is also shown through another's tooltip, and a dashboard through a story."""
+    if not chain.sheet:
+        return chain
+    shown = {chain.sheet, *(s.name for s in document.worksheets if chain.sheet in s.tooltip_sheets)}
+    names = [each.name for each in document.dashboards if shown.intersection(each.sheets)]
+    shown.update(names)
+    names += [each.name for each in document.stories if shown.intersection(each.sheets)]
+    return replace(chain, dashboards=names)
 
 
 def _doubted(chain: Chain | None) -> Chain | None:
