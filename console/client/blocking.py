@@ -13,6 +13,7 @@ import msgspec
 from console.client import wire
 from console.client.protocol import EVENTS_ROUTE, UPLOADS_ROUTE, Call, Event, Reply, Upload
 from console.errors import InputError
+from console.limits import PUSHED_FILE, FileLimit
 
 _BLOCK_BYTES = 1 << 20
 
@@ -29,19 +30,27 @@ class Client:
             _send(connection, wire.request_head(call.route(), len(body)) + body)
             return cast(Reply, wire.read_reply(_receive(connection), call.reply_type()))
 
-    def upload_file(self, path: Path, sent: Callable[[int], None] | None = None) -> Upload:
+    def upload_file(
+        self, path: Path, sent: Callable[[int], None] | None = None, limit: FileLimit = PUSHED_FILE
+    ) -> Upload:
         try:
             with path.expanduser().open("rb") as file:
-                return self.upload(file, sent)
+                return self.upload(file, sent, limit)
         except OSError as error:
             raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
 
-    def upload(self, file: BinaryIO, sent: Callable[[int], None] | None = None) -> Upload:
+    def upload(
+        self,
+        file: BinaryIO,
+        sent: Callable[[int], None] | None = None,
+        limit: FileLimit = PUSHED_FILE,
+    ) -> Upload:
         """Give the engine a file's bytes. `sent` gets the running total."""
         before = os.fstat(file.fileno())
         if not stat.S_ISREG(before.st_mode):
-            return self._upload_pipe(file, sent)
+            return self._upload_pipe(file, sent, limit)
         size, done = before.st_size - file.tell(), 0
+        limit.check(size)
         with wire.open_socket(self.socket_path) as connection:
             is_open = _send(connection, wire.request_head(UPLOADS_ROUTE, size))
             while is_open and (block := file.read(min(_BLOCK_BYTES, size - done))):
@@ -54,15 +63,18 @@ class Client:
                 raise InputError("The file changed while it was read. Try again once it is saved.")
             return cast(Upload, wire.read_reply(_receive(connection), Upload))
 
-    def _upload_pipe(self, pipe: BinaryIO, sent: Callable[[int], None] | None) -> Upload:
-        import shutil
+    def _upload_pipe(
+        self, pipe: BinaryIO, sent: Callable[[int], None] | None, limit: FileLimit
+    ) -> Upload:
         import tempfile
 
         # With its length declared, an upload that is cut short cannot pass for a whole file.
         with tempfile.TemporaryFile() as spool:
-            shutil.copyfileobj(pipe, spool)
+            while block := pipe.read(_BLOCK_BYTES):
+                limit.check(spool.tell() + len(block))
+                spool.write(block)
             spool.seek(0)
-            return self.upload(spool, sent)
+            return self.upload(spool, sent, limit)
 
     @contextmanager
     def watching(self, on_event: Callable[[Event], None]) -> Iterator[None]:
