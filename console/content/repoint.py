@@ -4,6 +4,7 @@ Tableau may apply an update of one connection to all of a data source's, or to a
 of that type. It may also drop an embedded password when the host or the account changes.
 """
 
+import time
 from collections.abc import Iterable
 
 import msgspec
@@ -11,6 +12,8 @@ from msgspec.structs import replace
 
 from console.client.writes import Step
 from console.errors import RefusedError
+from console.pull.connection_sweep import reading_of
+from console.store import assets, connections, scope
 from console.tableau import edits
 from console.tableau.edits import ConnectionLogin
 from console.tableau.errors import NotFoundError
@@ -52,7 +55,19 @@ def _labels(logins: Iterable[ConnectionLogin]) -> str:
 
 async def _read(batch: Batch, step: Step) -> dict[str, ConnectionLogin]:
     logins = await edits.connection_logins(batch.channel(step), step.kind, step.id)
+    if step.state == "sending":
+        await _remember(batch, step, logins)
     return {login.id: login for login in logins}
+
+
+async def _remember(batch: Batch, step: Step, logins: list[ConnectionLogin]) -> None:
+    """The change may move no date, so the stored list would stay wrong until the next sweep."""
+    async with batch.context.store.write() as db:
+        keys = [asset.key for asset in await assets.find(db, step.id, step.environment)]
+        for asset in await scope.page_of(db, keys):
+            found = {asset.key: reading_of(logins)}
+            await connections.save(db, asset.site_key, found, time.time(), dated=True)
+    batch.context.activity.changed("connections", step.environment)
 
 
 async def _look(batch: Batch, step: Step) -> Step:

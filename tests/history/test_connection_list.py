@@ -1,12 +1,17 @@
 """The connections of every asset: how fresh they are, and what is unknown."""
 
+import itertools
+
 import pytest
 
 from console.client.history import ListConnections
+from console.client.insight import ListFindings
+from console.client.writes import PreviewRepoint
 from console.sandbox.designs import Design
 from tests.support.access import sweep
 from tests.support.estate import in_the_past, pulled, query
 from tests.support.sandbox import repository_for
+from tests.support.writing import send
 
 
 def listed(engine, **asked):
@@ -47,6 +52,28 @@ def test_they_are_the_servers_and_not_the_files(engine, sandbox, tmp_path, sourc
     page = engine.call(ListConnections(stored=True))
     assert (page.total, page.notes) == (1, [])
     assert page.remarks[0].startswith("Read 1 asset, none earlier than 20")
+
+
+@pytest.mark.parametrize("source", ["rest", "repository"])
+def test_a_repoint_shows_whatever_else_the_server_does_with_it(engine, sandbox, tmp_path, source):
+    switches = [
+        f"connection_update_{s}" for s in ("in_download", "moves_updated_at", "adds_revision")
+    ]
+    in_the_past(sandbox).estate.add("datasource", "Orders", Design(server="db", extract=True))
+    repository = repository_for(sandbox, tmp_path) if source == "repository" else None
+    pulled(engine, sandbox, repository=repository)
+    old = "db"
+    for number, values in enumerate(itertools.product((False, True), repeat=3)):
+        for name, value in zip(switches, values, strict=True):
+            setattr(sandbox.faults, name, value)
+        call = PreviewRepoint(from_host=old, to_host=(new := f"db{number}"), password="pw")
+        assert send(engine, call).state == "verified"
+        engine.pull()
+        for stored in (True, False):
+            assert listed(engine, host=old, stored=stored) == [], (values, stored)
+            assert [row[0] for row in listed(engine, host=new, stored=stored)] == ["Orders"]
+        old = new
+    assert engine.call(ListFindings()) == []
 
 
 def test_an_unread_asset_is_unknown_whatever_the_host(engine, sandbox):
