@@ -14,6 +14,7 @@ from console.config.file import ConfigFile
 from console.config.receiver import Receiver
 from console.config.secrets import mask
 from console.errors import InputError, TabopsError
+from console.pull.context import explained
 from console.store import outbox
 from console.store.database import Store
 from console.store.outbox import StoredReceiver
@@ -177,8 +178,8 @@ class Alerts:
         fault = None
         try:
             await send(alert, receiver, self._threads)
-        except TabopsError as error:
-            fault = error
+        except Exception as error:
+            fault = explained(error)
         is_taken = fault is None or isinstance(fault, PartlyTakenError)
         async with self._store.write() as db:
             if is_taken:

@@ -69,6 +69,8 @@ class Receiver(Section, frozen=True, kw_only=True):
             self._check_mail()
         elif self.kind != "command":
             self.secret_ref("url").require_one()
+            if "://" in (self.url_file or self.url_env or ""):
+                raise ValueError("the URL is a secret, so give url_file a file that holds it")
         elif not self.command:
             raise ValueError("add command, the program that gets each alert")
 

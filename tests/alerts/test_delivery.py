@@ -84,26 +84,31 @@ def test_each_alert_arrives_under_one_id_across_a_kill(tabops, opened):
         "mail": mail(box),
         "good": web(tabops, good),
     }
-    configure(tabops, receivers, ["feed", "other"])
+    configure(tabops, receivers, ["feed", "lasting", "other"])
     wait_until(lambda: silent.seen and box.seen and events(good.taken))
-    configure(tabops, receivers, ["other"])
+    [known] = [item.id for item in tabops.call(ListToday()).rows if item.name == "lasting"]
+    tabops.call(MarkToday(ids=[known], state="acknowledged"))
+    configure(tabops, receivers, ["lasting", "other"])
     wait_until(lambda: events(good.taken) == ["appeared", "cleared"])
     wait_until(lambda: waiting(tabops)["good"] == 0)
     assert waiting(tabops)["silent"] >= 3
 
     tabops.kill()
     silent.status, box.is_full = 200, False
-    configure(tabops, receivers)
+    configure(tabops, receivers, ["lasting"])
     tabops.start()
     wait_until(lambda: events(silent.taken, "other") == ["appeared", "cleared"])
     wait_until(lambda: not any(waiting(tabops).values()))
 
     for hook in (good, silent):
         assert events(hook.taken) == events(hook.taken, "other") == ["appeared", "cleared"]
+        assert events(hook.taken, "lasting") == ["appeared"]
+    assert [item.id for item in tabops.call(ListToday(hidden=True)).rows] == [known]
     assert silent.seen[0] == silent.taken[0]
     assert [body["item"]["name"] for body in good.taken].count("other") == 2
     assert [message["Subject"] for message in box.taken] == [
         "[tabops] Error: config feed",
+        "[tabops] Error: config lasting",
         "[tabops] Error: config other",
         "[tabops] Cleared: config feed",
         "[tabops] Cleared: config other",

@@ -214,3 +214,16 @@ def test_a_partial_write_stays_until_its_own_steps_are_made_up_for(site):
     assert new.name not in item.name + item.text
     send(site.tabops, chown(books[1]))
     assert writes() == []
+
+
+def test_an_overdue_target_and_an_unfinished_revocation_name_nobody(site):
+    table, tabops = site.table(max_age="1h"), site.tabops
+    [item] = of(tabops, table.name)
+    assert (item.severity, "never been pushed" in item.text) == ("error", True)
+
+    site.sandbox.faults.inject("*", 500000, times=None)
+    assert table.revoke("user3").exit_code == 1
+    items = today(tabops)
+    assert (items[0].severity, items[0].what) == ("critical", "revocation")
+    assert [each.severity for each in of(tabops, table.name)] == ["critical"]
+    assert "user3" not in str(items)

@@ -19,6 +19,7 @@ from console.client.admin import Hello
 from console.client.estate import ListAssets
 from console.client.history import ListBroken, ListConnections
 from console.client.refreshes import ListRefreshCauses, ListRefreshes
+from console.client.today import ListToday
 from console.client.usage import ListStale
 from console.refreshes.summary import summarize
 from console.sandbox import Sandbox
@@ -37,6 +38,8 @@ from tests.support.refreshing import DAY, watch_operations
 
 ROUNDS = 40
 PAGES = {
+    "today": ListToday(),
+    "today, on the screen": ListToday(stored=True),
     "refreshes": ListRefreshes(),
     "refreshes --failed": ListRefreshes(failed=True),
     "refresh-causes": ListRefreshCauses(),

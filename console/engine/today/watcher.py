@@ -26,8 +26,8 @@ _LEAST_REST_SECONDS = 0.5
 # Problems also come with the clock, as when a push falls overdue or a snooze ends.
 _MOST_REST_SECONDS = 10
 # An unasked look rests this many times as long as it took, and so leaves the engine to others.
-_REST_FACTOR = 30
-_MOST_SCAN_REST_SECONDS = 120
+_REST_FACTOR = 100
+_MOST_SCAN_REST_SECONDS = 30
 # A new engine needs a moment to find again what the last one only held in memory.
 _WARM_UP_SECONDS = 5
 _LONGEST_SNOOZE = timedelta(days=365)
@@ -177,15 +177,14 @@ class Today:
             if source.is_scan and source.commits == commits:
                 return
             try:
-                look = await source.look(known)
+                self._take(source, await source.look(known), known)
                 source.commits = commits
             except Exception as error:
                 text = f"Today cannot look at {source.name}. {explained(error)}"
                 problem = Problem(f"engine {source.name}", "error", "engine", source.name, text)
-                look = Look([problem], kept=known)
-            self._take(source, look, known)
-            rest = min((time.monotonic() - began) * _REST_FACTOR, _MOST_SCAN_REST_SECONDS)
-            source.rests_until = began + (rest if source.is_scan else min(rest, _MOST_REST_SECONDS))
+                self._take(source, Look([problem], kept=known), known)
+            most = _MOST_SCAN_REST_SECONDS if source.is_scan else _MOST_REST_SECONDS
+            source.rests_until = began + min((time.monotonic() - began) * _REST_FACTOR, most)
 
     def _take(self, source: Source, look: Look, known: set[str]) -> None:
         before = self.items, self.unknowns
