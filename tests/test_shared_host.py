@@ -102,6 +102,10 @@ def test_roles_hold_at_the_socket_and_the_trail_names_the_pusher(host, sandbox, 
         reading = subprocess.run([*become(VIEWER), "cat", private], capture_output=True, text=True)
         assert (reading.stdout, "Permission denied" in reading.stderr) == ("", True)
 
+    for user in (VIEWER, PUSHER):
+        done = host.run_as(user, "download", "Sales")
+        assert (done.returncode, "needs the admin role" in done.stderr) == (3, True)
+    assert host.json("writes") == []
     assert host.run_as(PUSHER, "env", "remove", "prod", "--yes").returncode == 3
     assert host.run_as(PUSHER, "reprocess", sales.id, "--wait").returncode == 0
     assert host.json("history")[0]["by"] == PUSHER
