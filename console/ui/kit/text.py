@@ -17,7 +17,7 @@ _STATES = {
     GOOD: "success ok done verified added used",
     WARNING: "warning incomplete unverified interrupted paused changed renamed stale held "
     "partial left",
-    BAD: "failure failed error refused removed",
+    BAD: "critical failure failed error refused removed",
     ACCENT: "processing reprocessing running sending",
     MUTED: "unknown debug skipped cancelled unchanged released",
 }
