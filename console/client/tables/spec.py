@@ -79,10 +79,7 @@ class TableSpec(NamedTuple):
     options: Sequence[TableOption] = ()
     # The titles of the columns that the details show first, as the table has least room for them.
     details: Sequence[str] = ()
-    key: str = ""
     names: Callable[[Any], Named] | None = None
-    asset: Callable[[Any], str | None] | None = None
-    person: Callable[[Any], str | None] | None = None
 
     @property
     def is_paged(self) -> bool:

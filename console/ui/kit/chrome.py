@@ -112,7 +112,7 @@ class Footer(Canvas):
         def rank(bound: BoundKey) -> tuple[int, bool, bool, bool]:
             # Esc comes first, so that a narrow terminal never hides it.
             key = bound.key
-            return _FIRST_KEYS.get(key.typed, 2), not key.keys, key.common, bound.node is not screen
+            return _FIRST_KEYS.get(key.typed, 2), key.common, not key.keys, bound.node is not screen
 
         keys = sorted(filter(is_offered, active_keys(focus)), key=rank)
         return tuple(

@@ -61,18 +61,24 @@ def _title_line(
         is_read_only and line("read-only", WARNING),
         _count(today),
     )
-    brand, here = line(" tabops", f"bold {ACCENT}"), joined(line(titles[-1], STRONG), subject)
-    room = width - brand.cell_len - here.cell_len - marks.cell_len - len(time) - 7
-    # What gives way is first the caller's name, then the earliest steps, and then the clock.
-    steps = list(titles[:-1])
-    before = line("".join(step + _STEP for step in steps), MUTED)
-    while steps and before.cell_len > room:
-        del steps[0]
-        before = line("".join(step + _STEP for step in ["…", *steps]), MUTED)
-    who = line(f"{caller.name} ({caller.role})" if caller else "", MUTED)
-    has_room = before.cell_len + who.cell_len + 2 <= room
-    right = joined(marks, has_room and who, before.cell_len <= room and line(time, MUTED))
-    return spread(joined(brand, before + here), line("  ") + right + line(" "), width)
+    brand, who = line("tabops", f"bold {ACCENT}"), caller and f"{caller.name} ({caller.role})"
+
+    def way(first: int) -> Text:
+        steps = ["…", *titles[first:-1]] if first else titles[:-1]
+        before = line("".join(step + _STEP for step in steps), MUTED)
+        return joined(before + line(titles[-1], STRONG), subject)
+
+    # From the fullest form to the barest. The subject and the marks never give way.
+    now = line(time, MUTED)
+    forms = [
+        (joined(brand, way(0)), joined(marks, line(who, MUTED), now)),
+        (joined(brand, way(0)), joined(marks, now)),
+        *((way(first), joined(marks, now)) for first in range(len(titles))),
+        (way(len(titles) - 1), marks),
+    ]
+    fitting = (form for form in forms if form[0].cell_len + form[1].cell_len + 4 <= width)
+    left, right = next(fitting, forms[-1])
+    return spread(line(" ") + left, line("  ") + right + line(" "), width)
 
 
 @lru_cache(8)

@@ -140,11 +140,13 @@ class WriteScreen(PushingPage):
         environments = {step.environment for step in report.steps} - {""}
         self.environment = environments.pop() if len(environments) == 1 else None
         is_forced = isinstance(self._call, PreviewWrite) and self._call.force
+        lacks_password = self.offers("password") and any(s.state == "skipped" for s in report.steps)
         left = f"{counted(len(report.left), 'thing')}. Each stands by its step."
         self._summary.show(
             facts(
                 Fact("State", joined(state(report.state), block(report.message))),
                 Fact("Forced", is_forced and line("Guards are overridden.", WARNING)),
+                Fact("Password", lacks_password and "Type :password to give the database's."),
                 Fact("Left to do", report.left and line(left, WARNING)),
             ),
             title=f"Write {report.number}" if report.number else "Preview",

@@ -70,7 +70,7 @@ class AssetTable(AssetRows[Asset]):
         Key("enter a", "asset", "Properties of this asset, with the full error", "open"),
         Key("r", "reprocess", "Reprocess the marks, else this row", "reprocess", "operator"),
         Key("y", "copy", "Copy the asset's ID"),
-        Key("", "retry", "Reprocess every failure in view", "retry", "operator"),
+        Key("", "retry", "Reprocess every failure in view", "retry", "operator", common=True),
         Key("", "copy_url", "Copy the asset's URL", "url", common=True, words="link address"),
     ]
     FILTER_WORDS = (

@@ -47,7 +47,7 @@ class EstateTree(Grid[Node]):
         Key("h left", "collapse", "Collapse, or go to the parent", movement=True),
         Key("space", "toggle_node", "Expand or collapse"),
         Key("r", "reprocess", "Reprocess everything in this node", "reprocess", "operator"),
-        Key("", "retry", "Reprocess the failures in this node", "retry", "operator"),
+        Key("", "retry", "Reprocess the failures in this node", "retry", "operator", common=True),
     ]
     topic = "Tree"
     has_titles = False

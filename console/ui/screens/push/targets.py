@@ -65,6 +65,7 @@ _RESUME_QUESTIONS = {
     "rollback": "A push that is due goes at once, and may undo the rollback.",
     "new_store": "The store is new. If an earlier one was lost, pushes no longer honour its holds.",
 }
+_AFTER_REFUSAL = "Enter previews a push of its source, or of another file, with what is in the way."
 _RECENT_PUSHES = 30
 # Below this many lines the recent pushes would crowd out the targets.
 _ROOMY_HEIGHT = 32
@@ -276,6 +277,7 @@ def _facts(target: TargetState) -> list[Fact]:
     return facts(
         Fact("Now", target.stage and line(STAGE_LABELS[target.stage], ACCENT)),
         Fact("Problem", block(target.problem or "", BAD)),
+        Fact("Next", push and push.state == "refused" and _AFTER_REFUSAL),
         Fact("Warning", block("\n".join(target.warnings), WARNING)),
         Fact("Paused for", target.paused and target.paused.reason),
         Fact("Read-only", target.read_only and read_only_reason(target.environment)),
