@@ -98,6 +98,8 @@ class Receiver(Section, frozen=True, kw_only=True):
     def _check_mail(self) -> None:
         if not (self.to and self.sender and self.host):
             raise ValueError("an e-mail receiver needs to, sender and host")
+        if not re.fullmatch(r"[\w.-]+|[\da-fA-F:]+", self.host):
+            raise ValueError("write host as a bare name, like smtp.example.com, and set port apart")
         for address in (*self.to, self.sender):
             if not _ADDRESS.fullmatch(address):
                 raise ValueError(f"{address!r} is not a bare address, like ops@example.com")

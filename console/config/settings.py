@@ -184,6 +184,10 @@ def _shape_value(annotation: Any, value: object, where: str) -> object:
             return _shape(option.cls, value, where)
         if isinstance(option, msgspec.inspect.VarTupleType) and isinstance(value, str):
             return [part.strip() for part in value.split(",")]
+        choices = option.values if isinstance(option, msgspec.inspect.LiteralType) else ()
+        if choices and isinstance(value, str) and value not in choices:
+            choices_text = ", ".join(map(str, choices))
+            raise InputError(f"{where}: {value!r} is not known. Choose from: {choices_text}.")
         if isinstance(option, msgspec.inspect.BoolType) and isinstance(value, str):
             return {"yes": True, "no": False}.get(value.lower(), value)
     return value

@@ -120,6 +120,8 @@ def test_a_digest_keeps_its_local_time(now, due):
     [
         ('kind = "slack"\nurl = "https://hooks.test/SECRET"', "url_file"),
         ('kind = "slack"\nurl_file = "https://hooks.test/SECRET"', "a file that holds it"),
+        ('kind = "slak"', "Choose from: command, email, slack"),
+        ('kind = "email"\nto = "a@b.c"\nsender = "a@b.c"\nhost = "mail:25"', "set port apart"),
         ('kind = "slack"', "exactly one of url_env"),
         ('kind = "teams"\nurl_env = "U"\nto = "a@b.c"', "remove to"),
         ('kind = "command"\ncommand = "x"\ndigest = "8am"', '"07:30"'),

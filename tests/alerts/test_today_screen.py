@@ -14,6 +14,7 @@ async def test_from_all_is_well_to_an_item_and_to_hiding_it(engine, sandbox):
     async with console_on(engine) as console:
         await console.press("T")
         await console.sees("All is well")
+        assert console.text.count("All is well") == 1
 
         estate.delete(survey)
         sandbox.refreshes.fail(orders, "ORA-12541: no listener")

@@ -105,5 +105,5 @@ class TodayScreen(TableScreen):
             words += " Type :gaps."
         self.table.empty = "" if page.rows else words
         style = WARNING if page.notes else MUTED
-        self._notes.show([line(f" {words}", style)] if page.rows and words else "")
+        self._notes.tell([line(words, style)] if page.rows and words else [])
         return page
