@@ -89,15 +89,21 @@ class Sheet(Record, frozen=True, kw_only=True):
 class Rule(Record, frozen=True, kw_only=True):
     """Row-level security. `state` is `enforced`, `table`, `sheet` or `unused`.
 
-    For a virtual connection it is `policy`, or `unknown` where the policies cannot be read.
+    For a virtual connection it is `policy`. It is `unknown` where the rules cannot be read.
     """
 
     datasource: str
     field: str
     state: str
     sheets: list[str]
+    # The published sources or virtual connection that it is inherited through, nearest first.
+    through: list[str] = []
+    # Why it is `unknown`, when a whole source could not be read.
+    why: str | None = None
 
     def __str__(self) -> str:
+        if self.why:
+            return f"unknown: {self.why}"
         where = {
             "enforced": "is enforced on the data source",
             "table": "restricts its own logical table only",
@@ -105,7 +111,10 @@ class Rule(Record, frozen=True, kw_only=True):
             "unknown": "may or may not restrict the rows",
             "sheet": f"is applied only to {', '.join(self.sheets)}",
         }.get(self.state, "is defined, but nothing filters on it")
-        return f"{self.field} in {self.datasource} {where}"
+        if not self.through:
+            return f"{self.field} in {self.datasource} {where}"
+        way = f" by way of {', '.join(self.through[:-1])}" if self.through[1:] else ""
+        return f"inherited from {self.through[-1]}{way}: {self.field} {where}"
 
 
 class Contents(Record, frozen=True, kw_only=True):

@@ -3,25 +3,30 @@
 from collections.abc import Iterator
 
 from msgspec import convert
+from msgspec.structs import replace
 
-from console.client.contents import Connection, Contents, Field, Query, Rule, Sheet, Source
+from console.client.contents import Column, Connection, Contents, Field, Query, Sheet, Source
 from console.client.insight import Placed, Usage
 from console.documents import model
 from console.documents.captions import Captions
-from console.documents.lineage import Lineage
 from console.documents.model import PARAMETERS, DataSource, Document, Ref
 from console.engine.insight.columns import column_usage
 from console.engine.insight.library import Library
+from console.engine.insight.security import row_security
 from console.engine.insight.usage import Evidence, field_usage
 
 
 def describe(
-    library: Library, asset: int, evidence: Evidence, downstream: list[Placed]
+    library: Library,
+    asset: int,
+    evidence: Evidence,
+    downstream: list[Placed],
+    doubts: dict[int, str] | None = None,
 ) -> Contents | None:
     if (opened := library.open(asset)) is None:
         return None
     document, lineage = opened
-    labels = {source.name: source.label for source in document.datasources}
+    captions = Captions(document)
     missing = [
         f"It reads the published data source {name}, which is not in its site."
         for source in document.datasources
@@ -37,22 +42,14 @@ def describe(
         if each.virtual is not None and library.source(asset, each.virtual) is None
     ]
     return Contents(
-        datasources=[_source(source, lineage) for source in document.datasources],
-        columns=column_usage(library, asset, evidence),
-        fields=list(_fields(document, field_usage(document, lineage, evidence))),
+        datasources=[_source(source, captions) for source in document.datasources],
+        columns=[
+            _named(each, document, captions) for each in column_usage(library, asset, evidence)
+        ],
+        fields=list(_fields(document, captions, field_usage(document, lineage, evidence))),
         sql=[query for source in document.datasources for query in _queries(source)],
-        sheets=list(_sheets(document, lineage)),
-        security=[
-            Rule(
-                datasource=labels.get(rule.source, rule.source),
-                field=rule.label,
-                state=rule.state,
-                sheets=list(rule.sheets),
-            )
-            for rule in document.security
-            if not document.policies
-        ]
-        + list(_policies(library, asset, above)),
+        sheets=list(_sheets(document, captions)),
+        security=row_security(library, asset, document, doubts or {}),
         steps=list(map(str, document.steps)),
         upstream=list(dict.fromkeys(above)),
         downstream=downstream,
@@ -60,34 +57,39 @@ def describe(
     )
 
 
-def _policies(library: Library, asset: int, above: list[Placed]) -> Iterator[Rule]:
-    """Its own data policies, and those of the virtual connections that it reads."""
-    holders = {asset: "this virtual connection"}
-    holders |= {each.key: each.name for each in above if each.kind == "virtualconnection"}
-    for key, name in holders.items():
-        for policy in opened[0].policies if (opened := library.open(key)) else ():
-            state = "policy" if policy.id else "unknown"
-            yield Rule(datasource=name, field=policy.name, state=state, sheets=[])
-
-
-def _source(source: DataSource, lineage: Lineage) -> Source:
+def _source(source: DataSource, captions: Captions) -> Source:
     return Source(
         name=source.label,
         extract=source.extract,
         connections=convert(source.connections, list[Connection], from_attributes=True),
         tables=[table.label for table in source.tables],
-        joins=[f"{join.kind}: {join.condition}" for join in source.joins],
-        filters=[_filter(each, lineage) for each in source.filters],
+        joins=[_join(each, source, captions) for each in source.joins],
+        filters=[_filter(each, captions) for each in source.filters],
     )
 
 
-def _fields(document: Document, usage: dict[Ref, Usage]) -> Iterator[Field]:
-    captions = Captions(document)
+def _join(join: model.Join, source: DataSource, captions: Captions) -> str:
+    """A relationship names fields. Any other join names columns, which have no captions."""
+    if join.kind == "relationship":
+        return f"{join.kind}: {captions.formula(join.condition, source.name)}"
+    return f"{join.kind}: {join.condition}"
+
+
+def _named(column: Column, document: Document, captions: Captions) -> Column:
+    """Lineage that stops short of a table ends at a field, which goes by its caption."""
+    if column.table or not column.unresolved:
+        return column
+    owners = (each.name for each in document.datasources if each.label == column.datasource)
+    return replace(column, column=captions.field(column.column, next(owners, "")))
+
+
+def _fields(document: Document, captions: Captions, usage: dict[Ref, Usage]) -> Iterator[Field]:
     for source in document.datasources:
         for each in sorted(source.fields, key=_authored_first):
             state = usage[Ref(source.name, each.name)]
             if each.kind != "generated" or state == "used":
-                formula = captions.formula(each.formula or each.definition, source.name)
+                show = captions.formula if each.formula else captions.text
+                formula = show(each.formula or each.definition, source.name)
                 yield Field(
                     datasource=source.label,
                     name=each.name,
@@ -127,7 +129,7 @@ def _queries(source: DataSource) -> Iterator[Query]:
             yield Query(datasource=source.label, name="Initial SQL", sql=connection.initial_sql)
 
 
-def _sheets(document: Document, lineage: Lineage) -> Iterator[Sheet]:
+def _sheets(document: Document, captions: Captions) -> Iterator[Sheet]:
     for kind, holders in (("dashboard", document.dashboards), ("story", document.stories)):
         yield from (Sheet(name=each.name, kind=kind, shows=list(each.sheets)) for each in holders)
     for sheet in document.worksheets:
@@ -135,16 +137,15 @@ def _sheets(document: Document, lineage: Lineage) -> Iterator[Sheet]:
             name=sheet.name,
             kind="worksheet",
             hidden=sheet.hidden,
-            shows=list(dict.fromkeys(_label(u.field, lineage, sheet.name) for u in sheet.uses)),
-            filters=[_filter(each, lineage, sheet.name) for each in sheet.filters],
+            shows=list(dict.fromkeys(_label(use.field, captions) for use in sheet.uses)),
+            filters=[_filter(each, captions) for each in sheet.filters],
         )
 
 
-def _filter(rule: model.Filter, lineage: Lineage, sheet: str = "") -> str:
+def _filter(rule: model.Filter, captions: Captions) -> str:
     where = " (on the extract)" if rule.extract else ""
-    return f"{_label(rule.field, lineage, sheet)}{where}: {rule.rule}"
+    return f"{_label(rule.field, captions)}{where}: {captions.text(rule.rule, rule.field.source)}"
 
 
-def _label(ref: Ref, lineage: Lineage, sheet: str) -> str:
-    found = lineage.field(ref, sheet)
-    return found.label if found else ref.name
+def _label(ref: Ref, captions: Captions) -> str:
+    return captions.field(ref.name, ref.source).removeprefix(":")
