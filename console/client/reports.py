@@ -30,7 +30,8 @@ _ASSET = ("id", "kind", "name", "environment", "site", "project", "owner", "url"
 _HOLDER = tuple("asset" if name == "name" else name for name in _ASSET)
 
 _USAGE = ("views", "last_viewed")
-USE_COLUMNS = (*_ASSET, *Chain.__struct_fields__, *_USAGE)
+_CHAIN = ("certainty", "path", "sheet", "way", "table", "server")
+USE_COLUMNS = (*_ASSET, *_CHAIN, *_USAGE, "dashboards")
 OWNER_COLUMNS = ("owner", "full_name", "email", "assets", "may_use", "views", "names")
 HIT_COLUMNS = (*_HOLDER, *Match.__struct_fields__)
 IDLE_COLUMNS = Idle.__struct_fields__[1:]
@@ -56,11 +57,11 @@ def use_rows(dependents: Iterable[Dependent], targets: Iterable[TargetUse] = ())
     """One for each chain."""
     for each in dependents:
         for chain in each.chains or [Chain(certainty=each.certainty, path=[])]:
-            yield _asset(each) | asdict(chain) | {name: getattr(each, name) for name in _USAGE}
+            yield _asset(each) | _chain(chain, {name: getattr(each, name) for name in _USAGE})
     for target in targets:
         known = {"id": target.name, "kind": "target", "name": target.name}
         place = dict.fromkeys(_ASSET) | known | {"environment": target.environment}
-        yield place | asdict(target.chain) | dict.fromkeys(_USAGE)
+        yield place | _chain(target.chain, dict.fromkeys(_USAGE))
 
 
 def owner_rows(owners: Iterable[UseOwner]) -> Iterator[Row]:
@@ -89,6 +90,12 @@ def change_rows(revisions: Iterable[Revision]) -> Iterator[Row]:
 def without_key(record: Record) -> Row:
     """The store's own number means nothing outside it."""
     return {name: value for name, value in asdict(record).items() if name != "key"}
+
+
+def _chain(chain: Chain, usage: Row) -> Row:
+    return (
+        {name: getattr(chain, name) for name in _CHAIN} | usage | {"dashboards": chain.dashboards}
+    )
 
 
 def _asset(asset: Placed, names: tuple[str, ...] = _ASSET) -> Row:

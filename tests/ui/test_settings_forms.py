@@ -31,7 +31,9 @@ FULL_TARGET = {
     "date_column": "day",
     "columns": {"amount": "NUMERIC(12,2)", "day": "DATE"},
     "guards": {
-        "max_revoked_percent": 2.5, "max_granted_percent": 0, "max_reach_growth": 3,
+        "max_revoked_percent": 2.5,
+        "max_granted_percent": 0,
+        "max_reach_growth": 3,
         **dict.fromkeys(("max_duplicate_keys", "max_blank_users"), 4),
         **dict.fromkeys(("allow_empty", "allow_extra_columns"), True),
     },

@@ -8,18 +8,19 @@ from console.client.audit import PushRecord
 from console.client.reports import PUSH_COLUMNS
 from console.ui.kit.keys import Key
 from console.ui.kit.reader import Reader
-from console.ui.kit.table import Table
+from console.ui.kit.split import Split
 from console.ui.screens.push.access import AccessScreen
 from console.ui.screens.push.formatting import describe_record
 from console.ui.screens.push.page import PushingPage
-from console.ui.screens.push.trail import COLUMNS, RecordScreen, Trail
+from console.ui.screens.push.trail import COLUMNS, RecordScreen, Trail, names_of
+from console.ui.widgets.links import LinkedTable
 
 
 class AuditScreen(PushingPage):
     TITLE = "Audit trail"
     KEYS: ClassVar[list[Key]] = [
         Key("enter", "open_record", "Who gained and lost what in this push", "changes", "pusher"),
-        Key("w", "access", "What could a user see on a date?", "what a user saw", "pusher"),
+        Key("", "access", "What could a user see on a date?", "saw", "pusher", words="history"),
         Key("e", "export", "Export the trail to CSV or JSON", "export"),
     ]
 
@@ -27,7 +28,7 @@ class AuditScreen(PushingPage):
         super().__init__()
         self.subject = target or ""
         self._details = Reader("Details", classes="record")
-        self.pushes = Table(
+        self.pushes = LinkedTable(
             "Pushes, newest first",
             COLUMNS,
             lambda record: record.id,
@@ -36,10 +37,10 @@ class AuditScreen(PushingPage):
             empty="Nothing has been pushed yet. Press P to push.",
             on_move=self._describe,
         ).with_export("audit", PUSH_COLUMNS)
+        self.pushes.with_names(names_of)
 
     def body(self) -> ComposeResult:
-        yield self.pushes
-        yield self._details
+        yield Split(self.pushes, self._details)
 
     def why_not(self, action: str) -> str | None:
         is_missing = action == "open_record" and not self.pushes.current
@@ -58,5 +59,5 @@ class AuditScreen(PushingPage):
 
     def _describe(self, record: PushRecord | None) -> None:
         self.environment = record.environment if record else None
-        title = f"Number {record.id}" if record else "Details"
+        title = f"Push {record.id}" if record else "Details"
         self._details.show(describe_record(record) if record else "", title=title, rewind=True)

@@ -8,13 +8,16 @@ from textual.app import ComposeResult
 
 from console.client.contents import Contents, GetContents
 from console.client.estate import Asset, AssetFilter, GetAsset
-from console.client.insight import Finding, ListFindings, Placed, quoted
+from console.client.insight import Finding, ListFindings, Placed
 from console.client.pulls import Reprocess
+from console.client.tables.spec import Named
 from console.ui.kit import look
+from console.ui.kit.host import Host
 from console.ui.kit.keys import Key
 from console.ui.kit.live import Follower
 from console.ui.kit.reader import Fact, Paragraph, Reader
 from console.ui.kit.screen import Page
+from console.ui.kit.split import WIDE, Split
 from console.ui.kit.tabs import Tabs
 from console.ui.kit.text import (
     ACCENT,
@@ -32,20 +35,20 @@ from console.ui.kit.text import (
 from console.ui.kit.times import clock
 from console.ui.widgets.contents import NOT_INSPECTED, listings
 from console.ui.widgets.feed import Feed, describe_finding
+from console.ui.widgets.links import Links
 
 _MOST_READERS = 50
 
 
-class PropertiesScreen(Page):
+class PropertiesScreen(Links, Page):
+    app: Host  # type: ignore[assignment]
     TITLE = "Properties"
     CSS_PATH = look.stylesheet("properties")
     KEYS: ClassVar[list[Key]] = [
         Key("r", "reprocess", "Reprocess this asset", "reprocess", role="operator"),
-        Key("i", "impact", "Impact of the column under the cursor", "impact"),
-        Key("o", "jump", "Go to this asset in the main table"),
-        Key("w", "who", "Who can open this asset, and why"),
-        Key("c", "copy_id", "Copy this asset's ID"),
-        Key("Y", "copy_url", "Copy this asset's URL"),
+        Key("", "jump", "Go to this asset in the main table", "find"),
+        Key("", "copy_id", "Copy this asset's ID", "id"),
+        Key("", "copy_url", "Copy this asset's URL", "url"),
     ]
 
     def __init__(self, asset: Asset) -> None:
@@ -54,11 +57,16 @@ class PropertiesScreen(Page):
         self._contents: Contents | None = None
         self._is_read = False
         self.subject, self.environment = asset.name, asset.environment
-        self._overview = Reader("Overview", list(_status(asset, [])))
+        self._facts = list(_status(asset, []))
+        self._overview = Reader("Overview", self._facts)
+        self._inside = Reader("What it reads", classes="inside")
         self._listings = listings()
-        self._columns = self._listings["Columns"]
         self._tabs = Tabs(
-            {"Overview": self._overview, **self._listings, "History": Feed(asset.key)}
+            {
+                "Overview": Split(self._overview, self._inside),
+                **self._listings,
+                "History": Feed(asset.key),
+            }
         )
 
     def body(self) -> ComposeResult:
@@ -67,33 +75,36 @@ class PropertiesScreen(Page):
     def on_mount(self) -> None:
         Follower(self, self._read, "assets", "changes")
 
+    def on_resize(self) -> None:
+        self._show_overview()
+
     def offers(self, action: str) -> bool:
-        return action != "impact" or self._tabs.current == "Columns"
+        return action != "asset" and super().offers(action)
+
+    def named(self) -> Named:
+        asset, sources = self._asset, self._contents.datasources if self._contents else []
+        hosts = {c.server for s in sources for c in s.connections if c.kind != "sqlproxy"} - {""}
+        return Named(
+            asset=asset.id,
+            key=asset.key,
+            person=asset.owner,
+            host=hosts.pop() if len(hosts) == 1 else None,
+            environment=asset.environment,
+        )
 
     def why_not(self, action: str) -> str | None:
         if action in ("reprocess", "jump") and self._asset.deleted_at:
             return "This asset was deleted."
         if action == "copy_url" and not self._asset.url:
             return "The server gave no URL for this asset."
-        row = self._columns.table.current
-        if action == "impact" and not (row and row.table):
-            return "This row names no table."
         return None
 
     async def action_reprocess(self) -> None:
         await self.call(Reprocess(filter=AssetFilter(keys=[self._asset.key])))
         self.app.say("Queued for a deep pull.")
 
-    def action_impact(self) -> None:
-        if row := self._columns.table.current:
-            parts = (row.schema, row.table, row.column)
-            self.app.open("impact", asking=".".join(quoted(part) for part in parts if part))
-
     def action_jump(self) -> None:
         self.app.jump_to(self._asset)
-
-    def action_who(self) -> None:
-        self.app.open("who", asset=self._asset.id, environment=self._asset.environment)
 
     def action_copy_id(self) -> None:
         self.app.copy(self._asset.id)
@@ -113,8 +124,16 @@ class PropertiesScreen(Page):
                 listing.show(rows)
                 self._tabs.note(name, None if rows is None else f"{len(rows):,}")
         self._asset, self.subject = asset, asset.name
-        self._overview.show([*_status(asset, findings), *_outline(asset, self._contents)])
+        self._facts = [*_status(asset, findings), *_outline(asset, self._contents)]
+        self._show_overview()
         self.redraw_frame()
+
+    def _show_overview(self) -> None:
+        """On a narrow terminal one pane holds both parts."""
+        inside = list(_inside(self._contents)) if self._contents else []
+        is_wide = self.app.size.width >= WIDE
+        self._overview.show(self._facts if is_wide else [*self._facts, *inside])
+        self._inside.show(inside[1:])
 
 
 def _status(asset: Asset, findings: list[Finding]) -> Iterator[Paragraph]:
@@ -146,11 +165,16 @@ def _outline(asset: Asset, contents: Contents | None) -> Iterator[Paragraph]:
         yield Fact(
             "Security", line(rule, GOOD if rule.state in ("enforced", "policy") else WARNING)
         )
+    if not contents.security and asset.kind != "flow":
+        yield Fact("Security", line("no filter on who is looking was found", MUTED))
     yield from (Fact("Warning", line(each, WARNING)) for each in contents.warnings)
     below = "Writes" if asset.kind == "flow" else "Read by"
     for label, assets in (("Reads", contents.upstream), (below, contents.downstream)):
         if assets:
             yield Fact(label, _names(assets))
+
+
+def _inside(contents: Contents) -> Iterator[Paragraph]:
     if used := contents.used_columns():
         yield from ("", line("Columns used", f"bold {ACCENT}"))
         for table, names in used.items():

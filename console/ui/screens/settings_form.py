@@ -17,8 +17,6 @@ from console.ui.kit.screen import Page
 from console.ui.kit.text import ACCENT, BAD, MUTED, block, joined, line
 from console.ui.widgets.settings import Entry, Setting, Table, entry_for
 
-_TWO_COLUMNS_FROM = 140
-
 
 class SettingsForm(Page):
     """A subclass calls `add_section` for each, and writes `save`."""
@@ -76,9 +74,6 @@ class SettingsForm(Page):
             yield from (Vertical(*each) for each in columns)
         yield self._about
         yield self.result
-
-    def on_resize(self) -> None:
-        self.set_class(self.size.width >= _TWO_COLUMNS_FROM, "two-columns")
 
     def on_mount(self) -> None:
         self.watch(self, "focused", self._explain)

@@ -7,10 +7,13 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 
 from console.client import contents
+from console.client.insight import quoted
+from console.client.tables.spec import Named
 from console.ui.kit.reader import Content, Fact, Paragraph, Reader, facts
 from console.ui.kit.rows import Row, TableColumn
-from console.ui.kit.table import Table
+from console.ui.kit.split import Split
 from console.ui.kit.text import WARNING, block, line, state
+from console.ui.widgets.links import LinkedTable
 
 NOT_INSPECTED = "No deep pull has succeeded yet. Press r to queue one."
 
@@ -27,7 +30,7 @@ class Listing(Vertical, Generic[Row]):
     ) -> None:
         super().__init__(classes=title.lower())
         self._detail = Reader("Details", classes="detail")
-        self.table = Table[Row](
+        self.table = LinkedTable[Row](
             title,
             columns,
             repr,
@@ -35,8 +38,7 @@ class Listing(Vertical, Generic[Row]):
         ).with_export(title.lower(), kind.__struct_fields__)
 
     def compose(self) -> ComposeResult:
-        yield self.table
-        yield self._detail
+        yield Split(self.table, self._detail)
 
     def show(self, rows: Sequence[Row] | None) -> None:
         self.table.empty = NOT_INSPECTED if rows is None else "It has none."
@@ -45,12 +47,19 @@ class Listing(Vertical, Generic[Row]):
 
 def listings() -> dict[str, Listing[Any]]:
     """By the name of its tab, which in lower case is its field of `Contents`."""
+    columns = Listing("Columns", contents.Column, _COLUMNS, _describe_column)
+    columns.table.with_names(_names)
     return {
-        "Columns": Listing("Columns", contents.Column, _COLUMNS, _describe_column),
+        "Columns": columns,
         "Fields": Listing("Fields", contents.Field, _FIELDS, _describe_field),
         "SQL": Listing("SQL", contents.Query, _QUERIES, _describe_query),
         "Sheets": Listing("Sheets", contents.Sheet, _SHEETS, _describe_sheet),
     }
+
+
+def _names(row: contents.Column) -> Named:
+    parts = (row.schema, row.table, row.column) if row.table else ()
+    return Named(table=".".join(quoted(part) for part in parts if part), host=row.server)
 
 
 def _column(title: str, cell: Callable[[Any], object], width: int, **fit: Any) -> TableColumn[Any]:

@@ -2,13 +2,13 @@
 
 from typing import Any, ClassVar, TypeVar
 
-from console.client.estate import AssetFilter, GetAsset
+from console.client.estate import AssetFilter
 from console.client.insight import Placed
 from console.client.pulls import Reprocess
 from console.text import counted
 from console.ui.kit.keys import Key
 from console.ui.kit.rows import TableColumn
-from console.ui.widgets.access_keys import AssetRows
+from console.ui.widgets.links import AssetRows
 
 Item = TypeVar("Item", bound=Placed)
 
@@ -24,32 +24,28 @@ ENVIRONMENT: TableColumn[Any] = TableColumn("Env", lambda row: row.environment, 
 class PlacedTable(AssetRows[Item]):
     KEYS: ClassVar[list[Key]] = [
         Key("enter", "inspect", "Open the asset's Properties", "properties"),
-        Key("o", "jump", "Go to the asset in the main table", "go to"),
-        Key("r", "reprocess", "Reprocess the marks, else this asset", "reprocess", role="operator"),
-    ]
+        Key("r", "reprocess", "Reprocess the marks, else this asset", "reprocess", "operator",
+            common=True),
+        Key("", "jump", "Go to the asset in the main table", "find", common=True),
+    ]  # fmt: skip
 
     # Off where the table is inside that asset's Properties.
     leads_away = True
 
     def offers(self, action: str) -> bool:
         if action in ("inspect", "jump", "reprocess"):
-            return self.leads_away and not self.is_typing and self.current is not None
+            return self.leads_away and not self.is_typing and self.named().key is not None
         return super().offers(action)
 
     async def action_inspect(self) -> None:
-        if row := self.current:
-            with self.holding_keys():
-                asset = await self.app.client.call(GetAsset(key=row.key))
-            self.app.open("properties", asset=asset)
+        await self.action_asset()
 
     def action_jump(self) -> None:
-        if row := self.current:
-            self.app.jump_to(row.key)
+        if (key := self.named().key) is not None:
+            self.app.jump_to(key)
 
     async def action_reprocess(self) -> None:
-        """Only a table whose row ids are asset keys has marks."""
-        under_cursor = [self.current.key] if self.current else []
-        keys = await self.selected_ids() if self.offers("mark") else under_cursor
+        keys = await self.marked_keys() or list(filter(None, [self.named().key]))
         queued = await self.app.client.call(Reprocess(filter=AssetFilter(keys=keys)))
         self.clear_marks()
         self.app.say(f"Queued {counted(queued.queued, 'asset')} for a deep pull.")

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from msgspec.structs import replace
+
 from console.client.insight import Idle, ListUnused
 from console.client.paging import async_pages
 from console.client.reports import IDLE_COLUMNS, Row, without_key
@@ -10,12 +12,12 @@ from console.ui.kit.reader import Fact, Paragraph
 from console.ui.kit.rows import TableColumn, View, Window
 from console.ui.kit.text import MUTED, WARNING, line
 from console.ui.widgets import placed
-from console.ui.widgets.questions import Question
+from console.ui.widgets.placed import PlacedTable
+from console.ui.widgets.questions import Question, Scope
 
 # Listing fields opens each asset's document, so the screen stops here and the export does not.
 _ASSETS_SHOWN = {True: 200, False: 5000}
 
-_NONE = "Nothing is unused."
 _USAGE = TableColumn[Idle](
     "Usage", lambda row: line(row.usage, WARNING if row.usage == "unused" else MUTED), 7
 )
@@ -24,16 +26,19 @@ _ASSET = TableColumn[Idle]("Asset", lambda row: row.name, 20, grow=3, most=50)
 
 
 class UnusedPane(Question):
-    def __init__(self, *, of_fields: bool) -> None:
+    def __init__(self, scope: Scope, *, of_fields: bool) -> None:
         detail = Detail("Why", _why, _identity)
         detail.add_class("brief")
-        super().__init__("Narrow to", "part of a name, project or owner", detail)
+        super().__init__("Narrow to", "part of a name, project or owner", detail, scope)
         self._of_fields = of_fields
         self._is_wanted = False
         first = (_FIELD, _ASSET) if of_fields else (placed.NAME,)
         title = "Fields and parameters" if of_fields else "Published data sources"
         columns = (_USAGE, *first, placed.OWNER, placed.PROJECT, placed.ENVIRONMENT)
-        self.make_table(title, columns, source=self._read, topics=["pulls"], empty=_NONE)
+        self.table = PlacedTable[Idle](
+            title, columns, _identity, source=self._read, topics=["pulls"], on_move=detail.follow
+        )
+        self.table.has_filter = False
         self.table.with_copy(lambda row: row.field or row.id)
         self.table.with_export("unused", IDLE_COLUMNS, self._report)
 
@@ -46,18 +51,23 @@ class UnusedPane(Question):
         if not (self._is_wanted and self.display):
             return self.table.window or Window((), 0, 0)
         most = _ASSETS_SHOWN[self._of_fields]
-        call = ListUnused(fields=self._of_fields, text=self.asked, assets=most)
-        page = await self.app.client.call(call)
+        page = await self.app.client.call(replace(self._call(), assets=most))
+        # These are listed by environment, not by site or project.
+        within = self.scope.place.environment or ""
+        self.table.empty = f"Nothing in {within} is unused." if within else "Nothing is unused."
         note = f"Only the first {most:,} assets. Narrow the list, or press e to export it all."
         self.summary.show("" if page.next is None else line(note, WARNING))
-        self.show_coverage(page.coverage)
+        self.show_coverage(page.coverage, within)
         rows = {_identity(row): row for row in page.rows}.values()
         ordered = sorted(rows, key=lambda r: (r.usage != "unused", r.name.casefold(), _identity(r)))
         return Window(ordered, 0, len(ordered))
 
+    def _call(self) -> ListUnused:
+        environment = self.scope.place.environment
+        return ListUnused(environment=environment, fields=self._of_fields, text=self.asked)
+
     async def _report(self) -> list[Row]:
-        call = ListUnused(fields=self._of_fields, text=self.asked)
-        pages = async_pages(self.app.client.call, call)
+        pages = async_pages(self.app.client.call, self._call())
         return [without_key(row) async for page in pages for row in page.rows]
 
 

@@ -71,7 +71,7 @@ class TargetForm(SettingsForm):
             Fact("Table", self._table.value or self._old.get("table")),
             Fact("Columns", table and ", ".join(table.columns)),
             Fact("Users", table and (table.user_column or "no column is compared with USERNAME()")),
-            Fact("Further tables", f"{further}. Tables, on the push screen, has their forms."),
+            Fact("Further tables", f"{further}. On the push screen, :tables has their forms."),
         )
         self.result.show(content, rewind=True)
 

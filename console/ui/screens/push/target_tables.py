@@ -27,9 +27,9 @@ class TargetTable(NamedTuple):
 class TargetTablesScreen(PushingPage):
     TITLE = "Tables"
     KEYS: ClassVar[list[Key]] = [
-        Key("a", "add", "Add a table of the same data source", "add", "admin"),
-        Key("c", "edit", "Change this table's settings", "change", "admin"),
-        Key("d", "forget", "Take this table out of the target", "remove", "admin"),
+        Key("n", "new", "Add a table of the same data source", "add", "admin"),
+        Key("c", "change", "Change this table's settings", "change", "admin"),
+        Key("", "forget", "Take this table out of the target", "remove", "admin"),
     ]
 
     def __init__(self, target: TargetState) -> None:
@@ -52,16 +52,16 @@ class TargetTablesScreen(PushingPage):
 
     def why_not(self, action: str) -> str | None:
         table = self._tables.current
-        if action in ("edit", "forget") and (not table or table.is_first):
+        if action in ("change", "forget") and (not table or table.is_first):
             return "The first table is the target's own. Change it with c on the push screen."
         return None
 
-    async def action_add(self) -> None:
+    async def action_new(self) -> None:
         if name := await ask(self.app, Prompt("Add a table", "Table", hint="As SCHEMA.TABLE.")):
             known = (await self.call(GetTarget(name=self.subject))).get("tables", {})
             self._open_form(TargetTable(name, known.get(name, {})))
 
-    def action_edit(self) -> None:
+    def action_change(self) -> None:
         if table := self._tables.current:
             self._open_form(table)
 

@@ -8,6 +8,7 @@ from textual.app import ComposeResult
 from console.client.audit import ListPushes, PushRecord
 from console.client.paging import async_pages
 from console.client.pushes import PushResult
+from console.client.tables.spec import Named
 from console.ui.kit.host import Host
 from console.ui.kit.rows import ListSource, TableColumn, View, Window
 from console.ui.kit.text import MUTED, WARNING, joined, line, state
@@ -51,6 +52,15 @@ COLUMNS: list[TableColumn[PushRecord]] = [
 ]
 
 
+def names_of(record: PushRecord) -> Named:
+    return Named(
+        asset=record.datasource_id,
+        person=record.user,
+        target=record.target,
+        environment=record.environment,
+    )
+
+
 class Trail:
     """Read a page at a time. A filter needs the whole trail, which is kept while it is typed."""
 
@@ -90,7 +100,7 @@ class RecordScreen(PushingPage):
     def __init__(self, record: PushRecord) -> None:
         super().__init__()
         self.subject, self.environment = record.target or record.datasource, record.environment
-        self._summary = Summary(f"Number {record.id}", describe_record(record))
+        self._summary = Summary(f"Push {record.id}", describe_record(record))
         title = "Gains and losses" if record.applied == "yes" else "What it would have changed"
         empty = "No gain or loss is recorded."
         self._users = UserTable(title, ChangesOf(push=record.id), "changed", empty)
