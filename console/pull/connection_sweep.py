@@ -5,8 +5,9 @@ from collections.abc import AsyncGenerator
 from functools import partial
 from typing import NamedTuple
 
+from console.kinds import CORE_KINDS
 from console.pull.sweeps import Batch, Sweep, SweepRun
-from console.store import connections
+from console.store import connections, placements
 from console.store.connections import AssetReading, StoredLogin
 from console.store.database import Connection
 from console.tableau import edits
@@ -33,10 +34,17 @@ def connection_sweep(most_requests: int = _MOST_IN_A_SWEEP) -> Sweep:
 
 
 async def _fetch(most: int, run: SweepRun) -> AsyncGenerator[Batch[_ReadConnections], None]:
-    async with run.store.read() as db:
-        assets = await connections.stalest(db, run.site.key)
     started_at, cursor, whole = time.time(), run.cursor, None
-    if run.gateway.environment.repository:
+    async with run.store.read() as db:
+        listing = await placements.version(db)
+    is_unchanged = await run.is_unchanged(listing)
+    async with run.store.read() as db:
+        others = await placements.of_optional_kinds(db, run.site.key) if is_unchanged else []
+        if is_unchanged and len(others) <= most:
+            assets, cursor = [(each.key, each.kind, each.id) for each in others], str(started_at)
+        else:
+            assets, is_unchanged = await connections.stalest(db, run.site.key), False
+    if run.gateway.environment.repository and not is_unchanged:
         from console.tableau.repository_connections import site_connections
 
         whole = await run.from_repository(site_connections)
@@ -48,6 +56,9 @@ async def _fetch(most: int, run: SweepRun) -> AsyncGenerator[Batch[_ReadConnecti
             }
             yield Batch(_ReadConnections(found, started_at), cursor=cursor, is_last=False)
         assets = [asset for asset in assets if asset[2] not in whole]
+        if any(kind in CORE_KINDS for _, kind, _ in assets):
+            # The Repository lacks it, and so cannot tell when it changes.
+            run.basis = None
         # The time may only stand for the whole site if REST now reads all the rest.
         cursor = str(started_at) if len(assets) <= most else cursor
     if assets := assets[:most]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from console.client.pulls import Pull
 from console.errors import TabopsError
 from console.pull.context import PullContext, explained
-from console.pull.sweeps import Sweep, SweepRun
+from console.pull.sweeps import PassBasis, Sweep, SweepRun
 from console.store import environments, sweeps
 from console.store.environments import StoredSite
 from console.store.sweeps import SweepPass
@@ -47,6 +47,7 @@ class SweepSchedule:
         self._cancelled_at = 0.0
         self._askers: list[asyncio.Future[TabopsError | None]] = []
         self._setbacks: dict[tuple[int, str], _Setback] = {}
+        self._bases: dict[tuple[int, str], PassBasis | None] = {}
         self._woken = asyncio.Event()
         self._loop = asyncio.create_task(self._work())
 
@@ -163,6 +164,7 @@ class SweepSchedule:
         run = SweepRun(
             *(context.name, site, context.gateway, context.store, context.resources.activity),
             *(Priority.SWEEP, partial(self._give_way, site, time.time() + _PATIENCE_SECONDS)),
+            basis=self._bases.pop(key, None),
         )
         try:
             await run.carry_out(sweep, resume=True)
@@ -171,6 +173,7 @@ class SweepSchedule:
             context.log("warning", f"The sweep of {sweep.name} is put off. {setback.error}")
             return
         self._setbacks.pop(key, None)
+        self._bases[key] = run.basis
         days = context.resources.config.settings.engine.history_days
         async with context.store.write() as db:
             await sweeps.thin_out(db, site.key, sweep.name, time.time() - days * 86400)

@@ -3,8 +3,9 @@
 import asyncio
 import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from msgspec.structs import replace
@@ -24,6 +25,7 @@ from console.tableau.errors import (
 from console.tableau.gateway import Gateway
 from console.tableau.link import Channel
 from console.tableau.records import Meter, Priority
+from console.tableau.repository_changes import TableVersions, are_current, with_versions
 
 if TYPE_CHECKING:
     from console.tableau.repository import Database
@@ -48,6 +50,10 @@ class Batch(NamedTuple, Generic[T]):
     is_last: bool = True
 
 
+# Ends a pass that found all as it was.
+UNCHANGED: Batch[Any] = Batch(None)
+
+
 class Sweep(NamedTuple):
     name: str
     # The setting of the environment that says how often.
@@ -56,6 +62,15 @@ class Sweep(NamedTuple):
     fetch: Callable[["SweepRun"], AsyncGenerator[Batch[Any], None]]
     # Takes the site's key, writes only what differs, and says whether anything did.
     save: Callable[[Connection, int, Batch[Any]], Awaitable[bool]]
+
+
+class PassBasis(NamedTuple):
+    """What a pass from the Repository was made from."""
+
+    versions: TableVersions
+    also: object
+    # Set once the pass has ended.
+    pass_key: int | None = None
 
 
 async def _go_on() -> None:
@@ -76,14 +91,43 @@ class SweepRun:
     give_way: Callable[[], Awaitable[None]] = _go_on
     cursor: str | None = None
     meter: Meter = field(default_factory=Meter)
+    # That of an earlier pass, and after `carry_out` that of this one.
+    basis: PassBasis | None = None
     _is_from_repository: bool = False
+    # Whether the next reading of the Repository becomes the basis, and with what beside it.
+    _awaited_basis: tuple[object] | None = None
 
     @property
     def channel(self) -> Channel:
         return self.gateway.channel(self.site.content_url, self.meter, self.priority)
 
+    async def is_unchanged(self, also: object = None) -> bool:
+        """Whether the Repository would give just what the last pass stored.
+
+        For a sweep that reads it once a pass. `also` is whatever else decides what is stored.
+        What only REST has must still be asked for.
+        """
+        earlier, self.basis = self.basis, None
+        if earlier and earlier.also == also:
+            with suppress(RepositoryError):
+                check = partial(are_current, earlier.versions)
+                if await self.gateway.read_repository(self.site.id, check):
+                    self.basis, self._is_from_repository = earlier, True
+                    return True
+        # Somebody waits for a pass of any higher priority, and no schedule would keep its basis.
+        self._awaited_basis = (also,) if self.priority == Priority.SWEEP else None
+        return False
+
     async def from_repository(self, read: Callable[["Database", int], T]) -> T | None:
         """`read` gets the site's row id. None means that REST has to do."""
+        awaited, self._awaited_basis = self._awaited_basis, None
+        if not awaited:
+            return await self._from_repository(read)
+        found, versions = await self._from_repository(partial(with_versions, read)) or (None, None)
+        self.basis = versions and PassBasis(versions, *awaited)
+        return found
+
+    async def _from_repository(self, read: Callable[["Database", int], T]) -> T | None:
         if not self.gateway.environment.repository:
             return None
         try:
@@ -130,6 +174,8 @@ class SweepRun:
         async with self.store.read() as db:
             last = await sweeps.latest(db, self.site.key, sweep.name)
         self.cursor = last.cursor if last else None
+        if self.basis and not (last and last.key == self.basis.pass_key):
+            self.basis = None
         made = SweepPass(None, self.site.key, sweep.name, time.time(), cursor=self.cursor)
         if resume and last and last.ended_at is None:
             made, self.meter.requests = last, last.requests
@@ -140,9 +186,11 @@ class SweepRun:
                     made = await self._store(sweep, self._after(made, batch), batch)
                     if not batch.is_last:
                         await self.give_way()
+            self.basis = self.basis._replace(pass_key=made.key) if self.basis else None
         except (PassingError, SetupError):
             raise
         except TableauError as error:
+            self.basis = None
             refused = replace(made, state="refused", ended_at=time.time(), note=str(error))
             await self._store(sweep, refused, None)
 
@@ -161,8 +209,11 @@ class SweepRun:
             newest = await sweeps.last_ended(db, self.site.key, sweep.name)
             # A push may have made a pass of its own meanwhile, which this one must not undo.
             if newest and newest.began_since(made.started_at):
+                self.basis = None
                 return made
-            has_changed = batch is not None and await sweep.save(db, self.site.key, batch)
+            has_changed = False
+            if batch and batch.items is not None:
+                has_changed = await sweep.save(db, self.site.key, batch)
             made = replace(made, key=await sweeps.save(db, made))
         if has_changed or made.ended_at:
             self.activity.changed(sweep.topic, self.environment)

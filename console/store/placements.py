@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from msgspec import Struct
 
+from console.kinds import CORE_KINDS, KINDS
 from console.store.database import Connection
 from console.store.sql import EACH, array, gathered, rows
 
@@ -23,14 +24,22 @@ async def of_site(
 ) -> dict[str, Placement]:
     """By LUID, deleted assets included."""
     which = "site_key = ?" if ids is None else f"+site_key = ? AND id IN {EACH}"
-    found = await gathered(
-        db,
-        list[Placement],
-        "json_array(key, id, kind, name, nullif(project_id, ''), owner_id, deleted_at IS NOT NULL)",
-        f"FROM assets WHERE {which}",
-        *((site_key,) if ids is None else (site_key, array(ids))),
+    values = (site_key,) if ids is None else (site_key, array(ids))
+    return {each.id: each for each in await _placements(db, which, *values)}
+
+
+async def of_optional_kinds(db: Connection, site_key: int) -> list[Placement]:
+    """The live assets that are neither workbooks nor data sources."""
+    kinds = array(KINDS.keys() - CORE_KINDS.keys())
+    which = f"kind IN {EACH} AND +site_key = ? AND deleted_at IS NULL"
+    return await _placements(db, which, kinds, site_key)
+
+
+async def _placements(db: Connection, which: str, *values: object) -> list[Placement]:
+    item = (
+        "json_array(key, id, kind, name, nullif(project_id, ''), owner_id, deleted_at IS NOT NULL)"
     )
-    return {each.id: each for each in found}
+    return await gathered(db, list[Placement], item, f"FROM assets WHERE {which}", *values)
 
 
 async def version(db: Connection) -> int:

@@ -1,10 +1,10 @@
 """How quickly tabops pulls, beside what an admin would write.
 
-    python -m tests.benchmarks.pull_speed [--quick] [initial] [scale] [shallow] [force]
+    python -m tests.benchmarks.pull_speed [--quick] [initial] [scale] [shallow] [sweeps] [force]
 
 The sandbox and the engine each run in a process of their own, on default settings. Every request
-takes 100 ms, except for `shallow`: there, a wait on both sides would only flatter the ratio.
-That row first pulls its 100,000 assets in full, which takes some minutes.
+takes 100 ms, except for `shallow`, where a wait on both sides would only flatter the ratio, and
+`sweeps`, which makes none. Those two first pull 100,000 assets in full, which takes some minutes.
 """
 
 import argparse
@@ -18,10 +18,11 @@ from statistics import median
 import psutil
 
 from console.client.admin import Hello
+from console.client.pulls import StartPull
 from tests.benchmarks import pull_script
 from tests.benchmarks.pull_estates import corpus_copies, sandbox_process
 from tests.support.engine import tabops_in
-from tests.support.estate import history, query, revisions, state, watch_asset_writes
+from tests.support.estate import history, query, revisions, state, watch_asset_writes, watch_writes
 
 LATENCY = ("--latency", "100ms")
 SCRIPT_SAMPLE = 96
@@ -96,7 +97,7 @@ def corpus_estate(assets):
 
 
 def initial(quick):
-    """Initial pull of assets made from the corpus. Target: 12x the pull script."""
+    """Initial pull of assets made from the corpus. Target: 22x the pull script."""
     with corpus_estate(384 if quick else 2000) as (server, tabops):
         tableau = pull_script.sign_in(server.facts)
         listing, (_, *kinds) = timed(lambda: pull_script.list_everything(tableau))
@@ -160,6 +161,24 @@ def shallow(quick):
         print(f"  downloads: {downloads}; asset rows written: {len(written())}")
 
 
+def sweeps(quick):
+    """A pull and every sweep, nothing changed, from the Repository. Targets: 2 s, no write."""
+    assets = 3000 if quick else 100_000
+    sizes = "--users", assets // 5, "--groups", assets // 50, "--runs", assets
+    with pulled_estate(assets, *sizes) as (server, tabops):
+        sweep = StartPull(environment="prod", wait=True, sweep=True)
+        tabops.call(sweep)
+        written = watch_writes(tabops)
+        server.take_traffic()
+        times = [timed(lambda: tabops.call(sweep))[0] for _ in range(ROUNDS)]
+        print(f"  {assets:,} assets: {spread(times)}")
+        passes = "SELECT name, source, ended_at - started_at FROM sweeps"
+        for name, source, seconds in query(tabops, f"{passes} GROUP BY name HAVING max(key)"):
+            print(f"    {name}, from {source}: {seconds:.2f} s")
+        print(f"  requests: {server.take_traffic()['requests']}; rows written: {written()}")
+        print("    (those that record a pull or a pass itself are left out)")
+
+
 def force(quick):
     """From Force on Demand to a stored diff, from the Repository. Target: under 2 s."""
     assets = 1000 if quick else 10_000
@@ -179,7 +198,7 @@ def spread(times):
 
 
 def main():
-    rows = {row.__name__: row for row in (initial, scale, shallow, force)}
+    rows = {row.__name__: row for row in (initial, scale, shallow, sweeps, force)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("rows", nargs="*", help=f"any of {', '.join(rows)}; default: all")
     parser.add_argument("--quick", action="store_true", help="small sizes, not the targets' own")

@@ -3,6 +3,7 @@
 import sqlite3
 import time
 from contextlib import closing
+from itertools import product
 
 from console.client.estate import AssetFilter, ListAssets
 from console.client.pulls import ListEnvironments, ListPulls
@@ -88,6 +89,21 @@ def revisions(tabops, asset_id):
         WHERE id = ? AND change_count > 0""",
         asset_id,
     )
+
+
+def watch_writes(tabops):
+    """Gives a function that counts later writes by table, but for the record of passes."""
+    found = query(tabops, "SELECT name FROM pragma_table_list WHERE type = 'table'")
+    records = ("sqlite_", "pulls", "sweeps", "environments")
+    tables = [name for (name,) in found if not name.startswith(records)]
+    query(tabops, "CREATE TABLE written_tables (name)")
+    for table, change in product(tables, ("INSERT", "UPDATE", "DELETE")):
+        query(
+            tabops,
+            f"""CREATE TRIGGER note_{change}_{table} AFTER {change} ON {table}
+            BEGIN INSERT INTO written_tables VALUES ('{table}'); END""",
+        )
+    return lambda: dict(query(tabops, "SELECT name, count(*) FROM written_tables GROUP BY 1"))
 
 
 def watch_asset_writes(tabops):
