@@ -20,6 +20,7 @@ from console.documents.model import (
     Use,
     Way,
 )
+from console.text import counted
 
 Match = Callable[[DataSource, Origin], bool]
 
@@ -28,6 +29,8 @@ _WAYS: tuple[Way, ...] = get_args(Way)
 # A set of ways is held as bits, since a real set for each field would outweigh the document.
 _BITS = {way: 1 << place for place, way in enumerate(_WAYS)}
 _WAYS_OF = [tuple(way for way in _WAYS if bits & _BITS[way]) for bits in range(1 << len(_WAYS))]
+# A longer path shows this many fields at each end, or a list of paths would grow as the square.
+_END_FIELDS = 20
 _OFFERING = ("datasource", "virtualconnection")
 _LEAVES_WITHOUT_TABLE = ("published", "unresolved")
 _NO_SOURCE = DataSource(PARAMETERS, None)
@@ -268,17 +271,26 @@ class _Walk:
         self._graph = graph
         self._starts = starts
         self.before = graph.downstream(starts)
+        # For each field, the length of its path and that path's start.
+        self._heads: dict[Node, tuple[int, tuple[Node, ...]]] = {}
+        for node, earlier in self.before.items():
+            length, head = self._heads[earlier] if earlier else (0, ())
+            self._heads[node] = length + 1, (*head, node) if length < _END_FIELDS else head
 
     def chain(self, end: Node, way: Way | None = None, place: str = "") -> LineagePath:
-        nodes = [end]
-        while earlier := self.before[nodes[-1]]:
-            nodes.append(earlier)
-        nodes.reverse()
+        length, head = self._heads[end]
+        tail: list[Node] = []
+        while len(tail) < min(length - len(head), _END_FIELDS):
+            tail.insert(0, end)
+            end = self.before[end] or end
+        nodes = [*head, *tail]
         source, origin = self._starts[nodes[0]]
         fields = [self._graph.fields[node] for node in nodes]
         steps = [origin_label(source, origin)]
         steps += [query.name for query in source.custom_sql if query.name == fields[0].relation]
         steps += [field.label for field in fields]
+        if left_out := length - len(nodes):
+            steps.insert(-_END_FIELDS, f"({counted(left_out, 'more calculation')})")
         refs = tuple(Ref(*node[:2]) for node in nodes)
         return LineagePath(
             source, origin, refs, (*steps, place) if place else tuple(steps), None, way
