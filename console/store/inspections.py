@@ -7,6 +7,7 @@ from console.documents.examination import Examination, OpenFinding, StoredAsset,
 from console.documents.model import Document
 from console.store.database import Connection
 from console.store.findings import recount_findings
+from console.store.revisions import changed_names
 from console.store.sql import EACH, array, rows
 from console.store.trail import is_own_move
 
@@ -98,11 +99,13 @@ async def _record_revision(
     db: Connection, asset: int, result: Examination, publisher: str | None, at: str
 ) -> None:
     ((revision,),) = await db.execute_fetchall(
-        """INSERT INTO revisions (asset, at, publisher, summary, approximate, change_count, changes)
-           VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING number""",
+        """INSERT INTO revisions
+           (asset, at, publisher, summary, approximate, change_count, changes, folded_names)
+           VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING number""",
         (
             *(asset, at, publisher, result.summary or "found by inspection"),
             *(result.approximate, result.change_count, result.changes),
+            changed_names(result.changes),
         ),
     )
     await db.executemany(
