@@ -60,7 +60,7 @@ def _visit(key: str, name: str, help: str, words: str = "", role: Role = "viewer
 # The navigation bar, which shows as many as fit.
 PLACES = [
     _visit("A", "assets", "Every asset, the environment tree and the log", "home main status"),
-    _visit("T", "today", "Everything that needs a person", "alerts problems refused wrong"),
+    _visit("T", "today", "Everything that needs a person", "alerts problems wrong night"),
     _visit("I", "impact", "What depends on a table or column; search; unused",
            "dropped dropping lineage uses field sql"),
     _visit("C", "changes", "Changes across the estate", "security findings diff edited"),

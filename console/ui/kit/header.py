@@ -14,7 +14,7 @@ from console.ui.kit.text import ACCENT, BAD, GOOD, MUTED, PRODUCTION, STRONG, WA
 from console.ui.kit.times import clock
 
 _STEP = " > "
-_MORE = ": more"
+_MORE = ":", "more"
 
 
 class Header(Canvas):
@@ -85,14 +85,13 @@ def _title_line(
 def _bar(places: tuple[Key, ...], here: str, is_live: bool, width: int) -> Strip:
     """It is dim while a letter would be typed into a field, or would throw a form away."""
 
-    def tab(key: str, name: str) -> Text:
-        if name.lower() == here:
+    def tab(key: str, name: str, is_here: bool) -> Text:
+        if is_here:
             return line(f" {key} {name} ", f"bold reverse {ACCENT}" if is_live else "dim reverse")
         key_style, style = (f"bold {ACCENT}", "") if is_live else (MUTED, MUTED)
         return line(f" {key}", key_style) + line(f" {name} ", style)
 
-    tabs = {place.label: tab(place.keys, place.label.title()) for place in places}
-    more = tab(*_MORE.split())
-    while sum(each.cell_len for each in tabs.values()) + more.cell_len > width and len(tabs) > 1:
-        del tabs[next(name for name in reversed(tabs) if name != here)]
-    return spread(joined(*tabs.values(), more, by=""), line(""), width)
+    tabs = {each.label: tab(each.keys, each.label.title(), each.label == here) for each in places}
+    while tabs and sum(each.cell_len for each in (*tabs.values(), tab(*_MORE, False))) > width:
+        tabs.popitem()
+    return spread(joined(*tabs.values(), tab(*_MORE, here not in tabs), by=""), line(""), width)

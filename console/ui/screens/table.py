@@ -29,6 +29,8 @@ from console.ui.widgets.links import LinkedTable
 from console.ui.widgets.placed import PlacedTable
 
 _LINES_PER_NOTE = 6
+# A column that grows this much holds sentences.
+_LONG = 3
 
 
 class TableScreen(Page):
@@ -97,8 +99,14 @@ class TableScreen(Page):
     def describe(self, row: Any) -> list[Fact]:
         columns = list(self.table.columns)
         if not self.has_class("-wide"):
-            # A few lines are in sight, and they go to what a narrow table leaves out.
-            columns.sort(key=lambda each: (each.title not in self.spec.details, not each.drop))
+            # Few lines are in sight, so they go to what a narrow table cuts or leaves out.
+            columns.sort(
+                key=lambda each: (
+                    each.title not in self.spec.details,
+                    each.grow < _LONG,
+                    not each.drop,
+                )
+            )
         return facts(*(Fact(column.title, column.cell(row)) for column in columns))
 
     async def action_narrow(self, option: TableOption) -> None:

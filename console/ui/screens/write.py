@@ -27,7 +27,7 @@ StepRow = tuple[int, Step]
 _COLUMNS: list[TableColumn[StepRow]] = [
     TableColumn("State", lambda row: state(row[1].state), 9),
     TableColumn("Step", lambda row: row[1].action, 9),
-    TableColumn("Item", lambda row: row[1].item, 26, grow=3, most=60),
+    TableColumn("Item", lambda row: row[1].name, 26, grow=3, most=60),
     TableColumn("Change", lambda row: row[1].change, 22, grow=2, most=44),
     TableColumn("Where", lambda row: row[1].place, 12, grow=2, most=22, drop=1),
     TableColumn("Note", lambda row: row[1].todo or row[1].note, 24, grow=3, drop=2),

@@ -277,7 +277,7 @@ def _facts(target: TargetState) -> list[Fact]:
     return facts(
         Fact("Now", target.stage and line(STAGE_LABELS[target.stage], ACCENT)),
         Fact("Problem", block(target.problem or "", BAD)),
-        Fact("Next", push and push.state == "refused" and _AFTER_REFUSAL),
+        Fact("Next", push and push.state == "refused" and push.guards and _AFTER_REFUSAL),
         Fact("Warning", block("\n".join(target.warnings), WARNING)),
         Fact("Paused for", target.paused and target.paused.reason),
         Fact("Read-only", target.read_only and read_only_reason(target.environment)),

@@ -1,3 +1,0 @@
-"""The former home of `AssetRows`."""
-
-from console.ui.widgets.links import AssetRows as AssetRows
