@@ -50,6 +50,8 @@ class Coverage(Record, frozen=True, kw_only=True):
     unlisted: list[str] = []
     # The kinds of asset that a site refused to list, or has not been asked for yet.
     uncovered: list[str] = []
+    # Those of the failed that an operator has set aside.
+    set_aside: int = 0
 
     @property
     def has_gaps(self) -> bool:
@@ -61,9 +63,10 @@ class Coverage(Record, frozen=True, kw_only=True):
         unlisted = f" Not listed in full: {', '.join(self.unlisted)}." if self.unlisted else ""
         kinds = " and ".join(KINDS[kind].plural for kind in self.uncovered)
         uncovered = f" {kinds.capitalize()} are not covered." if kinds else ""
+        aside = f" ({self.set_aside:,} set aside, and left out)" if self.set_aside else ""
         return (
-            f"Of {counted(self.assets, 'asset')}: {self.failed:,} failed, {self.queued:,} queued, "
-            f"{self.unresolved:,} unresolved.{unlisted}{uncovered}"
+            f"Of {counted(self.assets, 'asset')}: {self.failed:,} failed{aside}, "
+            f"{self.queued:,} queued, {self.unresolved:,} unresolved.{unlisted}{uncovered}"
         )
 
 
@@ -346,16 +349,12 @@ class ListRevisions(Call[RevisionPage], frozen=True, kw_only=True):
 
     role: ClassVar[Role] = "viewer"
     filter_keys: ClassVar[tuple[str, ...]] = (
-        "name",
-        "project",
-        "owner",
-        "publisher",
-        "summary",
-        "env",
+        *("name", "project", "owner", "publisher", "summary", "column", "env", "site", "kind"),
+        *("when", "asset", "by", "change", "field"),
     )
     keys: list[int] | None = None
     environment: str | None = None
-    # Words to find in the asset's name, project or owner, the publisher or the summary.
+    # A filter. `column` is the name of anything inside the asset that was changed.
     text: str = ""
     since: str | None = None
     open_findings: bool = False

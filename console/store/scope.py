@@ -15,6 +15,14 @@ DELETED = "(SELECT key FROM assets WHERE deleted_at IS NOT NULL)"
 # The kinds that other assets connect to.
 CAN_BE_READ = "('datasource', 'virtualconnection')"
 LISTED = f"{PLACED}, a.site_key, a.deleted_at IS NOT NULL, a.last_result, a.queued OR a.is_owed"
+# What has become of the record `s` in `set_aside`, whose asset is `a`.
+SET_ASIDE_STATE = """CASE
+    WHEN s.taken_back_at IS NOT NULL THEN 'taken back'
+    WHEN a.deleted_at IS NOT NULL THEN 'deleted'
+    WHEN a.updated_at IS NOT s.updated_at OR a.content_version <> s.content_version
+        THEN 'published anew'
+    WHEN a.last_result IS NOT 'FAILURE' THEN 'inspected'
+    ELSE 'set aside' END"""
 
 # Above this, reading an index in order until the page is full beats sorting the whole set.
 _MOST_TO_SORT = 3000
@@ -43,10 +51,13 @@ async def coverage(
     db: Connection, sites: list[int], environments: Iterable[str], *, lineage: bool = False
 ) -> Coverage:
     """With `lineage`, the unresolved assets are counted too."""
-    ((assets, failed, queued),) = await db.execute_fetchall(
+    ((assets, failed, queued, set_aside),) = await db.execute_fetchall(
         f"""SELECT ifnull(sum(assets), 0), ifnull(sum(failed), 0), ifnull(sum(queued), 0) + (
                 SELECT count(*) FROM assets
                 WHERE is_owed AND NOT queued AND deleted_at IS NULL AND site_key IN {among("sites")}
+            ), (
+                SELECT count(DISTINCT asset) FROM set_aside s CROSS JOIN assets a ON a.key = s.asset
+                WHERE {SET_ASIDE_STATE} = 'set aside' AND a.site_key IN {among("sites")}
             ) FROM projects WHERE site_key IN {among("sites")}""",
         {"sites": array(sites)},
     )
@@ -63,6 +74,7 @@ async def coverage(
     return Coverage(
         assets=assets,
         failed=failed,
+        set_aside=set_aside,
         queued=queued,
         unresolved=unresolved,
         unlisted=unlisted,
