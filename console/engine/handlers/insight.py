@@ -28,7 +28,7 @@ from console.client.protocol import Caller
 from console.engine.core import Engine
 from console.engine.handlers import handler
 from console.engine.insight.columns import column_usage
-from console.engine.insight.contents import describe
+from console.engine.insight.contents import describe, outdated
 from console.engine.insight.covering import covering
 from console.engine.insight.library import Library
 from console.engine.insight.search import find_matches, search_words
@@ -127,7 +127,8 @@ async def get_contents(engine: Engine, caller: Caller, call: GetContents) -> Con
         evidence = (await gather_evidence(db, [asset]))[call.key]
         below = evidence.readers | set(await written_by(db, call.key))
         readers = [Placed(**each.place) for each in await scope.page_of(db, below)]
-    return await asyncio.to_thread(describe, library, call.key, evidence, readers)
+        doubts = await outdated(db, library)
+    return await asyncio.to_thread(describe, library, call.key, evidence, readers, doubts)
 
 
 @handler
