@@ -2,23 +2,28 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import wraps
-from typing import Any, Literal
+from itertools import chain
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import click
 
 from console.cli import output
 from console.client.blocking import Client
-from console.client.insight import FindAssets, Placed
 from console.errors import InputError
 from console.export import write_csv
 from console.filters import unknown_key_note
-from console.linediff import changed_lines
 from console.text import plain_line
 
+if TYPE_CHECKING:
+    from console.client.insight import Placed
+
+T = TypeVar("T")
 Format = Literal["text", "json", "csv"]
 
+# The quote is never closed, so a strict reader of CSV fails too.
+CSV_CUT_SHORT = f'"{output.CUT_SHORT}'
 _COLOURS = {"-": "red", "+": "green"}
 
 environment_option = click.option(
@@ -42,9 +47,15 @@ def format_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def print_rows(form: Format, rows: Iterable[object], columns: Sequence[str]) -> None:
     if form == "json":
-        output.print_json(list(rows))
+        output.print_json_list(rows)
     else:
-        write_csv(sys.stdout, rows, columns)
+        write_csv(sys.stdout, output.streamed(rows, CSV_CUT_SHORT), columns)
+
+
+def unless_empty(rows: Iterable[T]) -> Iterator[T] | None:
+    """The same rows, of which only the first has been read."""
+    rest = iter(rows)
+    return next((chain([first], rest) for first in rest), None)
 
 
 def note_unknown_key(text: str, keys: Sequence[str]) -> None:
@@ -59,21 +70,25 @@ def say_line(text: str, colour: str | None = None, *, bold: bool = False) -> Non
 
 
 def print_difference(before: str | None, after: str | None, indent: str) -> None:
+    from console.linediff import changed_lines
+
     for mark, text, _ in changed_lines(before, after):
         say_line(f"{indent}{mark} {text}", _COLOURS.get(mark))
 
 
-def where(asset: Placed) -> str:
+def where(asset: "Placed") -> str:
     return "/".join(filter(None, (asset.environment, asset.site, asset.project)))
 
 
-def heading(asset: Placed) -> str:
+def heading(asset: "Placed") -> str:
     owner = f", owner {asset.owner}" if asset.owner else ""
     return f"{asset.name} ({asset.kind} in {where(asset)}{owner})"
 
 
 def asset_keys(client: Client, name: str | None, environment: str | None) -> list[int] | None:
     """The keys of the assets that `name` fits. None, which means every asset, without a name."""
+    from console.client.insight import FindAssets
+
     if not name:
         return None
     return [each.key for each in client.call(FindAssets(name=name, environment=environment))]

@@ -1,10 +1,11 @@
+from collections.abc import Iterable, Iterator
 from typing import Any, get_args
 
 import click
 import msgspec
 
 from console.cli import output
-from console.cli.answers import Format, format_options, note_unknown_key, print_rows
+from console.cli.answers import Format, format_options, note_unknown_key, print_rows, unless_empty
 from console.cli.engine import engine
 from console.client.blocking import Client
 from console.client.estate import (
@@ -51,35 +52,34 @@ def command(causes: bool, sort: AssetSort, reverse: bool, form: Format, **narrow
     assets = _fetch(client, wanted, sort, reverse)
     if form != "text":
         print_rows(form, assets, [name for name in Asset.__struct_fields__ if name != "key"])
-    elif assets:
-        _print_assets(assets)
+    elif found := unless_empty(assets):
+        _print_assets(found, with_errors=bool(client.call(ListFailures(filter=wanted))))
     else:
         output.note("No asset matches. `tabops status` shows what has been pulled.")
 
 
-def _fetch(client: Client, wanted: AssetFilter, sort: AssetSort, reverse: bool) -> list[Asset]:
+def _fetch(client: Client, wanted: AssetFilter, sort: AssetSort, reverse: bool) -> Iterator[Asset]:
     """The keys first, so that no asset is missed or repeated while a pull reorders them."""
     keys = client.call(ListAssetKeys(filter=wanted, sort=sort, descending=reverse))
-    found: dict[int, Asset] = {}
     for start in range(0, len(keys), _PAGE):
-        some = msgspec.structs.replace(wanted, keys=keys[start : start + _PAGE])
-        page = client.call(ListAssets(filter=some, limit=_PAGE))
-        found |= {asset.key: asset for asset in page.assets}
-    return [found[key] for key in keys if key in found]
+        some = keys[start : start + _PAGE]
+        call = ListAssets(filter=msgspec.structs.replace(wanted, keys=some), limit=_PAGE)
+        found = {asset.key: asset for asset in client.call(call).assets}
+        yield from (found[key] for key in some if key in found)
 
 
-def _print_assets(assets: list[Asset]) -> None:
+def _print_assets(assets: Iterable[Asset], *, with_errors: bool) -> None:
     header = ["id", "kind", "env", "site", "project", "name", "owner", "updated", "status"]
-    rows = [
+    if with_errors:
+        header.append("error")
+    rows = (
         [
             *(asset.id, asset.kind, asset.environment, asset.site or None, asset.project or None),
             *(asset.name, asset.owner, asset.updated_at, _status(asset), asset.error),
         ]
         for asset in assets
-    ]
-    if any(asset.error for asset in assets):
-        header.append("error")
-    output.print_table(header, [row[: len(header)] for row in rows])
+    )
+    output.print_table(header, (row[: len(header)] for row in rows))
 
 
 def _status(asset: Asset) -> str:

@@ -1,9 +1,11 @@
+from itertools import chain, islice
+
 import click
 
 from console.cli import answers, output
 from console.cli.engine import engine
 from console.client.insight import Hit, Search
-from console.client.paging import PAGE, pages
+from console.client.paging import PAGE, distinct, pages
 from console.client.reports import HIT_COLUMNS, hit_rows
 from console.text import plain_line
 
@@ -27,22 +29,20 @@ def command(
       tabops search 'net_amount' --json
     """
     client, text = engine(), " ".join(words)
-    found: dict[int, Hit] = {}
     call = Search(text=text, environment=environment, limit=min(limit or PAGE, PAGE), matches=True)
-    for page in pages(client.call, call):
-        found |= {hit.key: hit for hit in page.hits[: limit - len(found) if limit else None]}
-        if len(found) == limit:
-            break
+    replies = pages(client.call, call)
+    first = next(replies)
+    hits = islice(distinct(hit for page in chain([first], replies) for hit in page.hits), limit)
     if form == "text":
-        for hit in found.values():
+        for hit in output.streamed(hits):
             _print(hit)
     else:
-        answers.print_rows(form, hit_rows(found.values()), HIT_COLUMNS)
-    if not found:
+        answers.print_rows(form, hit_rows(hits), HIT_COLUMNS)
+    if not first.total:
         output.note(plain_line(f"No asset holds {text}."))
-    elif len(found) < page.total:
-        output.note(f"These are {len(found):,} of {page.total:,} assets.")
-    output.note(plain_line(str(page.coverage)))
+    elif limit and limit < first.total:
+        output.note(f"These are {limit:,} of {first.total:,} assets.")
+    output.note(plain_line(str(first.coverage)))
 
 
 def _print(hit: Hit) -> None:

@@ -1,5 +1,6 @@
 """Makes the command of a `TableSpec`."""
 
+from collections.abc import Iterator
 from typing import Any, get_args
 
 import click
@@ -12,6 +13,7 @@ from console.cli.answers import (
     format_options,
     note_unknown_key,
     print_rows,
+    unless_empty,
 )
 from console.cli.engine import engine
 from console.cli.options import options
@@ -24,8 +26,9 @@ from console.text import plain_line
 _PAGE = 5000
 
 
-def table_command(name: str) -> click.Command:
-    spec = TABLES[name]
+def table_command(name: str) -> click.Command | None:
+    if name not in TABLES or not (spec := TABLES[name]).section:
+        return None
     known = {field.name: field for field in fields(spec.call)}
     arguments = (
         click.argument(field, metavar=shown, required=known[field].required)
@@ -46,18 +49,25 @@ def print_answer(spec: TableSpec, call: Call[Any], form: Format) -> None:
     note_unknown_key(getattr(call, "text", ""), getattr(call, "filter_keys", ()))
     ask = engine().call
     replies = pages(ask, replace(call, limit=_PAGE)) if spec.is_paged else [ask(call)]
-    found = list(map(as_page, replies))
-    rows = [row for page in found for row in page.rows]
+    notes: dict[str, None] = {}
+    remarks: list[str] = []
+
+    def rows() -> Iterator[Any]:
+        for page in map(as_page, replies):
+            notes.update(dict.fromkeys(page.notes))
+            remarks[:] = page.remarks
+            yield from page.rows
+
     if form != "text":
         names = spec.fields
-        print_rows(form, ({name: getattr(row, name) for name in names} for row in rows), names)
-    elif rows:
-        lines = ([column.text(row) for column in spec.columns] for row in rows)
+        print_rows(form, ({name: getattr(row, name) for name in names} for row in rows()), names)
+    elif found := unless_empty(rows()):
+        lines = ([column.text(row) for column in spec.columns] for row in found)
         output.print_table([column.title for column in spec.columns], lines)
     # A note may say that the answer is unknown, which the words for "none" would contradict.
-    elif not found[-1].notes:
+    elif not notes:
         output.note(spec.empty)
-    for note in dict.fromkeys((*found[-1].remarks, *found[0].notes, *found[-1].notes)):
+    for note in dict.fromkeys((*remarks, *notes)):
         output.note(plain_line(note))
 
 

@@ -1,8 +1,10 @@
+from itertools import chain
+
 import click
 
 from console.cli import answers, output
 from console.cli.engine import engine
-from console.client.insight import Idle, ListUnused
+from console.client.insight import ListUnused
 from console.client.paging import pages
 from console.client.reports import IDLE_COLUMNS, without_key
 from console.text import plain_line
@@ -28,14 +30,15 @@ def command(
       tabops unused prod --fields --csv > unused.csv
     """
     client = engine()
-    found: list[Idle] = []
-    for of_fields in (False, True) if datasources == fields else (fields,):
-        call = ListUnused(environment=environment, fields=of_fields, text=text)
-        for page in pages(client.call, call):
-            found += page.rows
+    replies = chain.from_iterable(
+        pages(client.call, ListUnused(environment=environment, fields=of_fields, text=text))
+        for of_fields in ((False, True) if datasources == fields else (fields,))
+    )
+    first = next(replies)
+    rows = (row for page in chain([first], replies) for row in page.rows)
     if form != "text":
-        answers.print_rows(form, map(without_key, found), IDLE_COLUMNS)
-    elif found:
+        answers.print_rows(form, map(without_key, rows), IDLE_COLUMNS)
+    elif found := answers.unless_empty(rows):
         output.print_table(
             ("usage", "object", "asset", "field", "place", "owner", "reason"),
             (
@@ -45,4 +48,4 @@ def command(
         )
     else:
         output.note("Nothing is unused.")
-    output.note(plain_line(str(page.coverage)))
+    output.note(plain_line(str(first.coverage)))

@@ -126,9 +126,11 @@ class FetchDownload(Call[HeldDownload], frozen=True, kw_only=True):
 class ReadDownload(Call[bytes], frozen=True, kw_only=True):
     """A block of one's own download, which is empty past its end."""
 
+    role: ClassVar[Role] = "pusher"
     handle: str
     offset: Annotated[int, Meta(ge=0, le=2**60)] = 0
 
 
 class DropDownload(Call[None], frozen=True, kw_only=True):
+    role: ClassVar[Role] = "pusher"
     handle: str

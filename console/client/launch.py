@@ -4,7 +4,6 @@ import os
 import sys
 import time
 
-from console.client.admin import Hello, Stop
 from console.client.blocking import Client
 from console.client.wire import EngineUnreachableError, open_socket
 from console.config.home import Home
@@ -34,6 +33,9 @@ def connect(home: Home) -> Client:
 
 def stop(home: Home) -> bool:
     """Stop the engine and wait until it has let go of its socket. False if none was running."""
+    # These bring in most of the other calls, which a question has no time to import.
+    from console.client.admin import Hello, Stop
+
     client = Client(home.socket)
     try:
         pid = client.call(Hello()).pid

@@ -1,11 +1,16 @@
 """Reads a long answer a page at a time."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from typing import Any
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from msgspec.structs import replace
 
 from console.client.protocol import Call, Reply
+
+if TYPE_CHECKING:
+    from console.client.insight import Placed
+
+Keyed = TypeVar("Keyed", bound="Placed")
 
 # As many rows as the engine is asked for at once, when all are wanted.
 PAGE = 250
@@ -24,6 +29,15 @@ async def async_pages(
     while call:
         yield (page := await ask(call))
         call = _next_call(call, page)
+
+
+def distinct(assets: Iterable[Keyed]) -> Iterator[Keyed]:
+    """Each asset once, as a pull can move one from a page to the next."""
+    seen = set()
+    for each in assets:
+        if each.key not in seen:
+            seen.add(each.key)
+            yield each
 
 
 def _next_call(call: Any, page: Any) -> Any:

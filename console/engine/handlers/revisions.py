@@ -14,7 +14,7 @@ from console.store import writes
 from console.tableau.errors import PassingError, SetupError, TableauError
 from console.units import format_bytes, timestamp
 
-_BLOCK_BYTES = 4 << 20
+_BLOCK_BYTES = 1 << 20
 _MOST_NAMED = 5
 
 

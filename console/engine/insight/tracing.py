@@ -1,6 +1,7 @@
 """The chains from a column to the sheets of one asset, through the published sources between."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -75,7 +76,7 @@ class Tracer:
                 if chain.certainty == certainty:
                     for longer in _to_sheets(document, source, chain):
                         found.setdefault(longer.sheet or tuple(longer.path), longer)
-        chains = [_on_dashboards(each, document) for each in sorted(found.values(), key=_order)]
+        chains = _on_dashboards(sorted(found.values(), key=_order), document)
         if any(chain.way == _WHOLE_TABLE for _, chain in wholes):
             # A whole table feeds every field, and a line for each would bury the sheets.
             return [each for each in chains if each.sheet or each.way == _WHOLE_TABLE]
@@ -189,9 +190,14 @@ class Tracer:
         offer, needs = _Offer(), [chain for _, chain in self._wholes(asset, document)]
         for certainty in _CERTAINTIES:
             match = partial(self._matches, asset, certainty)
-            for ref, steps in lineage.dependents(match).items():
-                starts = [each for each in lineage.origins(ref) if match(*each)]
-                start = next((s for s in starts if walks.origin_label(*s) == steps[0]), starts[0])
+            fed, starts = lineage.dependents(match), defaultdict(list)
+            for start in lineage.origins_of_all(list(fed)):
+                if match(*start):
+                    starts[walks.origin_label(*start)].append(start)
+            for ref, steps in fed.items():
+                start, *namesakes = starts[steps[0]]
+                if namesakes:
+                    start = next(s for s in lineage.origins(ref) if s in starts[steps[0]])
                 offer.fields.setdefault(fold(ref.name), ending(self._joined(asset, *start, steps)))
             # A flow's uses belong to its outputs. Only what its queries name is needed by all.
             needs += [
@@ -217,15 +223,28 @@ def _through(chain: Chain, holder: Placed) -> Chain:
     return replace(chain, certainty=certainty, path=path, above=len(path))
 
 
-def _on_dashboards(chain: Chain, document: Document) -> Chain:
+def _on_dashboards(chains: list[Chain], document: Document) -> list[Chain]:
     """A sheet is also shown through another's tooltip, and a dashboard through a story."""
-    if not chain.sheet:
-        return chain
-    shown = {chain.sheet, *(s.name for s in document.worksheets if chain.sheet in s.tooltip_sheets)}
-    names = [each.name for each in document.dashboards if shown.intersection(each.sheets)]
-    shown.update(names)
-    names += [each.name for each in document.stories if shown.intersection(each.sheets)]
-    return replace(chain, dashboards=names)
+    tooltips = _holders((each.name, each.tooltip_sheets) for each in document.worksheets)
+    dashboards = _holders((each.name, each.sheets) for each in document.dashboards)
+    stories = _holders((each.name, each.sheets) for each in document.stories)
+    places = {each.name: at for at, each in enumerate((*document.dashboards, *document.stories))}
+
+    def showing(sheet: str) -> list[str]:
+        shown = {sheet, *tooltips[sheet]}
+        names = {name for each in shown for name in dashboards[each]}
+        names |= {name for each in shown | names for name in stories[each]}
+        return sorted(names, key=places.__getitem__)
+
+    return [replace(c, dashboards=showing(c.sheet)) if c.sheet else c for c in chains]
+
+
+def _holders(contents: Iterable[tuple[str, Iterable[str]]]) -> dict[str, list[str]]:
+    found = defaultdict(list)
+    for holder, names in contents:
+        for name in names:
+            found[name].append(holder)
+    return found
 
 
 def _doubted(chain: Chain | None) -> Chain | None:
