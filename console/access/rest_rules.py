@@ -116,8 +116,7 @@ class RestRules:
         A server may lack these routes, so a refusal is a doubt about the one asset alone.
         """
         async with self._run.store.read() as db:
-            pulled = await placements.of_site(db, self._run.site.key)
-        wanted = [p for p in pulled.values() if p.kind not in CORE_KINDS and not p.is_deleted]
+            wanted = await placements.of_optional_kinds(db, self._run.site.key)
         results = await self._rules([(each.kind, each.id) for each in wanted])
         earlier, found = self._doubt, {}
         for each, result in zip(wanted, results, strict=True):

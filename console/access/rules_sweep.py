@@ -67,7 +67,12 @@ async def _read(
     run: SweepRun, progress: _Progress
 ) -> AsyncGenerator[tuple[_Found, str | None], None]:
     """Moves `progress` on before each batch."""
+    async with run.store.read() as db:
+        listing = await placements.version(db)
     whole, rest = None, RestRules(run)
+    if await run.is_unchanged(listing):
+        yield await _last_batch(rest, None), rest.take_doubt()
+        return
     if run.gateway.environment.repository:
         from console.tableau.repository_permissions import site_rules
 

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import AsyncGenerator, AsyncIterator
 
 from console.pull.sweeps import Batch, Sweep, SweepRun
-from console.store import usage
+from console.store import placements, usage
 from console.store.database import Connection
 from console.store.usage import Reading
 from console.tableau import lookups, views
@@ -75,6 +75,11 @@ def with_recent(reading: Reading, recent: dict[int, int], published_at: str) -> 
 
 
 async def _fetch(run: SweepRun) -> AsyncGenerator[Batch[Changes], None]:
+    async with run.store.read() as db:
+        listing_version = await placements.version(db)
+    if await run.is_unchanged(listing_version):
+        yield Batch({})
+        return
     async with run.store.read() as db:
         stored = await usage.readings(db, run.site.key)
         returned = await usage.returned_workbooks(db, run.site.key)
