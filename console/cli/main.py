@@ -1,5 +1,6 @@
 """The `tabops` command. Loads only the subcommand that was asked for."""
 
+import gc
 import importlib
 import os
 import sys
@@ -53,7 +54,7 @@ class _LazyGroup(click.Group):
             return command
         from console.cli.table import table_command
 
-        return table_command(cmd_name) if cmd_name in self.list_commands(ctx) else None
+        return table_command(cmd_name)
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -109,6 +110,9 @@ def main() -> None:
         where = f" ({error.filename})" if error.filename else ""
         click.echo(plain_block(f"Error: {error.strerror or error}{where}."), err=True)
         sys.exit(TabopsError.exit_code)
+    finally:
+        # Python would otherwise spend a tenth of a quick command on collecting garbage at exit.
+        gc.freeze()
 
 
 def _require_text(arguments: list[str]) -> None:
