@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from console.access.facts import EMAILS, GROUPS, LOGINS, MEMBERSHIPS, USERS
-from console.pull.sweeps import Batch, Sweep, SweepRun
+from console.pull.sweeps import UNCHANGED, Batch, Sweep, SweepRun
 from console.store import facts
 from console.store.database import Connection
 from console.tableau import people
@@ -18,6 +18,9 @@ from console.text import counted
 
 
 async def _fetch_users(run: SweepRun) -> AsyncGenerator[Batch[list[ListedUser]], None]:
+    if await run.is_unchanged():
+        yield UNCHANGED
+        return
     found = await run.from_repository(people.repository_users) or await people.users(run.channel)
     yield Batch(found.items, found.doubt)
 
@@ -40,6 +43,9 @@ class _Groups(NamedTuple):
 
 
 async def _fetch_groups(run: SweepRun) -> AsyncGenerator[Batch[_Groups], None]:
+    if await run.is_unchanged():
+        yield UNCHANGED
+        return
     found = await run.from_repository(people.repository_groups) or await _groups_by_rest(run)
     groups = {each.group.id: each.group for each in found.items}
     doubt, earlier = found.doubt, {}
