@@ -70,7 +70,7 @@ def test_chains_that_start_alike_share_their_lines():
 def test_a_plot_shows_failures_and_gaps_without_colour_in_the_oldest_terminal_fonts():
     points = [Point(8), Point(0), Point(0.01), Point(None), Point(4, has_failed=True), Point(6)]
     lines = [each.plain for each in plot(Series("Time", points, "{:.0f}s".format), 12, 4)]
-    assert lines == ["Time last 6s", "8s│█    ▄", "  │█ ▄ ██", " 0└───?x─"]
+    assert lines == ["Time: 6s", "8s│█    ▄", "  │█ ▄ ██", " 0└───?x─"]
     assert "".join(lines).encode("cp437")
 
 

@@ -126,7 +126,8 @@ async def test_a_value_is_read_as_people_type_it_or_refused_by_name(estate):
             ("guards.max_granted_percent", "1,000", "Most granted % takes a number from 0 up"),
             ("keep_versions", "0", "Versions kept takes a whole number from 1 up, not 0"),
             ("keep_versions", "2.5", "Versions kept takes a whole number"),
-            ("map", "a=b, c=d", "Header map takes pairs"),
+            ("columns", "a=NUMERIC(9,2), c=DATE", {"a": "NUMERIC(9,2)", "c": "DATE"}),
+            ("map", "a=b, c, d=e", "Header map takes pairs"),
             ("map", "a=b; a=c", "Header map has a twice"),
         ):
             field = form.entries[key].control

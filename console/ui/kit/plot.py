@@ -53,7 +53,7 @@ def plot(series: Series, width: int, height: int) -> list[Text]:
     halves = [max(1, round(2 * rows * p.value / top)) if p.value else 0 for p in points]
     latest = points[-1].value
     last = "unknown" if latest is None else series.in_words(latest)
-    lines = [joined(line(series.title, STRONG), line(f"last {last}", MUTED), by=" ")]
+    lines = [line(series.title, STRONG) + line(f": {last}")]
     for row in reversed(range(rows)):
         label = series.in_words(top) if row == rows - 1 else ""
         blocks = [" ▄█"[max(0, min(each - 2 * row, 2))] for each in halves]
@@ -76,7 +76,7 @@ class Plots(Pane, can_focus=False):
     def bottom_notes(self) -> tuple[Text, Text]:
         points = [point for each in self._series for point in each.points]
         notes = joined(
-            points and "oldest left",
+            points and "latest last",
             any(each.has_failed for each in points) and "x failed",
             any(each.value is None and not each.has_failed for each in points) and "? unknown",
             by=", ",

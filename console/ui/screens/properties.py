@@ -1,5 +1,6 @@
 """One asset: its deep pull status, its contents and its history."""
 
+import re
 from collections.abc import Iterator
 from typing import ClassVar
 
@@ -8,14 +9,16 @@ from textual.app import ComposeResult
 
 from console.client.contents import Contents, GetContents
 from console.client.estate import Asset, AssetFilter, GetAsset
+from console.client.history import ListBroken
 from console.client.insight import Finding, ListFindings, Placed
+from console.client.paging import PAGE, async_pages
 from console.client.pulls import Reprocess
 from console.client.tables.spec import Named
 from console.ui.kit import look
 from console.ui.kit.host import Host
 from console.ui.kit.keys import Key
 from console.ui.kit.live import Follower
-from console.ui.kit.reader import Fact, Paragraph, Reader
+from console.ui.kit.reader import Fact, Paragraph, Reader, facts
 from console.ui.kit.screen import Page
 from console.ui.kit.split import WIDE, Split
 from console.ui.kit.tabs import Tabs
@@ -35,7 +38,7 @@ from console.ui.kit.text import (
 from console.ui.kit.times import clock
 from console.ui.widgets.contents import NOT_INSPECTED, listings
 from console.ui.widgets.feed import Feed, describe_finding
-from console.ui.widgets.links import Links
+from console.ui.widgets.links import Links, open_asset
 
 _MOST_READERS = 50
 
@@ -46,9 +49,9 @@ class PropertiesScreen(Links, Page):
     CSS_PATH = look.stylesheet("properties")
     KEYS: ClassVar[list[Key]] = [
         Key("r", "reprocess", "Reprocess this asset", "reprocess", role="operator"),
-        Key("", "jump", "Go to this asset in the main table", "find"),
-        Key("", "copy_id", "Copy this asset's ID", "id"),
-        Key("", "copy_url", "Copy this asset's URL", "url"),
+        Key("", "jump", "Go to this asset in the main table", "find", common=True),
+        Key("", "copy_id", "Copy this asset's ID", "id", common=True),
+        Key("", "copy_url", "Copy this asset's URL", "url", common=True),
     ]
 
     def __init__(self, asset: Asset) -> None:
@@ -56,6 +59,8 @@ class PropertiesScreen(Links, Page):
         self._asset = asset
         self._contents: Contents | None = None
         self._is_read = False
+        self._broken: str | None = None
+        self.own_keys: list[Key] = []
         self.subject, self.environment = asset.name, asset.environment
         self._facts = list(_status(asset, []))
         self._overview = Reader("Overview", self._facts)
@@ -79,6 +84,8 @@ class PropertiesScreen(Links, Page):
         self._show_overview()
 
     def offers(self, action: str) -> bool:
+        if action == "source":
+            return self._tabs.current == "Overview"
         return action != "asset" and super().offers(action)
 
     def named(self) -> Named:
@@ -103,6 +110,9 @@ class PropertiesScreen(Links, Page):
         await self.call(Reprocess(filter=AssetFilter(keys=[self._asset.key])))
         self.app.say("Queued for a deep pull.")
 
+    async def action_source(self, key: int) -> None:
+        await open_asset(self.app, Named(key=key))
+
     def action_jump(self) -> None:
         self.app.jump_to(self._asset)
 
@@ -123,10 +133,25 @@ class PropertiesScreen(Links, Page):
                 rows = getattr(self._contents, name.lower(), None)
                 listing.show(rows)
                 self._tabs.note(name, None if rows is None else f"{len(rows):,}")
+            self.own_keys = _keys_to(self._contents.upstream if self._contents else [])
+            self._broken = await self._why_broken(asset)
         self._asset, self.subject = asset, asset.name
-        self._facts = [*_status(asset, findings), *_outline(asset, self._contents)]
+        name, *status = _status(asset, findings)
+        broken = facts(Fact("Broken", self._broken and line(self._broken, BAD)))
+        self._facts = [name, *broken, *status, *_outline(asset, self._contents)]
         self._show_overview()
         self.redraw_frame()
+
+    async def _why_broken(self, asset: Asset) -> str | None:
+        """Only what reads a published source or a virtual connection can be broken."""
+        if not (self._contents and (self._contents.upstream or self._contents.warnings)):
+            return None
+        word = max(re.findall(r"\w+", asset.name), key=len, default="")
+        call = ListBroken(environment=asset.environment, text=f"name:{word}", limit=PAGE)
+        async for page in async_pages(self.call, call):
+            if found := [each.cause for each in page.rows if each.key == asset.key]:
+                return found[0]
+        return None
 
     def _show_overview(self) -> None:
         """On a narrow terminal one pane holds both parts."""
@@ -136,10 +161,19 @@ class PropertiesScreen(Links, Page):
         self._inside.show(inside[1:])
 
 
+def _keys_to(sources: list[Placed]) -> list[Key]:
+    """Enter opens the first, and the palette has the others."""
+    return [
+        Key("" if n else "enter", "source", f"Open {each.name}, which it reads", "source",
+            arguments=(each.key,), common=n > 0)
+        for n, each in enumerate(sources)
+    ]  # fmt: skip
+
+
 def _status(asset: Asset, findings: list[Finding]) -> Iterator[Paragraph]:
     status = joined(state(asset.deep_status), asset.queued and line("queued", ACCENT), by=", ")
     last = joined(state(asset.last_result), clock.second(asset.last_pulled_at), by=" at ")
-    facts = {
+    known = {
         "Name": joined(line(asset.name, STRONG), line(asset.kind, MUTED)),
         "Deleted": asset.deleted_at and line(clock.second(asset.deleted_at), WARNING),
         "Deep status": status,
@@ -151,7 +185,7 @@ def _status(asset: Asset, findings: list[Finding]) -> Iterator[Paragraph]:
         "ID": asset.id,
         "URL": asset.url,
     }
-    yield from (Fact(label, as_text(value)) for label, value in facts.items() if value)
+    yield from (Fact(label, as_text(value)) for label, value in known.items() if value)
     yield from (Fact("Finding", describe_finding(each)) for each in findings)
 
 

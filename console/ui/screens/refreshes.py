@@ -20,7 +20,14 @@ from console.ui.screens.table import TableScreen
 from console.units import format_duration
 
 _NO_ROW = "There is no row under the cursor."
+# More names would push the problem out of a small pane.
+_FIRST_FED = 2
 _REFRESH = Key("n", "new", "Refresh the marks, else this asset", "refresh", "operator")
+
+
+def _some(names: list[str]) -> str:
+    more = len(names) - _FIRST_FED
+    return ", ".join(names[:_FIRST_FED]) + (f" and {more:,} more" if more > 0 else "")
 
 
 class RefreshesScreen(TableScreen):
@@ -61,10 +68,11 @@ class RefreshesScreen(TableScreen):
     def describe(self, row: RefreshedAsset) -> list[Fact]:
         return facts(
             Fact("Last run", joined(state(row.state), clock.minute(row.at), pace(row))),
+            Fact("Feeds", _some(row.downstream)),
             Fact("Problem", problem(row)),
-            Fact("Feeds", ", ".join(row.downstream)),
             Fact("Error", row.error),
             Fact("Asset", f"{row.kind} {row.project}/{row.name} ({row.environment})"),
+            Fact("Also feeds", ", ".join(row.downstream[_FIRST_FED:])),
         )
 
     def why_not(self, action: str) -> str | None:

@@ -72,11 +72,11 @@ def inside(asset: Dependent, chains: list[Chain], *, names_table: bool) -> list[
     """The lines under an asset. The assets that read it follow them, at the same level."""
     root = _merged(chains, lambda chain: 0 if names_table and chain.above == 1 else chain.above)
     lines = list(_lines(root, tuple(asset.branches), has_more=asset.below > 0))
-    nothing = Branch(0, (*asset.branches, asset.below > 0), "no field or sheet is known", "")
-    return [
-        each._replace(id=(asset.key, number), asset=asset)
-        for number, each in enumerate(lines or [nothing])
-    ]
+    if not (lines or asset.below):
+        lines = [
+            Branch(0, (*asset.branches, False), "no sheet or calculation was seen to use it", "")
+        ]
+    return [each._replace(id=(asset.key, number), asset=asset) for number, each in enumerate(lines)]
 
 
 def from_the_column(chains: list[Chain], *, names_server: bool) -> list[Branch]:
@@ -101,8 +101,8 @@ def _merged(chains: list[Chain], start: Callable[[Chain], int]) -> _Step:
             step = step.then(name, "", chain)
         if chain.sheet:
             step = step.then(chain.sheet, "sheet", chain)
-        elif step is root:
-            step = step.then("all of it", "", chain)
+        elif step is root and chain.way not in (None, "offered"):
+            step = step.then("as a whole", "", chain)
         step.way = step.way or chain.way
         for name in chain.dashboards:
             step.then(name, "dashboard", chain)

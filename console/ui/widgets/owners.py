@@ -13,6 +13,7 @@ from console.client.insight import (
 from console.client.reports import OWNER_COLUMNS, Row, owner_rows
 from console.client.tables.spec import Named
 from console.errors import InputError
+from console.text import counted
 from console.ui.kit.detail import Detail
 from console.ui.kit.keys import Key
 from console.ui.kit.reader import Paragraph
@@ -56,9 +57,11 @@ class OwnerTable(LinkedTable[UseOwner]):
         if not addresses:
             raise InputError("No e-mail address is known here. They come with the sweep of users.")
         self.app.copy("; ".join(addresses))
+        sent = f"Sent the addresses of {counted(len(addresses), 'owner')} to the clipboard."
         if lacking := [row.owner or "an unknown owner" for row in chosen if not row.email]:
-            copied = f"Copied {len(addresses):,} of {len(addresses) + len(lacking):,} addresses."
-            self.app.complain(f"{copied} None is known for {', '.join(lacking)}.")
+            self.app.complain(f"{sent} None is known for {', '.join(lacking)}.")
+        else:
+            self.app.say(f"{sent} If it stays empty, e exports them.")
 
 
 class OwnersPane(ColumnQuestion):

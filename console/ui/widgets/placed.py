@@ -23,7 +23,7 @@ ENVIRONMENT: TableColumn[Any] = TableColumn("Env", lambda row: row.environment, 
 
 class PlacedTable(AssetRows[Item]):
     KEYS: ClassVar[list[Key]] = [
-        Key("enter", "inspect", "Open the asset's Properties", "properties"),
+        Key("enter a", "asset", "Open the asset's Properties", "open"),
         Key("r", "reprocess", "Reprocess the marks, else this asset", "reprocess", "operator",
             common=True),
         Key("", "jump", "Go to the asset in the main table", "find", common=True),
@@ -33,12 +33,9 @@ class PlacedTable(AssetRows[Item]):
     leads_away = True
 
     def offers(self, action: str) -> bool:
-        if action in ("inspect", "jump", "reprocess"):
+        if action in ("asset", "jump", "reprocess"):
             return self.leads_away and not self.is_typing and self.named().key is not None
         return super().offers(action)
-
-    async def action_inspect(self) -> None:
-        await self.action_asset()
 
     def action_jump(self) -> None:
         if (key := self.named().key) is not None:

@@ -21,6 +21,8 @@ Table = dict[str, Any]
 # Where a secret can live, and the end of the key that says so.
 PLACES = {"variable": "env", "file": "file", "command": "command"}
 LINE_BREAK = "¶"
+# A name or a type may hold a comma, so one parts two pairs only where no other could.
+_PAIRS_COMMA = re.compile(r"(=[^=;,(]*(?:\([^)]*\))?),(?=[^=;,]*=)")
 
 
 class Setting(NamedTuple):
@@ -111,7 +113,7 @@ class PlainEntry:
 
     def _pairs(self, typed: str) -> dict[str, str]:
         found: dict[str, str] = {}
-        for pair in _split(typed, ";"):
+        for pair in _split(typed if '"' in typed else _PAIRS_COMMA.sub(r"\1;", typed), ";"):
             name, _, value = (part.strip() for part in pair.rpartition("="))
             if not (name and value) or re.search(r"=[^=]*,[^=]*=", pair):
                 raise InputError(f"{self.setting.label} takes pairs, written a=b; c=d, not {pair}.")

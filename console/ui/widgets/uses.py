@@ -16,7 +16,7 @@ from console.text import counted
 from console.ui.kit.detail import Detail
 from console.ui.kit.keys import Key
 from console.ui.kit.reader import Fact, Paragraph, facts
-from console.ui.kit.text import MUTED, WARNING, joined, line
+from console.ui.kit.text import MUTED, WARNING, line
 from console.ui.widgets.branches import Branch, from_the_column
 from console.ui.widgets.questions import Question, Scope
 from console.ui.widgets.uses_tree import UsesTree
@@ -92,7 +92,7 @@ class UsesPane(ColumnQuestion):
             table.heading = f"{self.asked} in {counted(len(impact.tables), 'table')}"
         nothing = "Nothing uses it." if impact.hidden else impact.explain_nothing(self.asked)
         table.empty = f"{self.where}{nothing}\nPress i to ask again."
-        self.summary.show(joined(self.hidden_note(impact.hidden), _remark(impact), by=" "))
+        self.summary.show(self.hidden_note(impact.hidden) or _remark(impact))
         self.show_coverage(impact.coverage)
         return impact
 

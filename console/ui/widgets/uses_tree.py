@@ -57,8 +57,9 @@ _COLUMNS: Sequence[TableColumn[Branch]] = (
 
 class UsesTree(PlacedTable[Any]):
     KEYS: ClassVar[list[Key]] = [
-        Key("l right", "expand", "Show its fields, sheets and dashboards", "open", movement=True),
+        Key("l right", "expand", "Show its fields, sheets and dashboards", "unfold", movement=True),
         Key("h left", "collapse", "Hide them, or go up a level", movement=True),
+        Key("/", "filter", "Filter the assets; a leading ! inverts", "filter"),
     ]
     filter_keys = FindUses.filter_keys
 

@@ -114,6 +114,9 @@ class SourceForm(PushingPage):
         self._key_row.display = mode in ("upsert", "update", "delete")
         self._where_row.display = mode in ("update", "delete")
         offer = self._file.offer if not typed else ""
+        # Another file for a target most likely lies beside its own.
+        folder, slash, _ = (self._target.source or "").rpartition("/")
+        has_others = not typed and slash and len(paths.choices(folder + slash)) > 1
         content: list[Paragraph] = [
             *facts(
                 Fact("Own source", not (typed or self._other_files) and self._target.source),
@@ -122,6 +125,7 @@ class SourceForm(PushingPage):
                 Fact("Mode", MODES[mode]),
             ),
             "",
+            *(_listing(folder + slash) if has_others else ()),
             *_listing(typed),
         ]
         self._advice.show(content, title=self._target.datasource, rewind=True)
