@@ -62,9 +62,12 @@ async def test_impact_looks(estate, size, snapshot):
     async with console_on(estate, size, steady=True) as console:
         await console.press("I")
         await console.matches(named(snapshot, "empty"))
-        await console.press(*"Orders.PRICE", "enter", "G")
-        await console.sees("published source", "Net Rate", "may use")
+        await console.press(*"Orders.PRICE", "enter")
+        await console.sees("Net Rate", "dashboard Dashboard", "may use")
         await console.matches(named(snapshot, "uses"))
+        await console.press("]")
+        await console.sees("ben.okafor", "Their assets")
+        await console.matches(named(snapshot, "owners"))
         await console.press("]", *"username", "enter")
         await console.sees("USERNAME()")
         await console.matches(named(snapshot, "search"))
@@ -79,7 +82,7 @@ async def test_impact_looks(estate, size, snapshot):
 @both_sizes
 async def test_changes_looks(estate, size, snapshot):
     async with console_on(estate, size, steady=True) as console:
-        await console.press("D")
+        await console.press("C")
         await console.sees("! security removed", "ben.okafor", "USERNAME()")
         await console.matches(named(snapshot, "finding"))
         await console.press("j")
@@ -103,11 +106,12 @@ async def test_properties_looks(estate, size, snapshot):
 async def test_impact_leads_to_properties_and_to_the_main_table(estate):
     async with console_on(estate) as console:
         await ask(console, "orders.price")
-        await console.press("G", "enter")
-        await console.sees("Properties", "Revenue Review", "Order Economics")
+        await console.press("/", *"revenue", "enter", "G", "enter")
+        await console.sees("Properties", "Revenue Review", "inherited from Order Economics")
         await console.press("]", "i")
         await console.sees("Impact", "sales.orders.account_manager", "(security)")
-        await console.press("G", "o")
+        await console.press("G")
+        await console.run("find")
         await console.until(lambda: console.screen is console.app.main)
         await console.press("enter")
         await console.sees("Properties", "ben.okafor")
@@ -117,9 +121,9 @@ async def test_impact_says_what_was_perhaps_meant_and_exports_the_chains(estate,
     async with console_on(estate) as console:
         await ask(console, "ordres")
         await console.sees("Did you mean", "warehouse.sales.orders")
-        await console.press("/", *"orders.prise", "enter")
-        await console.sees("may use", "Did you mean  warehouse.sales.orders.price")
-        await console.press("/", *"[orders].[price]", "enter")
+        await console.press("i", *"orders.prise", "enter")
+        await console.sees("may use", "Did you mean warehouse.sales.orders.price")
+        await console.press("i", *"[orders].[price]", "enter")
         await console.sees("Revenue Review")
         await console.press("e", "ctrl+u", *str(tmp_path / "impact.json"), "enter")
         await console.sees("Wrote")
@@ -130,14 +134,14 @@ async def test_impact_says_what_was_perhaps_meant_and_exports_the_chains(estate,
 async def test_names_stay_text_and_a_diff_reads_without_colour(estate, tmp_path):
     shown = "Q1 [/old] [red]\\x9b2J"
     async with console_on(estate, (160, 45), NO_COLOR="1") as console:
-        await console.press("D", "G")
+        await console.press("C", "G")
         await console.sees(shown, "- [amount] - [cost]", "+ '[/b]\\x9b' + [region]")
         await console.press("e", "ctrl+u", *str(tmp_path / "changes.csv"), "enter")
         await console.sees("Wrote")
         await console.press("enter")
         await console.sees("Columns used", f"warehouse.sales.{shown}: amount")
         await console.press("]", "i")
-        await console.sees(f"amount > {shown}")
+        await console.sees(f"sheet {shown}")
 
     with (tmp_path / "changes.csv").open() as file:
         assert {row["asset"] for row in csv.DictReader(file)} == {
@@ -154,13 +158,13 @@ async def test_findings_are_acknowledged_and_assets_reprocessed(tmp_path):
 
     with estate_of(tmp_path, fill) as (tabops, sandbox):
         async with console_on(tabops) as console:
-            await console.press("D", "f")
+            await console.press("C", "f")
             await console.sees("! security not applied")
             await console.press("x", "y")
             await console.sees("No finding is open")
             assert tabops.call(ListFindings()) == []
 
             await ask(console, "orders.amount")
-            await console.press("a", "r")
+            await console.press("*", "r")
             await console.sees("Queued 2 assets")
             wait_until(lambda: len(sandbox.traffic.downloads) == 2)

@@ -83,12 +83,10 @@ class OwnersPane(ColumnQuestion):
         return await self.app.client.call(call)
 
     async def _read(self, view: View, offset: int, limit: int, locate: Any) -> Window[Any]:
-        self.table.has_filter = bool(view.text)
         if not (self.asked and self.display):
             self.table.empty = PROMPT
             return self.table.window if self.asked and self.table.window else Window((), 0, 0)
         found = await self._owners()
-        self.table.has_filter = bool(view.text or found.owners)
         self.table.empty = f"{self.where}No asset was seen to use it. The Uses tab says more."
         self.summary.show(joined(self.hidden_note(found.hidden), self._unknown(found), by=" "))
         self.show_coverage(found.coverage)

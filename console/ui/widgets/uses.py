@@ -27,7 +27,7 @@ _REST_SECONDS = 0.05
 
 
 class ColumnQuestion(Question):
-    """`/` filters an answer. While there is none, it edits the question."""
+    """Here `/` filters the answer, so another key edits the question."""
 
     KEYS: ClassVar[list[Key]] = [Key("i", "impact", "Type another table or column", "ask")]
 
@@ -74,7 +74,7 @@ class UsesPane(ColumnQuestion):
 
     async def _ask(self, text: str, offset: int, limit: int) -> Impact | None:
         table = self.table
-        table.has_filter, table.heading, table.empty = bool(text), "Depends on it", PROMPT
+        table.heading, table.empty = "Depends on it", PROMPT
         if not self.asked:
             self.summary.show("")
             return None
@@ -85,7 +85,6 @@ class UsesPane(ColumnQuestion):
             self.summary.show("")
             raise
         self._names_servers = impact.needs_servers
-        table.has_filter = bool(text or impact.total)
         if len(impact.tables) == 1:
             table.heading = str(impact.tables[0])
         elif impact.tables:

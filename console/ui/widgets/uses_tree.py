@@ -97,6 +97,9 @@ class UsesTree(PlacedTable[Any]):
         self._forget()
         super().set_view(view, rewind=True)
 
+    def offers(self, action: str) -> bool:
+        return self.current is not None if action == "expand" else super().offers(action)
+
     def names_of(self, row: Branch) -> Named:
         return super().names_of(row.asset) if row.asset else Named(target=row.name)
 
