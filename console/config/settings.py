@@ -59,6 +59,11 @@ class Settings(Struct, frozen=True):
     broken: dict[tuple[str, str], str] = {}
     alerts: dict[str, Receiver] = {}
 
+    @property
+    def environment_names(self) -> list[str]:
+        """The broken ones too, since an answer must say that it leaves them out."""
+        return [*self.environments, *(n for group, n in self.broken if group == "environments")]
+
     def environment(self, name: str) -> Environment:
         return self._named(self.environments, "environment", name, "tabops env add")
 
