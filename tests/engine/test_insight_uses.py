@@ -321,3 +321,21 @@ def test_column_usage_exports_every_asset(estate):
     (missing,) = {row["unresolved"] for row in rows if row["name"] == "Other Site"}
     assert missing == "its published data source was deleted, or cannot be seen on its site"
     assert len({row["id"] for row in rows}) == 9
+
+
+def test_a_long_chain_of_calculations_is_shown_by_its_ends(tmp_path):
+    steps = {f"c{n}": f"[c{n - 1}] + 1" if n else "[amount]" for n in range(100)}
+    design = Design(calculations=steps, sheets={"Last": ("c99",)})
+
+    with estate_of(tmp_path, lambda sandbox: add(sandbox, "workbook", "Long", design)) as (
+        tabops,
+        _,
+    ):
+        (row,) = tabops.json("uses", "amount", "--filter", "long")
+        (owner,) = tabops.json("uses", "amount", "--by-owner")
+        left_out = tabops.run("uses", "amount", "--project", "elsewhere")
+
+    assert row["path"][20:23] == ["c18", "(61 more calculations)", "c80"]
+    assert row["path"][-2:] == ["c99", "Last"]
+    assert (owner["owner"], owner["names"]) == ("ana.silva", ["Long"])
+    assert (left_out.stdout, "leaves out 1 asset" in left_out.stderr) == ("", True)
