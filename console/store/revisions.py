@@ -102,7 +102,7 @@ def _selection(call: ListRevisions) -> SqlFilter:
     if call.open_findings:
         tests.append(SqlFilter(f"r.number IN (SELECT revision FROM findings f WHERE {IS_OPEN})"))
         tests.append(SqlFilter("a.deleted_at IS NULL"))
-    return all_of([*tests, as_sql(parse_filter(call.text, [*_TEXTS, *_SYNONYMS]), _holding)])
+    return all_of([*tests, as_sql(parse_filter(call.text, call.filter_keys), _holding)])
 
 
 def _holding(key: str | None, word: str) -> SqlFilter:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 from console.client.table_page import TablePage
 from console.client.usage import ListStale, StaleAsset
 from console.pull.swept import Swept, SweptSite
-from console.store import scope, stale, usage
+from console.store import stale, usage
 from console.store.database import Connection
+from console.store.set_aside import readers_in
 from console.store.stale import Horizon, UsageRow
 from console.store.sweeps import SweepPass
 from console.text import counted
@@ -24,6 +25,8 @@ class _SiteEvidence(NamedTuple):
     last: SweepPass | None
     # Without one, why not. With one, why a reader of a data source could be missing.
     gap: str | None
+    # What the verdict on a data source leaves out.
+    caveat: str = ""
 
 
 async def stale_page(
@@ -33,7 +36,7 @@ async def stale_page(
     evidence = {s.key: await _evidence(db, s, call.days, s.key in owed) for s in counts.sites}
     horizons = [
         Horizon(key, unix_timestamp(max(last.ended_at - call.days * _DAY, 0)), gap is None)
-        for key, (last, gap) in evidence.items()
+        for key, (last, gap, _) in evidence.items()
         if last and last.ended_at
     ]
     unknown = await stale.count_unknown(db, counts.site_keys, horizons)
@@ -62,18 +65,17 @@ async def _evidence(db: Connection, site: SweptSite, days: int, is_owed: bool) -
         return _SiteEvidence(None, "its site's view counts have not been read in full")
     if not last.began_since(time.time() - min(days, _OLDEST_SWEEP_DAYS) * _DAY):
         return _SiteEvidence(None, "the last sweep is too old; run `tabops pull --sweep`")
-    found = await scope.coverage(db, [site.key], [site.environment], lineage=False)
-    if unread := found.failed + found.queued:
-        return _SiteEvidence(last, f"{counted(unread, 'asset')} not inspected could read it")
-    if found.unlisted or is_owed:
-        return _SiteEvidence(last, "its site has not been pulled in full")
-    return _SiteEvidence(last, None)
+    readers = await readers_in(db, site.key, site.environment)
+    behind = "its site has not been pulled in full" if is_owed else None
+    return _SiteEvidence(last, readers.gap or behind, readers.caveat)
 
 
 def _asset(row: UsageRow, site: _SiteEvidence, call: ListStale, knows_tasks: bool) -> StaleAsset:
     last = site.last
     since = row.quiet_since if last else None
     why = _doubt(row, site) if call.unknown or not last else _proof(row, last)
+    if not call.unknown and row.place["kind"] != "workbook":
+        why += site.caveat
     return StaleAsset(
         **row.place,
         verdict="unknown" if call.unknown else "unopened",

@@ -115,7 +115,7 @@ def test_a_source_is_unknown_while_a_reader_may_be_hidden(engine, sandbox):
     broken = sandbox.estate.add("workbook", "Broken", b"<workbook")
     engine.pull()
     assert set(stale(engine)) == UNOPENED - {"Idle source"}
-    assert "not inspected" in stale(engine, unknown=True)["Idle source"].why
+    assert "tabops set-aside" in stale(engine, unknown=True)["Idle source"].why
 
     sandbox.estate.edit(broken, Design(published=made["Idle source"].content_url))
     engine.pull()

@@ -13,11 +13,10 @@ from console.documents.lineage import Lineage
 from console.documents.model import PARAMETERS, Document, Origin, Ref
 from console.engine.insight.library import Library
 from console.kinds import KINDS
-from console.store import scope
 from console.store.database import Connection
 from console.store.dependencies import source_readers, unframed
 from console.store.scope import NamedAsset
-from console.text import counted
+from console.store.set_aside import Readers, readers_in
 
 _READ_BY_OTHERS = ("datasource", "virtualconnection")
 
@@ -28,6 +27,8 @@ class Evidence:
 
     # Why `unused` cannot be said of anything in it.
     gap: str | None = None
+    # What a verdict of `unused` leaves out.
+    caveat: str = ""
     # For a published source: its readers, and the folded fields that they use or may use.
     readers: set[int] = field(default_factory=set)
     used: set[str] = field(default_factory=set)
@@ -35,24 +36,23 @@ class Evidence:
 
 
 async def site_gaps(db: Connection, assets: list[NamedAsset]) -> dict[int, str | None]:
-    """For each asset, why a reader of it might be hiding in its site."""
-    gaps = {}
-    for site, environment in {(each.site_key, each.place["environment"]) for each in assets}:
-        found = await scope.coverage(db, [site], [environment], lineage=False)
-        if found.unlisted:
-            gaps[site] = "its site has not been listed in full"
-        elif unread := found.failed + found.queued:
-            gaps[site] = f"{counted(unread, 'asset')} in its site failed or queued"
-        elif "flow" in await scope.uncovered_kinds(db, [site], only_refused=True):
-            gaps[site] = "the flows of its site could not be listed"
-    return {each.key: gaps.get(each.site_key) for each in assets}
+    return {key: site.gap for key, site in (await _readers(db, assets)).items()}
+
+
+async def _readers(db: Connection, assets: list[NamedAsset]) -> dict[int, Readers]:
+    """For each asset, whether a reader of it might be hiding in its site."""
+    places = {(each.site_key, each.place["environment"]) for each in assets}
+    by_site = {site: await readers_in(db, site, environment) for site, environment in places}
+    return {each.key: by_site[each.site_key] for each in assets}
 
 
 async def gather_evidence(db: Connection, assets: list[NamedAsset]) -> dict[int, Evidence]:
     sources = [each for each in assets if each.place["kind"] in _READ_BY_OTHERS]
-    gaps = await site_gaps(db, sources)
-    found = {each.key: Evidence(_own_gap(each) or gaps.get(each.key)) for each in assets}
-    for reader in await source_readers(db, list(gaps)):
+    sites, found = await _readers(db, sources), {}
+    for each in assets:
+        site = sites.get(each.key, Readers(None))
+        found[each.key] = Evidence(_own_gap(each) or site.gap, site.caveat)
+    for reader in await source_readers(db, list(sites)):
         evidence = found[reader.source]
         evidence.readers.add(reader.asset)
         evidence.used |= unframed(reader.used)
@@ -92,6 +92,19 @@ def _needed(graph: FieldGraph, names: set[str]) -> set[Ref]:
     return {Ref(*node[:2]) for node in graph.upstream(named)}
 
 
+async def idle_sources(db: Connection, unread: list[NamedAsset]) -> list[Idle]:
+    """The verdicts on published sources that nothing is known to read."""
+    return [
+        Idle(
+            **source.place,
+            object="datasource",
+            usage="unknown" if site.gap else "unused",
+            reason=site.gap or f"no workbook or data source in its site reads it{site.caveat}",
+        )
+        for source, site in zip(unread, (await _readers(db, unread)).values(), strict=True)
+    ]
+
+
 def idle_fields(library: Library, asset: NamedAsset, evidence: Evidence) -> Iterator[Idle]:
     # A flow's fields are its steps' own, and a virtual connection's are not surely known.
     if KINDS[asset.place["kind"]].is_optional or (opened := library.open(asset.key)) is None:
@@ -120,7 +133,8 @@ def _is_not_its_own(kind: str, origins: Iterable[Origin], ref: Ref) -> bool:
 
 def _reason(document: Document, usage: Usage, evidence: Evidence) -> str:
     if usage == "unused":
-        return "no workbook uses it" if document.kind == "datasource" else "no sheet uses it"
+        user = "workbook" if document.kind == "datasource" else "sheet"
+        return f"no {user} uses it{evidence.caveat}"
     if document.kind == "workbook" and not document.worksheets:
         return "the workbook has no sheets"
     return evidence.gap or "some of the lineage around it is unresolved"
