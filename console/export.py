@@ -13,16 +13,33 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 
 def csv_cell(value: object) -> str:
     """One cell. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    if value is None:
-        return ""
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, int | float):
-        return str(value)
-    if isinstance(value, list | tuple) and all(isinstance(item, str) for item in value):
-        value = "; ".join(value)
-    text = plain_block(value if isinstance(value, str) else msgspec.json.encode(value).decode())
-    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
+    text = plain_block(_in_words(value))
+    is_formula = not isinstance(value, int | float) and text.lstrip().startswith(_FORMULA_STARTS)
+    return f"'{text}" if is_formula else text
+
+
+def _in_words(value: object, between: str = "; ") -> str:
+    """A list as `a; b`, and a record as `key=a; list=b, c; inner=(key=d)`."""
+    match value:
+        case str():
+            return value
+        case None:
+            return ""
+        case bool():
+            return str(value).lower()
+        case int() | float():
+            return str(value)
+        case list() | tuple():
+            return between.join(map(_as_part, value))
+        case dict():
+            filled = ((k, v) for k, v in value.items() if v not in (None, "", [], (), {}))
+            return between.join(f"{key}={_as_part(inner)}" for key, inner in filled)
+    return _in_words(msgspec.to_builtins(value), between)
+
+
+def _as_part(value: object) -> str:
+    text = _in_words(value, ", ")
+    return f"({text})" if isinstance(value, dict | msgspec.Struct) else text
 
 
 def write_csv(out: TextIO, rows: Iterable[object], columns: Sequence[str]) -> None:

@@ -1,9 +1,11 @@
 import csv
 import io
 import json
+from datetime import date
 
 import pytest
 
+from console.client.protocol import Upload
 from console.errors import InputError
 from console.export import csv_cell, to_json, write_csv
 from console.files import replacing
@@ -50,6 +52,22 @@ def test_figures_read_well():
 @pytest.mark.parametrize("text", ["=1+1", "+x", "-x", "@SUM(A1)", " =1", "\t=1"])
 def test_a_csv_cell_is_never_a_formula(text):
     assert csv_cell(text) == f"'{text}"
+
+
+@pytest.mark.parametrize(
+    ("value", "cell"),
+    [
+        ({"user": "ana", "regions": ["EU", "US"], "note": None}, "user=ana; regions=EU, US"),
+        ({"guards": {"allow_empty": True, "most": 2}}, "guards=(allow_empty=true, most=2)"),
+        ([Upload(id="a", size=1), Upload(id="b", size=2)], "(id=a, size=1); (id=b, size=2)"),
+        ([-1, 2.5], "'-1; 2.5"),
+        ({"=cmd": 1}, "'=cmd=1"),
+        (date(2026, 1, 31), "2026-01-31"),
+        ({}, ""),
+    ],
+)
+def test_a_csv_cell_is_words_and_never_json(value, cell):
+    assert csv_cell(value) == cell
 
 
 def test_csv_and_json_keep_values_and_lose_control_codes():
