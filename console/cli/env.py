@@ -5,11 +5,12 @@ import click
 from console.cli.engine import engine
 from console.cli.env_options import environment_options, save_call
 from console.cli.env_rehearse import rehearse
-from console.cli.output import confirm, json_option, print_json, print_table, say
+from console.cli.output import confirm, json_option, note, print_json, print_table, say
 from console.cli.status import describe_age
 from console.client.admin import Check, CheckEnvironment, RemoveEnvironment, SaveEnvironment
 from console.client.pulls import EnvironmentState, ListEnvironments
 from console.errors import InputError, TabopsError
+from console.text import plain_line
 
 
 @click.group("env")
@@ -75,13 +76,23 @@ def list_environments(as_json: bool) -> None:
     else:
         header = ("name", "url", "health", "assets", "last good pull", "marked")
         print_table(header, map(_line, states))
+        for state in states:
+            if state.problem:
+                note(plain_line(f"{state.name}: {state.problem}"))
 
 
 def _line(state: EnvironmentState) -> tuple[object, ...]:
     marks = {"production": state.production, "read-only": state.read_only}
     marked = " ".join(mark for mark, is_set in marks.items() if is_set)
     age = describe_age(state.last_good_pull_at)
-    return state.name, state.url, state.health, f"{state.counts.assets:,}", age, marked or None
+    return (
+        state.name,
+        state.url or None,
+        state.health,
+        f"{state.counts.assets:,}",
+        age,
+        marked or None,
+    )
 
 
 @command.command("test")

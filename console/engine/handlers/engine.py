@@ -8,6 +8,7 @@ from console.client.events import LogLine, ReadLog
 from console.client.protocol import Caller
 from console.engine.core import Engine
 from console.engine.handlers import handler
+from console.engine.listings import environment_states
 
 
 @handler
@@ -28,7 +29,7 @@ async def read_log(engine: Engine, caller: Caller, call: ReadLog) -> list[LogLin
 
 @handler
 async def get_status(engine: Engine, caller: Caller, call: GetStatus) -> Status:
-    environments = await engine.pulls.states()
+    environments = await environment_states(engine)
     targets = await engine.pushes.health()
     problems, warnings = engine.config.problems, []
     settings = engine.config.settings
@@ -38,7 +39,8 @@ async def get_status(engine: Engine, caller: Caller, call: GetStatus) -> Status:
             f"{engine.config.path} is empty or missing, so nothing is pulled or pushed, though "
             f"the store knows {names}. Restore the file, or forget each with `tabops env remove`."
         )
-    for state in environments:
+    # A fault in an environment's settings is among the problems already.
+    for state in [each for each in environments if each.problem not in problems]:
         note = f"{state.name}: {state.problem or state.health}"
         if state.health in ("failed", "stale"):
             problems.append(note)

@@ -15,6 +15,7 @@ from console.client.pulls import (
 from console.engine.core import Engine
 from console.engine.handlers import handler
 from console.engine.handlers.estate import require_environment
+from console.engine.listings import environment_states
 from console.errors import InputError
 from console.store import assets
 from console.store.database import Connection
@@ -24,7 +25,7 @@ from console.store.database import Connection
 async def list_environments(
     engine: Engine, caller: Caller, call: ListEnvironments
 ) -> list[EnvironmentState]:
-    return await engine.pulls.states()
+    return await environment_states(engine)
 
 
 @handler

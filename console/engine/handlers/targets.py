@@ -12,6 +12,7 @@ from console.config.settings import canonical_key, read_section
 from console.config.target import Target, owner_changes
 from console.engine.core import Engine
 from console.engine.handlers import handler
+from console.engine.listings import target_states
 from console.engine.roles import require_owner
 from console.errors import InputError
 from console.push.plan.planner import check_target
@@ -26,7 +27,7 @@ _PLACE_KEYS = ("environment", "datasource", "site", "project", "schema", "table"
 async def list_targets(
     engine: Engine, caller: Caller, call: calls.ListTargets
 ) -> list[calls.TargetState]:
-    states = await engine.pushes.states()
+    states = await target_states(engine)
     return states if caller.holds("pusher") else list(map(health.without_reason, states))
 
 
