@@ -18,8 +18,8 @@ COMMANDS = {
     "See what needs you": ("today", "alerts"),
     "Know the estate": (
         *("pull", "assets", "reprocess", "pause", "resume", "cancel"),
-        *("show", "uses", "search", "unused", "columns", "changes", "findings", "inspect", "diff"),
-        *("revisions", "download"),
+        *("show", "uses", "search", "unused", "set-aside", "columns", "changes", "findings"),
+        *("inspect", "diff", "revisions", "download"),
         "check",
     ),
     "Know who can see what": (),
@@ -50,7 +50,8 @@ class _LazyGroup(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if any(cmd_name in names for names in COMMANDS.values()):
-            command: click.Command = importlib.import_module(f"console.cli.{cmd_name}").command
+            module = importlib.import_module(f"console.cli.{cmd_name.replace('-', '_')}")
+            command: click.Command = module.command
             return command
         from console.cli.table import table_command
 

@@ -26,6 +26,7 @@ TABLES = _Tables(
         "refreshes": "refreshes.REFRESHES",
         "refresh-causes": "refreshes.CAUSES",
         "stale": "refreshes.STALE",
+        "set-aside": "set_aside.SET_ASIDE",
         "broken": "history.BROKEN",
         "connections": "history.CONNECTIONS",
         "revisions": "history.REVISIONS",
