@@ -80,7 +80,7 @@ def test_a_filter_that_is_only_begun_selects_everything(estate, text):
 
 
 def test_a_filter_that_cannot_be_meant_says_why(estate):
-    with pytest.raises(InputError, match="Choose from: workbook, .*flow"):
+    with pytest.raises(InputError, match=r"Choose from: workbook, .*flow"):
         names(estate, text="kind:dashboard")
     with pytest.raises(InputError, match="Shorten"):
         names(estate, text="a " * 2000)
