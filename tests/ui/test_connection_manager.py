@@ -8,8 +8,8 @@ from tests.ui.estates import wait_for_quiet
 async def test_from_a_first_start_to_a_pulled_environment_and_back(tabops, sandbox, tmp_path):
     _, slow = (sandbox.estate.add("workbook", name) for name in ("Alpha", "Beta"))
     async with console_on(tabops.start()) as console:
-        await console.sees("Connection manager", "Press a to add one")
-        await console.press("a", *"prod", "enter")
+        await console.sees("Connection manager", "Press n to add one")
+        await console.press("n", *"prod", "enter")
         await console.sees("URL is empty")
 
         await console.paste(sandbox.url)
@@ -25,7 +25,7 @@ async def test_from_a_first_start_to_a_pulled_environment_and_back(tabops, sandb
             assert sandbox.token_secret[:10] not in console.app.export_screenshot()
             await console.press("enter")
             await console.sees("Added prod", "prod initial:", "1/2")
-        await console.press("t")
+        await console.run("test")
         await console.sees("prod passed the test", "sign-in")
 
         rotated = sandbox.accounts.add_token(sandbox.token_name)
@@ -36,12 +36,12 @@ async def test_from_a_first_start_to_a_pulled_environment_and_back(tabops, sandb
         saved = tabops.call(GetEnvironment(name="prod"))
         assert (saved.token_file, saved.url, saved.production) == (path, sandbox.url, True)
 
-        await console.press("d", *"prud", "enter")
+        await console.run("remove", *"prud", "enter")
         await console.sees("That is not prod")
         await console.press("ctrl+u", *"prod", "enter")
-        await console.sees("Removed prod", "Press a to add one")
+        await console.sees("Removed prod", "Press n to add one")
         await console.press("escape")
-        await console.sees("No environment yet. Press C")
+        await console.sees("No environment yet. Press E")
 
 
 async def test_the_console_outlives_the_engine_and_shows_what_is_wrong(tabops, sandbox, tmp_path):

@@ -21,7 +21,7 @@ def describe(
     asset: int,
     evidence: Evidence,
     downstream: list[Placed],
-    doubts: dict[int, str] | None = None,
+    doubts: dict[int, str],
 ) -> Contents | None:
     if (opened := library.open(asset)) is None:
         return None
@@ -49,7 +49,7 @@ def describe(
         fields=list(_fields(document, captions, field_usage(document, lineage, evidence))),
         sql=[query for source in document.datasources for query in _queries(source)],
         sheets=list(_sheets(document, captions)),
-        security=row_security(library, asset, document, doubts or {}),
+        security=row_security(library, asset, document, doubts),
         steps=list(map(str, document.steps)),
         upstream=list(dict.fromkeys(above)),
         downstream=downstream,
