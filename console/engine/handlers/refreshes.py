@@ -90,4 +90,4 @@ async def _swept(engine: Engine, sweep: Sweep, environment: str | None) -> Swept
         engine.pulls.require(environment)
     await usage.catch_up(engine.store)
     async with engine.store.read() as db:
-        return await swept(db, sweep.name, environment, list(engine.config.settings.environments))
+        return await swept(db, sweep.name, environment, engine.config.settings.environment_names)
