@@ -16,7 +16,6 @@ from console.client.insight import (
     FindAssets,
     Hit,
     Hits,
-    Idle,
     IdlePage,
     ListUnused,
     Match,
@@ -32,7 +31,7 @@ from console.engine.insight.contents import describe, outdated
 from console.engine.insight.covering import covering
 from console.engine.insight.library import Library
 from console.engine.insight.search import find_matches, search_words
-from console.engine.insight.usage import gather_evidence, idle_fields, site_gaps
+from console.engine.insight.usage import gather_evidence, idle_fields, idle_sources
 from console.errors import InputError
 from console.store import scope
 from console.store.assets import find
@@ -90,14 +89,11 @@ async def list_unused(engine: Engine, caller: Caller, call: ListUnused) -> IdleP
         if call.fields:
             library, evidence = await Library.load(db, keys), await gather_evidence(db, page)
         else:
-            gaps = await site_gaps(db, page)
-
-    def rows() -> list[Idle]:
-        if call.fields:
-            return [row for each in page for row in idle_fields(library, each, evidence[each.key])]
-        return [_idle_source(each, gaps.get(each.key)) for each in page]
-
-    found = await asyncio.to_thread(rows)
+            found = await idle_sources(db, page)
+    if call.fields:
+        found = await asyncio.to_thread(
+            lambda: [row for each in page for row in idle_fields(library, each, evidence[each.key])]
+        )
     return IdlePage(rows=found, next=_next(keys, call.assets), coverage=coverage)
 
 
@@ -139,15 +135,6 @@ async def find_assets(engine: Engine, caller: Caller, call: FindAssets) -> list[
         if found := await find(db, call.name, call.environment):
             return msgspec.convert(found, list[Placed], from_attributes=True)
     raise InputError(f"No asset has the ID or name {call.name!r}. `tabops assets` lists them.")
-
-
-def _idle_source(source: scope.NamedAsset, gap: str | None) -> Idle:
-    return Idle(
-        **source.place,
-        object="datasource",
-        usage="unknown" if gap else "unused",
-        reason=gap or "no workbook or data source in its site reads it",
-    )
 
 
 def _next(keys: list[int], wanted: int) -> int | None:
