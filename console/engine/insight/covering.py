@@ -19,7 +19,7 @@ async def covering(
     settings = engine.config.settings
     if environment is not None:
         settings.environment(environment)
-    names = settings.environments if environment is None else [environment]
+    names = settings.environment_names if environment is None else [environment]
     async with engine.store.read() as db:
         sites = await scope.sites_of(db, environment)
         # This comes first, so that a pull that ends meanwhile cannot make an answer look whole.
