@@ -55,7 +55,7 @@ async def list_accounts(engine: Engine, caller: Caller, call: ListAccounts) -> T
 async def _with_unpulled(engine: Engine, environment: str | None, page: Page) -> Page:
     async with engine.store.read() as db:
         pulled = {name for name, _ in await environments.live_sites(db, environment)}
-    names = [environment] if environment else engine.config.settings.environments
+    names = [environment] if environment else engine.config.settings.environment_names
     notes = [f"{name} is left out: no pull has reached it." for name in names if name not in pulled]
     return replace(page, notes=page.notes + notes)
 

@@ -104,7 +104,7 @@ async def _keep_to_limit(gateway: Gateway, site: StoredSite) -> None:
 def _environments(engine: Engine, environment: str | None) -> list[str]:
     if environment is not None:
         engine.config.settings.environment(environment)
-    return [environment] if environment else list(engine.config.settings.environments)
+    return [environment] if environment else engine.config.settings.environment_names
 
 
 def _unlisted(names: list[str], unlisted: list[str]) -> list[str]:
