@@ -27,8 +27,8 @@ class Leaver(NamedTuple):
     accounts: list[SiteAccount]
     # A step for each site on which it is unknown whether they have an account.
     unread: list[Step]
-    # Other people of the same name.
-    namesakes: list[User]
+    # Other people of the same name, each with their environment.
+    namesakes: list[tuple[str, User]]
 
 
 async def find_leaver(batch: Batch, typed: str, environments: list[str]) -> Leaver:
@@ -69,7 +69,12 @@ async def find_leaver(batch: Batch, typed: str, environments: list[str]) -> Leav
             replace(step, state="unknown", note=str(e))
             for step, e in zip(unread, errors.values(), strict=True)
         ],
-        [user for user in everyone if fold(user.name) == fold(name) and user not in theirs],
+        [
+            (environment, user)
+            for (environment, _), site_users in listed.items()
+            for user in site_users
+            if fold(user.name) == fold(name) and user not in theirs
+        ],
     )
 
 

@@ -10,6 +10,7 @@ from console.offboard.accounts import UNLICENSED
 from console.offboard.leaver import Leaver, SiteAccount, find_leaver
 from console.offboard.rows import revocation_step
 from console.push.revoke.service import Revocations
+from console.store import pushed_tables
 from console.tableau.records import User
 from console.writes.actions import Batch, marked
 
@@ -20,7 +21,7 @@ async def plan_offboarding(revocations: Revocations, call: PreviewOffboard, batc
     heirs = _heirs(call.to, leaver.accounts)
     only = None if scope == batch.context.scope(None) else call.environment
     if rows := await revocation_step(revocations, batch, leaver.name, only):
-        batch.steps.append(_minding_namesakes(rows, leaver, force=batch.force))
+        batch.steps.append(await _minding_namesakes(batch, rows, leaver))
     for account, heir in zip(leaver.accounts, heirs, strict=True):
         batch.steps += await _site_steps(batch, account, heir, remove=call.remove)
     batch.steps += leaver.unread
@@ -48,13 +49,18 @@ def _heirs(typed: str, accounts: list[SiteAccount]) -> list[User | TabopsError]:
     return heirs
 
 
-def _minding_namesakes(rows: Step, leaver: Leaver, *, force: bool) -> Step:
+async def _minding_namesakes(batch: Batch, rows: Step, leaver: Leaver) -> Step:
     """A row filter sees a user's name without the domain."""
     if not leaver.namesakes or rows.state != "planned":
         return rows
-    others = ", ".join(dict.fromkeys(map(users.qualified, leaver.namesakes)))
+    others = ", ".join(dict.fromkeys(f"{users.qualified(u)} ({e})" for e, u in leaver.namesakes))
     risk = f"{others} has the same name and keeps their account, but is held out too."
-    if force:
+    async with batch.context.store.read() as db:
+        shared = {table.environment for table in await pushed_tables.every(db)}
+    shared |= {target.environment for target in batch.context.config.settings.targets.values()}
+    shared |= {account.environment for account in leaver.accounts}
+    # A namesake elsewhere has no rows that tabops could take.
+    if batch.force or shared.isdisjoint(environment for environment, _ in leaver.namesakes):
         return replace(rows, todo=risk)
     return marked(rows, "skipped", f"It would take the rows of {others} too. Add --force for that.")
 

@@ -44,6 +44,17 @@ def test_a_read_only_or_unreachable_environment_is_no_all_clear(make_sandbox, ta
     assert [kim.role for kim in kims.values()] == ["Creator", "Unlicensed", "Creator"]
 
 
+def test_a_namesake_where_nothing_is_pushed_does_not_stop_the_hold(make_sandbox, tabops, tmp_path):
+    for name in ("prod", "test"):
+        sandbox = make_sandbox()
+        for user in ("kim", "ana"):
+            sandbox.estate.add_user(user, role="Creator", domain=name)
+        tabops.configure("environments", name, environment_for(sandbox, tmp_path))
+    report = send(tabops.start(), PreviewOffboard(user="prod\\kim", to="ana"))
+    assert [(step.action, step.state) for step in report.steps[:1]] == [("revoke", "done")]
+    assert "test\\kim (test) has the same name and keeps their account" in report.left[0]
+
+
 def test_an_account_with_fewer_rights(sandbox, tabops, tmp_path):
     kim, _ = staffed(sandbox)
     sandbox.estate.add_group("Denied", [kim.name])
