@@ -127,6 +127,8 @@ def stage(home: Home, options: Options, pull_period: str) -> Iterator[dict[str, 
                 assets=min(assets, _STAGING_ASSETS), seed=1, cloud=True, latency=latency
             ),
         }
+        # Both servers take their people from one directory.
+        add_staff(sandboxes["staging"].estate)
     with ExitStack() as stack:
         for name, sandbox in sandboxes.items():
             _add_environment(home, name, stack.enter_context(sandbox), pull_period)
