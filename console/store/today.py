@@ -9,6 +9,7 @@ from msgspec import Struct
 from console.client.today import Severity, TodayItem
 from console.store.database import Connection
 from console.store.findings import IS_OPEN
+from console.store.scope import SET_ASIDE_STATE
 from console.store.sql import EACH, array, gathered, rows
 
 _MOST_MARKS = 10_000
@@ -131,7 +132,9 @@ async def failed_deep_pulls(db: Connection) -> list[Subject]:
         f"json_array({_SUBJECT})",
         f"""FROM projects p CROSS JOIN assets a INDEXED BY assets_by_place
             ON a.site_key = p.site_key AND a.project_id = p.id
-        {_LIVE} AND p.failed AND a.last_result = 'FAILURE'""",
+        {_LIVE} AND p.failed AND a.last_result = 'FAILURE' AND NOT EXISTS (
+            SELECT 1 FROM set_aside s WHERE s.asset = a.key AND {SET_ASIDE_STATE} = 'set aside'
+        )""",
     )
 
 

@@ -16,6 +16,7 @@ from tests.support.engine import wait_until
 from tests.support.estate import connect, idle, in_the_past, pulled, query
 from tests.support.pushing import STAFF
 from tests.support.refreshing import added, nightly
+from tests.support.warehouse import add
 from tests.support.writing import owned, person, send
 
 
@@ -143,6 +144,21 @@ def test_a_refused_sweep_a_failing_pull_and_bad_settings_are_items(engine, sandb
         assert [each.what for each in today(engine)] == ["config", "pull", "sweep"]
     finally:
         file.write_text(good)
+
+
+def test_a_corrupt_workbook_is_an_item_unless_it_is_set_aside(engine, sandbox):
+    add(sandbox, "workbook", "Cut Short", b"<workbook")
+    connect(engine, sandbox)
+    idle(engine)
+
+    def failing():
+        return [item for item in today(engine) if "Cut Short" in item.text]
+
+    wait_until(failing)
+    engine.run("set-aside", "Cut Short", "--reason", "corrupt")
+    assert not failing()
+    engine.run("set-aside", "Cut Short", "--undo")
+    assert failing()
 
 
 def test_a_refused_feed_is_hidden_on_record_and_comes_back_when_it_recurs(site):

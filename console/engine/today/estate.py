@@ -167,7 +167,7 @@ def _deep_pulls(failed: list[Subject]) -> Problem:
     environment, names = failed[0].environment, few(each.name for each in failed)
     text = (
         f"The deep pull of {names} failed, so what is wrong inside is unknown. "
-        "See `tabops assets --failed`."
+        "See `tabops assets --failed`, then mend each or use `tabops set-aside`."
     )
     return Problem(
         *(f"deep {environment}", "warning", "pull", environment, text, environment),
