@@ -84,6 +84,7 @@ _COMMANDS = [
            "moves moved moving migrate server password rotate", "admin"),
     _visit("", "connections", "Which asset connects to which database", "hosts server moves"),
     _visit("", "failures", "Failed deep pulls, by cause", "errors retry"),
+    _visit("", "set-aside", "Failed assets that are left out of the verdicts", "corrupt ignored"),
     _visit("", "stale", "What nobody opens", "unused views clean"),
     _visit("", "holds", "Users held out of pushes, and their release", "revoked", "pusher"),
     _visit("", "approvals", "Pushes that wait for approval", "approve", "pusher"),

@@ -12,6 +12,7 @@ from console.ui.kit.screen import Page
 from console.ui.kit.split import Split
 from console.ui.kit.table import Table
 from console.ui.widgets.assets import AssetTable, ask_and_reprocess, reprocess
+from console.ui.widgets.failed_assets import FailedAssetTable
 
 _COLUMNS: list[TableColumn[FailureGroup]] = [
     TableColumn("Assets", lambda g: f"{g.assets:,}", 7, right=True, sort=lambda g: g.assets),
@@ -22,7 +23,7 @@ _NOTHING = AssetFilter(keys=[])
 
 class CauseTable(Table[FailureGroup]):
     KEYS: ClassVar[list[Key]] = [
-        Key("enter", "show", "Go to the assets with this cause", "assets"),
+        Key("enter", "show", "Go to the assets with this cause, to open or set aside", "assets"),
         Key("r", "reprocess", "Reprocess this group", "reprocess", "operator"),
         Key("", "retry", "Reprocess every failure", "retry", "operator"),
     ]
@@ -58,8 +59,7 @@ class FailuresScreen(Page):
             on_move=self._on_group,
         ).with_export("failures", ("cause", "assets", "example"))
         self._example = Reader("One of the errors")
-        self._assets = AssetTable("Assets with this cause", _NOTHING)
-        self._assets.empty = ""
+        self._assets = FailedAssetTable(_NOTHING)
 
     def body(self) -> ComposeResult:
         yield Split(self.causes, self._example)
