@@ -112,9 +112,14 @@ class Footer(Canvas):
         def rank(bound: BoundKey) -> tuple[int, bool, bool, bool]:
             # Esc comes first, so that a narrow terminal never hides it.
             key = bound.key
-            return _FIRST_KEYS.get(key.typed, 2), key.common, not key.keys, bound.node is not screen
+            is_first = bound.node is screen and not key.common
+            return _FIRST_KEYS.get(key.typed, 2), key.common, not key.keys, not is_first
 
-        keys = sorted(filter(is_offered, active_keys(focus)), key=rank)
+        # Of two that share their first key, the nearer one takes it.
+        nearest: dict[str, BoundKey] = {}
+        for bound in active_keys(focus):
+            nearest.setdefault(bound.key.typed, bound)
+        keys = sorted(filter(is_offered, nearest.values()), key=rank)
         return tuple(
             Hint(b.key.typed, b.key.label if b.key.keys else "", not b.why_not()) for b in keys
         )

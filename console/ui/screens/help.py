@@ -38,10 +38,11 @@ def _entries(screen: BaseScreen[Any]) -> list[HelpLine]:
         if node in screen.ancestors_with_self:
             where = "This screen" if node is screen else "Anywhere"
         # A key that the node has taken over is listed once, with its new meaning.
-        own: dict[str, BoundKey] = {}
+        taken: set[str] = set()
         for bound in keys_of(node):
-            if own.setdefault(bound.key.typed, bound) is bound:
+            if bound.key.typed not in taken:
                 add(bound, where)
+                taken.update([bound.key.typed, *bound.key.names])
         for example, meaning in getattr(node, "FILTER_WORDS", ()):
             words[example] = HelpLine("Filter", example, meaning, None)
     return [*entries.values(), *words.values(), *moves.values()]

@@ -12,7 +12,7 @@ class PeopleScreen(TableScreen):
     KEYS: ClassVar[list[Key]] = [
         Key("b", "block", "Offboard this person", "offboard", "admin"),
         Key("p", "pull", "Read the users and permissions from the server now", "read now",
-            "operator", words="sweep"),
+            "operator", common=True, words="sweep"),
     ]  # fmt: skip
 
     @property

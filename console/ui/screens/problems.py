@@ -10,5 +10,8 @@ def problems_notice(outage: str | None, status: Status | None, notice: str) -> N
     notes = [joined(line("problem", BAD), text) for text in problems]
     warnings = status.warnings if status else []
     notes += [joined(line("warning", WARNING), text) for text in warnings]
-    paragraphs = [*(notes or [line("All is well.")]), line(notice)]
+    paragraphs = [
+        *(notes or [line("The engine reports no problem. T lists all else that needs a person.")]),
+        line(notice),
+    ]
     return Notice("Problems and warnings", line("").join(text + "\n\n" for text in paragraphs))

@@ -24,13 +24,27 @@ from console.ui.screens.push.page import PushingPage, ReasonPrompt, Summary, agr
 # A step with its position, which is the row's id.
 StepRow = tuple[int, Step]
 
+# A step's note is stored with the write, in the words of the command line.
+_KEYS_FOR_FLAGS = {
+    "Add --force": "Press F",
+    "Give it in --password-file": "Type :password to give it",
+}
+
+
+def _with_keys(note: str | None) -> str:
+    note = note or ""
+    for flag, key in _KEYS_FOR_FLAGS.items():
+        note = note.replace(flag, key)
+    return note
+
+
 _COLUMNS: list[TableColumn[StepRow]] = [
     TableColumn("State", lambda row: state(row[1].state), 9),
     TableColumn("Step", lambda row: row[1].action, 9),
     TableColumn("Item", lambda row: row[1].name, 26, grow=3, most=60),
     TableColumn("Change", lambda row: row[1].change, 22, grow=2, most=44),
     TableColumn("Where", lambda row: row[1].place, 12, grow=2, most=22, drop=1),
-    TableColumn("Note", lambda row: row[1].todo or row[1].note, 24, grow=3, drop=2),
+    TableColumn("Note", lambda row: _with_keys(row[1].todo or row[1].note), 24, grow=3, drop=2),
 ]
 
 
@@ -130,7 +144,7 @@ class WriteScreen(PushingPage):
                 tell(f"Write {report.number} ({report.kind}): {report.state}.")
 
         self._report, self._is_answered = None, False
-        self._summary.show("Starting")
+        self._summary.show("Starting…")
         self.redraw_frame()
         # The write outlives this screen.
         app.attempt(None, follow)
@@ -140,13 +154,11 @@ class WriteScreen(PushingPage):
         environments = {step.environment for step in report.steps} - {""}
         self.environment = environments.pop() if len(environments) == 1 else None
         is_forced = isinstance(self._call, PreviewWrite) and self._call.force
-        lacks_password = self.offers("password") and any(s.state == "skipped" for s in report.steps)
         left = f"{counted(len(report.left), 'thing')}. Each stands by its step."
         self._summary.show(
             facts(
                 Fact("State", joined(state(report.state), block(report.message))),
                 Fact("Forced", is_forced and line("Guards are overridden.", WARNING)),
-                Fact("Password", lacks_password and "Type :password to give the database's."),
                 Fact("Left to do", report.left and line(left, WARNING)),
             ),
             title=f"Write {report.number}" if report.number else "Preview",
@@ -158,8 +170,8 @@ class WriteScreen(PushingPage):
     def _describe(self, row: StepRow | None) -> None:
         step = row and row[1]
         content = step and facts(
-            Fact("To do", step.todo and line(step.todo, WARNING)),
-            Fact("Note", step.note),
+            Fact("To do", step.todo and line(_with_keys(step.todo), WARNING)),
+            Fact("Note", _with_keys(step.note)),
             Fact("Item", joined(step.item, step.place and f"({step.place})", by=" ")),
             Fact("Change", step.change),
         )
@@ -171,4 +183,4 @@ class WriteScreen(PushingPage):
             return
         if event.ticket == self._ticket and event.stage != "done":
             count = event.total and f"{event.done:,} of {event.total:,}"
-            self._summary.show(joined(STAGE_LABELS[event.stage], count))
+            self._summary.show(joined(f"{STAGE_LABELS[event.stage]}…", count))

@@ -70,7 +70,14 @@ class PullPage(Page):
 
     KEYS: ClassVar[list[Key]] = [
         Key("p", "pull", "Pull this environment now (force on demand)", "pull", "operator"),
-        Key("z", "pause", "Pause this environment's pulls, or resume them", role="operator"),
+        Key(
+            "z",
+            "pause",
+            "Pause this environment's pulls, or resume them",
+            "pause",
+            "operator",
+            common=True,
+        ),
         Key("", "pull_all", "Pull all environments now", "pull-all", "operator", common=True),
         Key("", "cancel", "Cancel the running pulls", "cancel", "operator", common=True),
     ]

@@ -142,8 +142,8 @@ def _waiting(preview: Preview) -> Text:
 
 def _ways_on(preview: Preview) -> Text:
     return joined(
-        "r: read the source again.",
-        preview.can_send_revocations and "R: only the revocations.",
+        "Esc: another file. p: read this one again.",
+        preview.can_send_revocations and "b: only the revocations.",
         not preview.stops(SendOptions(force=True)) and "F: force it.",
         by=" ",
     )
