@@ -85,7 +85,7 @@ async def test_it_follows_the_scope_of_the_tree_and_says_what_that_leaves_out(es
         await console.sees("Payroll", "more left out by the scope", "Only in prod / ")
         assert "Revenue Review" not in console.text
         await console.press("i", *FLOW_COLUMN, "enter")
-        await console.sees("only: Nothing uses it", "3 more left out")
+        await console.sees("only: Nothing was seen to use it", "3 more left out")
         await console.press("f")
         await console.sees("Cost of Returns")
         assert "Only in" not in console.text
@@ -98,7 +98,7 @@ async def test_the_filter_carries_to_the_owners_whose_addresses_are_copied(estat
         await console.run("group")
         await console.sees("ben.okafor@example.com", "1 of 1")
         await console.press("escape")
-        await console.sees("1 of 2")
+        await console.sees("ana.silva@example.com")
         await console.press("y")
         assert console.app.clipboard == "ana.silva@example.com; ben.okafor@example.com"
         await console.press("e", "ctrl+u", *str(tmp_path / "owners.json"), "enter")

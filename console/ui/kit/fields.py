@@ -42,6 +42,10 @@ class TextField(Input):
         if self._replaces:
             self.select_all()
 
+    def watch_has_focus(self, _has_focus: bool) -> None:
+        # No style depends on the focus, and Textual's pass over the stylesheet takes 2 ms.
+        self.refresh()
+
     @property
     def takes_any_key(self) -> bool:
         """In an empty field `?` still opens help, unless the field is for a secret."""

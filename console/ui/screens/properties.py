@@ -136,9 +136,9 @@ class PropertiesScreen(Links, Page):
             self.own_keys = _keys_to(self._contents.upstream if self._contents else [])
             self._broken = await self._why_broken(asset)
         self._asset, self.subject = asset, asset.name
-        name, *status = _status(asset, findings)
+        title, *status = _status(asset, findings)
         broken = facts(Fact("Broken", self._broken and line(self._broken, BAD)))
-        self._facts = [name, *broken, *status, *_outline(asset, self._contents)]
+        self._facts = [title, *broken, *status, *_outline(asset, self._contents)]
         self._show_overview()
         self.redraw_frame()
 

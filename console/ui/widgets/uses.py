@@ -3,6 +3,8 @@
 from operator import attrgetter
 from typing import Any, ClassVar
 
+from rich.text import Text
+
 from console.client.insight import (
     Chain,
     FindUses,
@@ -44,7 +46,7 @@ class ColumnQuestion(Question):
             self.table.set_filter(other.table.view.text)
             self.ask_again()
 
-    def hidden_note(self, hidden: int) -> Paragraph:
+    def hidden_note(self, hidden: int) -> Text:
         by = "filter" if self.table.view.text else "scope"
         if self.table.view.text and self.scope.place.site is not None:
             by = "scope and the filter"
@@ -89,7 +91,9 @@ class UsesPane(ColumnQuestion):
             table.heading = str(impact.tables[0])
         elif impact.tables:
             table.heading = f"{self.asked} in {counted(len(impact.tables), 'table')}"
-        nothing = "Nothing uses it." if impact.hidden else impact.explain_nothing(self.asked)
+        nothing = (
+            "Nothing was seen to use it." if impact.hidden else impact.explain_nothing(self.asked)
+        )
         table.empty = f"{self.where}{nothing}\nPress i to ask again."
         self.summary.show(self.hidden_note(impact.hidden) or _remark(impact))
         self.show_coverage(impact.coverage)
@@ -120,11 +124,11 @@ class UsesPane(ColumnQuestion):
         return [*rows, *use_rows((), impact.targets)]
 
 
-def _remark(impact: Impact) -> Paragraph:
+def _remark(impact: Impact) -> Text:
     if impact.total and impact.suggestions:
         return line(f"Did you mean {', '.join(impact.suggestions[:2])}?", WARNING)
     if impact.total and len(impact.tables) > 1:
         names = (str(t) if impact.needs_servers else t.table for t in impact.tables[:2])
         more = f" and {len(impact.tables) - 2:,} more" if impact.tables[2:] else ""
         return line(f"In {', '.join(names)}{more}.", MUTED)
-    return ""
+    return line("")
