@@ -35,10 +35,6 @@ class Evidence:
     doubtful: set[str] = field(default_factory=set)
 
 
-async def site_gaps(db: Connection, assets: list[NamedAsset]) -> dict[int, str | None]:
-    return {key: site.gap for key, site in (await _readers(db, assets)).items()}
-
-
 async def _readers(db: Connection, assets: list[NamedAsset]) -> dict[int, Readers]:
     """For each asset, whether a reader of it might be hiding in its site."""
     places = {(each.site_key, each.place["environment"]) for each in assets}
