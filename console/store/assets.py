@@ -1,6 +1,8 @@
 """Questions about assets: pages, keys, failures and look-ups."""
 
+from collections.abc import Sequence
 from contextlib import suppress
+from itertools import islice
 
 import msgspec
 
@@ -9,7 +11,7 @@ from console.names import asset_spellings, fold, fold_path, is_named, resolve
 from console.store import environments, projects
 from console.store.catalogue import Catalogue
 from console.store.database import Connection
-from console.store.selection import first_keys, ordered_keys, select
+from console.store.selection import first_keys, in_order, narrowed, ordered_keys, select
 from console.store.sql import EACH, array, column, records, rows
 
 _SELECT = f"""SELECT {", ".join(Asset.__struct_fields__)}
@@ -19,32 +21,34 @@ _ROWS_AT_ONCE = 1000
 
 async def page(db: Connection, catalogue: Catalogue, call: ListAssets) -> AssetPage:
     wanted, sort, descending = call.filter, call.sort, call.descending
-    selection, located = await select(db, wanted), None
+    selection, located, end = await select(db, wanted), None, call.offset + call.limit
+    found: Sequence[int]
     if selection.is_whole and call.locate is None and call.offset == 0:
-        total, shown = await first_keys(db, selection, sort, descending, call.limit)
+        total, found = await first_keys(db, selection, sort, descending, call.limit)
+    elif _is_typed(wanted):
+        matching = await narrowed(db, catalogue, None, wanted)
+        needed = None if call.locate in matching else min(end, len(matching))
+        found = list(islice(await in_order(db, matching, sort, descending), needed))
+        total = len(matching)
     else:
-        found = await keys(db, wanted, sort, descending, catalogue)
-        total, shown = len(found), found[call.offset : call.offset + call.limit]
-        with suppress(ValueError):
-            located = None if call.locate is None else found.index(call.locate)
-    assets = await get_many(db, shown)
+        found = await ordered_keys(db, selection, sort, descending)
+        total = len(found)
+    with suppress(ValueError):
+        located = None if call.locate is None else found.index(call.locate)
+    assets = await get_many(db, list(found[call.offset : end]))
     return AssetPage(total=total, offset=call.offset, assets=assets, located=located)
 
 
+def _is_typed(wanted: AssetFilter) -> bool:
+    """Whether it is a typed filter within a place, which the catalogue answers."""
+    place = {name: getattr(wanted, name) for name in ("environment", "site", "project")}
+    return bool(wanted.text) and wanted == AssetFilter(**place, text=wanted.text)
+
+
 async def keys(
-    db: Connection,
-    wanted: AssetFilter,
-    sort: AssetSort = "name",
-    descending: bool = False,
-    catalogue: Catalogue | None = None,
+    db: Connection, wanted: AssetFilter, sort: AssetSort = "name", descending: bool = False
 ) -> list[int]:
-    """With the catalogue, a typed filter is many times quicker."""
-    if catalogue is None or not wanted.text or wanted.deleted or wanted.keys is not None:
-        return list(await ordered_keys(db, await select(db, wanted), sort, descending))
-    place = await select(db, msgspec.structs.replace(wanted, text=""))
-    in_order = await ordered_keys(db, place, sort, descending)
-    matching = await catalogue.matching(db, wanted.text, await environments.all_sites(db))
-    return list(filter(matching.__contains__, in_order))
+    return list(await ordered_keys(db, await select(db, wanted), sort, descending))
 
 
 async def get(db: Connection, key: int) -> Asset | None:

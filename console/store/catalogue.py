@@ -78,6 +78,8 @@ class Catalogue:
         # The last row of `asset_log` that was followed.
         self._followed: int | None = None
         self.names: dict[int, str] = {}
+        # The assets by each word of their name. There are far fewer words to scan than names.
+        self._by_word: dict[str, set[int]] = {}
         self._ranks = _Ranks()
         # A key function that puts the most viewed first.
         self.rank = self._ranks.__getitem__
@@ -116,13 +118,19 @@ class Catalogue:
             array(keys),
         )
         for key in self.names.keys() & keys:
-            del self.names[key], self._ranks[key]
+            for word in set(self.names.pop(key).split()):
+                self._by_word[word].remove(key)
+                if not self._by_word[word]:
+                    del self._by_word[word]
+            del self._ranks[key]
             self.views.pop(key, None)
             for groups in (self._states, self.projects, self.owners):
                 groups.drop(key)
         for each in entries:
             key = each.key
             self.names[key], self._ranks[key] = each.name, each.rank
+            for word in each.name.split():
+                self._by_word.setdefault(word, set()).add(key)
             if each.views is not None:
                 self.views[key] = each.views
             self._states.put(key, each.state)
@@ -138,7 +146,7 @@ class Catalogue:
         for field, options, is_negated in typed.terms:
             held: set[int] = set()
             for option in options:
-                keys = await self._holding(db, field, option, sites, found)
+                keys = await self._holding(db, field, option, sites)
                 held = held | keys if held else keys
                 await asyncio.sleep(0)
             if is_negated:
@@ -149,25 +157,18 @@ class Catalogue:
             self._or_all(among) - self._or_all(found) if typed.is_inverted else self._or_all(found)
         )
 
-    def named(self, word: str, among: set[int] | None = None) -> set[int]:
+    def named(self, text: str) -> set[int]:
         """The assets with this in their folded name."""
-        names = self.names
-        if among is not None and len(among) < len(names) // 2:
-            return {key for key in among if word in names.get(key, "")}
-        return {key for key, name in names.items() if word in name}
+        longest = max(text.split(), key=len, default="")
+        found = set[int]().union(*[keys for word, keys in self._by_word.items() if longest in word])
+        return found if longest == text else {key for key in found if text in self.names[key]}
 
     def _or_all(self, keys: set[int] | None) -> set[int]:
         return set(self.names) if keys is None else keys
 
     async def _holding(
-        self,
-        db: Connection,
-        field: str | None,
-        value: str,
-        sites: filter_text.Sites,
-        among: set[int] | None,
+        self, db: Connection, field: str | None, value: str, sites: filter_text.Sites
     ) -> set[int]:
-        """It may hold more than `among`."""
         if field in _STATE_KEYS:
             return await self._in_state(db, filter_text.match(field, value, sites))
         if field not in (None, "name", "project", "owner") or filter_text.may_be_id(field, value):
@@ -175,7 +176,7 @@ class Catalogue:
             sql = f"""SELECT key AS value FROM assets INDEXED BY assets_to_filter
                 WHERE deleted_at IS NULL AND ({test.sql})"""
             return set(await column(db, sql, *test.values))
-        found = self.named(value, among) if field in (None, "name") else set()
+        found = self.named(value) if field in (None, "name") else set()
         if field in (None, "project"):
             found |= self.projects.where(lambda project: value in project[-1])
         if field in (None, "owner"):

@@ -88,6 +88,12 @@ def subject(what: str, table: str) -> str:
     return f"{what}z{table}z"
 
 
+def split_term(term: str) -> tuple[str, bool, int]:
+    """Its subject, whether it is sure, and the key of what hands it on or else 0."""
+    end = term.rindex("z") + 1
+    return term[:end], term[end] == SURE, int(term[end + 1 :] or 0)
+
+
 def column_code(name: str) -> str:
     return name.encode().hex()
 
@@ -225,16 +231,15 @@ async def present(db: Connection, terms: Iterable[str]) -> list[str]:
     return await column(db, sql, array(terms))
 
 
-async def readers(db: Connection, subjects: list[str]) -> list[list[tuple[str, list[int]]]]:
-    """For each subject, the ends of its terms, each with its assets."""
-    return await gathered(
+async def readers(db: Connection, subjects: list[str]) -> list[tuple[str, list[int]]]:
+    """The terms that start with these subjects, each with its assets."""
+    ((text,),) = await rows(
         db,
-        list[list[tuple[str, list[int]]]],
-        """json((SELECT '[' || ifnull(group_concat(entry), '') || ']' FROM (
-            SELECT '["' || substr(term, length(value) + 1) || '",[' || group_concat(doc) || ']]'
-                AS entry
-            FROM closure_entries WHERE term >= value AND term <= value || '~' GROUP BY term
-        )))""",
-        "FROM json_each(?)",
+        """WITH ranges (low, high) AS MATERIALIZED (SELECT value, value || '~' FROM json_each(?))
+        SELECT group_concat((SELECT group_concat(entry) FROM (
+            SELECT '["' || term || '",[' || group_concat(doc) || ']]' AS entry
+            FROM closure_entries WHERE term >= low AND term <= high GROUP BY term
+        ))) FROM ranges""",
         array(subjects),
     )
+    return msgspec.json.decode(f"[{text or ''}]", type=list[tuple[str, list[int]]])

@@ -109,6 +109,10 @@ async def is_being_pulled(db: Connection, sites: list[int]) -> bool:
     return bool(await db.execute_fetchall(sql, (array(sites),)))
 
 
+async def deleted_keys(db: Connection) -> list[int]:
+    return await column(db, f"SELECT key AS value FROM {DELETED}")
+
+
 async def names_of(db: Connection, keys: Collection[int]) -> dict[int, str]:
     rest = f"FROM assets WHERE key IN {EACH}"
     pairs = await gathered(db, list[tuple[int, str]], "json_array(key, name)", rest, array(keys))

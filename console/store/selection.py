@@ -1,7 +1,7 @@
 """Turns a filter and a sort into the keys of assets, quickly at any size."""
 
 import array as arrays
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from console.client.estate import AssetFilter, AssetSort
@@ -22,7 +22,7 @@ _ORDERS: dict[AssetSort, tuple[str, ...]] = {
 }
 # Up to this many assets are quicker fetched by key than picked out of a whole index.
 _FEW = 2000
-_MOST_REMEMBERED = 32
+_MOST_REMEMBERED = 16
 _PAIR = "json_extract(value, '$[0]'), json_extract(value, '$[1]')"
 
 # Consoles ask the same question several times a second during a pull, so answers are kept.
@@ -56,6 +56,9 @@ class Selection(NamedTuple):
         return sql, *where.values
 
 
+_EVERY_ASSET = Selection([], True, [], False, "assets")
+
+
 async def select(db: Connection, wanted: AssetFilter) -> Selection:
     stored = await environments.all_sites(db)
     sites, chosen = _sites(stored, wanted)
@@ -77,18 +80,36 @@ async def select(db: Connection, wanted: AssetFilter) -> Selection:
 
 
 async def narrowed(
-    db: Connection, catalogue: Catalogue, among: set[int], wanted: AssetFilter
+    db: Connection, catalogue: Catalogue, among: set[int] | None, wanted: AssetFilter
 ) -> set[int]:
-    """Those of these assets, of one environment or all, that the site, project and text select."""
-    if wanted.site is None and wanted.project is None and not wanted.text:
-        return among
-    sites, chosen = _sites(await environments.all_sites(db), wanted)
+    """Those of these assets, or of all, that the environment, site, project and text select."""
+    stored = await environments.all_sites(db)
+    sites, chosen = _sites(stored, wanted)
+    placed = None
     if wanted.project is not None:
         inside = {member[:2] for member in await projects.within(db, chosen, wanted.project)}
-        among = among & catalogue.projects.where(lambda project: project[:2] in inside)
-    elif wanted.site is not None:
-        among = among & catalogue.projects.where(lambda project: project[0] in chosen)
+        placed = catalogue.projects.where(lambda project: project[:2] in inside)
+    elif len(chosen) < len(stored):
+        placed = catalogue.projects.where(lambda project: project[0] in chosen)
+    if placed is not None:
+        among = placed if among is None else among & placed
     return await catalogue.matching(db, wanted.text, sites, among)
+
+
+async def in_order(
+    db: Connection, keys: set[int], sort: AssetSort, descending: bool = False
+) -> Iterator[int]:
+    """Live assets, sorted only as far as they are read."""
+    if len(keys) <= _FEW // 4:
+        sql = f"SELECT key AS value FROM assets NOT INDEXED WHERE key IN {EACH}"
+        return iter(await column(db, f"{sql} {_order(sort, descending)}", array(keys)))
+    return filter(keys.__contains__, await ordered_keys(db, _EVERY_ASSET, sort, descending))
+
+
+async def remember_orders(db: Connection) -> None:
+    """Read the orders of filters and searches now, so that the next one need not."""
+    await ordered_keys(db, _EVERY_ASSET, "name", False)
+    await ordered_keys(db, _EVERY_ASSET, "kind", False)
 
 
 def _sites(stored: filter_text.Sites, wanted: AssetFilter) -> tuple[filter_text.Sites, list[int]]:
@@ -129,10 +150,7 @@ async def ordered_keys(
         if sort == "name":
             return found
         if len(found) > _FEW and not selection.deleted:
-            in_order = await everything()
-            if match_is_steady and len(found) == len(in_order):
-                return in_order
-            return list(filter(set(found).__contains__, in_order))
+            return list(filter(set(found).__contains__, await everything()))
         sql = f"SELECT key AS value FROM assets NOT INDEXED WHERE key IN {EACH} {_order(sort)}"
         return await column(db, sql, array(found))
 

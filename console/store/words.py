@@ -2,7 +2,11 @@
 
 from console.documents import index
 from console.store.database import Connection
-from console.store.sql import gathered
+from console.store.sql import column, gathered
+
+_MOST_SPELLED_OUT = 20
+_STARTING = """SELECT term AS value FROM word_terms
+    WHERE term >= ?1 AND term <= ?1 || char(0x10ffff) LIMIT ?2"""
 
 
 def held_words(text: str, wanted: list[str]) -> set[str]:
@@ -13,5 +17,13 @@ def held_words(text: str, wanted: list[str]) -> set[str]:
 
 async def assets_holding(db: Connection, words: list[str]) -> list[int]:
     """The assets, deleted ones too, that hold the start of every word inside."""
-    query = " ".join(f'"{word}"*' for word in words)
-    return await gathered(db, list[int], "rowid", "FROM words WHERE words MATCH ?", query)
+    choices = []
+    for word in words:
+        whole = await column(db, _STARTING, word, _MOST_SPELLED_OUT + 1)
+        if not whole:
+            return []
+        # FTS5 merges all of a prefix's lists before it starts, which is five times slower.
+        spelled_out = " OR ".join(f'"{each}"' for each in whole)
+        choices.append(f'"{word}"*' if len(whole) > _MOST_SPELLED_OUT else f"({spelled_out})")
+    rest = "FROM words WHERE words MATCH ?"
+    return await gathered(db, list[int], "rowid", rest, " AND ".join(choices))

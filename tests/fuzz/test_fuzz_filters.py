@@ -1,13 +1,12 @@
 """Any text as a filter, a search or a name gives an answer or a clear error."""
 
-import asyncio
 from contextlib import suppress
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from console.client.estate import AssetFilter, ListAssetKeys
+from console.client.estate import AssetFilter, ListAssetKeys, ListAssets
 from console.client.history import ListBroken, ListConnections
 from console.client.insight import FindUses, ListRevisions, Search
 from console.client.refreshes import ListRefreshes
@@ -15,8 +14,6 @@ from console.client.usage import ListStale
 from console.client.writes import ListWrites
 from console.errors import InputError
 from console.filters import parse_filter, unknown_key_note
-from console.store import assets
-from console.store.database import Store
 from tests.support.warehouse import add, estate_of
 
 NAMES = ["Sales 2025", "sales: north", "ÉTÉ [b]", 'a*b? "c"', "Straße_100%", "İl\\ler"]
@@ -58,17 +55,13 @@ def test_a_filter_is_read_or_refused_and_its_inverse_selects_the_rest(text):
 def test_the_catalogue_selects_what_sql_does(estate, text):
     wanted = AssetFilter(text=text)
 
-    async def by_sql():
-        async with Store.open(estate.home.store) as store, store.read() as db:
-            return await assets.keys(db, wanted)
-
     try:
-        expected = asyncio.run(by_sql())
+        expected = estate.call(ListAssetKeys(filter=wanted))
     except InputError:
         with pytest.raises(InputError, match="Choose from"):
-            estate.call(ListAssetKeys(filter=wanted))
+            estate.call(ListAssets(filter=wanted))
     else:
-        assert estate.call(ListAssetKeys(filter=wanted)) == expected
+        assert [each.key for each in estate.call(ListAssets(filter=wanted)).assets] == expected
 
 
 @given(texts)

@@ -38,8 +38,7 @@ async def list_assets(engine: Engine, caller: Caller, call: ListAssets) -> Asset
 async def list_asset_keys(engine: Engine, caller: Caller, call: ListAssetKeys) -> list[int]:
     require_environment(engine, call.filter)
     async with engine.store.read() as db:
-        catalogue = await engine.indexes.catalogue(db)
-        return await assets.keys(db, call.filter, call.sort, call.descending, catalogue)
+        return await assets.keys(db, call.filter, call.sort, call.descending)
 
 
 @handler

@@ -1,6 +1,7 @@
 """Calls about what assets hold. Documents are opened in a thread, never on the loop."""
 
 import asyncio
+from itertools import islice
 
 import msgspec
 
@@ -39,7 +40,7 @@ from console.store.connections import assets_on_hosts, hosts_of
 from console.store.dependencies import unread_sources
 from console.store.flows import written_by
 from console.store.inspections import packed_documents
-from console.store.selection import ordered_keys, select
+from console.store.selection import in_order, narrowed
 from console.store.words import assets_holding
 
 
@@ -52,19 +53,18 @@ async def search(engine: Engine, caller: Caller, call: Search) -> Hits:
         coverage,
     ):
         catalogue = await engine.indexes.catalogue(db)
-        named = None
-        for word in words:
-            named = catalogue.named(word, named)
-        found = named or set()
+        found = set.intersection(*map(catalogue.named, words))
         found.update(await assets_holding(db, words), await assets_on_hosts(db, sites, words))
+        found.difference_update(await scope.deleted_keys(db))
         place = AssetFilter(environment=call.environment, site=call.site, project=call.project)
-        in_order = await ordered_keys(db, await select(db, place), "kind", False)
-        keys = list(filter(found.__contains__, in_order))
-        shown = keys[max(call.offset, 0) :][: None if call.limit < 0 else call.limit]
+        found = await narrowed(db, catalogue, found, place)
+        start = min(max(call.offset, 0), len(found))
+        end = len(found) if call.limit < 0 else min(start + call.limit, len(found))
+        shown = list(islice(await in_order(db, found, "kind"), start, end))
         page = await scope.page_of(db, shown)
     matches = await _matches(engine, [each.key for each in page], words) if call.matches else {}
     hits = [Hit(**each.place, matches=matches.get(each.key, [])) for each in page]
-    return Hits(total=len(keys), hits=hits, coverage=coverage)
+    return Hits(total=len(found), hits=hits, coverage=coverage)
 
 
 @handler

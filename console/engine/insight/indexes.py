@@ -9,6 +9,7 @@ from console.engine.insight.closing import above, close
 from console.store import closures
 from console.store.catalogue import Catalogue
 from console.store.database import Connection, Store, StoreError
+from console.store.selection import remember_orders
 
 _PAUSE_SECONDS = 0.5
 _ASSETS_AT_ONCE = 200
@@ -51,6 +52,7 @@ class Indexes:
                     with suppress(StoreError):
                         async with self._store.read() as db:
                             await self.catalogue(db)
+                            await remember_orders(db)
                         await self._close_all()
                 except Exception:
                     logger.exception("the indexes could not follow the store")

@@ -54,13 +54,16 @@ async def find_reach(db: Connection, sites: list[int], asked: Readings) -> Reach
                 is_meant[subject] = is_meant.get(subject, False) or certainty == "uses"
                 matched[subject].append((table, column))
     reach = Reach()
-    read: list[tuple[ReadTable, str | None]] = []
-    for subject, groups in zip(is_meant, await closures.readers(db, list(is_meant)), strict=True):
-        read += matched[subject] if groups else ()
-        for ending, assets in groups:
-            is_sure = is_meant[subject] and ending[0] == closures.SURE
-            handed = reach.sure if is_sure else reach.unsure
-            handed.setdefault(int(ending[1:] or TABLE), []).extend(assets)
+    subjects_read = set()
+    for term, assets in await closures.readers(db, list(is_meant)):
+        subject, is_sure, parent = closures.split_term(term)
+        subjects_read.add(subject)
+        handed = reach.sure if is_sure and is_meant[subject] else reach.unsure
+        if parent in handed:
+            handed[parent] += assets
+        else:
+            handed[parent] = assets
+    read = [each for subject in matched if subject in subjects_read for each in matched[subject]]
     reach.using = set[int]().union(*reach.sure.values())
     reach.found = reach.using.union(*reach.unsure.values()) if reach.unsure else reach.using
     idle = []

@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
-from console.engine.insight.reach import TABLE, Reach
+from console.engine.insight.reach import TABLE, Handed, Reach
 
 Rank = Callable[[int], str]
 
@@ -31,15 +31,17 @@ class ImpactTree:
         self._children = _children(reach)
         # How many rows stand below each parent.
         self._below: dict[int, int] = {}
-        is_whole = len(shown) == len(reach.found)
+        is_whole, parents = len(shown) == len(reach.found), set[int]()
         # A parent comes before its children there, so this meets the children first.
-        for parent in reversed(list(self._children)):
-            children = self._children[parent]
-            inner = self._below.keys() & children
+        for parent, children in reversed(self._children.items()):
+            inner = parents & children
             if not is_whole:
-                children = self._children[parent] = (children & shown) | inner
+                children &= shown
+                children |= inner
             if children:
-                self._below[parent] = len(children) + sum(map(self._below.__getitem__, inner))
+                parents.add(parent)
+                deeper = sum(map(self._below.__getitem__, inner)) if inner else 0
+                self._below[parent] = len(children) + deeper
 
     def __len__(self) -> int:
         return self._below.get(TABLE, 0)
@@ -75,15 +77,19 @@ def _children(reach: Reach) -> dict[int, set[int]]:
     """Sources can read each other, so the tree grows from the table, by the sure links first."""
     children: dict[int, set[int]] = {}
     homeless = set(reach.found)
-    parents, handing = [TABLE], reach.sure.keys() | reach.unsure.keys()
-    for links in ([reach.sure], [reach.sure, reach.unsure]):
+    parents, handing = [TABLE], {*reach.sure, *reach.unsure}
+    for links in (reach.sure, _merged(reach.sure, reach.unsure)) if reach.unsure else (reach.sure,):
         # The list grows as the loop finds the parents of the next level.
-        for parent in parents if homeless else ():
-            for handed in links:
-                if new := homeless.intersection(handed.get(parent, ())):
-                    homeless -= new
-                    children.setdefault(parent, set()).update(new)
-                    parents += sorted(new & handing)
+        for parent in parents:
+            if new := homeless.intersection(links.get(parent, ())):
+                homeless -= new
+                children[parent] = children[parent] | new if parent in children else new
+                if not handing.isdisjoint(new):
+                    parents += sorted(handing & new)
     # While a changed source waits for its readers to be closed again, they have no parent.
-    children.setdefault(TABLE, set()).update(homeless)
+    children[TABLE] = children.get(TABLE, set()) | homeless
     return {parent: children[parent] for parent in parents if parent in children}
+
+
+def _merged(one: Handed, other: Handed) -> Handed:
+    return one | {parent: [*one.get(parent, ()), *assets] for parent, assets in other.items()}
