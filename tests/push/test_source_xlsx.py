@@ -6,6 +6,8 @@ from decimal import Decimal
 import openpyxl
 import pytest
 
+from tests.support import sheets
+
 PAIR = {"user": "text", "region": "text"}
 
 
@@ -125,6 +127,12 @@ def test_a_totals_row_is_refused(loader):
 def test_a_far_stray_cell_does_not_take_all_memory(loader):
     content = workbook([PAIR, ["ann", "EU"]], lambda sheet: sheet.cell(20_000, 16_000, "x"))
     assert "Delete stray cells" in loader.error(content, PAIR)
+
+
+@pytest.mark.parametrize(("number", "texts"), [(1, ["user", "region"]), (3, [])])
+def test_a_zero_byte_is_refused_by_row(loader, number, texts):
+    content = sheets.workbook(sheets.TABLE + sheets.row(number, *texts, "a_x0000_"))
+    assert f"row {number} holds a zero byte" in loader.error(content, PAIR)
 
 
 def test_broken_and_foreign_zips_are_named(loader):

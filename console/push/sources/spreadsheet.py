@@ -70,6 +70,11 @@ class SheetReader(OpenSource):
             self._sheet = sheet
             self._grid = SheetRows(self.label, sheet.head, sheet.header.position, first_row=1)
             self.names = self._grid.names
+            self._require_text(self._grid.header_row, self.names)
+
+    def _require_text(self, row: int, cells: Cells) -> None:
+        if "\0" in "".join(cells):
+            raise InputError(f"{self.label}, row {row} holds a zero byte. Type its cells again.")
 
     def own_type(self, position: int) -> str:
         values = []
@@ -99,6 +104,7 @@ class SheetReader(OpenSource):
                     for p, value in enumerate(row)
                 ]
                 if cells := self._grid.tidy(index + 1, texts):
+                    self._require_text(index + 1, cells)
                     spool.add_row(index + 1, [cell or None for cell in cells])
                     if index in hidden_rows:
                         hidden += 1
