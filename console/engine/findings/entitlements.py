@@ -12,8 +12,8 @@ from console.access.findings.secured import SecuredContent
 from console.access.findings.subjects import Subjects
 from console.access.findings.verdicts import Sentence, Verdict, people
 from console.access.rows import Person, RowFilter, Tables, reach
-from console.access.rows.loading import PEOPLE
-from console.access.rows.strangers import add_strangers
+from console.access.rows.sql import literal
+from console.access.rows.strangers import strangers
 from console.push.audit import past
 from console.push.context import PushContext
 from console.push.table import versions
@@ -26,6 +26,9 @@ STALE, MISSING = "entitlement_stale", "entitlement_missing"
 
 # Some filters have to be tried for every person on every row.
 _MOST_SECONDS = 60
+# A table that serves several sites may have a million names that this one lacks. The rest are
+# only counted, as each name takes the engine's memory.
+_MOST_NAMED = 10_000
 
 
 class Entitled(NamedTuple):
@@ -40,6 +43,7 @@ class Entitled(NamedTuple):
     maybe_unlicensed: int
     # The names in rows that are nobody's on the site.
     strangers: frozenset[str]
+    more_strangers: int
 
 
 async def entitled(
@@ -85,13 +89,27 @@ def _compare(
             named |= audience.user(user.id)
         elif user.role == "Unlicensed" and cells:
             maybe_named |= audience.user(user.id)
-    add_strangers(connection, model, tables)
-    found = connection.execute_list_query(f"SELECT name FROM {PEOPLE} WHERE number >= {len(users)}")
+    return Entitled(
+        as_of, without, unknown, named, maybe_named, *_strangers(connection, model, tables)
+    )
+
+
+def _strangers(
+    connection: Connection, model: RowFilter, tables: Tables
+) -> tuple[frozenset[str], int]:
+    """The first of their names, and how many more there are."""
+    if not (query := strangers(model, tables)):
+        return frozenset(), 0
     # A value that the filter itself tests for, such as `*`, is no person's name.
     terms = (term for way in model.ways for term in way.conditions)
-    tested = {str(value).lower() for term in terms for value in term.values_of("constant")}
-    strangers = frozenset(str(name) for (name,) in found if str(name).lower() not in tested)
-    return Entitled(as_of, without, unknown, named, maybe_named, strangers)
+    tested = {str(value) for term in terms for value in term.values_of("constant")}
+    is_name = " AND ".join(f"lower(name) <> lower({literal(each)})" for each in tested) or "true"
+    found = connection.execute_list_query(
+        f"WITH names AS (SELECT name FROM ({query}) AS strangers WHERE {is_name}) "
+        f"SELECT name, (SELECT count(*) FROM names) FROM names ORDER BY name LIMIT {_MOST_NAMED}"
+    )
+    more = int(str(found[0][1])) - len(found) if found else 0
+    return frozenset(str(name) for name, _ in found), more
 
 
 def _person(audience: Audience, user_id: str) -> Person:
@@ -111,13 +129,20 @@ def stale_rows(
     # A name that came after the list was read may be a newcomer's.
     is_list_newer = subjects.is_whole and listed_at >= found.as_of
     gone = sorted(name for name in found.strangers if is_list_newer or name in earlier)
+    more = found.more_strangers if is_list_newer else 0
+    groups = [
+        (unlicensed, len(unlicensed), "with no licence"),
+        (gone, len(gone) + more, "whom the site does not have"),
+    ]
     sentences = [
-        Sentence(f"Entitlement rows name {people(len(names))} {state}", names, len(names))
-        for names, state in ((unlicensed, "with no licence"), (gone, "whom the site does not have"))
+        Sentence(f"Entitlement rows name {people(count)} {state}", names, count)
+        for names, count, state in groups
         if names
     ]
     has_doubt = bool(
-        found.maybe_unlicensed or len(gone) < len(found.strangers) or not subjects.is_whole
+        found.maybe_unlicensed
+        or len(gone) + more < len(found.strangers) + found.more_strangers
+        or not subjects.is_whole
     )
     names = sorted({*unlicensed, *gone})
     return Verdict((key, STALE, ""), sentences, has_doubt, Affected(names=frozenset(names)), names)
