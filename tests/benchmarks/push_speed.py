@@ -2,31 +2,18 @@
 
 Each sandbox is a process of its own at 50 ms a request, and tabops has its default settings and a
 running engine. Every push changes one row in a hundred. Figures are medians of alternating runs,
-after one that warms each side up.
+after one that warms each side up. A run starts once the other side has come to rest.
 """
 
 import argparse
-import json
-import os
-import re
 import shutil
-import subprocess
-import sys
 import tempfile
-import time
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
-from statistics import median
+from contextlib import ExitStack
 from typing import NamedTuple
 
-from console.client.admin import Hello
-from console.client.pushes import PushProgress
-from console.config.environment import Environment
-from console.config.target import Target
 from tests.benchmarks.push_models import MODELS, Feed
-from tests.support.engine import COMMAND, tabops_in
+from tests.benchmarks.push_sides import RELEASE, Product, Release, Script, alternate
 
-REGIONS = ("EMEA", "NA", "LATAM", "APAC")
 BYTES_A_FACT_ROW = 4.3
 
 
@@ -42,116 +29,6 @@ class Sizes(NamedTuple):
 
 
 QUICK = Sizes(20_000, 200_000, 100_000, 6_000_000, 8_000_000, 1_000_000, 3)
-
-
-class Run(NamedTuple):
-    job_done: float
-    exited: float
-    state: str
-    command_mb: float
-
-
-@contextmanager
-def sandbox(fact_rows, *options):
-    command = [*COMMAND, "sandbox", "--json", "--latency", "50ms", "--fact-rows", str(fact_rows)]
-    with subprocess.Popen([*command, *options], stdout=subprocess.PIPE, text=True) as process:
-        try:
-            yield json.loads(process.stdout.readline())
-        finally:
-            process.terminate()
-
-
-class Side:
-    """One way of pushing, with a sandbox of its own: two would evict each other's session."""
-
-    def __init__(self, stack, fact_rows, rows, feed=None):
-        self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        self.rows, self.turn, self.feed = rows, 0, feed
-        options = feed.serve_from(self.folder) if feed else ()
-        self.server = stack.enter_context(sandbox(fact_rows, *options))
-        if feed:
-            self.server["datasource_id"] = feed.datasource_id
-
-    def next_file(self):
-        self.turn += 1
-        path = self.folder / "entitlements.csv"
-        if self.feed:
-            return self.feed.write(path, self.turn)
-        with path.open("w") as file:
-            file.write("username,region\n")
-            for n in range(self.rows):
-                region = REGIONS[(n + self.turn * (n % 100 == 0)) % 4]
-                file.write(f"user{n:07}@example.com,{region}\n")
-        return path
-
-    @property
-    def source_mb(self):
-        return Path(self.server["hyper_file"]).stat().st_size / 1e6
-
-
-class Script(Side):
-    def push(self, *republished_facts):
-        facts = (self.server[key] for key in ("url", "token_name", "token_file", "datasource_id"))
-        command = [sys.executable, "-m", "tests.benchmarks.push_script", *facts, self.next_file()]
-        began = time.time()
-        done = subprocess.check_output([*command, *map(str, republished_facts)])
-        return Run(float(done) - began, time.time() - began, "", 0)
-
-
-class Product(Side):
-    def __init__(self, stack, fact_rows, rows, feed=None):
-        super().__init__(stack, fact_rows, rows, feed)
-        self.tabops = stack.enter_context(tabops_in(self.folder / "home"))
-        sign_in = {key: self.server[key] for key in ("url", "token_name", "token_file")}
-        self.tabops.configure("environments", "prod", Environment(**sign_in))
-        source = self.server["datasource_id"]
-        target = Target(environment="prod", datasource=source, table="Extract.Entitlement")
-        self.tabops.configure("targets", "entitlements", target)
-        self.tabops.start().pull("prod")
-        # The table grows from a few sample rows, which a guard would stop.
-        self.push("--force")
-
-    def push(self, *flags):
-        file, stages = self.next_file(), {}
-
-        def note(event):
-            if isinstance(event, PushProgress):
-                stages.setdefault(event.stage, event.at)
-
-        command = [*COMMAND, "push", "entitlements", "--from", file, "--yes", "--json", *flags]
-        with self.tabops.client.watching(note):
-            began = time.time()
-            with subprocess.Popen(
-                command,
-                env=self.tabops.variables,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-            ) as process:
-                result = json.loads(process.stdout.read())
-                usage = os.wait4(process.pid, 0)[2]
-            exited = time.time() - began
-            assert result["state"] in ("verified", "unverified"), result["message"]
-            while "verifying" not in stages:
-                time.sleep(0.02)
-        return Run(stages["verifying"] - began, exited, result["state"], usage.ru_maxrss / 1024)
-
-    @property
-    def engine_peak_mb(self):
-        status = Path(f"/proc/{self.tabops.call(Hello()).pid}/status").read_text()
-        return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) / 1024
-
-
-def alternate(sides, runs):
-    rounds = [[side.push() for side in sides] for _ in range(runs + 1)][1:]
-    return [
-        Run(
-            median(run.job_done for run in each),
-            median(run.exited for run in each),
-            each[-1].state,
-            max(run.command_mb for run in each),
-        )
-        for each in zip(*rounds, strict=True)
-    ]
 
 
 def verdict(ratio, target):
@@ -208,6 +85,37 @@ def with_ten_times_the_rows(sizes):
     print(f"  memory: {verdict(memory[1] / memory[0], 1.5)}")
 
 
+def against_the_release(sizes):
+    with ExitStack() as stack:
+        sides = [kind(stack, sizes.small_facts, sizes.many_rows) for kind in (Release, Product)]
+        runs = alternate(sides, min(sizes.runs, 5))
+        print(f"{sizes.many_rows:,} rows into a source of {sides[1].source_mb:.1f} MB")
+        for name, side, run in zip((RELEASE, "today"), sides, runs, strict=True):
+            print(
+                f"  {name}: job made in {run.job_made:.2f} s, done in {run.job_done:.2f} s; exit, "
+                f"{run.state}, in {run.exited:.2f} s; {run.cpu:.2f} s of CPU; the engine peaks at "
+                f"{side.engine_peak_mb:.0f} MB"
+            )
+    print(f"  time to exit: {verdict(runs[1].exited / runs[0].exited, 0.5)}")
+
+
+def a_revocation(sizes):
+    with ExitStack() as stack:
+        sides = [
+            kind(stack, sizes.republished_facts, sizes.many_rows) for kind in (Script, Product)
+        ]
+        sides[0].push()
+        script, product = alternate(sides, sizes.runs, "revoke")
+        print(
+            f"One user of {sizes.many_rows:,} rows, beside {sizes.republished_facts:,} fact rows "
+            f"({sides[1].source_mb:,.0f} MB)"
+        )
+    print(f"  script: job made in {script.job_made:.2f} s, done in {script.job_done:.2f} s")
+    ratio = verdict(product.job_made / script.job_made, 1.5)
+    print(f"  tabops: job made in {product.job_made:.2f} s, {ratio}")
+    print(f"  tabops: exit, {product.state}, in {product.exited:.2f} s; {product.cpu:.2f} s of CPU")
+
+
 def under_each_filter(sizes):
     for name, (_, target) in MODELS.items():
         with ExitStack() as stack:
@@ -239,6 +147,8 @@ ROWS = {
     "script": against_the_script,
     "facts": beside_a_huge_fact_table,
     "rows": with_ten_times_the_rows,
+    "release": against_the_release,
+    "revoke": a_revocation,
     "filters": under_each_filter,
     "people": with_ten_times_the_people,
 }
