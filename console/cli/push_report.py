@@ -76,7 +76,14 @@ def show_lost_access(result: PushResult) -> None:
 
 def show_result(result: PushResult) -> None:
     preview = result.preview
-    if result.state == "refused" and preview and preview.guards and preview.revocations:
+    # A result without a number was only previewed, so nothing waits, and its users are listed.
+    if (
+        result.state == "refused"
+        and result.push
+        and preview
+        and preview.guards
+        and preview.revocations
+    ):
         show_losers(preview, "These revocations are waiting:", result.push)
     say = output.note if result.exit_code else output.say
     number = f" (push {result.push})" if result.push else ""
