@@ -8,6 +8,7 @@ from console.cli.engine import engine
 from console.cli.pushing import Flags, conclude, following, reporting, search_option, send_options
 from console.cli.table_options import as_settings
 from console.client.publishing import PreviewPublish
+from console.limits import PUBLISHED_FILE
 
 
 @click.command("publish")
@@ -45,7 +46,9 @@ def command(file: Path, flags: Flags, **given: Any) -> None:
         with output.progress() as report:
             size = file.stat().st_size if file.is_file() else None
             upload = client.upload_file(
-                file, lambda done: report("Handing the file to the engine", done, size)
+                file,
+                lambda done: report("Handing the file to the engine", done, size),
+                PUBLISHED_FILE,
             )
         settings = as_settings(given)
         with following(client) as ticket:
