@@ -228,12 +228,14 @@ class PushOperation:
         saving = asyncio.create_task(
             snapshots.save_snapshots(context, write, drafts, self._records()[1:])
         )
+        submitting = asyncio.create_task(self._submit(write, saving, progress))
         # The result needs these two, so they run while Tableau is busy with the update.
-        self._describing = asyncio.create_task(self._describe_after(saving))
+        first = submitting if self.request.kind == "revoke" else saving
+        self._describing = asyncio.create_task(self._describe_after(first))
         self._linking = asyncio.create_task(preview.dashboard_links(context, self.planned))
         self._write = write
         try:
-            await self._submit(write, saving, progress)
+            await submitting
         except TabopsError as error:
             if self._submitter.is_in_doubt:
                 raise
@@ -250,9 +252,9 @@ class PushOperation:
             await saving
         await self._submitter.submit(upload_id)
 
-    async def _describe_after(self, saving: asyncio.Task[None]) -> None:
-        """The send waits for the snapshots, so they use Hyper before the preview does."""
-        await asyncio.wait([saving])
+    async def _describe_after(self, first: asyncio.Task[None]) -> None:
+        """What the send waits for gets Hyper and the processor before the preview does."""
+        await asyncio.wait([first])
         with suppress(TabopsError):
             await self.describe()
 

@@ -59,11 +59,19 @@ class Writes:
 
     async def plan(self, operation: Operation[P, Any], ticket: str) -> P:
         """Make the preview and let go of the lock. The caller closes the operation."""
+        await self.outline(operation, ticket)
+        try:
+            return await operation.describe()
+        except BaseException:
+            await operation.close()
+            raise
+
+    async def outline(self, operation: Operation[Any, Any], ticket: str) -> None:
+        """Like `plan`, for a plan that nobody reads before it is sent."""
         with self._progress(operation.record, ticket) as progress:
             try:
                 async with self._planned(operation, progress):
                     pass
-                return await operation.describe()
             except BaseException:
                 await operation.close()
                 raise

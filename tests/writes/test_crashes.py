@@ -95,6 +95,31 @@ def test_kill_9_at_each_step(site, operation, request_name, after, skip, applied
     wait_until(lambda: not any(p.is_dir() for p in site.tabops.home.pushes.iterdir()), "tidying")
 
 
+@pytest.mark.parametrize(
+    ("request_name", "after", "has_copy"),
+    [
+        ("update", False, True),
+        ("update", True, True),
+        ("job", False, True),
+        ("update", True, False),
+    ],
+)
+def test_a_revocation_cut_short_still_leaves_its_version(site, request_name, after, has_copy):
+    """Its table is written after the send, so the next engine has to work that out."""
+    rows = [*STAFF, *STAFF[:2], ("USER0", None), ("user1", None)]
+    table = site.table(rows, read_back_mb=0 if has_copy else 20)
+    assert table.push([*rows, *EXTRA]).applied == "yes"
+    with killed_at(site, lambda: table.revoke("user0"), request_name, after):
+        pass
+    wait_until(lambda: any(each.kind == "revoke" and each.version for each in table.trail()))
+    left = [row for row in rows + EXTRA if row[0].lower() != "user0"]
+    assert table.holds(left)
+    wait_until(lambda: table.trail()[0].state != "sending", "the retry")
+    table.configure(read_back_mb=0)
+    preview = table.preview(left)
+    assert (preview.baseline.kind, preview.added, preview.removed) == ("copy", 0, 0)
+
+
 def test_a_publish_that_never_arrived_is_neither_resent_nor_called_done(site):
     table = site.table(job_timeout="1s")
     write, _ = publish(table)

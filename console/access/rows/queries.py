@@ -19,7 +19,7 @@ Tables = Mapping[Place, TableName]
 # The number that stands in for a person where a way lets in anyone.
 EVERYONE = -1
 # Up to this many people, testing each against every row is quicker than splitting the cells.
-_FEW_PEOPLE = 20
+FEW_PEOPLE = 20
 _NOT_KNOWN: dict[str, str] = {
     "full_name": "their full name is not known",
     "domain": "their domain is not known",
@@ -64,10 +64,10 @@ class WayQuery:
         matches = [each for each in matches if self._sql.has_plain_sides(each.condition)]
         equal = {each.alias for each in matches if not each.is_list}
         lists = {each.alias: each for each in matches if each.alias not in equal}
-        self._lists = list(lists.values()) if people_count > _FEW_PEOPLE else []
+        self._lists = list(lists.values()) if people_count > FEW_PEOPLE else []
         # Every person must be tried against every row.
         self.is_slow = (
-            people_count > _FEW_PEOPLE
+            people_count > FEW_PEOPLE
             and not matches
             and any(term.asks and term.aliases for term in self.tested)
         )

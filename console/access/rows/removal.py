@@ -12,7 +12,7 @@ from console.access.rows.model import RowFilter, WayIn
 from console.access.rows.naming import Match
 from console.access.rows.people import SPACES, People, Person, fold
 from console.access.rows.queries import WayQuery
-from console.access.rows.sql import SqlWriter, as_text, literal, table_alias
+from console.access.rows.sql import SqlWriter, as_text, folded, literal, table_alias
 from console.access.rows.tables import Place
 from console.access.rows.terms import Cell
 
@@ -145,7 +145,7 @@ class _Remover:
         tests = [
             self._sql.may_hold(each.condition)
             if each.is_list
-            else f"{_folded(write(each.row_side))} = {_folded(write(each.person_side))}"
+            else f"{folded(write(each.row_side))} = {folded(write(each.person_side))}"
             for each in matches
         ]
         people = f"SELECT * FROM {PEOPLE}"
@@ -163,7 +163,7 @@ class _Remover:
         """For each leaving person who has one: someone else whom the same cells name."""
         other = SqlWriter(self._model.groups, "other")
         sides = (each.person_side for each in matches)
-        alike = (f"{_folded(self._sql.write(a))} = {_folded(other.write(a))}" for a in sides)
+        alike = (f"{folded(self._sql.write(a))} = {folded(other.write(a))}" for a in sides)
         found = self._connection.execute_list_query(
             "SELECT person.number, min(CASE WHEN lower(other.name) = lower(person.name) "
             "THEN coalesce(other.domain || '\\', '') ELSE '' END || other.name) "
@@ -253,10 +253,6 @@ class _Remover:
         )
         blank = literal(REMOVED) if opens or column in required else "NULL"
         return f"coalesce(nullif(edit.new_{position}, ''), {blank})"
-
-
-def _folded(expression: str) -> str:
-    return f"lower(btrim(CAST({expression} AS TEXT), {literal(SPACES)}))"
 
 
 def _off_the_list(naming: Match, cell: str, spelled: str) -> str:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from tableauhyperapi import escape_name, escape_string_literal
 
 from console.access.rows import terms
+from console.access.rows.people import SPACES
 from console.access.rows.terms import Term
 
 _TYPES = {
@@ -58,6 +59,10 @@ def table_alias(alias: str) -> str:
 
 def as_text(alias: str, column: str) -> str:
     return f'(CAST({table_alias(alias)}.{escape_name(column)} AS TEXT) COLLATE "binary")'
+
+
+def folded(expression: str) -> str:
+    return f"lower(btrim(CAST({expression} AS TEXT), {literal(SPACES)}))"
 
 
 class SqlWriter:

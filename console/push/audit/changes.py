@@ -29,10 +29,11 @@ async def page_changes(
 ) -> T:
     if call.preview:
         draft = plan_of(context, by, call.preview).draft
-        by_user = (await people.tally(draft)).header
-        return await draft.space.run(
-            page, await _header(draft.space, call, draft.header, by_user), call
-        )
+        tally = await people.tally(draft)
+        if isinstance(call, ListUserChanges) and call.only == "unknown":
+            await draft.space.run(changes.list_unknown, tally)
+        header = await _header(draft.space, call, draft.header, tally.header)
+        return await draft.space.run(page, header, call)
     async with context.store.read() as db:
         if call.push is None or not await pushes.get(db, call.push):
             raise InputError(f"There is no push {call.push}. See `tabops pushes`.")

@@ -11,7 +11,7 @@ from console.push.sources import HyperColumn
 from console.push.table import actions, changes, conditions, rows
 from console.push.table.actions import UpdateAction
 from console.push.table.conditions import column_named, combine
-from console.push.table.rows import AFTER, CHANGES, SEEN, SOURCE
+from console.push.table.rows import AFTER, CHANGES, NEAR, NEAR_AFTER, SEEN, SOURCE
 from console.text import counted
 
 _GONE, _HELD_OUT, _UNEDITED = (
@@ -24,20 +24,22 @@ def draft_batch(connection: Connection, draft: Draft) -> None:
     if draft.mismatch:
         return
     draft.rows = draft.rows_read
-    if draft.request.replaces:
+    if draft.request.kind == "revoke":
+        _draft_revocation(connection, draft)
+    elif draft.request.replaces:
         _draft_replace(connection, draft)
     else:
         _draft_change(connection, draft)
     draft.warnings += draft.held.kept
-    compare(connection, draft)
 
 
-def compare(connection: Connection, draft: Draft) -> None:
-    """Fill CHANGES. Without a baseline it is empty."""
+def _compare(connection: Connection, draft: Draft, old: TableName, new: TableName | None) -> None:
+    """Fill CHANGES from the part of the table that changes. Without a baseline it is empty."""
     columns = draft.layout.columns
-    if draft.has_baseline and draft.after:
-        old, new = rows.text_rows(draft.before, columns), rows.text_rows(draft.after, columns)
-        rows.make(connection, CHANGES, rows.difference(old, new, len(columns)))
+    if draft.has_baseline and new:
+        sides = rows.text_rows(old, columns), rows.text_rows(new, columns)
+        repeats = rows.make_changes(connection, *sides, len(columns))
+        draft.may_repeat = repeats or new != SOURCE or any(each.collation for each in columns)
         draft.added, draft.removed = rows.totals(connection, CHANGES)
         draft.rows_after = (draft.baseline.summary.rows or 0) + draft.added - draft.removed
     else:
@@ -69,7 +71,7 @@ def keep_revocations(connection: Connection, draft: Draft) -> None:
         for action in deletes:
             actions.apply(connection, action, AFTER, columns)
     draft.after = AFTER
-    compare(connection, draft)
+    _compare(connection, draft, draft.before, AFTER)
 
 
 def _exactly(column: HyperColumn) -> str:
@@ -87,6 +89,25 @@ def _changed_rows(draft: Draft) -> list[UpdateAction]:
     return [UpdateAction("delete", SOURCE, combine("and", [update.condition, differs]))]
 
 
+def _draft_revocation(connection: Connection, draft: Draft) -> None:
+    """Works on NEAR, so that its time does not grow with the table."""
+    is_filled = {NEAR: draft.has_baseline, SEEN: draft.has_seen}
+    known = [table for table in is_filled if is_filled[table]]
+    draft.actions = held.removals(connection, draft.held, known, guess=True)
+    if draft.has_baseline:
+        columns, names = draft.layout.columns, rows.names_of(draft.layout.columns)
+        rows.fill(connection, NEAR_AFTER, columns, f"SELECT * FROM {NEAR}")
+        for action in draft.actions:
+            actions.apply(connection, action, NEAR_AFTER, draft.held.columns)
+        # These columns alone decide whether a row is in NEAR.
+        is_near = f"SELECT 1 FROM {NEAR} AS s WHERE {rows.same_text(draft.held.columns)}"
+        draft.after = rows.Derived(
+            f"SELECT {names} FROM {draft.before} AS t WHERE NOT EXISTS ({is_near}) "
+            f"UNION ALL SELECT {names} FROM {NEAR_AFTER}"
+        )
+    _compare(connection, draft, NEAR, NEAR_AFTER)
+
+
 def _draft_replace(connection: Connection, draft: Draft) -> None:
     if window := _window(connection, draft):
         draft.rows -= actions.apply(connection, window, SOURCE, draft.layout.columns)
@@ -98,6 +119,7 @@ def _draft_replace(connection: Connection, draft: Draft) -> None:
         draft.rows = rows.count(connection, SOURCE)
     draft.actions = [UpdateAction("replace", SOURCE)]
     draft.after, draft.rows_after = SOURCE, draft.rows
+    _compare(connection, draft, draft.before, SOURCE)
 
 
 def _draft_change(connection: Connection, draft: Draft) -> None:
@@ -106,7 +128,7 @@ def _draft_change(connection: Connection, draft: Draft) -> None:
     draft.actions = [each for each in (_main_action(draft), _window(connection, draft)) if each]
     # Held users go last in the same atomic batch, and are not left out of the source: an update
     # that moves a row to one of them must still take it from whoever had it.
-    is_filled = {SOURCE: adds_rows, draft.before: draft.has_baseline, SEEN: draft.has_seen}
+    is_filled = {SOURCE: adds_rows, draft.before: draft.has_baseline}
     known = [table for table in is_filled if is_filled[table]]
     removals = held.removals(connection, draft.held, known, guess=True)
     if adds_rows:
@@ -126,6 +148,7 @@ def _draft_change(connection: Connection, draft: Draft) -> None:
             draft.spared = changes.near_matches(
                 connection, AFTER, draft.layout.user_column or "", named, likeness=rows.folded
             )
+    _compare(connection, draft, draft.before, draft.after)
 
 
 def _skip_edited_rows(connection: Connection, draft: Draft, edit: UpdateAction) -> None:
@@ -146,10 +169,8 @@ def _skip_edited_rows(connection: Connection, draft: Draft, edit: UpdateAction) 
     draft.rows -= int(connection.execute_command(command) or 0)
 
 
-def _main_action(draft: Draft) -> UpdateAction | None:
+def _main_action(draft: Draft) -> UpdateAction:
     request, columns = draft.request, draft.layout.columns
-    if request.kind == "revoke":
-        return None
     if request.mode == "append":
         return UpdateAction("insert", SOURCE)
     if request.mode != "delete" and not draft.key:

@@ -75,6 +75,8 @@ class Draft:
     matched: int | None = None
     added: int | None = None
     removed: int | None = None
+    # False once the comparison has shown that no row of the source is there twice.
+    may_repeat: bool = True
     source_hash: str | None = None
     # Why the source's columns do not fit, and the settings that would mend that.
     mismatch: str | None = None

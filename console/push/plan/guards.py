@@ -70,7 +70,7 @@ def allow_revocations(draft: Draft, guards: list[Guard]) -> bool:
 
 def repeated_rows(connection: Connection, draft: Draft) -> list[str]:
     """Without a key, a warning takes the place of the guard on duplicates."""
-    if draft.key or draft.request.mode == "delete":
+    if draft.key or draft.request.mode == "delete" or not draft.may_repeat:
         return []
     repeats, example = _repeats(connection, SOURCE, draft.layout.columns)
     warning = (

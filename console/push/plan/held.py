@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 from tableauhyperapi import Connection, TableName, escape_name
 
-from console.access.rows import People, Person, RowFilter, remove
+from console.access.rows import People, Person, RowFilter, narrowing, remove
 from console.errors import InputError
 from console.push.sources import HyperColumn
 from console.push.table import actions, conditions, rows
@@ -69,6 +69,28 @@ def take_out(connection: Connection, held: HeldPeople, table: TableName) -> int:
     return apply(connection, held, removals(connection, held, [table]), table)
 
 
+def concerned(
+    connection: Connection, held: HeldPeople, table: TableName, *, or_alike: bool = False
+) -> str:
+    """`FROM ... WHERE ...` for the rows that may name one of the people. Use it at once.
+
+    `or_alike` adds the cells that differ from a typed name only in its spaces or domain.
+    """
+    if not (held.persons and held.columns):
+        return f"FROM {table} WHERE false"
+    # Under a collation, an action on one spelling also reaches others.
+    if any(column.collation for column in held.columns):
+        return f"FROM {table}"
+    likenesses = [rows.folded, rows.core] if or_alike else [rows.folded]
+    tests = [
+        rows.is_among(rows.as_text(column), held.persons, likeness)
+        for column in held.user_columns
+        for likeness in likenesses
+    ]
+    tests.append(narrowing.may_name(connection, held.row_filter, held.place, held.everyone))
+    return f"FROM {table} AS {narrowing.ALIAS} WHERE {' OR '.join(tests)}"
+
+
 def removals(
     connection: Connection, held: HeldPeople, tables: Sequence[TableName], *, guess: bool = False
 ) -> list[UpdateAction]:
@@ -78,7 +100,8 @@ def removals(
     names, was = rows.names_of(held.columns), _was(held)
     rows.fill(connection, _KNOWN, held.columns, f"SELECT {_nulls(held)} WHERE false")
     for table in tables:
-        connection.execute_command(f"INSERT INTO {_KNOWN} SELECT DISTINCT {names} FROM {table}")
+        near = concerned(connection, held, table)
+        connection.execute_command(f"INSERT INTO {_KNOWN} SELECT DISTINCT {names} {near}")
     if guess:
         _add_spellings(connection, held)
     both = [*held.columns, *was]
@@ -124,7 +147,7 @@ def users_in(connection: Connection, held: HeldPeople, table: TableName) -> tupl
     if not (held.persons and held.columns):
         return set(), 0
     names, was = rows.names_of(held.columns), _was(held)
-    query = f"SELECT {names}, {names} FROM {table}"
+    query = f"SELECT {names}, {names} {concerned(connection, held, table)}"
     before = rows.fill(connection, _CLEARED, [*held.columns, *was], query)
     found = _clear(connection, held.only(held.persons), _CLEARED)
     is_same = " AND ".join(

@@ -1,5 +1,6 @@
 """Who is on hold for a table, and what that adds to a batch."""
 
+import asyncio
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
@@ -11,7 +12,7 @@ from console.client.pushes import Guard
 from console.errors import InputError, TabopsError
 from console.push.context import PushContext
 from console.push.plan.draft import Draft
-from console.push.plan.held import HeldPeople
+from console.push.plan.held import HeldPeople, concerned
 from console.push.plan.locate import LocatedSource, targets_of
 from console.push.plan.people import FRESH_SECONDS, people_of
 from console.push.sources import HyperColumn
@@ -61,7 +62,7 @@ async def prepare(context: PushContext, draft: Draft) -> None:
         layout = replace(layout, columns=[HyperColumn(layout.user_column, kind)])
         draft.baseline.layout = layout
     row_filter, is_fresh = _filter_of(draft), request.users or request.needs_fresh_people
-    draft.held = held = await held_people(
+    draft.held = await held_people(
         context,
         draft.located,
         row_filter,
@@ -70,12 +71,18 @@ async def prepare(context: PushContext, draft: Draft) -> None:
         # A revocation must not call someone clear of a group that they joined a minute ago.
         max_age=seconds_since(request.at) if is_fresh else FRESH_SECONDS,
     )
-    if request.kind == "revoke" and held.persons and held.columns and draft.baseline.unread:
-        draft.has_seen = await _read_visible_users(context, draft, held.columns)
-        draft.warnings.append(
-            "The server's rows could not be read, so a row that spells the name in an unusual way "
-            "may stay until the next push that replaces the table."
+    if request.kind == "revoke":
+        await asyncio.gather(
+            draft.space.run(_fill_near, draft), _read_visible_users(context, draft)
         )
+
+
+def _fill_near(connection: Connection, draft: Draft) -> None:
+    """This is the only pass over the whole baseline that a revocation has to wait for."""
+    if draft.has_baseline:
+        columns = draft.layout.columns
+        near = concerned(connection, draft.held, draft.before, or_alike=True)
+        rows.fill(connection, rows.NEAR, columns, f"SELECT {rows.names_of(columns)} {near}")
 
 
 def _with_users(context: PushContext, draft: Draft, row_filter: RowFilter) -> Layout:
@@ -99,19 +106,22 @@ def _filter_of(draft: Draft) -> RowFilter:
     return model.rows_for(layout)
 
 
-async def _read_visible_users(
-    context: PushContext, draft: Draft, columns: list[HyperColumn]
-) -> bool:
+async def _read_visible_users(context: PushContext, draft: Draft) -> None:
     """A revocation that cannot download still looks for spellings among the visible rows."""
-    layout, located = draft.layout, draft.located
+    layout, located, columns = draft.layout, draft.located, draft.held.columns
+    if not (draft.held.persons and columns and draft.baseline.unread):
+        return
+    draft.warnings.append(
+        "The server's rows could not be read, so a row that spells the name in an unusual way "
+        "may stay until the next push that replaces the table."
+    )
     if layout.captions:
         captions = [layout.captions[layout.columns.index(column)] for column in columns]
         with suppress(TabopsError):
             gateway = context.gateway(located.environment)
             seen = await gateway.query(located.site, located.id, captions)
             await draft.space.run(readback.load_seen, seen, columns, draft.space.folder)
-            return True
-    return False
+            draft.has_seen = True
 
 
 def guards(connection: Connection, draft: Draft) -> Iterator[Guard]:

@@ -67,10 +67,10 @@ async def rehearsed(context: PushContext, baseline: TableBaseline) -> visible.Re
 async def unread_baseline(
     context: PushContext, space: Workspace, request: CheckedRequest, baseline: TableBaseline
 ) -> Baseline:
-    """Fill BEFORE from the kept copy, else from VizQL Data Service if that shows every row."""
+    """Take the rows from the kept copy, else from VizQL Data Service if that shows them all."""
     version, columns = baseline.version, baseline.layout.columns
     if version and rows.same_columns(versions.columns_of(version), columns):
-        await versions.restore(context.store, space, version, rows.BEFORE, columns)
+        baseline.before = await versions.for_reading(context.store, space, version, columns)
         doubt = "; a later push's outcome is unknown" if baseline.is_in_doubt else ""
         return Baseline(
             kind="copy",

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from tableauhyperapi import Connection, TableName
 
 from console.client.holds import RemainingAccess
-from console.client.pushes import PushResult, SendOptions
+from console.client.pushes import Preview, PushResult, SendOptions
 from console.errors import InputError
 from console.push.context import PushContext
 from console.push.operation import PushOperation
@@ -48,6 +48,8 @@ class TableFindings:
     # For names that are a cell's text and not a user's name, which other sources would go by.
     other_spellings: list[RemainingAccess] = field(default_factory=list)
     affected: list[str] = field(default_factory=list)
+    # Whether `remaining` and `affected` are worked out. They may follow the send.
+    is_complete: bool = False
 
 
 class RevokeOperation(PushOperation):
@@ -83,21 +85,40 @@ class RevokeOperation(PushOperation):
         await draft.space.run(_look_for_users, draft, found)
         if has_users and not found.known_users.issuperset(users):
             found.known_users |= await self._removed_meanwhile(draft)
-        for way in await remaining.ways_in(self._context, draft, users, self._scope):
-            found.remaining.append(way.access)
+        if found.other_held_rows:
+            note = f"{counted(found.other_held_rows, 'more row')} of people who were on hold"
+            self.planned.preview.warnings.append(f"This also removes {note} and have come back.")
+        # This stands until the look is done, so that no fault in it can pass for an all-clear.
+        found.remaining = remaining.not_known(
+            *(users, draft.located.environment, draft.located.name),
+            *("what else lets them in could not be worked out", "Revoke again."),
+        )
+        # The send waits for the look only where that may be what shows a name to be real.
+        is_sent = draft.actions and not (self.asked.only_reads or self.planned.preview.read_only)
+        if not (is_sent and found.known_users.issuperset(users)):
+            await self._look_at_the_rest(found)
+        self.findings = found
+
+    async def describe(self) -> Preview:
+        if self.findings and not self.findings.is_complete:
+            await self._look_at_the_rest(self.findings)
+        return await super().describe()
+
+    async def _look_at_the_rest(self, found: TableFindings) -> None:
+        """Finds in the whole table what still lets the users in, and who else is affected."""
+        draft = self.planned.draft
+        ways = await remaining.ways_in(self._context, draft, self.asked.users, self._scope)
+        for way in ways:
             if way.is_personal and way.access.is_certain:
                 found.known_users.add(way.access.user)
             elif way.is_personal and way.access.user not in draft.held.strangers:
                 found.doubtful_users.add(way.access.user)
         affected = await remaining.others_affected(self._context, draft)
-        found.affected = affected or []
         if affected is None:
             note = "Whether anyone else's access changes could not be worked out."
             self.planned.preview.warnings.append(note)
-        if found.other_held_rows:
-            note = f"{counted(found.other_held_rows, 'more row')} of people who were on hold"
-            self.planned.preview.warnings.append(f"This also removes {note} and have come back.")
-        self.findings = found
+        found.remaining, found.affected = [way.access for way in ways], affected or []
+        found.is_complete = True
 
     async def _removed_meanwhile(self, draft: Draft) -> set[str]:
         """Those whose rows a push has taken since their hold was placed. They are no mistakes."""
@@ -147,7 +168,7 @@ def _look_for_users(connection: Connection, draft: Draft, found: TableFindings) 
             found.doubtful_users |= set(users) if found.hidden_column else set()
         return
     theirs = draft.held.only(users)
-    is_filled = {draft.before: draft.has_baseline, rows.SEEN: draft.has_seen}
+    is_filled = {rows.NEAR: draft.has_baseline, rows.SEEN: draft.has_seen}
     for table in (table for table in is_filled if is_filled[table]):
         present, size = held.users_in(connection, theirs, table)
         alike = _alike(connection, draft, table, users)
@@ -158,7 +179,7 @@ def _look_for_users(connection: Connection, draft: Draft, found: TableFindings) 
                 found.known_users.add(user)
             if user in same and not _is_user_name(draft, user):
                 found.other_spellings.append(remaining.not_a_user_name(draft, user))
-        if table == draft.before:
+        if table == rows.NEAR:
             found.user_rows = size
             if len(draft.held.persons) > len(users):
                 found.other_held_rows = held.users_in(connection, draft.held, table)[1] - size
@@ -180,8 +201,8 @@ def _is_user_name(draft: Draft, cell: str) -> bool:
 
 
 def _cleared(connection: Connection, draft: Draft, table: TableName) -> TableName:
-    if table == draft.before and draft.after:
-        return draft.after
+    if table == rows.NEAR:
+        return rows.NEAR_AFTER
     held.take_out(connection, draft.held, table)
     return table
 
@@ -192,13 +213,12 @@ def _alike(
     """For each name, the cells that differ from it at most in letter case, spaces or domain."""
     alike: dict[str, list[str]] = {user: [] for user in users}
     names = ", ".join(f"({rows.literal(user)})" for user in users)
-    cells = " UNION ".join(
-        f"SELECT DISTINCT {rows.as_text(name)} AS cell FROM {table}"
-        for name in draft.held.user_columns
+    cells = " UNION ALL ".join(
+        f"SELECT {rows.as_text(name)} AS cell FROM {table}" for name in draft.held.user_columns
     )
     for user, cell in rows.select(
         connection,
-        f"SELECT name, cell FROM (VALUES {names}) AS typed(name) JOIN ({cells}) AS cells "
+        f"SELECT DISTINCT name, cell FROM (VALUES {names}) AS typed(name) JOIN ({cells}) AS cells "
         f"ON {rows.core('name')} = {rows.core('cell')} ORDER BY cell",
     ):
         alike[user].append(cell)

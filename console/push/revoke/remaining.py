@@ -65,6 +65,22 @@ async def ways_in(
     ]
 
 
+def not_known(
+    users: Sequence[str], environment: str, datasource: str, reason: str, advice: str
+) -> list[RemainingAccess]:
+    return [
+        RemainingAccess(
+            user=user,
+            environment=environment,
+            datasource=datasource,
+            is_certain=False,
+            reason=reason,
+            advice=advice,
+        )
+        for user in users
+    ]
+
+
 def not_a_user_name(draft: Draft, user: str) -> RemainingAccess:
     return RemainingAccess(
         user=user,

@@ -8,7 +8,7 @@ from time import monotonic
 import msgspec
 from msgspec.structs import replace
 
-from console.client.holds import Hold, RemainingAccess, Revocation, Revoke, TableRevocation
+from console.client.holds import Hold, Revocation, Revoke, TableRevocation
 from console.client.pushes import Guard, PushResult, Trigger
 from console.config.target import Target
 from console.errors import TabopsError
@@ -17,6 +17,7 @@ from console.push.plan.locate import NoSuchDataSourceError
 from console.push.request import CheckedRequest
 from console.push.revoke import scope, summary
 from console.push.revoke.operation import RevokeOperation, TableFindings
+from console.push.revoke.remaining import not_known
 from console.store import holds, pushed_tables
 from console.units import timestamp
 from console.writes.outcome import stopped_by
@@ -105,7 +106,8 @@ class Revoker:
         )  # fmt: skip
         options = replace(self._call.options, revocations_only=False)
         operation = RevokeOperation(self._context, request, options, tables)
-        planning = asyncio.create_task(self._context.writes.plan(operation, self._call.ticket))
+        plan = self._context.writes.plan if self._call.dry_run else self._context.writes.outline
+        planning = asyncio.create_task(plan(operation, self._call.ticket))
         return _Attempt(operation, planning, source_name)
 
     async def _read_sources_without_target(self, tables: list[scope.ScopedTable]) -> None:
@@ -209,17 +211,10 @@ class Revoker:
         return await self._context.writes.run_planned(operation, self._call.ticket)
 
     def _note_unreadable(self, name: str, target: Target, error: TabopsError) -> None:
-        self._report.remaining += [
-            RemainingAccess(
-                user=user,
-                environment=target.environment,
-                datasource=name,
-                is_certain=False,
-                reason="it has no target, and could not be read",
-                advice=str(error),
-            )
-            for user in self._users
-        ]
+        reason = "it has no target, and could not be read"
+        self._report.remaining += not_known(
+            self._users, target.environment, name, reason, str(error)
+        )
 
     def _completed_report(self) -> summary.Report:
         report, findings = self._report, self._findings()

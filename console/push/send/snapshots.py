@@ -11,6 +11,7 @@ from tableauhyperapi import Connection
 
 from console.client.audit import PushRecord
 from console.documents.examination import pack
+from console.files import replacing
 from console.push.context import PushContext
 from console.push.plan import people
 from console.push.plan.draft import Draft
@@ -84,8 +85,11 @@ async def save_snapshots(
 ) -> None:
     """Before anything is sent, keep each table as it was found and as it is expected."""
     kept: list[_KeptRows] = []
-    for draft in drafts:
-        await draft.space.run(_save_expected, draft)
+    for draft, state in zip(drafts, write.state.each_table, strict=True):
+        # A revocation does not wait for the whole table to be written. After a crash, that is
+        # worked out from the latest version and the changes.
+        can_wait = draft.request.kind == "revoke" and state.continues
+        await draft.space.run(_save_expected, draft, whole=not can_wait)
         changes, found = None, await _found_version(context, draft)
         if draft.has_baseline:
             changes = await asyncio.to_thread((draft.space.folder / CHANGES_FILE).read_bytes)
@@ -185,14 +189,19 @@ async def _found_version(context: PushContext, draft: Draft) -> NewVersion | Non
     )
 
 
-def _save_expected(connection: Connection, draft: Draft) -> None:
+def save_after(connection: Connection, query: str, folder: Path) -> None:
+    """Write the table that the push leaves, whole or not at all."""
+    with replacing(folder / AFTER_FILE) as scratch:
+        rows.save(connection, query, scratch)
+
+
+def _save_expected(connection: Connection, draft: Draft, *, whole: bool) -> None:
     folder = draft.space.folder
     if draft.after:
-        rows.save(
-            connection, rows.text_rows(draft.after, draft.layout.columns), folder / AFTER_FILE
-        )
+        if whole:
+            save_after(connection, rows.text_rows(draft.after, draft.layout.columns), folder)
         rows.save(connection, _ALL_CHANGES, folder / CHANGES_FILE)
-    for path in (folder / AFTER_FILE, folder / CHANGES_FILE, folder / PAYLOAD, folder):
+    for path in (folder / CHANGES_FILE, folder / PAYLOAD, folder):
         if path.exists():
             descriptor = os.open(path, os.O_RDONLY)
             try:

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from console.errors import TabopsError
 from console.push.context import PushContext
 from console.push.send import published, verify
-from console.push.send.snapshots import with_version
-from console.push.send.state import AFTER_FILE, OpenPush
+from console.push.send.snapshots import save_after, with_version
+from console.push.send.state import AFTER_FILE, CHANGES_FILE, OpenPush
 from console.push.send.verify import SentTable, TableCheck, Tables
 from console.push.table import rows, versions
 from console.push.table.actions import PAYLOAD
@@ -93,17 +93,22 @@ class UpdateSubmitter:
 
     async def _restored(self, sent: SentTable) -> SentTable:
         space, state, columns = sent.space, sent.state, sent.state.layout.columns
-        after = space.folder / AFTER_FILE
+        after, changes = space.folder / AFTER_FILE, space.folder / CHANGES_FILE
+        store = self._context.store
+        async with store.read() as db:
+            latest = await pushed_tables.latest_version(db, state.table.id)
+        if latest and state.continues and changes.exists() and not after.exists():
+            kept = rows.saved_rows(await versions.unpack(store, space, latest, "rows"))
+            query = rows.changed(kept, rows.saved_rows(changes), len(columns))
+            await space.run(save_after, query, space.folder)
         if not after.exists():
             state.rows_after, state.unread = None, state.unread or "its files are lost"
             return sent
         await space.run(rows.restore, rows.AFTER, columns, after)
-        async with self._context.store.read() as db:
-            latest = await pushed_tables.latest_version(db, state.table.id)
         if not (state.has_baseline and latest):
             return sent
-        await versions.restore(self._context.store, space, latest, rows.BEFORE, columns)
-        return SentTable(space, state, Tables(rows.AFTER, rows.BEFORE))
+        before = await versions.for_reading(store, space, latest, columns)
+        return SentTable(space, state, Tables(rows.AFTER, before))
 
     async def _may_resend(self) -> bool:
         state = self._state
@@ -195,7 +200,11 @@ class UpdateSubmitter:
         lacks_id = not self._state.table.datasource_id
         if lacks_id and (absent := await published.look_up(self._context, self._write)):
             return absent
-        job = await self._finished_job()
+        saving = asyncio.create_task(self._save_postponed())
+        try:
+            job = await self._finished_job()
+        finally:
+            await saving
         self._progress("verifying")
         is_unproven = job is not None and job.state == "succeeded" and self._state.was_resent
         check = await self.check_table(patiently=job is None or is_unproven)
@@ -210,6 +219,13 @@ class UpdateSubmitter:
         ):
             outcome = replace(outcome, message=f"{outcome.message} {_TYPES_NOTE}")
         return await with_version(self._context, outcome, self._write, applied_at or timestamp())
+
+    async def _save_postponed(self) -> None:
+        """Write the tables that the request did not wait for, as they become the kept versions."""
+        for space, state, tables in self._sent if self._write.record.kind == "revoke" else ():
+            if state.rows_after is not None and not (space.folder / AFTER_FILE).exists():
+                query = rows.text_rows(tables.expected, state.layout.columns)
+                await space.run(save_after, query, space.folder)
 
     async def _finished_job(self) -> Job | None:
         if not (job_id := self._write.record.job_id):

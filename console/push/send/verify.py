@@ -238,14 +238,18 @@ async def _query(
 
 
 def _compare_seen(connection: Connection, state: PushState, tables: Tables) -> TableCheck:
-    extra, missing = rows.compare(connection, tables.expected, SEEN, state.layout.columns)
+    columns, expected = state.layout.columns, tables.expected
+    if doubt := visible.doubt(connection, state.layout, state.account, state.rehearsed):
+        # Only rows that should be gone can still be told, so the rest need not be compared.
+        expected = rows.also_in(expected, SEEN, columns)
+    extra, missing = rows.compare(connection, expected, SEEN, columns)
     if extra:
         detail = (
             f"VizQL Data Service still shows {counted(extra, 'row')} that should be gone; its "
             "cache may lag, so check again"
         )
         return TableCheck("unseen", detail, may_change=True)
-    if doubt := visible.doubt(connection, state.layout, state.account, state.rehearsed):
+    if doubt:
         return TableCheck("unseen", doubt)
     if missing:
         detail = f"VizQL Data Service does not show {counted(missing, 'row')} of the table"

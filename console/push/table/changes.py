@@ -19,6 +19,7 @@ from console.push.table import rows
 from console.push.table.rows import CHANGES, USERS, literal
 
 KEY_CHANGES = TableName("pg_temp", "key_changes")
+_KNOWN = TableName("pg_temp", "known_names")
 
 _SAMPLE_ROWS = 10
 _MOST_NEAR_MATCHES = 10
@@ -65,6 +66,8 @@ class UserTally(Struct):
     # Whether the names were held against a whole list of the site's users.
     checks_names: bool = False
     notes: list[str] = []
+    # `FROM ... WHERE ...` for the rows of all unknown names, until `list_unknown` has run.
+    unlisted: str | None = None
 
 
 def tally_users(
@@ -74,7 +77,7 @@ def tally_users(
     *,
     checks_names: bool = False,
 ) -> UserTally:
-    """Make USERS from the changes, and from the rows that `table` gives each user.
+    """Make USERS from the changes, and from the rows that `table` gives those who change.
 
     With `checks_names`, PEOPLE holds everyone whom the site knows.
     """
@@ -82,17 +85,21 @@ def tally_users(
         f"SELECT {header.user} AS name, greatest(delta, 0) AS gained, "
         f"greatest(-delta, 0) AS lost, 0 AS rows_after FROM {header.table}"
     ]
-    rows_after = "CAST(NULL AS BIGINT)"
+    rows_after, is_unknown, unknown = "CAST(NULL AS BIGINT)", "false", None
     if table and header.user_column:
         rows_after = "sum(rows_after)"
-        parts.append(f"SELECT {rows.as_text(header.user_column)}, 0, 0, 1 FROM {table}")
-    is_unknown = "false"
-    if checks_names:
-        known = (
-            f"SELECT lower(name) FROM {PEOPLE} UNION ALL "
-            f"SELECT lower(domain || '\\' || name) FROM {PEOPLE} WHERE domain IS NOT NULL"
-        )
-        is_unknown = f"rows_after > 0 AND name <> '' AND NOT lower(name) IN ({known})"
+        names = f"(SELECT {rows.as_text(header.user_column)} AS name FROM {table}) AS names"
+        changes = f"SELECT 1 FROM {header.table} WHERE {header.user} IS NOT DISTINCT FROM name"
+        parts.append(f"SELECT name, 0, 0, 1 FROM {names} WHERE EXISTS ({changes})")
+        if checks_names:
+            rows.make(
+                connection,
+                _KNOWN,
+                f"SELECT lower(name) AS known FROM {PEOPLE} UNION ALL "
+                f"SELECT lower(domain || '\\' || name) FROM {PEOPLE} WHERE domain IS NOT NULL",
+            )
+            lacks = f"name <> '' AND NOT EXISTS (SELECT 1 FROM {_KNOWN} WHERE known = lower(name))"
+            is_unknown, unknown = f"rows_after > 0 AND {lacks}", f"FROM {names} WHERE {lacks}"
     rows.make(
         connection,
         USERS,
@@ -100,7 +107,20 @@ def tally_users(
         f"SELECT name, sum(gained) AS gained, sum(lost) AS lost, {rows_after} AS rows_after "
         f"FROM ({' UNION ALL '.join(parts)}) AS parts GROUP BY name) AS sums",
     )
-    return replace(totals(connection, header), checks_names=checks_names)
+    tally = replace(totals(connection, header), checks_names=checks_names, unlisted=unknown)
+    if unknown:
+        tally.unknown = rows.number(connection, f"SELECT count(DISTINCT name) {unknown}")
+    return tally
+
+
+def list_unknown(connection: Connection, tally: UserTally) -> None:
+    """Add to USERS the unknown names that do not change. There may be a million of them."""
+    if tally.unlisted:
+        connection.execute_command(
+            f"INSERT INTO {USERS} SELECT name, 0, 0, count(*), true {tally.unlisted} AND NOT "
+            f"EXISTS (SELECT 1 FROM {USERS} AS listed WHERE listed.name = names.name) GROUP BY name"
+        )
+        tally.unlisted = None
 
 
 def totals(connection: Connection, header: ChangeColumns) -> UserTally:

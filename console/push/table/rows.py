@@ -5,7 +5,7 @@ type, and no collation can make two different values look alike. A table of chan
 how many such rows were gained, or lost if negative.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,11 +15,32 @@ from tableauhyperapi import Connection, TableName, escape_name, escape_string_li
 from console.errors import InputError
 from console.push.sources import HyperColumn, create_table, parse_type
 
+# For a revocation: the baseline's rows that may be about its people, and what it leaves of them.
+NEAR, NEAR_AFTER = TableName("pg_temp", "near"), TableName("pg_temp", "near_after")
 SOURCE, BEFORE, AFTER, CHANGES, USERS, SEEN = (
     TableName("pg_temp", name) for name in ("source", "before", "after", "changes", "users", "seen")
 )
+_NOTABLE = TableName("pg_temp", "notable")
 
+_BACKSLASH = escape_string_literal("\\")
 SPACES = " \t\r\n\xa0\u2007\u202f\u3000\u200b\ufeff"
+
+
+class Derived(TableName):
+    """A query that is read like a table, and costs nothing until then. hyperd has no views."""
+
+    def __init__(self, query: str) -> None:
+        super().__init__("derived")
+        self._query = query
+
+    def __str__(self) -> str:
+        return f"({self._query})"
+
+    def __eq__(self, other: object) -> bool:
+        return str(self) == str(other)
+
+    def __hash__(self) -> int:
+        return hash(self._query)
 
 
 def literal(text: str) -> str:
@@ -40,16 +61,22 @@ def folded(expression: str) -> str:
 def core(expression: str) -> str:
     """SQL for a user's name without its letter case, spaces or domain."""
     noise = literal(rf"^.*\\|@.*$|[{SPACES}]")
-    return f"regexp_replace(lower({expression}), {noise}, '', 'g')"
+    # For the usual name, of visible ASCII only, two cuts give the same in a third of the time.
+    cut = f"split_part(split_part({expression}, {_BACKSLASH}, -1), '@', 1)"
+    return (
+        f"CASE WHEN {expression} ~ '[^!-~]' THEN regexp_replace(lower({expression}), {noise}, '', "
+        f"'g') ELSE lower({cut}) END"
+    )
 
 
 def fold(user: str) -> str:
     return user.strip(SPACES).lower()
 
 
-def is_among(expression: str, users: Iterable[str]) -> str:
+def is_among(expression: str, users: Iterable[str], likeness: Callable[[str], str] = folded) -> str:
     names = ", ".join(f"({literal(user)})" for user in users)
-    return f"{folded(expression)} IN (SELECT {folded('name')} FROM (VALUES {names}) AS held(name))"
+    wanted = f"SELECT {likeness('name')} FROM (VALUES {names}) AS held(name)"
+    return f"{likeness(expression)} IN ({wanted})"
 
 
 def slots(count: int) -> str:
@@ -82,6 +109,48 @@ def difference(old: str, new: str, width: int) -> str:
         f"SELECT *, -1 AS delta FROM ({old}) AS a UNION ALL SELECT *, 1 FROM ({new}) AS b"
         f") AS both_sides GROUP BY {slots(width)} HAVING sum(delta) <> 0"
     )
+
+
+def same_text(columns: Sequence[HyperColumn]) -> str:
+    """SQL for: the rows `s` and `t` are exactly alike in these columns."""
+    tests = (
+        f'CAST(s.{name} AS TEXT) COLLATE "binary" IS NOT DISTINCT FROM CAST(t.{name} AS TEXT)'
+        for name in (escape_name(column.name) for column in columns)
+    )
+    return " AND ".join(tests) or "true"
+
+
+def also_in(table: TableName, other: TableName, columns: Sequence[HyperColumn]) -> Derived:
+    has_it = f"SELECT 1 FROM {other} AS s WHERE {same_text(columns)}"
+    return Derived(f"SELECT * FROM {table} AS t WHERE EXISTS ({has_it})")
+
+
+def changed(old: str, changes: str, width: int) -> str:
+    """The text rows of `old` after `changes`. Only the rows that change are counted."""
+    cells = slots(width)
+    same = " AND ".join(f"a.c{n} IS NOT DISTINCT FROM b.c{n}" for n in range(width))
+    changes_it = f"EXISTS (SELECT 1 FROM ({changes}) AS b WHERE {same})"
+    both = f"SELECT *, 1 AS delta FROM ({old}) AS a WHERE {changes_it} UNION ALL {changes}"
+    sums = f"SELECT {cells}, CAST(sum(delta) AS BIGINT) AS copies FROM ({both}) AS both_sides"
+    return (
+        f"SELECT {cells} FROM ({old}) AS a WHERE NOT {changes_it} UNION ALL "
+        f"SELECT {cells} FROM ({sums} GROUP BY {cells}) AS sums, generate_series(1, copies) AS copy"
+    )
+
+
+def make_changes(connection: Connection, old: str, new: str, width: int) -> bool:
+    """Fill CHANGES from two queries of text rows. The same pass tells if `new` repeats a row."""
+    cells = slots(width)
+    make(
+        connection,
+        _NOTABLE,
+        f"SELECT {cells}, 2 * count(is_new) - count(*) AS delta, count(is_new) AS copies FROM ("
+        f"SELECT *, CAST(NULL AS BOOLEAN) AS is_new FROM ({old}) AS a UNION ALL "
+        f"SELECT *, true FROM ({new}) AS b) AS both_sides "
+        f"GROUP BY {cells} HAVING count(*) <> 2 OR count(is_new) <> 1",
+    )
+    make(connection, CHANGES, f"SELECT {cells}, delta FROM {_NOTABLE} WHERE delta <> 0")
+    return count(connection, _NOTABLE, "copies > 1") > 0
 
 
 def select(connection: Connection, query: str) -> list[list[Any]]:
@@ -154,10 +223,19 @@ def restore(
     saved: Sequence[HyperColumn] | None = None,
 ) -> int:
     """Fill `table` from a file whose columns were `saved`: the same ones, in any order."""
+    return fill(connection, table, columns, f"SELECT * FROM {in_file(columns, path, saved)} AS t")
+
+
+def in_file(
+    columns: Sequence[HyperColumn], path: Path, saved: Sequence[HyperColumn] | None = None
+) -> Derived:
+    """What `restore` would give, less any collation, read from the file at each use."""
     order = [column.name for column in saved or columns]
-    cells = (f"CAST(c{order.index(c.name)} AS {parse_type(c.type)})" for c in columns)
-    query = f"SELECT {', '.join(cells)} FROM ({saved_rows(path)}) AS saved"
-    return fill(connection, table, columns, query)
+    cells = (
+        f"CAST(c{order.index(c.name)} AS {parse_type(c.type)}) AS {escape_name(c.name)}"
+        for c in columns
+    )
+    return Derived(f"SELECT {', '.join(cells)} FROM ({saved_rows(path)}) AS saved")
 
 
 def same_columns(one: Sequence[HyperColumn], other: Sequence[HyperColumn]) -> bool:

@@ -45,6 +45,16 @@ async def restore(
     return await space.run(rows.restore, table, columns, path, columns_of(version))
 
 
+async def for_reading(
+    store: Store, space: Workspace, version: StoredVersion, columns: Sequence[HyperColumn]
+) -> TableName:
+    """A version as a baseline. Reading its file is several times quicker than restoring it."""
+    if any(column.collation for column in columns):
+        await restore(store, space, version, rows.BEFORE, columns)
+        return rows.BEFORE
+    return rows.in_file(columns, await unpack(store, space, version, "rows"), columns_of(version))
+
+
 async def next_version(
     store: Store,
     space: Workspace,
@@ -119,12 +129,13 @@ async def rows_held(
             continue
         base = max(n for n in range(position + 1) if history[n].has_rows)
         whole = rows.saved_rows(await unpack(store, space, history[base], "rows"))
-        query = f"SELECT *, 1 AS delta FROM ({whole}) AS whole"
         later = [
             await unpack(store, space, each, "changes") for each in history[base + 1 : position + 1]
         ]
-        if later:
-            query += f" UNION ALL {rows.saved_rows(*later)}"
+        if not later:
+            parts.append(whole)
+            continue
+        query = f"SELECT *, 1 AS delta FROM ({whole}) AS whole UNION ALL {rows.saved_rows(*later)}"
         parts.append(
             f"SELECT {cells} FROM ({query}) AS history GROUP BY {cells} HAVING sum(delta) > 0"
         )

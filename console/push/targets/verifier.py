@@ -138,7 +138,7 @@ class Verifier:
         )
         operation = CompareOperation(context, reading, scope)
         try:
-            await context.writes.plan(operation, ticket)
+            await context.writes.outline(operation, ticket)
             table = operation.planned.draft.baseline.table.id
         except TabopsError as error:
             place = target.environment, target.datasource, target.table or "its table"
