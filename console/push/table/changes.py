@@ -1,6 +1,6 @@
 """Who gains and who loses what, worked out and paged inside Hyper."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -182,19 +182,31 @@ def page_users(
 
 
 def page_rows(connection: Connection, header: ChangeColumns, call: ListRowChanges) -> RowChangePage:
-    condition = "true" if call.user is None else f"{header.user} = {literal(call.user)}"
+    page = no_rows(connection, header, call)
+    page.rows.extend(each_row(connection, header, call))
+    return page
+
+
+def no_rows(connection: Connection, header: ChangeColumns, call: ListRowChanges) -> RowChangePage:
+    """The page without its rows."""
+    total = rows.count(connection, header.table, _of_user(header, call))
+    return RowChangePage(total=total, offset=call.offset, columns=header.columns, rows=[])
+
+
+def each_row(
+    connection: Connection, header: ChangeColumns, call: ListRowChanges
+) -> Generator[RowChange, None, None]:
     cells = rows.slots(header.width)
-    found = rows.select(
-        connection,
-        f"SELECT delta, {cells} FROM {header.table} WHERE {condition} "
-        f"ORDER BY {header.user}, delta > 0, {cells} {_slice(call)}",
-    )
-    return RowChangePage(
-        total=rows.count(connection, header.table, condition),
-        offset=call.offset,
-        columns=header.columns,
-        rows=[RowChange(count=delta, values=values) for delta, *values in found],
-    )
+    with connection.execute_query(
+        f"SELECT delta, {cells} FROM {header.table} WHERE {_of_user(header, call)} "
+        f"ORDER BY {header.user}, delta > 0, {cells} {_slice(call)}"
+    ) as found:
+        for delta, *values in found:
+            yield RowChange(count=delta, values=values)
+
+
+def _of_user(header: ChangeColumns, call: ListRowChanges) -> str:
+    return "true" if call.user is None else f"{header.user} = {literal(call.user)}"
 
 
 def spellings(
