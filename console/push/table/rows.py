@@ -30,7 +30,7 @@ class Derived(TableName):
     """A query that is read like a table, and costs nothing until then. hyperd has no views."""
 
     def __init__(self, query: str) -> None:
-        super().__init__("derived")
+        super().__init__("derived")  # type: ignore[no-untyped-call]
         self._query = query
 
     def __str__(self) -> str:
