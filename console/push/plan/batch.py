@@ -95,7 +95,9 @@ def _draft_revocation(connection: Connection, draft: Draft) -> None:
     known = [table for table in is_filled if is_filled[table]]
     draft.actions = held.removals(connection, draft.held, known, guess=True)
     if draft.has_baseline:
-        columns, names = draft.layout.columns, rows.names_of(draft.layout.columns)
+        columns = draft.layout.columns
+        # Hyper spells a collation's name in several ways, and will not unite two of them.
+        names = ", ".join(f"{_exactly(each)} AS {rows.names_of([each])}" for each in columns)
         rows.fill(connection, NEAR_AFTER, columns, f"SELECT * FROM {NEAR}")
         for action in draft.actions:
             actions.apply(connection, action, NEAR_AFTER, draft.held.columns)

@@ -200,7 +200,7 @@ class _Body:
 
     def add(self, block: str) -> None:
         """Add whole lines. If they end inside quotes, the rest of that row is read too."""
-        lines = block.replace("\r\n", "\n")
+        lines = block.replace("\r\n", "\n") if "\r" in block else block
         if not lines.endswith("\n"):
             lines += "\n"
         width = len(self._grid.names)

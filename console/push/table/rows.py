@@ -49,8 +49,8 @@ def literal(text: str) -> str:
     return str(escape_string_literal(text))
 
 
-def as_text(column: str) -> str:
-    return f'CAST({escape_name(column)} AS TEXT) COLLATE "binary"'
+def as_text(column: str, prefix: str = "") -> str:
+    return f'CAST({prefix}{escape_name(column)} AS TEXT) COLLATE "binary"'
 
 
 def folded(expression: str) -> str:
@@ -114,8 +114,7 @@ def difference(old: str, new: str, width: int) -> str:
 def same_text(columns: Sequence[HyperColumn]) -> str:
     """SQL for: the rows `s` and `t` are exactly alike in these columns."""
     tests = (
-        f'CAST(s.{name} AS TEXT) COLLATE "binary" IS NOT DISTINCT FROM CAST(t.{name} AS TEXT)'
-        for name in (escape_name(column.name) for column in columns)
+        f"{as_text(c.name, 's.')} IS NOT DISTINCT FROM {as_text(c.name, 't.')}" for c in columns
     )
     return " AND ".join(tests) or "true"
 
