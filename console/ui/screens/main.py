@@ -111,7 +111,9 @@ class MainScreen(PullPage):
         self.set_class(enlarged, "enlarged")
         self.set_class(chosen is self.estate and not self.has_class("-wide"), "choosing")
         for pane in self._panes:
-            pane.display = pane is chosen or not enlarged
+            # Setting it at all lays the screen out again, which sends the terminal all of it.
+            if pane.display != (is_shown := pane is chosen or not enlarged):
+                pane.display = is_shown
         self._show_detail()
         self.set_focus(chosen, scroll_visible=False)
 
