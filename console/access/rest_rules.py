@@ -10,7 +10,9 @@ from console.access.facts import PROJECTS
 from console.kinds import CORE_KINDS
 from console.pull.sweeps import SweepRun
 from console.store import facts, placements
+from console.store.placements import Placement
 from console.tableau import permissions
+from console.tableau.edits import ownership
 from console.tableau.errors import NotFoundError, TableauError, unless_refused
 from console.tableau.permissions import (
     AssetRules,
@@ -121,10 +123,18 @@ class RestRules:
         earlier, found = self._doubt, {}
         for each, result in zip(wanted, results, strict=True):
             rules, doubt = self._outcome(each.kind, result)
-            place = each.project_id, each.owner_id
+            place = await self._place_of(each)
             found[each.id] = AssetRules(each.kind, each.name, *place, rules=rules, doubt=doubt)
         self._doubt = earlier
         return found
+
+    async def _place_of(self, asset: Placement) -> tuple[str | None, str | None]:
+        """Its project and owner. A virtual connection has neither until its first deep pull."""
+        with unless_refused():
+            channel = self._run.channel
+            if not asset.project_id and (now := await ownership(channel, asset.kind, asset.id)):
+                return now.project_id, now.owner_id
+        return asset.project_id, asset.owner_id
 
     async def group_sets(self) -> dict[str, GroupSet]:
         """Those that rules have named since this was last asked. A site may have none."""

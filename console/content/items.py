@@ -1,5 +1,6 @@
 """The assets that a write names, and the push targets that depend on one."""
 
+from collections.abc import Collection
 from contextlib import suppress
 
 from console.client.estate import Asset
@@ -8,8 +9,9 @@ from console.config.target import Target
 from console.content import users
 from console.errors import InputError
 from console.names import fold, fold_path, is_named
-from console.store import assets
+from console.store import assets, environments, placements
 from console.store.database import Connection
+from console.store.placements import Placement
 from console.text import counted
 from console.writes.actions import Batch
 
@@ -64,6 +66,15 @@ async def chosen_assets(
     if not chosen:
         raise InputError("Name at least one asset. See `tabops assets`.")
     return list({asset.key: asset for asset in chosen}.values())
+
+
+async def unlisted(batch: Batch, step: Step, refused: Collection[str]) -> list[Placement]:
+    """What earlier pulls found on the step's site, of the kinds that it now refuses to list."""
+    server = batch.context.gateway(step.environment).server
+    async with batch.context.store.read() as db:
+        site = await environments.site_at(db, step.environment, server, step.site)
+        found = await placements.of_optional_kinds(db, site.key) if site and refused else []
+    return [asset for asset in found if asset.kind in refused]
 
 
 def project_of(step: Step) -> str:

@@ -10,6 +10,7 @@ from console.access.stored import AccessReader, SiteAccess
 from console.client.writes import PreviewMove, Step
 from console.content import items
 from console.errors import InputError
+from console.kinds import CORE_KINDS, KINDS
 from console.names import place_projects, resolve
 from console.tableau import edits, permissions
 from console.text import counted
@@ -85,6 +86,9 @@ async def _sight(site: SiteAccess | None, step: Step) -> str:
     """By the last sweep. An asset that leaves a lock keeps the rules that the lock gave it."""
     if not site or not (found := await site.asset(step.id)):
         return _unknown(site)
+    if step.kind not in CORE_KINDS and "locked" in step.values:
+        why = f"tabops does not read a lock's rules for {KINDS[step.kind].plural}."
+        return f"Who gains and loses sight is unknown. {why}"
     (item, stored), audience = found, await site.audience()
     kept = item.policy.rules if item.policy.is_locked else stored.rules
     moved = replace(stored, project_id=step.values["to"], rules=kept, doubt=item.policy.doubt)

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from console.client.writes import PreviewRepoint, Step
 from console.config.secrets import Secret
-from console.content.items import PERSONAL_SPACE
+from console.content.items import PERSONAL_SPACE, unlisted
 from console.content.repoint import LoginChange, require_one_account, with_changes
 from console.errors import InputError, TabopsError
-from console.kinds import CORE_KINDS
+from console.kinds import CORE_KINDS, KINDS
 from console.names import PADDING, fold
 from console.store import trail
 from console.tableau import edits
@@ -84,6 +84,8 @@ async def _add_site(call: PreviewRepoint, batch: Batch, site: Site, place: Step)
     listings = inventory.assets.values()
     assets = [asset for listed in listings for asset in listed.items]
     doubts = [listed.doubt for listed in listings if listed.doubt]
+    if hidden := await unlisted(batch, place, inventory.refused):
+        doubts.append(f"Tableau no longer lists its {KINDS[hidden[0].kind].plural}.")
     if gateway.environment.repository:
         # Without the Repository's answer, each asset is asked in turn.
         with suppress(RepositoryError):
@@ -95,6 +97,9 @@ async def _add_site(call: PreviewRepoint, batch: Batch, site: Site, place: Step)
     for asset in assets:
         project = paths.get(asset.project_id or "")
         name = f"{project.path if project else PERSONAL_SPACE}/{asset.name}"
+        if asset.kind == edits.VIRTUAL:
+            # The list of these names no project.
+            name = asset.name
         steps.append(replace(place, kind=asset.kind, id=asset.id, name=name))
     for start in range(0, len(steps), _READS_AT_ONCE):
         if limit := await gateway.reached_limit(site.content_url):

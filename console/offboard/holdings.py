@@ -5,7 +5,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from console.client.writes import Step
-from console.content.items import PERSONAL_SPACE
+from console.content.items import PERSONAL_SPACE, unlisted
 from console.kinds import KINDS
 from console.tableau import edits, lookups, people, replies
 from console.tableau.errors import ForbiddenError, unless_refused
@@ -15,6 +15,7 @@ from console.tableau.people import Group, ListedGroup
 from console.tableau.records import ServerAsset, ServerListing, project_places
 from console.writes.actions import Batch
 
+_UNLISTED = "It was theirs at an earlier pull, and Tableau no longer lists its kind."
 _PERSONAL = "It is in a Personal Space, which Tableau may refuse to hand over."
 
 
@@ -24,7 +25,8 @@ async def owned_items(batch: Batch, account: Step) -> list[Step]:
     The whole site is listed, as a filter by owner goes by a name and could miss some.
     """
     channel, server = batch.channel(account), batch.context.gateway(account.environment).server
-    listings = [await _listing(channel, kind, server) for kind in KINDS]
+    by_kind = {kind: await _listing(channel, kind, server) for kind in KINDS}
+    listings = [listed for listed in by_kind.values() if listed is not None]
     projects, owners = (
         await Pages(channel).all("project", replies.project),
         await edits.project_owners(channel),
@@ -47,22 +49,27 @@ async def owned_items(batch: Batch, account: Step) -> list[Step]:
         for key, owner_id in owners.items
         if owner_id == account.id
     ]
+    refused = [kind for kind, listed in by_kind.items() if listed is None]
+    steps += [
+        replace(blank, kind=each.kind, id=each.id, name=each.name, state="unknown", note=_UNLISTED)
+        for each in await unlisted(batch, account, refused)
+        if each.owner_id == account.id
+    ]
     if doubt := next((each.doubt for each in listings if each.doubt), owners.doubt):
         note = f"They may own more than is listed. {doubt} Run this again."
         steps.append(replace(blank, kind="content of", state="unknown", before=None, note=note))
     return steps
 
 
-async def _listing(channel: Channel, kind: str, server: str) -> ServerListing[ServerAsset]:
-    """Every asset of a kind, with its owner and project."""
+async def _listing(channel: Channel, kind: str, server: str) -> ServerListing[ServerAsset] | None:
+    """Every asset of a kind, with its owner and project. None if the server refuses the kind."""
     pages = Pages(channel)
     if not KINDS[kind].is_optional:
         return await pages.assets(kind, server)
-    # Not every server has the other kinds.
-    listed = ServerListing[ServerAsset]([])
+    listed = None
     with unless_refused():
         listed = await pages.assets(kind, server)
-    if KINDS[kind].has_file:
+    if listed is None or KINDS[kind].has_file:
         return listed
     whole, reason = [], listed.reason
     for asset in listed.items:

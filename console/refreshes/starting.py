@@ -30,6 +30,8 @@ async def _look(batch: Batch, step: Step) -> Step:
     channel = batch.channel(step)
     if step.state == "sending":
         return await _sent(channel, step)
+    if step.kind == "virtualconnection":
+        return marked(step, "skipped", "A virtual connection can be refreshed only in Tableau.")
 
     def ask(call: HttpAttempt) -> tuple[bool, str]:
         return bool(lookups.asset(call, step.site, step.kind, step.id)), call.server_time

@@ -24,10 +24,32 @@ async def record_differences(
     old_paths = dict(await rows(db, sql, array(was.key for was, _ in pairs)))
     has_grown = False
     for was, new in pairs:
-        if changes := _changes(was, new, old_paths[was.key], paths.get(new.project_id, "")):
+        changes = _changes(was.listed, new, old_paths[was.key], paths.get(new.project_id, ""))
+        if was.is_deleted:
+            changes.insert(0, Change(change="restored", object="asset", name=new.name))
+        if changes:
             await _add(db, was.key, [], changes, at)
             has_grown = True
     return has_grown
+
+
+async def save_place(
+    db: Connection, key: int, project_id: str, owner: tuple[str | None, str | None], at: str
+) -> bool:
+    """As `listings.save_place`, and tells the feed. True if that has grown."""
+
+    async def stored() -> list[tuple[Listed, str]]:
+        sql = f"SELECT {', '.join(Listed.__struct_fields__)}, project FROM assets WHERE key = ?"
+        return [(Listed(*row[:-1]), row[-1]) for row in await rows(db, sql, key)]
+
+    before = await stored()
+    await listings.save_place(db, key, project_id, owner)
+    for (old, old_path), (new, new_path) in zip(before, await stored(), strict=True):
+        # Without an owner, its place had never been read.
+        if old.owner_id and (changes := _changes(old, new, old_path, new_path)):
+            await _add(db, key, [], changes, at)
+            return True
+    return False
 
 
 async def delete(db: Connection, keys: Sequence[int], at: str) -> int:
@@ -64,9 +86,8 @@ async def record_returns(db: Connection, keys: Sequence[int], at: str) -> bool:
     return bool(found)
 
 
-def _changes(was: Known, new: Listed, old_path: str, new_path: str) -> list[Change]:
-    old, event = was.listed, partial(Change, object="asset", name=new.name)
-    found = [event(change="restored")] if was.is_deleted else []
+def _changes(old: Listed, new: Listed, old_path: str, new_path: str) -> list[Change]:
+    event, found = partial(Change, object="asset", name=new.name), []
     if old.name != new.name:
         found.append(event(change="renamed", aspect="name", before=old.name, after=new.name))
     # REST and the Repository may give a Personal Space different ids, but neither gives it a path.
