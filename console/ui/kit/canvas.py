@@ -26,16 +26,21 @@ def fit(value: object, width: int, *, right: bool = False) -> list[Segment]:
     if width <= 0:
         return []
     if not isinstance(value, Text):
-        text = "" if value is None else plain_line(str(value))
-        spare = width - cell_len(text)
-        if spare < 0:
-            return [Segment(set_cell_size(text, width - 1) + "…", _PLAIN)]
-        return [Segment(" " * spare + text if right else text + " " * spare, _PLAIN)]
+        return [Segment(fit_plain(value, width, right=right), _PLAIN)]
     if value.cell_len > width:
         value = value.copy()
         value.truncate(width, overflow="ellipsis")
     padding = Segment(" " * (width - value.cell_len), _PLAIN)
     return [padding, *_segments(value)] if right else [*_segments(value), padding]
+
+
+def fit_plain(value: object, width: int, *, right: bool = False) -> str:
+    """Like `fit`, for what has no style."""
+    text = "" if value is None else plain_line(str(value))
+    spare = width - (len(text) if text.isascii() else cell_len(text))
+    if spare < 0:
+        return set_cell_size(text, width - 1) + "…"
+    return " " * spare + text if right else text + " " * spare
 
 
 def _segments(text: Text) -> list[Segment]:
@@ -111,17 +116,22 @@ class Canvas(Widget):
         if self.styles.padding.width or self.styles.padding.height:
             return super().render_lines(crop)
         # With no padding to add, Textual's pass over the styles of each line is only a cost.
-        lines = [self.render_line(y).crop(*crop.column_span) for y in crop.line_range]
+        drawn = self._current_lines()[crop.y : crop.bottom]
+        lines = [strip.crop(*crop.column_span) for strip in drawn]
         for look in self.get_line_filters():
             lines = [strip.apply_filter(look, TRANSPARENT) for strip in lines]
         return lines
 
     def render_line(self, y: int) -> Strip:
+        lines = self._current_lines()
+        return lines[y] if y < len(lines) else Strip.blank(self.size.width, _PLAIN)
+
+    def _current_lines(self) -> list[Strip]:
         size = self.size
         if self._lines is None or self._drawn_size != size:
             self._drawn_size = size
             self._lines = self._draw_all(*size)
-        return self._lines[y] if y < len(self._lines) else Strip.blank(size.width, _PLAIN)
+        return self._lines
 
     def _draw_all(self, width: int, height: int) -> list[Strip]:
         lines = self.draw(width, height)[:height] if width > 4 else []

@@ -13,7 +13,7 @@ from textual.strip import Strip
 from console.client.events import Topic
 from console.client.wire import EngineUnreachableError
 from console.errors import TabopsError
-from console.ui.kit.canvas import Pane, as_strip, fit, strips, wrap
+from console.ui.kit.canvas import Pane, as_strip, fit, fit_plain, strips, wrap
 from console.ui.kit.keys import MOTION_KEYS, Key
 from console.ui.kit.live import Follower
 from console.ui.kit.rows import (
@@ -32,7 +32,7 @@ from console.ui.kit.text import ACCENT, BAD, MUTED, block, line
 _MARGIN = 40
 _PATIENCE_SECONDS = 5
 _CURSOR = Style(reverse=True)
-_SPACE = Segment(" " * GAP, Style())
+_PLAIN = Style()
 
 
 async def _wait_for(event: asyncio.Event) -> None:
@@ -241,11 +241,18 @@ class Grid(Pane, Generic[Row]):
         return Strip([Segment(strip.text, _CURSOR)], width) if has_cursor else strip
 
     def _join(self, mark: str, cell: Callable[[TableColumn[Row]], object], width: int) -> Strip:
-        segments = fit(line(mark, f"bold {ACCENT}") if mark != " " else mark, 1)
-        for column, cells in self._widths[1]:
-            segments += [*fit(cell(column), cells, right=column.right), _SPACE]
-        segments[-1:] = fit("", width - 1 + GAP - sum(cells + GAP for _, cells in self._widths[1]))
-        return as_strip(segments, width)
+        """Cells without a style are joined as strings, which is far quicker than as segments."""
+        segments, plain = ([], " ") if mark == " " else (fit(line(mark, f"bold {ACCENT}"), 1), "")
+        for place, (column, cells) in enumerate(self._widths[1]):
+            value, plain = cell(column), plain + (" " * GAP if place else "")
+            if isinstance(value, Text):
+                segments += [Segment(plain, _PLAIN), *fit(value, cells, right=column.right)]
+                plain = ""
+            else:
+                plain += fit_plain(value, cells, right=column.right)
+        spare = width - 1 + GAP - sum(cells + GAP for _, cells in self._widths[1])
+        last = Segment(plain + " " * spare, _PLAIN)
+        return as_strip([*segments, last], width) if segments else Strip([last], width)
 
     def _scroll_to_cursor(self) -> None:
         # Half a page at a time sends a tenth of the bytes that scrolling line by line would.
