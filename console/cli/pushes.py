@@ -1,13 +1,15 @@
 import sys
 
 import click
+from msgspec.structs import replace
 
 from console.cli import output, push_report
-from console.cli.answers import Format, format_options, print_rows
+from console.cli.answers import CSV_CUT_SHORT, Format, format_options, print_rows, unless_empty
 from console.cli.engine import engine
 from console.client.audit import GetAccess, ListPushes, PushRecord
-from console.client.pushes import ListRowChanges, ListUserChanges, RowChange
+from console.client.pushes import ListUserChanges, RowChange
 from console.client.reports import PUSH_COLUMNS
+from console.client.row_export import ExportRowChanges, held_rows
 from console.export import write_cells
 from console.text import plain_line
 
@@ -44,7 +46,7 @@ def command(
     if at and not user:
         raise click.UsageError("--at needs --user.")
     if push is not None:
-        _show_changes(ListRowChanges(push=push, user=user, limit=limit or _EVERYTHING), form)
+        _show_changes(ExportRowChanges(push=push, user=user, limit=limit or _EVERYTHING), form)
     elif user:
         _show_access(GetAccess(user=user, at=at, target=target, environment=environment), form)
     else:
@@ -80,22 +82,24 @@ def _line(record: PushRecord) -> tuple[object, ...]:
     )
 
 
-def _show_changes(call: ListRowChanges, form: Format) -> None:
-    page = engine().call(call)
+def _show_changes(call: ExportRowChanges, form: Format) -> None:
+    client = engine()
+    held = client.call(call)
+    rows, header = held_rows(client, held), ["change", "count", *held.page.columns]
 
     def cells(row: RowChange) -> list[object]:
         return ["gained" if row.count > 0 else "lost", abs(row.count), *row.values]
 
     if form == "json":
-        output.print_json(page)
+        output.print_json_list(rows, held.page)
     elif form == "csv":
-        write_cells(sys.stdout, ["change", "count", *page.columns], map(cells, page.rows))
-    elif page.rows:
-        output.print_table(("change", "count", *page.columns), map(cells, page.rows))
-        users = engine().call(ListUserChanges(push=call.push, limit=call.limit))
-        if not call.user and any(change.by_key for change in users.users):
+        write_cells(sys.stdout, header, map(cells, output.streamed(rows, CSV_CUT_SHORT)))
+    elif found := unless_empty(rows):
+        output.print_table(header, map(cells, found))
+        users = ListUserChanges(push=call.push, limit=1)
+        if not call.user and any(change.by_key for change in client.call(users).users):
             output.say("For people, that means:")
-            push_report.show_users(users, output.say)
+            push_report.show_users(client.call(replace(users, limit=call.limit)), output.say)
     else:
         output.say(f"No gains or losses are on record for push {call.push}.")
 

@@ -1,19 +1,21 @@
 """The console's start, its keys and its bytes, in a real pty of 160x45.
 
-    python -m tests.benchmarks.console_speed [--quick]
+    python -m tests.benchmarks.console_speed [--quick] [--keep FOLDER]
 
-The sandbox, the engine and the console each have their own process, on default settings. Keys and
-bytes are measured during the initial pull, once the whole estate is listed and a part of it is
-inspected. The pull is then paused, for the start and the idle figures.
+The sandbox, the engine and the console each have their own process, on default settings. Every
+asset is inspected; `inspected_estate.py` says how. Keys and bytes are measured while all of them
+are reprocessed, at 100 ms a request. Each file differs from its stored result, so it is inspected,
+compared and stored. The pull is then paused, for the start and the idle figures.
+
+A question is timed from its last key to the paint of its first page. Nothing is asked before that
+key, and no answer is remembered from an earlier round.
 """
 
 import argparse
-import json
 import os
 import random
 import re
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -21,13 +23,19 @@ from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 
-from console.client.pulls import ListEnvironments, SteerPulls
+from console.client.estate import AssetFilter
+from console.client.insight import FindUses
+from console.client.pulls import ListEnvironments, Reprocess, SteerPulls
+from tests.benchmarks.inspected_estate import inspected_estate
 from tests.benchmarks.pty_screen import PtyScreen
-from tests.support.engine import COMMAND, tabops_in, wait_until
+from tests.support.engine import COMMAND, wait_until
 
 SIZE = (160, 45)
 FILTERS = ("q", "forecast", "owner:ana sales", "status:success", "kind:datasource cash")
-COLUMNS = ("orders.amount", "ledger.budget", "campaigns.spend", "shipments.depot", "headcount")
+# A fifth of the estate reads each.
+COLUMNS = ("orders.amount", "ledger.budget", "spend", "shipments.depot", "headcount")
+SEARCHES = ("amount", "variance ratio", "booked_on date", "warehouse.example", "forecast 12")
+QUESTION_TARGET = "p95 50 ms"
 EMPTY_APP = """
 from textual.app import App
 from textual.widgets import Static
@@ -40,20 +48,9 @@ Empty().run()
 """
 
 
-@contextmanager
-def sandbox_process(assets):
-    command = [*COMMAND, "sandbox", "--assets", str(assets), "--latency", "100ms", "--json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        try:
-            facts = json.loads(process.stdout.readline())
-            yield {key: facts[key] for key in ("url", "token_name", "token_file")}
-        finally:
-            process.terminate()
-
-
 def place(screen):
     """The row under the cursor and the number of rows, from the edge of the first table."""
-    found = re.search(r" ([\d,]+) of ([\d,]+) ─", screen.top())
+    found = re.search(r" ([\d,]+) of ([\d,]+) ─", screen.top(12))
     return tuple(int(number.replace(",", "")) for number in found.groups()) if found else (0, 0)
 
 
@@ -76,15 +73,15 @@ def time_moves(screen, count):
     return times
 
 
-def time_filters(screen, assets):
+def time_filters(screen, assets, rounds):
     times = []
-    for text in FILTERS * 2:
+    for text in FILTERS * rounds:
         screen.send("/")
         screen.watch(0.2)
         # Pasted, so that like a key it is one event and one question to the engine.
         pasted = f"\x1b[200~{text}\x1b[201~"
         times.append(screen.time_keys(pasted, lambda: place(screen)[1] not in (0, assets)))
-        screen.watch(0.3)
+        screen.watch(0.1)
         screen.time_keys("\x1b", lambda: place(screen)[1] == assets)
     return times
 
@@ -100,15 +97,31 @@ def time_sorts(screen):
     return times
 
 
-def time_impact(screen):
+def time_questions(screen, questions, tabs_along=0):
     times = []
-    for name in COLUMNS * 2:
+    for text in questions:
         screen.time_keys("I", lambda: "Table.column" in screen.top())
-        screen.send(name)
-        screen.watch(0.3)
+        if tabs_along:
+            screen.time_keys("]" * tabs_along, lambda: "Words" in screen.top())
+        screen.send(f"\x1b[200~{text}\x1b[201~")
+        screen.watch(0.2)
         times.append(screen.time_keys("\r", lambda: place(screen)[1]))
-        screen.time_keys("\x1b", lambda: "Environments" in screen.top())
+        go_back(screen)
     return times
+
+
+def time_today(screen, count):
+    times = []
+    for _ in range(count):
+        screen.watch(0.2)
+        times.append(screen.time_keys("T", lambda: "SEVERITY" in screen.top() and place(screen)[1]))
+        go_back(screen)
+    return times
+
+
+def go_back(screen):
+    screen.watch(0.1)
+    screen.time_keys("\x1b", lambda: "STATUS" in screen.top(12))
 
 
 def peak_megabytes(pid):
@@ -122,17 +135,19 @@ def time_empty_app(variables):
 
 
 def report(what, figure, target):
-    print(f"{what:<34}{figure:<58}target: {target}", flush=True)
+    print(f"{what:<27} {figure:<72} target: {target}", flush=True)
 
 
-def report_times(what, times, target):
+def report_times(what, keys, target):
+    times = [each.seconds for each in keys]
     p95 = statistics.quantiles(times, n=20, method="inclusive")[-1]
     figures = {"median": statistics.median(times), "p95": p95, "most": max(times)}
+    figures["console's CPU"] = statistics.median(each.cpu_seconds for each in keys)
     words = ", ".join(f"{name} {seconds * 1000:.0f} ms" for name, seconds in figures.items())
     report(what, f"{words} ({len(times)} keys)", target)
 
 
-def during_the_pull(tabops, assets, seconds):
+def during_the_pull(tabops, assets, seconds, rounds):
     with console(tabops, assets) as screen:
         frames = screen.watch(seconds)
         by_second = Counter()
@@ -141,10 +156,12 @@ def during_the_pull(tabops, assets, seconds):
         mean, most = by_second.total() / seconds / 1000, max(by_second.values()) / 1000
         report("Bytes during a pull", f"{mean:.1f} kB/s, busiest second {most:.1f} kB", "30 kB/s")
         report_times("Key to paint", time_moves(screen, 10 * seconds), "p95 under 30 ms")
-        report_times("Filter", time_filters(screen, assets), "100 ms")
+        report_times("Filter", time_filters(screen, assets, rounds), QUESTION_TARGET)
         report_times("Sort", time_sorts(screen), "100 ms")
-        report_times("Impact", time_impact(screen), "100 ms")
-        screen.time_keys("a", lambda: f"{assets:,} marked" in screen.top(SIZE[1]))
+        report_times("Impact", time_questions(screen, COLUMNS * rounds), QUESTION_TARGET)
+        report_times("Search", time_questions(screen, SEARCHES * rounds, 2), QUESTION_TARGET)
+        report_times("Today", time_today(screen, 5 * rounds), QUESTION_TARGET)
+        screen.time_keys("*", lambda: f"{assets:,} marked" in screen.top(SIZE[1]))
         memory = peak_megabytes(screen.process.pid)
         report("Memory", f"{memory:.0f} MB at its peak, with every row marked", "150 MB")
 
@@ -165,37 +182,38 @@ def at_rest(tabops, assets, rounds, seconds):
     report("Bytes when idle", figure, "a clock, at most once a second")
 
 
+def measure(tabops, assets, quick):
+    def queued():
+        time.sleep(0.2)
+        return tabops.call(ListEnvironments())[0].counts.queued
+
+    readers = tabops.call(FindUses(name=COLUMNS[0], limit=1)).total
+    print(f"{assets:,} inspected assets, of which {readers:,} read {COLUMNS[0]}")
+    print(f"From the engine's start to its first answer: {tabops.seconds_to_first_answer:.1f} s")
+    tabops.call(Reprocess(filter=AssetFilter()))
+    tabops.call(SteerPulls(action="resume"))
+    wait_until(lambda: queued() < assets - 100, "the pull")
+    before, began = queued(), time.perf_counter()
+    during_the_pull(tabops, assets, *((3, 2) if quick else (15, 8)))
+    assert (after := queued()), "the pull ended before the measurements did"
+    print(f"The pull went on at {(before - after) / (time.perf_counter() - began):.0f} a second")
+    tabops.call(SteerPulls(action="pause"))
+    time.sleep(2)
+    at_rest(tabops, assets, rounds=3 if quick else 7, seconds=5 if quick else 30)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--quick", action="store_true", help="10,000 assets and short samples")
-    quick = parser.parse_args().quick
-    assets, inspected = (10_000, 300) if quick else (100_000, 10_000)
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        sandbox_process(assets) as environment,
-        tabops_in(Path(folder)) as tabops,
-    ):
+    parser.add_argument("--keep", type=Path, help="build the estate here, or use the one here")
+    options = parser.parse_args()
+    quick, assets = options.quick, 10_000 if options.quick else 100_000
+    with tempfile.TemporaryDirectory() as folder:
         # As after an install, everything has its bytecode. The first start of each is not counted.
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         os.environ["PYTHONPYCACHEPREFIX"] = f"{folder}/bytecode"
-
-        def state():
-            time.sleep(0.5)
-            return tabops.call(ListEnvironments())[0]
-
-        def is_under_way():
-            counts = state().counts
-            return counts.assets == assets and assets - counts.queued >= inspected
-
-        tabops.configure("environments", "prod", environment)
-        tabops.start()
-        wait_until(is_under_way, "the initial pull", seconds=1800)
-        print(f"{assets:,} assets, {assets - state().counts.queued:,} inspected so far")
-        during_the_pull(tabops, assets, seconds=5 if quick else 30)
-        assert state().deep, "the pull ended before the measurements did"
-        tabops.call(SteerPulls(action="pause"))
-        time.sleep(3)
-        at_rest(tabops, assets, rounds=3 if quick else 7, seconds=10 if quick else 70)
+        with inspected_estate(options.keep or Path(folder), assets) as tabops:
+            measure(tabops, assets, quick)
 
 
 if __name__ == "__main__":

@@ -8,12 +8,20 @@ import struct
 import subprocess
 import termios
 import time
+from pathlib import Path
+from typing import NamedTuple
 
 import pyte
 
 _PATIENCE_SECONDS = 120
 # A frame can arrive in several reads. Reading it out first keeps pyte's own time out of a figure.
 _FRAME_GAP_SECONDS = 0.001
+
+
+class KeyTime(NamedTuple):
+    seconds: float
+    # Of the program's main thread, up to a moment after the paint.
+    cpu_seconds: float
 
 
 class PtyScreen:
@@ -60,11 +68,11 @@ class PtyScreen:
         return self.frames[-1][0]
 
     def time_keys(self, keys, condition):
-        """Seconds from sending `keys` to the paint that makes `condition()` true."""
+        """The time from sending `keys` to the paint that makes `condition()` true."""
         assert not condition(), "the screen must change for there to be anything to time"
-        sent = time.perf_counter()
+        cpu, sent = self._cpu_seconds(), time.perf_counter()
         self.send(keys)
-        return self.wait_for(condition) - sent
+        return KeyTime(self.wait_for(condition) - sent, self._cpu_at_frame - cpu)
 
     def send(self, keys):
         os.write(self._master, keys.encode())
@@ -76,11 +84,15 @@ class PtyScreen:
             self._read(left)
         return self.frames[first:]
 
+    def _cpu_seconds(self):
+        return int(Path(f"/proc/{self.process.pid}/schedstat").read_text().split()[0]) / 1e9
+
     def _read(self, seconds):
         data = b""
         while select.select([self._master], [], [], _FRAME_GAP_SECONDS if data else seconds)[0]:
             data += os.read(self._master, 1 << 16)
             arrived = time.perf_counter()
         if data:
+            self._cpu_at_frame = self._cpu_seconds()
             self.frames.append((arrived, len(data)))
             self._stream.feed(data)

@@ -13,6 +13,7 @@ from console.client.pushes import (
     SendOptions,
 )
 from console.config.target import Guards
+from console.export import to_json
 from console.push.plan.people_guards import garbled
 from console.sandbox.staff import add_staff
 from tests.support.cases import MODELS, case_file, case_rows, cases
@@ -76,6 +77,8 @@ def test_a_table_with_no_user_column_is_previewed_and_audited_by_person(cases):
     assert [row.values for row in case.call(ListRowChanges(push=number)).rows] == [
         ["analyst", "NA"]
     ]
+    whole = to_json(case.call(ListRowChanges(push=number)))
+    assert case.run("pushes", "--show", number, "--json").stdout == f"{whole}\n"
     assert "chloe.martin loses NA" in case.run("pushes", "--show", number).stdout
 
 
