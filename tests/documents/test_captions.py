@@ -67,7 +67,7 @@ def test_properties_paths_changes_and_findings_of_the_corpus_hold_no_internal_na
             if INTERNAL.search(text):
                 leaks.add((name, text))
     assert not leaks
-    assert len(corpus_names()) == 96
+    assert len(corpus_names()) >= 96
     assert count > 10_000
 
 

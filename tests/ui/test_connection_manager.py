@@ -58,7 +58,7 @@ async def test_the_console_outlives_the_engine_and_shows_what_is_wrong(tabops, s
         with tabops.home.config_file.open("a") as config:
             config.write('\n[environments.typo]\nulr = "https://tableau.example.com"\n')
         tabops.start()
-        await console.sees("UNKNOWN success", "ulr")
+        await console.sees("was SUCCESS", "ulr")
         assert "has stopped" not in console.text
         await console.press("!")
         await console.sees("Problems and warnings", "problem")

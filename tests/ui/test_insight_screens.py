@@ -110,7 +110,7 @@ async def test_impact_leads_to_properties_and_to_the_main_table(estate):
         await console.sees("Properties", "Revenue Review", "inherited from Order Economics")
         await console.press("]", "i")
         await console.sees("Impact", "sales.orders.account_manager", "(security)")
-        await console.press("G")
+        await console.press("/", *"revenue", "enter", "G")
         await console.run("find")
         await console.until(lambda: console.screen is console.app.main)
         await console.press("enter")

@@ -78,7 +78,10 @@ _MEASURES = (
     Measure("Shallow time", "shallow", lambda pull: pull.duration, format_duration),
     Measure("Changes", "shallow", lambda pull: pull.new + pull.changed + pull.deleted),
     Measure(
-        "Deep rate", "deep", lambda p: p.seen / p.duration if p.duration else 0, "{:,.0f}/s".format
+        "Deep throughput",
+        "deep",
+        lambda p: p.seen / p.duration if p.duration else 0,
+        "{:,.0f}/s".format,
     ),
     Measure("Deep time", "deep", lambda pull: pull.duration, format_duration),
     Measure("Deep failures", "deep", lambda pull: pull.failed),

@@ -1,6 +1,8 @@
 """A question to type, the assets that answer it, and what the answer could not see."""
 
+import asyncio
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any, ClassVar
@@ -23,6 +25,8 @@ from console.ui.kit.table import Table
 from console.ui.kit.text import ACCENT, MUTED, STRONG, WARNING, joined, line
 from console.ui.widgets import placed
 from console.ui.widgets.placed import PlacedTable
+
+_QUICK_SECONDS = 0.1
 
 
 @dataclass
@@ -84,6 +88,12 @@ class Question(Vertical):
         self.asked = self.field.value.strip()
         self.ask_again()
         self.enter()
+        self.app.attempt(self, self._paint_once)
+
+    async def _paint_once(self) -> None:
+        """A quick answer is painted together with the move of the focus, which saves a frame."""
+        with self.screen.app.batch_update(), suppress(TimeoutError):
+            await asyncio.wait_for(self.table.catch_up(), _QUICK_SECONDS)
 
     def ask_again(self) -> None:
         """The question or the scope is another."""
