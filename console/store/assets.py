@@ -1,6 +1,6 @@
 """Questions about assets: pages, keys, failures and look-ups."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from itertools import islice
 
@@ -19,14 +19,17 @@ _SELECT = f"""SELECT {", ".join(Asset.__struct_fields__)}
 _ROWS_AT_ONCE = 1000
 
 
-async def page(db: Connection, catalogue: Catalogue, call: ListAssets) -> AssetPage:
+async def page(
+    db: Connection, catalogue: Callable[[Connection], Awaitable[Catalogue]], call: ListAssets
+) -> AssetPage:
+    """Only a typed filter waits for the catalogue, which may still be loading."""
     wanted, sort, descending = call.filter, call.sort, call.descending
     selection, located, end = await select(db, wanted), None, call.offset + call.limit
     found: Sequence[int]
     if selection.is_whole and call.locate is None and call.offset == 0:
         total, found = await first_keys(db, selection, sort, descending, call.limit)
     elif _is_typed(wanted):
-        matching = await narrowed(db, catalogue, None, wanted)
+        matching = await narrowed(db, await catalogue(db), None, wanted)
         needed = None if call.locate in matching else min(end, len(matching))
         found = list(islice(await in_order(db, matching, sort, descending), needed))
         total = len(matching)

@@ -17,6 +17,20 @@ _OUTPUTS_ARE_KNOWN = f"""
         SELECT 1 FROM dependencies d INDEXED BY dependencies_by_asset
         WHERE d.asset = a.key AND d.published = {WRITES}
           AND NOT EXISTS (SELECT 1 FROM assets s WHERE {WRITES_SOURCE}))"""
+# The assets in `?2`, with the sources that they read and the flows that may write those.
+_WITH_ALL_ABOVE = f"""WITH RECURSIVE above (asset) AS (
+        SELECT value FROM json_each(?2)
+        UNION
+        SELECT s.key FROM above
+        CROSS JOIN dependencies d INDEXED BY dependencies_by_asset USING (asset)
+        CROSS JOIN assets s INDEXED BY assets_by_url_name
+        ON s.folded_url = d.name AND s.site_key = d.site AND s.deleted_at IS NULL
+        UNION
+        SELECT d.asset FROM above CROSS JOIN assets s ON s.key = above.asset
+        CROSS JOIN dependencies d INDEXED BY flow_outputs
+        ON d.published = {WRITES} AND d.name = s.folded_name AND d.site = s.site_key
+    ) SELECT asset FROM above"""
+_MANY_CHANGES = 5000
 
 
 class Reading(NamedTuple):
@@ -71,6 +85,7 @@ async def save_readings(db: Connection, site_key: int, found: Mapping[str, Readi
     )
     if found:
         await db.execute("INSERT OR IGNORE INTO usage_owed VALUES (?)", (site_key,))
+        await db.execute("INSERT OR IGNORE INTO usage_changes VALUES (?, 0)", (site_key,))
 
 
 async def add_up(db: Connection, site_key: int) -> bool:
@@ -81,11 +96,13 @@ async def add_up(db: Connection, site_key: int) -> bool:
     """
     if not (await db.execute("DELETE FROM usage_owed WHERE site_key = ?", (site_key,))).rowcount:
         return False
+    changed = await _take_changes(db, site_key)
+    starts = "site_key = ?1 AND ?2 IS NULL" if changed is None else f"key IN ({_WITH_ALL_ABOVE})"
     excluded = ", ".join(f"excluded.{name}" for name in _FIGURES.split(", "))
     is_counted = f"""min(c.quiet_since IS NOT NULL OR a.kind IN {CAN_BE_READ}
         OR (a.kind = 'flow' AND a.key = start AND {_OUTPUTS_ARE_KNOWN}))"""
     await db.execute(
-        f"""{_reached("site_key = ?1")}
+        f"""{_reached(starts)}
         INSERT INTO usage (asset, site_key, is_workbook, {_FIGURES})
         SELECT start, ?1, min(a.kind = 'workbook'), sum(a.kind = 'workbook'), sum(c.views),
                max(c.last_viewed), max(c.opened_since), iif({is_counted}, max(c.quiet_since), NULL)
@@ -94,9 +111,17 @@ async def add_up(db: Connection, site_key: int) -> bool:
         GROUP BY start
         ON CONFLICT DO UPDATE SET ({_FIGURES}) = ({excluded})
         WHERE ({_FIGURES}) IS NOT ({excluded})""",
-        (site_key,),
+        (site_key, changed and array(changed)),
     )
     return True
+
+
+async def _take_changes(db: Connection, site_key: int) -> list[int] | None:
+    """The assets that have changed, or None if the whole site has to be added up."""
+    sql = "SELECT asset AS value FROM usage_changes WHERE site_key = ? LIMIT ?"
+    changed = await column(db, sql, site_key, _MANY_CHANGES)
+    await db.execute("DELETE FROM usage_changes WHERE site_key = ?", (site_key,))
+    return changed if 0 < len(changed) < _MANY_CHANGES and 0 not in changed else None
 
 
 async def catch_up(store: Store) -> None:

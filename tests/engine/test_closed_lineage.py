@@ -1,4 +1,4 @@
-"""The closed lineage follows any history of a site, cycles and flows included."""
+"""The closed lineage and the summed views follow any history of a site, cycles and flows included."""
 
 import random
 
@@ -8,8 +8,10 @@ import pytest
 from console.documents.index import ANY, IndexDetail
 from console.engine.insight.indexes import Indexes
 from console.engine.insight.reach import find_reach, read_name
+from console.store import usage
 from console.store.database import Store
 from console.store.dependencies import framed
+from console.store.usage import Reading
 
 NAMES = ["a", "b", "c"]
 KINDS = ["datasource"] * 4 + ["workbook"] * 3 + ["flow"] * 2 + ["virtualconnection"]
@@ -90,3 +92,23 @@ async def test_closing_after_each_change_gives_what_closing_afresh_does(store):
         assert followed == await answers(store)
         reached += sum(len(found) for _, found in followed)
     assert reached > 500
+
+
+async def test_adding_up_the_views_of_what_changed_gives_those_of_the_whole_site(store):
+    rng, seen = random.Random(1), set()
+    counts = {str(key): Reading(2**key, None, None, "then") for key in range(1, len(KINDS) + 1)}
+
+    async def added_up(db):
+        await db.execute("INSERT OR IGNORE INTO usage_owed VALUES (1)")
+        await usage.add_up(db, 1)
+        return tuple(await db.execute_fetchall("SELECT * FROM usage"))
+
+    async with store.write() as db:
+        await usage.save_readings(db, 1, counts)
+        for _ in range(300):
+            await change_something(db, rng)
+            in_part = await added_up(db)
+            await usage.save_readings(db, 1, counts)
+            assert in_part == await added_up(db)
+            seen.add(in_part)
+    assert len(seen) > 50

@@ -31,7 +31,7 @@ async def list_assets(engine: Engine, caller: Caller, call: ListAssets) -> Asset
         raise InputError("The offset and the limit cannot be negative.")
     await usage.catch_up(engine.store)
     async with engine.store.read() as db:
-        return await assets.page(db, await engine.indexes.catalogue(db), call)
+        return await assets.page(db, engine.indexes.catalogue, call)
 
 
 @handler
