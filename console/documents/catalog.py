@@ -27,6 +27,7 @@ _GENERATED = re.compile(
 )
 _INSTANCE = re.compile(r"[\w-]+:(.+):[noq]k(?::\d+)?", re.S)
 NO_SUCH_FIELD = "the data source has no field of this name"
+_IN_ANOTHER_SOURCE = "it is a field of another data source, which does not list its columns"
 
 
 def is_generated(name: str) -> bool:
@@ -194,7 +195,11 @@ class Catalog:
         if self.field(ref) is None:
             ref = self._loosely(ref, owner, qualified=len(path) > 1)
             if self.field(ref) is None:
-                inputs.origins.update(dict.fromkeys(self._origins_of_missing(ref)))
+                origins = self._origins_of_missing(ref)
+                if ref.source != source and any(each.table is not None for each in origins):
+                    # A table's number means something only in its own source.
+                    origins = (Origin("unresolved", ref.name, cause=_IN_ANOTHER_SOURCE),)
+                inputs.origins.update(dict.fromkeys(origins))
                 return
         inputs.fields[ref] = None
 

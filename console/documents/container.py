@@ -52,12 +52,11 @@ def _read(file: IO[bytes]) -> bytes:
 
 def _read_bounded(file: IO[bytes]) -> bytes:
     # In pieces, because one read of the limit would allocate the limit.
-    pieces, size = [], 0
+    whole = io.BytesIO()
     while piece := file.read(1 << 20):
-        pieces.append(piece)
-        size += len(piece)
-        check_size(size)
-    return b"".join(pieces)
+        check_size(whole.tell() + len(piece))
+        whole.write(piece)
+    return whole.getvalue()
 
 
 def check_size(size: int) -> None:

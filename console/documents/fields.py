@@ -1,13 +1,16 @@
 """Reads fields: physical columns, calculations, bins, groups, sets and parameters."""
 
+from collections.abc import Iterator
 from sys import intern
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from console.documents import names, redact
 from console.documents.catalog import Catalog, Inputs, is_generated, texts_under
 from console.documents.filters import read_rule
+from console.documents.folding import runs
 from console.documents.formulas import references
-from console.documents.markup import USER, Element, children, repeated, settings
+from console.documents.markup import USER, Element, child, children, repeated, settings
 from console.documents.model import DocumentField, FieldKind, Origin, Parameter
 from console.documents.origins import CONSTANT
 from console.documents.rule_formulas import set_formula
@@ -18,7 +21,7 @@ _RECORD_TAGS = ("local-name", "parent-name", "remote-name", "local-type", "remot
 _BITS = {"2": 16, "3": 32}
 
 
-class Calculation(NamedTuple):
+class Calculation(Struct, gc=False):
     """What a field is made from, until every name is known and it can be linked."""
 
     formulas: tuple[str, ...]
@@ -29,11 +32,9 @@ class Calculation(NamedTuple):
 def recorded_fields(connection: Element | None) -> dict[str, DocumentField]:
     """The fields that the column records and the column map give, with alias and column."""
     fields: dict[str, DocumentField] = {}
-    for element in repeated(connection, "metadata-records", "metadata-record"):
-        if element.get("class") not in ("column", "measure"):
-            continue
-        get = {each.tag: each.text for each in element.iter(_RECORD_TAGS)}.get
-        if local := get("local-name"):
+    for record in _records(child(connection, "metadata-records")):
+        get = record.get
+        if get("class") in ("column", "measure") and (local := get("local-name")):
             name, column = names.plain(local), get("remote-name")
             fields[name] = DocumentField(
                 name,
@@ -52,6 +53,19 @@ def recorded_fields(connection: Element | None) -> dict[str, DocumentField]:
             field = fields.setdefault(name, DocumentField(name, "column", None, None))
             field.relation, field.column = relation, column
     return fields
+
+
+def _records(holder: Element | None) -> Iterator[dict[str, str | None]]:
+    """One filtered walk: most of a record's dozen children are of no interest."""
+    record: dict[str, str | None] = {}
+    for run in () if holder is None else runs(holder):
+        for element in run.iter("metadata-record", *_RECORD_TAGS):
+            if (tag := element.tag) == "metadata-record":
+                yield record
+                record = {"class": element.get("class")}
+            else:
+                record[tag] = element.text
+    yield record
 
 
 def declare_column(element: Element, field: DocumentField) -> Calculation | None:
@@ -85,9 +99,12 @@ def _declare_calculation(element: Element, field: DocumentField) -> Calculation:
         field.caption = field.caption and redact.formula(field.caption)
     else:
         field.definition = _definition(element)
-    others = [redact.formula(text) for text in (get("column"), get("size-parameter")) if text]
+    formulas: tuple[str, ...] = (formula,) if formula else ()
+    for key in ("column", "size-parameter"):
+        if text := get(key):
+            formulas += (redact.formula(text),)
     ordering = tuple(texts_under(*element.iterchildren("table-calc"))) if len(element) else ()
-    return Calculation((formula, *others) if formula else tuple(others), ordering)
+    return Calculation(formulas, ordering)
 
 
 def declare_echo(element: Element, field: DocumentField, published: str) -> None:

@@ -12,7 +12,7 @@ from operator import attrgetter
 
 from lxml import etree
 
-# Only `unfolded` may be used to read these: a path from the root, and the tag that repeats there.
+# A path from the root, and the tag that repeats there. Read these only by `unfolded` or `runs`.
 _IN_SOURCE: dict[tuple[str, ...], str] = {
     (): "column",
     ("connection", "metadata-records"): "metadata-record",
@@ -24,6 +24,8 @@ _REPEATED: dict[tuple[str, ...], str] = {
     **{("workbook", "datasources", "datasource", *path): tag for path, tag in _IN_SOURCE.items()},
     **{("datasource", *path): tag for path, tag in _IN_SOURCE.items()},
 }
+# The attribute that marks a holder in which stand-ins must be looked for.
+_FOLDED = "tabops-folded"
 # This much XML is parsed between two foldings.
 PIECE_BYTES = 250_000
 
@@ -48,6 +50,7 @@ def parse_folded(
             if tag := _REPEATED.get(path):
                 first = earlier.get(holder, holder[0])
                 _fold_runs([first, *first.itersiblings()][:-1], tag, settle)
+                holder.set(_FOLDED, "")
                 reached[holder] = last
             holder = last
     return parser.close()
@@ -71,11 +74,29 @@ def _fold_runs(
             part.getparent().remove(part)  # type: ignore[union-attr]
 
 
-def unfolded(parts: Iterator[etree._Element]) -> Iterator[etree._Element]:
-    """To keep one of them is to keep its whole run in memory."""
-    for part in parts:
-        if len(part) == 1 and not part.attrib and isinstance(part[0], etree._Comment):
-            text = zlib.decompress(b64decode(part[0].text or ""))
-            yield from etree.fromstring(text, etree.XMLParser(collect_ids=False, huge_tree=True))
-        else:
-            yield part
+def unfolded(holder: etree._Element, tag: str) -> Iterator[etree._Element]:
+    """Its children of this tag. To keep one of them is to keep its whole run in memory."""
+    parts = holder.iterchildren(tag)
+    if not _is_folded(holder):
+        return parts
+    return (each for part in parts for each in (_run(part) if _is_stand_in(part) else [part]))
+
+
+def runs(holder: etree._Element) -> Iterator[etree._Element]:
+    """Elements that between them have all that the holder has below it, in order."""
+    if not _is_folded(holder):
+        return iter([holder])
+    return (_run(part) if _is_stand_in(part) else part for part in holder)
+
+
+def _is_folded(holder: etree._Element) -> bool:
+    return holder.get(_FOLDED) is not None
+
+
+def _is_stand_in(part: etree._Element) -> bool:
+    return len(part) == 1 and isinstance(part[0], etree._Comment)
+
+
+def _run(stand_in: etree._Element) -> etree._Element:
+    text = zlib.decompress(b64decode(stand_in[0].text or ""))
+    return etree.fromstring(text, etree.XMLParser(collect_ids=False, huge_tree=True))

@@ -18,6 +18,7 @@ ANY = ""
 # Scripts written without spaces are found character by character.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(f"[{_UNSPACED}]|[^\\W_{_UNSPACED}]+")
+_ASCII_WORDS = {code: chr(code).lower() if chr(code).isalnum() else " " for code in range(128)}
 
 
 class IndexDetail(Struct, omit_defaults=True):
@@ -65,6 +66,8 @@ def fold_table(table: PhysicalTable) -> PhysicalTable:
 
 
 def words(text: str) -> list[str]:
+    if text.isascii():
+        return text.translate(_ASCII_WORDS).split()
     return _WORD.findall(fold(text))
 
 
@@ -99,7 +102,9 @@ def distinct_words(document: Document) -> str:
     pieces: set[str] = set()
     for each in passages(document):
         pieces.update(each.name.split(), each.text.split())
-    return " ".join(set(words(" ".join(pieces))))
+    # Words in plain ASCII are found many times quicker, and nearly all are.
+    others = {piece for piece in pieces if not piece.isascii()}
+    return " ".join({*words(" ".join(pieces - others)), *words(" ".join(others))})
 
 
 def dependencies(document: Document) -> tuple[list[Dependency], bool]:

@@ -1,9 +1,12 @@
 """Bytes in, Document out."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from pathlib import Path
+
+import msgspec
 
 from console.documents import jsontext, markup, names
 from console.documents.catalog import Catalog, Names
@@ -14,7 +17,7 @@ from console.documents.flows.reader import read_flow
 from console.documents.graph import FieldGraph
 from console.documents.limits import bounded_document
 from console.documents.markup import Element, children, repeated
-from console.documents.model import PARAMETERS, Document, DocumentError, DocumentField
+from console.documents.model import PARAMETERS, DataSource, Document, DocumentError, DocumentField
 from console.documents.security import mark_security
 from console.documents.sql import analyse
 from console.documents.virtual import link_virtual_reads, read_virtual_connection
@@ -39,9 +42,20 @@ def inspect_content(content: bytes, kind: str | None = None) -> Document:
                 f"This JSON is not a Prep flow or a virtual connection. Give {FILE_TYPES}."
             )
         with _reading(content):
-            return _JSON_READERS[kind](found)
+            return _storable(_JSON_READERS[kind](found))
     except RecursionError:
         raise DocumentError("The JSON is nested too deeply. Save it again from Tableau.") from None
+
+
+def _storable(document: Document) -> Document:
+    """JSON can have any value where a name belongs, and text that is no Unicode."""
+    try:
+        return msgspec.msgpack.decode(msgspec.msgpack.encode(document), type=Document)
+    except (msgspec.ValidationError, UnicodeError, OverflowError):
+        raise DocumentError(
+            "The JSON has something other than text where Tableau writes a name. "
+            "Save it again from Tableau."
+        ) from None
 
 
 def inspect_xml(xml: bytes) -> Document:
@@ -120,8 +134,20 @@ def _read_sources(document: Document, elements: Callable[[], Iterator[Element]])
 
     readers = [SourceReader(element, catalog, document.warnings) for element in sources()]
     document.datasources = list(map(SourceReader.link, readers, sources()))
+    _require_own_names(document.datasources)
     document.parameters = [read_parameter(element, catalog) for element in parameters.values()]
     return catalog
+
+
+def _require_own_names(sources: list[DataSource]) -> None:
+    """Everything refers to a source by its name, so namesakes would hide each other's columns."""
+    counts = Counter([PARAMETERS, *(source.name for source in sources)])
+    for source in sources:
+        if counts[source.name] > 1 and (source.fields or source.tables):
+            raise DocumentError(
+                f"Two data sources have the internal name {source.name!r}, which Tableau never "
+                "writes. Save the file again from Tableau."
+            )
 
 
 def _parameter_elements(sources: Iterator[Element]) -> dict[str, Element]:

@@ -69,7 +69,8 @@ def children(parent: Element | None, *path: str) -> Iterator[Element]:
 
 def repeated(parent: Element | None, *path: str) -> Iterator[Element]:
     """As `children`, for the parts that a large document holds folded."""
-    return unfolded(children(parent, *path))
+    holder = child(parent, *path[:-1])
+    return iter(()) if holder is None else unfolded(holder, path[-1])
 
 
 def attributes(element: Element) -> list[tuple[str, str]]:

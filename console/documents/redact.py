@@ -98,4 +98,9 @@ def _literal(match: re.Match[str]) -> str:
 
 
 def _may_hold_secret(value: str, hints: tuple[str, ...] = _HINTS) -> bool:
-    return any(map(value.lower().__contains__, hints))
+    lower = value.lower()
+    # A plain loop takes half the time of `any`, and every formula comes here.
+    for hint in hints:  # noqa: SIM110
+        if hint in lower:
+            return True
+    return False

@@ -12,11 +12,12 @@ import socket
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from types import SimpleNamespace
 from typing import TypeVar, cast
 
 from console.errors import TabopsError
 from console.pull import parse_worker
-from console.units import format_duration
+from console.units import format_bytes, format_duration
 
 T = TypeVar("T")
 
@@ -24,6 +25,14 @@ PARSE_SECONDS = 120.0
 _MOST_BY_DEFAULT = 4
 # A task gets this much extra time, in which its process starts and takes it.
 _SLACK_SECONDS = 30
+_SENT_AT_ONCE = 1_000_000
+# A process keeps the memory that it once needed, so it is ended after a task this large.
+_LARGE_TASK_BYTES = 8_000_000
+# A tree of XML is many small blocks, which glibc would otherwise merge late and hand back early.
+_MALLOC = {
+    "GLIBC_TUNABLES": "glibc.malloc.mxfast=0:glibc.malloc.trim_threshold=16777216"
+    ":glibc.malloc.mmap_threshold=4194304"
+}
 
 
 class ParseAbortedError(TabopsError):
@@ -43,11 +52,14 @@ class _ParseWorker:
         self._process: asyncio.subprocess.Process | None = None
         self._streams: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
 
-    async def ask(self, task: bytes, seconds: float) -> bytes:
+    async def ask(self, task: list[bytes], seconds: float) -> bytes:
         try:
             async with asyncio.timeout(seconds):
                 reader, writer = self._streams or await self._start()
-                writer.write(task)
+                for piece in task:
+                    for start in range(0, len(piece), _SENT_AT_ONCE):
+                        writer.write(memoryview(piece)[start : start + _SENT_AT_ONCE])
+                        await writer.drain()
                 header = await reader.readexactly(parse_worker.SIZE.size)
                 return await reader.readexactly(*parse_worker.SIZE.unpack(header))
         except (ConnectionError, asyncio.IncompleteReadError):
@@ -70,6 +82,7 @@ class _ParseWorker:
                 "-m",
                 parse_worker.__name__,
                 stdin=theirs.fileno(),
+                env=_MALLOC | os.environ,
                 process_group=0,
             )
         return streams
@@ -99,17 +112,26 @@ class Parsers:
             self._idle.put_nowait(worker)
 
     async def run(self, function: Callable[..., T], *values: object) -> T:
+        # A pickler hands a large value to its file as it is, so no document is copied here.
+        task: list[bytes] = []
+        pickler = pickle.Pickler(SimpleNamespace(write=task.append), pickle.HIGHEST_PROTOCOL)
+        pickler.dump((function, values, self._seconds))
         worker = await self._idle.get()
         try:
-            answer = await self._ask(worker, parse_worker.sized((function, values, self._seconds)))
+            result, error = pickle.loads(await self._ask(worker, task))
+            if isinstance(error, MemoryError) or sum(map(len, task)) > _LARGE_TASK_BYTES:
+                await worker.close()
         finally:
             self._idle.put_nowait(worker)
-        result, error = pickle.loads(answer)
+        if isinstance(error, MemoryError):
+            limit = format_bytes(parse_worker.MAX_MEMORY_BYTES)
+            problem = f"Inspecting it needs more memory than is free, or than the limit of {limit}."
+            raise ParseAbortedError("inspection crashed", problem)
         if error is not None:
             raise error
         return cast(T, result)
 
-    async def _ask(self, worker: _ParseWorker, task: bytes) -> bytes:
+    async def _ask(self, worker: _ParseWorker, task: list[bytes]) -> bytes:
         try:
             # A task is tried twice, as the first process may have died of something else.
             for _ in range(2):

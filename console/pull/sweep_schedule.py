@@ -93,12 +93,13 @@ class SweepSchedule:
     async def notes(self) -> list[str]:
         """What the sweeps could not read, and why."""
         found = []
+        names = [sweep.name for sweep in self._context.resources.sweeps]
         for site in await self._sites():
-            for sweep in self._context.resources.sweeps:
-                setback = self._setbacks.get((site.key, sweep.name))
-                async with self._context.store.read() as db:
-                    last = await sweeps.last_ended(db, site.key, sweep.name)
-                title = f"The sweep of {sweep.name} on site {site.name}"
+            async with self._context.store.read() as db:
+                ended = await sweeps.all_last_ended(db, site.key, names)
+            for name in names:
+                setback, last = self._setbacks.get((site.key, name)), ended.get(name)
+                title = f"The sweep of {name} on site {site.name}"
                 if setback:
                     found.append(f"{title} has not finished. {setback.error}")
                 elif last and last.note:

@@ -104,7 +104,7 @@ class SweepRun:
     async def is_unchanged(self, also: object = None) -> bool:
         """Whether the Repository would give just what the last pass stored.
 
-        For a sweep that reads it once a pass. `also` is whatever else decides what is stored.
+        That is for the pass's first reading. `also` is whatever else decides what is stored.
         What only REST has must still be asked for.
         """
         earlier, self.basis = self.basis, None

@@ -1,7 +1,7 @@
 """The latest inspection of each asset, and all that is written with it."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from console.documents.examination import Examination, OpenFinding, StoredAsset, unpack_document
 from console.documents.model import Document
@@ -31,29 +31,34 @@ async def read_baseline(db: Connection, asset: int) -> StoredAsset | None:
     return StoredAsset(version, digest, document, standing)
 
 
-async def record_inspection(
-    db: Connection, asset: int, result: Examination, publisher: str | None, at: str
-) -> bool:
-    """Store a result in the caller's transaction. True if the feed or the findings changed."""
-    ((site,),) = await db.execute_fetchall(
-        """INSERT OR REPLACE INTO inspections
-           SELECT key, site_key, ?2, ?3, ?4, ?5 FROM assets WHERE key = ?1 RETURNING site""",
-        (
-            asset,
-            result.inspector_version,
-            result.content_digest,
-            result.unresolved,
-            result.document,
-        ),
+async def save_inspections(db: Connection, results: Mapping[int, Examination]) -> None:
+    """Store the documents and their index rows, by asset. To do so twice changes nothing."""
+    sql = f"SELECT key, site_key FROM assets WHERE key IN {EACH}"
+    sites = dict(await rows(db, sql, array(results)))
+    await db.executemany(
+        "INSERT OR REPLACE INTO inspections VALUES (?, ?, ?, ?, ?, ?)",
+        [
+            (key, sites[key], e.inspector_version, e.content_digest, e.unresolved, e.document)
+            for key, e in results.items()
+        ],
     )
-    await db.execute_fetchall("DELETE FROM dependencies WHERE asset = ?", (asset,))
+    await db.execute_fetchall(f"DELETE FROM dependencies WHERE asset IN {EACH}", (array(results),))
     await db.executemany(
         "INSERT INTO dependencies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        [(asset, site, *row) for row in result.dependencies],
+        [(key, sites[key], *row) for key, each in results.items() for row in each.dependencies],
     )
+    # The word index writes a new segment for each statement, and whenever the keys descend.
     await db.execute_fetchall(
-        "INSERT OR REPLACE INTO words (rowid, text) VALUES (?, ?)", (asset, result.words)
+        """INSERT OR REPLACE INTO words (rowid, text)
+        SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]') FROM json_each(?)""",
+        (array((key, results[key].words) for key in sorted(results)),),
     )
+
+
+async def record_changes(
+    db: Connection, asset: int, result: Examination, publisher: str | None, at: str
+) -> bool:
+    """Store what a result says has changed. True if the feed or the findings did."""
     result.raised = [
         (finding, earlier)
         for finding, earlier in result.raised

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from console.store.database import Connection
-from console.store.sql import records, rows
+from console.store.sql import array, records, rows
 
 
 class SweepPass(Struct):
@@ -39,6 +39,15 @@ async def last_ended(
     """The newest pass that has ended, or that had `at` that time."""
     sql = f"{_OF_SWEEP} AND ended_at <= ifnull(?, ended_at) {_LATEST}"
     return next(iter(await records(db, SweepPass, sql, site_key, name, at)), None)
+
+
+async def all_last_ended(db: Connection, site_key: int, names: list[str]) -> dict[str, SweepPass]:
+    """Of each sweep, the newest pass that has ended."""
+    sql = f"""SELECT {_COLUMNS} FROM sweeps WHERE key IN (
+        SELECT (SELECT s.key FROM sweeps s WHERE site_key = ? AND name = value
+                AND ended_at IS NOT NULL ORDER BY s.key DESC LIMIT 1)
+        FROM json_each(?))"""
+    return {each.name: each for each in await records(db, SweepPass, sql, site_key, array(names))}
 
 
 async def latest(db: Connection, site_key: int, name: str) -> SweepPass | None:

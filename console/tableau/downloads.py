@@ -11,7 +11,8 @@ from io import BytesIO
 from itertools import chain
 from lzma import LZMAError
 from pathlib import Path
-from typing import IO, cast
+from types import SimpleNamespace
+from typing import IO, Any, cast
 
 import requests
 from lxml import etree
@@ -152,22 +153,28 @@ def _is_whole_xml(content: bytes) -> bool:
     if content[-64:].rstrip().endswith(b"</workbook>"):
         return True
     try:
-        etree.fromstring(content, etree.XMLParser(resolve_entities=False, huge_tree=True))
+        # With a target, the parser builds no tree, which would take ten times the memory.
+        options: dict[str, Any] = {"target": SimpleNamespace(close=bool), "huge_tree": True}
+        etree.fromstring(content, etree.XMLParser(resolve_entities=False, **options))
     except etree.XMLSyntaxError:
         return False
     return True
 
 
 def _bounded(chunks: Iterable[bytes]) -> bytes:
-    parts, size = [], 0
+    whole = BytesIO()
     for chunk in chunks:
-        if (size := size + len(chunk)) > MAX_DOCUMENT_BYTES:
-            raise TooLargeError(
-                f"The document is larger than {format_bytes(MAX_DOCUMENT_BYTES)}.",
-                "Open it in Tableau and see what makes it so large.",
-            )
-        parts.append(chunk)
-    return b"".join(parts)
+        _check_size(whole.tell() + len(chunk))
+        whole.write(chunk)
+    return whole.getvalue()
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_DOCUMENT_BYTES:
+        raise TooLargeError(
+            f"The document is larger than {format_bytes(MAX_DOCUMENT_BYTES)}.",
+            "Open it in Tableau and see what makes it so large.",
+        )
 
 
 def _from_index(file: IO[bytes], kind: str) -> bytes:
@@ -175,6 +182,7 @@ def _from_index(file: IO[bytes], kind: str) -> bytes:
         with zipfile.ZipFile(file) as archive:
             for member in archive.infolist():
                 if is_document_member(member.filename, kind):
+                    _check_size(member.file_size)
                     with archive.open(member) as content:
                         return _bounded(iter(lambda: content.read(_SMALL), b""))
     except _BAD_ZIP:
@@ -195,6 +203,7 @@ def _from_stream(
     try:
         for name, size, content in stream_unzip.stream_unzip(chain([start], body.chunks)):
             if is_document_member(name.decode(errors="replace"), kind):
+                _check_size(size or 0)
                 return _bounded(content)
             inflated = 0
             for chunk in content:

@@ -1,6 +1,6 @@
 """How quickly tabops pulls, beside what an admin would write.
 
-    python -m tests.benchmarks.pull_speed [--quick] [initial] [scale] [shallow] [sweeps] [force]
+    python -m tests.benchmarks.pull_speed [--quick] [ROW...]
 
 The sandbox and the engine each run in a process of their own, on default settings. Every request
 takes 100 ms, except for `shallow`, where a wait on both sides would only flatter the ratio, and
@@ -20,6 +20,7 @@ import psutil
 from console.client.admin import Hello
 from console.client.pulls import StartPull
 from tests.benchmarks import pull_script
+from tests.benchmarks.inspect_speed import generated_workbook
 from tests.benchmarks.pull_estates import corpus_copies, sandbox_process
 from tests.support.engine import tabops_in
 from tests.support.estate import history, query, revisions, state, watch_asset_writes, watch_writes
@@ -121,6 +122,18 @@ def scale(quick):
     print(f"  time an asset: {large / small:.2f}x; memory {peak / 1e6:.0f} MB")
 
 
+def large(quick):
+    """Initial pull with a 50 MB workbook among the assets. Target: under 600 MB."""
+    with scratch() as folder:
+        content = corpus_copies(folder / "content", 96 if quick else 960)
+        (content / "Project 0" / "Large.twb").write_bytes(generated_workbook(50_000_000))
+        with (
+            sandbox_process("--content", content, *LATENCY) as server,
+            tabops_in(folder / "home") as tabops,
+        ):
+            initial_pull(server, tabops)
+
+
 @contextmanager
 def pulled_estate(assets, *options):
     with (
@@ -198,7 +211,7 @@ def spread(times):
 
 
 def main():
-    rows = {row.__name__: row for row in (initial, scale, shallow, sweeps, force)}
+    rows = {row.__name__: row for row in (initial, scale, large, shallow, sweeps, force)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("rows", nargs="*", help=f"any of {', '.join(rows)}; default: all")
     parser.add_argument("--quick", action="store_true", help="small sizes, not the targets' own")

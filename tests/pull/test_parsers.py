@@ -17,7 +17,11 @@ async def parsers():
 
 @pytest.mark.parametrize(
     ("task", "cause"),
-    [((time.sleep, 600), "inspection timed out"), ((os._exit, 9), "inspection crashed")],
+    [
+        ((time.sleep, 600), "inspection timed out"),
+        ((os._exit, 9), "inspection crashed"),
+        ((bytes, 5_000_000_000), "inspection crashed"),
+    ],
 )
 async def test_a_task_that_hangs_or_kills_its_worker_fails_alone(parsers, task, cause):
     before, failure, after = await asyncio.gather(

@@ -33,10 +33,12 @@ def leftovers(tokens: Statement, tree: exp.Expr, followed: set[int]) -> Iterator
     """`followed` holds the `id` of each column of the tree that was followed or explained."""
     places: set[int | str] = set()
     for name in tree.find_all(exp.Identifier):
-        if not isinstance(name.parent, exp.Column) or id(name.parent) in followed:
-            places.add(name.meta.get("start", name.name))
+        parent = name.parent
+        if id(parent) in followed or not isinstance(parent, exp.Column):
+            start = name.meta.get("start")
+            places.add(name.name if start is None else start)
     for at, token in enumerate(tokens):
-        is_left = token.token_type in _NAMES and token.start not in places
+        is_left = token.start not in places and token.token_type in _NAMES
         if is_left and token.text not in places and not _is_explained(tokens, at):
             yield token
 

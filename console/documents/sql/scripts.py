@@ -2,7 +2,6 @@
 
 import logging
 import re
-from itertools import pairwise
 
 from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
@@ -31,8 +30,9 @@ from console.documents.sql.results import QueryResult, merged
 from console.documents.sql.scopes import SelectScope, assigned
 from console.documents.sql.statements import (
     Statement,
-    depth,
     is_cut_short,
+    is_nested_deeper,
+    places,
     statements,
     text_of,
     word,
@@ -99,7 +99,7 @@ class _Script:
     def read(self, sql: str) -> None:
         sql = sql and respelled(sql, self._dialect)
         for tokens in statements(sql, self._dialect) if sql else ():
-            if len(tokens) > MAX_SQL_DEPTH and depth(tokens) > MAX_SQL_DEPTH:
+            if is_nested_deeper(tokens, MAX_SQL_DEPTH):
                 self._give_up(text_of(tokens, sql), TOO_DEEP)
                 continue
             try:
@@ -136,7 +136,7 @@ class _Script:
     def _statement(self, tokens: Statement, sql: str) -> bool:
         """Whether all that it reads could be followed."""
         is_condition = word(tokens[0]) in ("IF", "WHILE")
-        keep_arguments([a for a, b in pairwise(tokens) if b.token_type is TokenType.L_PAREN])
+        keep_arguments([tokens[at - 1] for at in places(tokens, TokenType.L_PAREN) if at])
         tree = self._parse(tokens[1:] if is_condition else tokens, sql)
         reader, scope = self._reader, SelectScope(None, self.temporary)
         reader.followed.clear()

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 from functools import cache
-from itertools import accumulate
+from itertools import accumulate, repeat
+from operator import attrgetter
 
 from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import TokenError
@@ -55,9 +56,16 @@ def is_cut_short(statement: Statement) -> bool:
     return statement[-1].token_type is TokenType.UNKNOWN
 
 
-def depth(statement: Statement) -> int:
-    """How deeply its brackets and CASEs nest."""
-    return max(accumulate([_NESTING.get(token.token_type, 0) for token in statement]))
+def places(tokens: list[Token], kind: TokenType) -> list[int]:
+    return [at for at, token in enumerate(tokens) if token.token_type is kind]
+
+
+def is_nested_deeper(statement: Statement, levels: int) -> bool:
+    """In brackets and CASEs."""
+    if len(statement) <= levels:
+        return False
+    kinds = map(attrgetter("token_type"), statement)
+    return max(accumulate(map(_NESTING.get, kinds, repeat(0)))) > levels
 
 
 def statements(sql: str, dialect: str) -> list[Statement]:
@@ -65,7 +73,7 @@ def statements(sql: str, dialect: str) -> list[Statement]:
     if dialect == "tsql":
         found = [each for batch in _batches(tokens, sql) for each in _by_verb(batch, sql)]
     else:
-        ends = [at for at, token in enumerate(tokens) if token.token_type is TokenType.SEMICOLON]
+        ends = places(tokens, TokenType.SEMICOLON) if ";" in sql else []
         found = [tokens[a + 1 : b] for a, b in zip([-1, *ends], [*ends, len(tokens)], strict=True)]
     return [each for each in found if each]
 

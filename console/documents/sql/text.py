@@ -91,7 +91,8 @@ def _compact(sql: str, dialect: str) -> str:
     has_own_comments = any(mark in sql for mark in ("#", "//") if mark in marks)
     if has_own_comments or _DIALECT_QUOTING.search(sql):
         return sql
-    return _FILLER.sub(lambda match: match[1] or " ", sql)
+    # Filler leaves None between the pieces, and text in quotes leaves itself.
+    return "".join([" " if piece is None else piece for piece in _FILLER.split(sql)])
 
 
 def tables_by_keyword(sql: str) -> list[TablePath]:

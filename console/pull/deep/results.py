@@ -1,6 +1,7 @@
 """Stores the results of deep pulls, and logs them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from console.documents import model
@@ -28,6 +29,7 @@ async def store_results(db: Connection, results: Sequence[DeepResult]) -> Stored
         return StoredResults(set(), False)
     now = timestamp()
     has_news = False
+    await _save_inspections(db, [result for result in results if result.examination])
     for result in results:
         if record := result.record:
             owner = record.owner_id, record.owner
@@ -44,16 +46,37 @@ async def store_results(db: Connection, results: Sequence[DeepResult]) -> Stored
     return StoredResults(unqueued.union(gone), has_news)
 
 
+async def _save_inspections(db: Connection, results: list[DeepResult]) -> None:
+    """All at once or, if that fails, one by one to find the result that is to blame."""
+    examinations = {each.job.key: each.examination for each in results if each.examination}
+    try:
+        if examinations:
+            await inspections.save_inspections(db, examinations)
+    except Exception as error:
+        if is_fault_of_the_store(error):
+            raise
+        for result in results:
+            with _blamed(result):
+                key = result.job.key
+                await inspections.save_inspections(db, {key: examinations[key]})
+
+
 async def _record(db: Connection, result: DeepResult, now: str) -> bool:
     examination, revision = result.examination, result.revision
     if examination is None:
         return False
     publisher = revision.publisher if revision else None
     at = (revision.published_at if revision else None) or now
-    try:
+    with _blamed(result):
         if result.job.kind == "datasource":
             await broken.save_fields(db, result.job.key, examination.offered_fields)
-        return await inspections.record_inspection(db, result.job.key, examination, publisher, at)
+        return await inspections.record_changes(db, result.job.key, examination, publisher, at)
+
+
+@contextmanager
+def _blamed(result: DeepResult) -> Iterator[None]:
+    try:
+        yield
     except Exception as error:
         if is_fault_of_the_store(error):
             raise

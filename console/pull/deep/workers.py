@@ -20,11 +20,11 @@ from console.store.queue import QueuedPull, QueueScope
 from console.tableau.gateway import Gateway
 
 # This many more assets than downloads are under way, so that parsing never leaves a download idle.
-_SPARE_PULLS = 8
+_SPARE_PULLS = 16
 # No download starts while the documents that wait for a parser hold this much.
 _MOST_HELD_BYTES = 64_000_000
 # Results gather for this long at most, to share a transaction.
-_GATHER_SECONDS = 0.08
+_GATHER_SECONDS = 0.15
 
 
 class DeepWorkers:
