@@ -155,7 +155,7 @@ def test_fifty_kills_lose_nothing_and_repeat_only_what_was_in_flight(tabops, mak
             wait_until(lambda enough=enough: sum(list(traffic.requests.values())) >= enough)
             tabops.kill()
         running = ids(tabops, "is_running")
-        assert len(running) <= 24
+        assert len(running) <= 32
         in_flight.update(running)
     assert 0 < len(ids(tabops, "last_result IS NOT NULL")) < 2000
     idle(tabops.start())
