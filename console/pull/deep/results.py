@@ -7,7 +7,7 @@ from typing import NamedTuple
 from console.documents import model
 from console.pull.context import PullContext
 from console.pull.deep.asset import DeepResult
-from console.store import asset_events, broken, inspections, listings, queue
+from console.store import asset_events, broken, inspections, queue
 from console.store.database import Connection
 from console.store.sql import is_fault_of_the_store
 from console.units import timestamp
@@ -32,8 +32,8 @@ async def store_results(db: Connection, results: Sequence[DeepResult]) -> Stored
     await _save_inspections(db, [result for result in results if result.examination])
     for result in results:
         if record := result.record:
-            owner = record.owner_id, record.owner
-            await listings.save_place(db, result.job.key, record.project_id or "", owner)
+            place = record.project_id or "", (record.owner_id, record.owner)
+            has_news |= await asset_events.save_place(db, result.job.key, *place, now)
         has_news |= await _record(db, result, now)
     if inspected := [result.job.key for result in results if result.examination]:
         await broken.check_fields(db, inspected)
