@@ -16,6 +16,8 @@ from console.documents.model import (
     FieldKind,
     Origin,
     Ref,
+    Use,
+    Way,
 )
 from console.documents.origins import CONSTANT, Origins
 from console.documents.relations import Relations
@@ -99,13 +101,18 @@ class Inputs:
 class Catalog:
     """Looks names up in the document's sources. A sheet sees them through `within_sheet`."""
 
-    def __init__(self, sources: dict[str, Names]) -> None:
+    def __init__(self, sources: dict[str, Names], uses: dict[Use, Use] | None = None) -> None:
         self.sources = sources
+        self._uses = {} if uses is None else uses
         self.local_fields: dict[Ref, DocumentField] = {}
         self._local_instances: dict[tuple[str, str], str] = {}
 
     def within_sheet(self) -> "Catalog":
-        return Catalog(self.sources)
+        return Catalog(self.sources, self._uses)
+
+    def use(self, ref: Ref, way: Way) -> Use:
+        """Sheets that use a field alike share one record."""
+        return self._uses.setdefault(use := Use(ref, way), use)
 
     def declare_instance(self, source: str, element: Element) -> Ref:
         name, column = names.plain(element.get("name", "")), names.plain(element.get("column", ""))
@@ -192,16 +199,17 @@ class Catalog:
 
     def add_name(self, inputs: Inputs, path: tuple[str, ...], source: str, owner: str = "") -> None:
         ref = self.locate(path, source)
-        if self.field(ref) is None:
+        if (field := self.field(ref)) is None:
             ref = self._loosely(ref, owner, qualified=len(path) > 1)
-            if self.field(ref) is None:
+            if (field := self.field(ref)) is None:
                 origins = self._origins_of_missing(ref)
                 if ref.source != source and any(each.table is not None for each in origins):
                     # A table's number means something only in its own source.
                     origins = (Origin("unresolved", ref.name, cause=_IN_ANOTHER_SOURCE),)
                 inputs.origins.update(dict.fromkeys(origins))
                 return
-        inputs.fields[ref] = None
+        # The field's own copy of its name is the one to keep.
+        inputs.fields[Ref(ref.source, field.name)] = None
 
     def _loosely(self, ref: Ref, owner: str, *, qualified: bool) -> Ref:
         """Tableau accepts a caption for a name, and a parameter without its prefix."""

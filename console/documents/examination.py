@@ -29,6 +29,8 @@ _EXTRACT = re.compile(rb"<extract [^<>]*+>\s*+(<connection(?: [^<>]*+)?(?<!/)>)"
 _NOUNS = {"custom_sql": "custom SQL", "initial_sql": "initial SQL", "datasource": "data source"}
 _PLURALS = {"hierarchy": "hierarchies", "story": "stories", "policy": "policies"}
 _LISTED_IN_SUMMARY = 3
+# In MessagePack, four bytes with the number of members follow each of these.
+_MAP, _ARRAY = b"\xdf", b"\xdd"
 
 # offered, published, name, schema, database, server, label, opaque, used, doubtful, idle, detail
 DependencyRow = tuple[bool, int, str, str, str, str, str, bool, str, str, str, bytes]
@@ -88,7 +90,7 @@ def _examine(document: Document, digest: str, baseline: StoredAsset | None) -> E
     result = Examination(
         inspector_version=model.INSPECTOR_VERSION,
         content_digest=digest,
-        document=pack(document),
+        document=_pack_in_parts(document),
         unresolved=unresolved,
         dependencies=[
             *(_row(document, entry, entry.published) for entry in entries),
@@ -104,6 +106,19 @@ def _examine(document: Document, digest: str, baseline: StoredAsset | None) -> E
 
 def pack(value: object) -> bytes:
     return zlib.compress(msgspec.msgpack.encode(value), 1)
+
+
+def _pack_in_parts(document: Document) -> bytes:
+    """As `pack`, a source or a sheet at a time: the whole is nearly as large as the XML."""
+    packer, encode = zlib.compressobj(1), msgspec.msgpack.encode
+    members = msgspec.structs.asdict(document)
+    packed = [packer.compress(_MAP + len(members).to_bytes(4))]
+    for name, value in members.items():
+        is_list = isinstance(value, list)
+        opening = _ARRAY + len(value).to_bytes(4) if is_list else encode(value)
+        packed.append(packer.compress(encode(name) + opening))
+        packed += (packer.compress(encode(each)) for each in (value if is_list else ()))
+    return b"".join([*packed, packer.flush()])
 
 
 def unpack_document(packed: bytes) -> Document | None:

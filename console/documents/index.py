@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import islice
 
 from msgspec import Struct, field, structs
 
@@ -19,6 +20,7 @@ ANY = ""
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(f"[{_UNSPACED}]|[^\\W_{_UNSPACED}]+")
 _ASCII_WORDS = {code: chr(code).lower() if chr(code).isalnum() else " " for code in range(128)}
+_TEXTS_AT_ONCE = 2000
 
 
 class IndexDetail(Struct, omit_defaults=True):
@@ -99,12 +101,13 @@ def passages(document: Document) -> Iterator[Passage]:
 
 
 def distinct_words(document: Document) -> str:
-    pieces: set[str] = set()
-    for each in passages(document):
-        pieces.update(each.name.split(), each.text.split())
-    # Words in plain ASCII are found many times quicker, and nearly all are.
-    others = {piece for piece in pieces if not piece.isascii()}
-    return " ".join({*words(" ".join(pieces - others)), *words(" ".join(others))})
+    found: set[str] = set()
+    texts = (text for each in passages(document) for text in (each.name, each.text) if text)
+    while some := set(islice(texts, _TEXTS_AT_ONCE)):
+        # Words in plain ASCII are found many times quicker, and nearly all are.
+        others = {text for text in some if not text.isascii()}
+        found.update(words(" ".join(some - others)), words(" ".join(others)))
+    return " ".join(found)
 
 
 def dependencies(document: Document) -> tuple[list[Dependency], bool]:

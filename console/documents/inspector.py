@@ -1,5 +1,6 @@
 """Bytes in, Document out."""
 
+import gc
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -61,7 +62,11 @@ def _storable(document: Document) -> Document:
 def inspect_xml(xml: bytes) -> Document:
     """The XML of a workbook or a data source. Raises DocumentError."""
     with _reading(xml):
-        return _linked(_read(markup.parse(xml)))
+        document = _read(markup.parse(xml))
+        if len(xml) > markup.FOLDED_ABOVE_BYTES:
+            # The readers refer to each other in circles, and hold as much as the document.
+            gc.collect()
+        return _linked(document)
 
 
 @contextmanager

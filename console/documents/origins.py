@@ -1,13 +1,13 @@
 """Keeps a source's list of physical tables, and of the columns that it needs for itself."""
 
-from collections.abc import Callable, Iterable
-from itertools import groupby
-from operator import itemgetter
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
 
 from console.documents.connections import table_in
 from console.documents.limits import LINK_STEPS, spend
 from console.documents.model import DataSource, DocumentConnection, Origin, PhysicalTable, Read, Way
-from console.documents.sql.model import PARAMETER_TABLE, Analysis, SqlColumn
+from console.documents.sql.model import PARAMETER_TABLE, Analysis, SqlColumn, TablePath
 
 Origins = tuple[Origin, ...]
 # From a relation's column to where that comes from.
@@ -16,6 +16,7 @@ Lookup = Callable[[str], Origins]
 CONSTANT = (Origin("constant"),)
 # With more tables than this, an output of an unread query does not list each as a candidate.
 _MOST_CANDIDATES = 100
+_NONE: set[SqlColumn] = set()
 
 
 def unresolved(name: str, cause: str, tables: Iterable[int]) -> Origins:
@@ -52,35 +53,60 @@ class OriginReader:
     ) -> tuple[Lookup, tuple[int, ...]]:
         """Note what a query needs. The result is the way to its outputs, and its tables."""
         tables = tuple(dict.fromkeys(self.index(connection, path) for path in analysis.tables))
-        self.note(self.origins(analysis.joined, connection, analysis), "join", place)
-        self.note(self.origins(analysis.filtered, connection, analysis), "filter", place)
+        every = analysis.named.union(analysis.joined, analysis.filtered, *analysis.distinct_sources)
+        spend(LINK_STEPS * len(every))
+        known = dict(self._traced(every, connection, analysis))
+
+        def traced(sources: Collection[SqlColumn]) -> Origins:
+            spend(len(sources))
+            return tuple([known[each] for each in sorted(sources) if each in known])
+
+        self.note(traced(analysis.joined), "join", place)
+        self.note(traced(analysis.filtered), "filter", place)
         self.note(map(self.parameter, analysis.parameters), "filter", place)
         # A query fails without any column that it names, whether or not a sheet shows it.
         others = analysis.named - analysis.joined - analysis.filtered
-        columns = [each for each in others if each.table != PARAMETER_TABLE]
-        self.note(self.origins(columns, connection, analysis), "listed", place)
+        self.note(traced([e for e in others if e.table != PARAMETER_TABLE]), "listed", place)
+        outputs = {name: traced(sources) for name, sources in analysis.outputs.items()}
+        # The lookup lives while the whole document is read, so it keeps none of the large sets.
+        unnamed = replace(analysis, outputs={}, joined=_NONE, filtered=_NONE, named=_NONE)
+        return partial(self._output, connection, unnamed, outputs), tables
 
-        def lookup(column: str) -> Origins:
-            if analysis.failure and len(tables) > _MOST_CANDIDATES:
-                # The source itself is noted above to need any column of each.
-                return unresolved("", analysis.failure, ())
-            return self.origins(analysis.sources_of(column), connection, analysis) or CONSTANT
-
-        return lookup, tables
+    def _output(
+        self,
+        connection: DocumentConnection,
+        unnamed: Analysis,
+        named: dict[str, Origins],
+        name: str,
+    ) -> Origins:
+        if (found := named.get(name)) is None and (found := named.get(name.lower())) is None:
+            if unnamed.failure and len(unnamed.tables) > _MOST_CANDIDATES:
+                # The source itself is noted to need any column of each.
+                return unresolved("", unnamed.failure, ())
+            return self.origins(unnamed.sources_of(name), connection, unnamed)
+        spend(LINK_STEPS * len(found))
+        return found or CONSTANT
 
     def origins(
         self, sources: Iterable[SqlColumn], connection: DocumentConnection, analysis: Analysis
     ) -> Origins:
-        found: list[Origin] = []
-        for table, columns in groupby(sorted(sources), itemgetter(0)):
-            if table == PARAMETER_TABLE:
-                for _, name, _ in columns:
-                    found += map(self.parameter, analysis.parameters[int(name) : int(name) + 1])
-            else:
-                index = self.index(connection, table) if table else None
-                for _, name, cause in columns:
-                    found.append(
-                        Origin("unresolved" if cause else "column", name, index, "", cause)
-                    )
+        found = tuple([origin for _, origin in self._traced(sorted(sources), connection, analysis)])
         spend(LINK_STEPS * len(found))
-        return tuple(found)
+        return found
+
+    def _traced(
+        self, sources: Iterable[SqlColumn], connection: DocumentConnection, analysis: Analysis
+    ) -> Iterator[tuple[SqlColumn, Origin]]:
+        indexes: dict[TablePath, int | None] = {(): None}
+        for source in sources:
+            table, name, cause = source
+            if table == PARAMETER_TABLE:
+                for parameter in analysis.parameters[int(name) : int(name) + 1]:
+                    yield source, self.parameter(parameter)
+                continue
+            if table not in indexes:
+                indexes[table] = self.index(connection, table)
+            yield (
+                source,
+                Origin("unresolved" if cause else "column", name, indexes[table], "", cause),
+            )

@@ -1,7 +1,6 @@
 """Reads a worksheet: which fields it uses, and how."""
 
 from collections.abc import Iterable
-from sys import intern
 
 from console.documents import fields, names
 from console.documents.catalog import Catalog
@@ -31,7 +30,7 @@ def declared_fields(holder: Element | None, catalog: Catalog) -> dict[Ref, Eleme
     """The `column` elements of a holder's dependency lists. Its instances go into the catalog."""
     declared = {}
     for listing in children(holder, "datasource-dependencies"):
-        source = intern(listing.get("datasource", ""))
+        source = listing.get("datasource", "")
         for element in listing.iterchildren("column"):
             declared[Ref(source, names.plain(element.get("name", "")))] = element
         for element in listing.iterchildren("column-instance"):
@@ -80,10 +79,9 @@ class WorksheetReader:
     def _use(self, refs: Iterable[Ref], way: Way) -> None:
         catalog = self._catalog
         for ref in refs:
-            if (field := catalog.field(ref)) is None:
-                field = catalog.local_fields[ref] = catalog.placeholder(ref)
-            # Many sheets then share one copy of each name.
-            self._uses[Use(Ref(intern(ref.source), field.name), way)] = None
+            if catalog.field(ref) is None:
+                catalog.local_fields[ref] = catalog.placeholder(ref)
+            self._uses[catalog.use(ref, way)] = None
 
     def _define_local_fields(self, declared: dict[Ref, Element]) -> None:
         """Ad hoc formulas, and formulas of which only the sheet's copy is left."""
