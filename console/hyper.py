@@ -1,16 +1,20 @@
-"""Starts hyperd the one way that is safe here: no telemetry, no log of SQL literals."""
+"""Starts hyperd with no telemetry and no log of SQL literals, and makes working tables in it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
-from tableauhyperapi import HyperProcess, Telemetry
+from tableauhyperapi import Connection, HyperProcess, TableName, Telemetry
 
 from console.scratch import scratch_folder
 
 # Version 2 is the newest that every Tableau able to take Hyper updates can read. A file gets a
 # later one only for a type that needs it.
 DATABASE_VERSION = 2
+
+# The definitions of the tables that `empty_table` has made on each connection.
+_MADE: WeakKeyDictionary[Connection, dict[TableName, str]] = WeakKeyDictionary()
 
 
 @contextmanager
@@ -30,3 +34,21 @@ def hyper_process() -> Iterator[HyperProcess]:
         ) as process,
     ):
         yield process
+
+
+def empty_table(connection: Connection, table: TableName, definitions: str) -> None:
+    """Replace a table by an empty one. One that fits is kept, as making a table takes 20 ms."""
+    made = _MADE.setdefault(connection, {})
+    if made.get(table) == definitions:
+        connection.execute_command(f"TRUNCATE TABLE {table}")
+        return
+    drop_table(connection, table)
+    connection.execute_command(f"CREATE TABLE {table} ({definitions})")
+    # The name of an attached database may stand for another file next time.
+    if not table.database_name:
+        made[table] = definitions
+
+
+def drop_table(connection: Connection, table: TableName) -> None:
+    _MADE.get(connection, {}).pop(table, None)
+    connection.execute_command(f"DROP TABLE IF EXISTS {table}")

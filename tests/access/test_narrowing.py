@@ -34,7 +34,7 @@ def test_the_rows_left_out_are_never_touched(connection):
     ("name", "core"),
     [
         *((name, "ana") for name in ("Ana", "A\\B\\ana@x@y", "a@b\\ANA", " A na\xa0@x", "É\\ana")),
-        *(("corp\\", ""), ("@x", ""), ("ÄNA", "äna")),
+        *(("corp\\", ""), ("@x", ""), ("ÄNA", "äna"), ("\ncorp\\ana@x\ny", "ana")),
     ],
 )
 def test_the_core_of_a_name_is_the_same_by_either_route(connection, name, core):

@@ -16,6 +16,7 @@ from console.access.rows.sql import as_text
 from console.access.rows.tables import Place
 from console.access.rows.terms import Attribute, Cell
 from console.errors import TabopsError
+from console.hyper import drop_table
 
 # One row for each key of each person who may be affected: `person`, the key's columns k0, k1 and
 # so on, and whether they `had` it and `have` it.
@@ -165,7 +166,7 @@ def _check_work(connection: Connection, queries: list[WayQuery], people: int) ->
 
 
 def _make(connection: Connection, table: TableName, query: str) -> int:
-    connection.execute_command(f"DROP TABLE IF EXISTS {table}")
+    drop_table(connection, table)
     connection.execute_command(f"CREATE TEMPORARY TABLE {table.name} AS {query}")
     return _number(connection, f"SELECT count(*) FROM {table}")
 

@@ -8,6 +8,7 @@ from tableauhyperapi import Connection, TableName
 from console.access.rows.model import RowFilter
 from console.access.rows.people import Person
 from console.access.rows.sql import literal
+from console.hyper import empty_table
 from console.scratch import scratch_file
 
 PEOPLE = TableName("pg_temp", "people")
@@ -54,8 +55,7 @@ def load(
 ) -> None:
     """Replace a temporary table. A file is many times quicker than Hyper's row inserter."""
     declared = ", ".join(f"{name} {type}" for name, type in columns.items())
-    connection.execute_command(f"DROP TABLE IF EXISTS {table}")
-    connection.execute_command(f"CREATE TEMPORARY TABLE {table.name} ({declared})")
+    empty_table(connection, table, declared)
     with scratch_file(errors="replace") as file:
         csv.writer(file).writerows(
             [_NULL if value is None else value for value in row] if None in row else row

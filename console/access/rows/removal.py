@@ -54,15 +54,13 @@ def remove(
         return Removal()
     load_people(connection, model, leaving)
     remover = _Remover(connection, model, place, table, leaving)
-    if people:
-        gone = set(leaving)
-        load_people(
-            connection, model, [each for each in people.persons if each not in gone], _STAYING
-        )
+    gone = set(leaving)
+    if staying := [each for each in people.persons if each not in gone] if people else []:
+        load_people(connection, model, staying, _STAYING)
     for way in model.ways:
         for naming in way.namings:
             if naming in namings:
-                remover.take_out(way, naming, checks_others=people is not None)
+                remover.take_out(way, naming, checks_others=bool(staying))
     return remover.write(required)
 
 

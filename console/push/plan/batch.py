@@ -38,8 +38,10 @@ def _compare(connection: Connection, draft: Draft, old: TableName, new: TableNam
     columns = draft.layout.columns
     if draft.has_baseline and new:
         sides = rows.text_rows(old, columns), rows.text_rows(new, columns)
-        repeats = rows.make_changes(connection, *sides, len(columns))
-        draft.may_repeat = repeats or new != SOURCE or any(each.collation for each in columns)
+        if new == SOURCE and not any(each.collation for each in columns):
+            draft.may_repeat = rows.make_changes(connection, *sides, len(columns))
+        else:
+            rows.make(connection, CHANGES, rows.difference(*sides, len(columns)))
         draft.added, draft.removed = rows.totals(connection, CHANGES)
         draft.rows_after = (draft.baseline.summary.rows or 0) + draft.added - draft.removed
     else:

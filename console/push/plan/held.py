@@ -81,11 +81,9 @@ def concerned(
     # Under a collation, an action on one spelling also reaches others.
     if any(column.collation for column in held.columns):
         return f"FROM {table}"
-    likenesses = [rows.folded, rows.core] if or_alike else [rows.folded]
+    likeness = rows.core if or_alike else rows.folded
     tests = [
-        rows.is_among(rows.as_text(column), held.persons, likeness)
-        for column in held.user_columns
-        for likeness in likenesses
+        rows.is_among(rows.as_text(column), held.persons, likeness) for column in held.user_columns
     ]
     tests.append(narrowing.may_name(connection, held.row_filter, held.place, held.everyone))
     return f"FROM {table} AS {narrowing.ALIAS} WHERE {' OR '.join(tests)}"
@@ -116,7 +114,8 @@ def removals(
     differs = " OR ".join(
         f"{rows.as_text(new.name)} IS DISTINCT FROM {rows.as_text(old.name)}" for new, old in pairs
     )
-    if rows.fill(connection, _EDITS, both, f"SELECT * FROM {_CLEARED} WHERE {differs}"):
+    if rows.count(connection, _CLEARED, differs):
+        rows.fill(connection, _EDITS, both, f"SELECT * FROM {_CLEARED} WHERE {differs}")
         found.append(UpdateAction("update", _EDITS, combine("and", (_is(*p) for p in pairs))))
     return found
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from tableauhyperapi import Connection
 
 from console.errors import TabopsError
+from console.hyper import drop_table
 from console.limits import LONGEST_USER_NAME, PUSHED_FILE
 from console.push import sources
 from console.push.request import CheckedRequest
@@ -60,7 +61,7 @@ class Loader:
         source, types = await self._open(), self._request.target.columns
 
         def load(connection: Connection) -> tuple[Loaded, list[HyperColumn]]:
-            rows.drop(connection, SOURCE)
+            drop_table(connection, SOURCE)
             loaded = sources.load_as_found(connection, SOURCE, source, types, self._count_rows)
             return loaded, sources.table_columns(connection, SOURCE)
 
@@ -77,7 +78,7 @@ class Loader:
     def _load(self, connection: Connection, columns: list[HyperColumn], source: Source) -> Loaded:
         target = self._request.target
         by_key = self._request.mode == "delete" and bool(target.key)
-        rows.drop(connection, SOURCE)
+        drop_table(connection, SOURCE)
         return sources.load(
             connection,
             SOURCE,

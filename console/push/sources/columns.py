@@ -127,10 +127,13 @@ def _file_format(column: HyperColumn) -> int:
 
 def create_table(connection: Connection, table: TableName, columns: Sequence[HyperColumn]) -> None:
     """Create an empty table with exactly these columns."""
-    definitions = ", ".join(
+    connection.execute_command(f"CREATE TABLE {table} ({definitions(columns)})")
+
+
+def definitions(columns: Sequence[HyperColumn]) -> str:
+    return ", ".join(
         f"{escape_name(column.name)} {parse_type(column.type)}"
         + (f" COLLATE {escape_name(column.collation)}" if column.collation else "")
         + ("" if column.nullable else " NOT NULL")
         for column in columns
     )
-    connection.execute_command(f"CREATE TABLE {table} ({definitions})")

@@ -13,7 +13,8 @@ from typing import Any
 from tableauhyperapi import Connection, TableName, escape_name, escape_string_literal
 
 from console.errors import InputError
-from console.push.sources import HyperColumn, create_table, parse_type
+from console.hyper import drop_table, empty_table
+from console.push.sources import HyperColumn, definitions, parse_type
 
 # For a revocation: the baseline's rows that may be about its people, and what it leaves of them.
 NEAR, NEAR_AFTER = TableName("pg_temp", "near"), TableName("pg_temp", "near_after")
@@ -60,7 +61,7 @@ def folded(expression: str) -> str:
 
 def core(expression: str) -> str:
     """SQL for a user's name without its letter case, spaces or domain."""
-    noise = literal(rf"^.*\\|@.*$|[{SPACES}]")
+    noise = literal(rf"(?s)^.*\\|@.*$|[{SPACES}]")
     # For the usual name, of visible ASCII only, two cuts give the same in a third of the time.
     cut = f"split_part(split_part({expression}, {_BACKSLASH}, -1), '@', 1)"
     return (
@@ -182,7 +183,7 @@ def totals(connection: Connection, changes: TableName | str) -> tuple[int, int]:
 
 def make(connection: Connection, table: TableName, query: str) -> int:
     """Replace a temporary table with a query's rows, and count them."""
-    drop(connection, table)
+    drop_table(connection, table)
     connection.execute_command(f"CREATE TEMPORARY TABLE {table.name} AS {query}")
     return count(connection, table)
 
@@ -191,15 +192,9 @@ def fill(
     connection: Connection, table: TableName, columns: Sequence[HyperColumn], query: str
 ) -> int:
     """Like `make`, with exactly these types. NULL is allowed everywhere."""
-    drop(connection, table)
-    create_table(
-        connection, table, [HyperColumn(c.name, c.type, True, c.collation) for c in columns]
-    )
+    nullable = [HyperColumn(c.name, c.type, True, c.collation) for c in columns]
+    empty_table(connection, table, definitions(nullable))
     return int(connection.execute_command(f"INSERT INTO {table} {query}") or 0)
-
-
-def drop(connection: Connection, table: TableName) -> None:
-    connection.execute_command(f"DROP TABLE IF EXISTS {table}")
 
 
 def save(connection: Connection, query: str, path: Path) -> int:
