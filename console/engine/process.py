@@ -1,6 +1,7 @@
 """The life of the engine's process: the lock, the socket, signals and a clean stop."""
 
 import asyncio
+import ctypes
 import fcntl
 import gc
 import os
@@ -24,11 +25,14 @@ from console.errors import InputError, TabopsError
 
 _GRACE_SECONDS = 0.1
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_LARGE_BLOCK_BYTES = 4 << 20
 
 
 def serve(home: Home, *, quiet: bool = False) -> None:
     """Run until `tabops stop` or a signal."""
     os.umask(0o077)
+    _give_back_large_blocks()
     home.create()
     with ExitStack() as on_exit:
         on_exit.enter_context(_sole_engine(home))
@@ -59,6 +63,13 @@ async def _run(home: Home, config: ConfigFile, on_exit: ExitStack) -> None:
             await engine.stop_requested.wait()
         finally:
             await runner.cleanup()
+
+
+def _give_back_large_blocks() -> None:
+    """Left alone, glibc keeps a freed block of up to 32 MB for each thread that has used one."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, _LARGE_BLOCK_BYTES)
+        mallopt(_M_TRIM_THRESHOLD, 2 * _LARGE_BLOCK_BYTES)
 
 
 @contextmanager

@@ -8,6 +8,7 @@ for name in (
     "pull_speed",
     "console_speed",
     "push_speed",
+    "push_limits",
     "access_speed",
     "operations_speed",
 ):
