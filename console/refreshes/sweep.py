@@ -61,8 +61,9 @@ class _RefreshPass:
         return Batch(saving, doubt, self._cursor, is_last=False)
 
     async def batches(self) -> AsyncGenerator[Batch[Saving], None]:
-        tasks, doubt = await read_tasks(self._run)
-        yield self._batch(partial(runs.save_tasks, tasks=tasks), doubt)
+        if not await self._run.is_unchanged():
+            tasks, doubt = await read_tasks(self._run)
+            yield self._batch(partial(runs.save_tasks, tasks=tasks), doubt)
         try:
             async for batch in self._listed():
                 yield batch

@@ -195,7 +195,8 @@ def measure(tabops, assets, quick):
     wait_until(lambda: queued() < assets - 100, "the pull")
     before, began = queued(), time.perf_counter()
     during_the_pull(tabops, assets, *((3, 2) if quick else (15, 8)))
-    assert (after := queued()), "the pull ended before the measurements did"
+    after = queued()
+    assert after, "the pull ended before the measurements did"
     print(f"The pull went on at {(before - after) / (time.perf_counter() - began):.0f} a second")
     tabops.call(SteerPulls(action="pause"))
     time.sleep(2)

@@ -1,4 +1,4 @@
-"""The closed lineage and the summed views follow any history of a site, cycles and flows included."""
+"""The closed lineage and the summed views follow any history, cycles and flows included."""
 
 import random
 

@@ -5,7 +5,9 @@ from types import SimpleNamespace
 import pytest
 
 from console.client.history import ListBroken, ListConnections
-from console.client.writes import PreviewChown, PreviewMove, PreviewRepoint
+from console.client.insight import ListRevisions
+from console.client.refreshes import PreviewRefresh
+from console.client.writes import PreviewChown, PreviewMove, PreviewOffboard, PreviewRepoint
 from console.sandbox.designs import Design
 from console.sandbox.flows import FlowDesign
 from console.sandbox.virtual import VirtualDesign
@@ -43,6 +45,9 @@ def test_who_reads_their_rules_and_a_refusal_is_unknown(engine, sandbox, made, w
     assert "locked project Shut" in who(engine, made.virtual)["jo"].why
     assert access(engine, "jo")[made.virtual.id].capabilities == ["Read", "Connect"]
 
+    (step,) = engine.call(PreviewMove(assets=["Tidy"], project="Shut")).steps
+    assert "sight is unknown" in step.note
+
     sandbox.faults.inject("permissions", 404003, asset=made.flow.id, times=None)
     sweep(engine)
     assert (verdicts(made.flow), verdicts(made.virtual)) == ([None, None], [False, True])
@@ -68,9 +73,23 @@ def test_they_are_repointed_moved_and_handed_over_and_back(engine, sandbox, made
     reports = [send(engine, call) for call in calls]
     assert [report.state for report in reports] == ["verified"] * 2
     assert places() == [("Default", "kai")] * 2
+    engine.pull()
+    feed = engine.call(ListRevisions(changes=True, text="gate")).revisions
+    assert {change.change for each in feed for change in each.changes} == {"moved", "owner"}
+    assert send(engine, PreviewRefresh(assets=["Gate"])).exit_code == 3
     for report in reports:
         undo(engine, report, force=True)
     assert places() == before
+
+
+def test_a_kind_that_is_no_longer_listed_is_not_passed_over(engine, sandbox, made):
+    sandbox.estate.change_owner(made.virtual, "jo")
+    pulled_by("rest", engine, sandbox)
+    sandbox.faults.data_management = "refused"
+    moved = send(engine, PreviewRepoint(from_host="pg1", to_host="pg2"))
+    assert moved.state == "partial" and "virtual connections" in moved.left[0]
+    (left,) = send(engine, PreviewOffboard(user="jo", to="kai")).left
+    assert "Gate" in left and "no longer lists" in left
 
 
 @pytest.mark.parametrize("way", ["rest", "repository"])

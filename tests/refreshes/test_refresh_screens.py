@@ -11,6 +11,7 @@ async def test_from_a_failure_to_its_cause_and_a_refresh_and_on_to_stale(engine,
     async with console_on(engine) as console:
         await console.press("R")
         await console.sees("Freight [/b]", "suspended; ORA-12541", "Morning", "n refresh")
+        await console.sees("Last runs", "x─x─x─x─x", "x failed")
         await console.run("causes")
         await console.sees("Causes", "ORA-12541")
         await console.press("escape", "n")

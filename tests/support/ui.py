@@ -25,18 +25,22 @@ from textual.keys import _character_to_key
 
 from console.client.asynchronous import AsyncClient
 from console.client.events import LogLine, ReadLog
+from console.client.today import CountToday, TodayCount
+from console.sandbox.showcase import UPDATED_AT
 from console.ui.app import ConsoleApp
 from console.ui.kit.times import clock
 from console.units import timestamp
 
 SMALL, LARGE = (80, 24), (160, 45)
 NOW = datetime(2026, 3, 2, 9, 30, tzinfo=UTC)
-PATIENCE_SECONDS = 60
+PATIENCE_SECONDS = 15
 
 both_sizes = pytest.mark.parametrize("size", [SMALL, LARGE], ids=["80x24", "160x45"])
 
+_LAST_FIXED = datetime.fromtimestamp(UPDATED_AT, UTC)
 _STAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z")
 _STEADY_TEXT = [
+    (re.compile(rf"\bby {re.escape(getpass.getuser())}\b"), "by operator"),
     (re.compile(r"(127\.0\.0\.1|localhost):\d+"), "tableau.example.com"),
     (re.compile(r"\b(\d+m)?\d+(\.\d+)? ?s\b"), "1.5s"),
 ]
@@ -47,13 +51,17 @@ _STEADY_FIELDS = {"duration": 1.5, "pid": 1, "bytes": 1_200_000, "requests": 12}
 class SteadyClient(AsyncClient):
     """The real engine's replies, with what differs from run to run replaced."""
 
-    def __init__(self, socket_path, fields, text):
+    def __init__(self, socket_path, fields, text, staged_at):
         super().__init__(socket_path)
+        self.staged_at = staged_at
         self.fields = _STEADY_FIELDS | fields
         self.text = [(re.compile(pattern), new) for pattern, new in text.items()] + _STEADY_TEXT
 
     async def call(self, call):
         reply = self.steady(await super().call(call))
+        if isinstance(call, CountToday) and not self.staged_at:
+            # It depends on how far the sweeps have got, which only the demo's tests wait for.
+            return TodayCount(open=2, worst="error", hidden=0, is_complete=True)
         if isinstance(call, ReadLog):
             # Workers finish in any order.
             reply.sort(key=lambda line: (line.environment or "", line.asset or "", line.message))
@@ -84,17 +92,25 @@ class SteadyClient(AsyncClient):
             return "operator"
         for pattern, replacement in self.text:
             text = pattern.sub(replacement, text)
-        return _STAMP.sub(steady_stamp, text)
+        return _STAMP.sub(self.steady_stamp, text)
+
+    def steady_stamp(self, match):
+        """A moment of this run becomes a fixed one. The sandbox's own dates are fixed already."""
+        moment = datetime.fromisoformat(match.group())
+        ahead = moment - datetime.now(UTC)
+        if self.staged_at and (age := self.staged_at - moment) > timedelta(minutes=10):
+            is_fixed = moment <= _LAST_FIXED and age % timedelta(days=1)
+            return match.group() if is_fixed else timestamp(NOW - age)
+        if ahead < -timedelta(hours=2):
+            return match.group()
+        if ahead > timedelta(hours=2):
+            return timestamp(NOW + timedelta(days=90))
+        return timestamp(NOW + timedelta(minutes=7 if ahead > timedelta(seconds=30) else -3))
 
 
-def steady_stamp(match):
-    """A moment of this run becomes a fixed one. The sandbox's own dates are fixed already."""
-    ahead = datetime.fromisoformat(match.group()) - datetime.now(UTC)
-    if ahead < -timedelta(hours=2):
-        return match.group()
-    if ahead > timedelta(hours=2):
-        return timestamp(NOW + timedelta(days=90))
-    return timestamp(NOW + timedelta(minutes=7 if ahead > timedelta(seconds=30) else -3))
+def screen_name(screen):
+    """Its class, and for the screen of a table spec that table's title."""
+    return " ".join(filter(None, (type(screen).__name__, hasattr(screen, "spec") and screen.title)))
 
 
 class Console:
@@ -170,19 +186,31 @@ class Console:
     async def matches(self, snapshot):
         """Compare with the SVG in snapshots/, once the screen has stopped changing."""
         await self.until(lambda: self.app.caller and self.app.status, "the engine")
-        before, picture = None, ""
-        while picture != before:
+        before, text = None, ""
+        while text != before:
             await self.until(lambda: not any(f.is_busy for f in self.app.followers), "the reads")
             await self.pilot.pause()
-            before, picture = picture, self.app.export_screenshot(simplify=True)
-        assert snapshot.use_extension(SVGImageExtension) == picture, self.text
+            before, text = text, self.text
+        picture = self.app.export_screenshot(simplify=True)
+        # Without this, librsvg drops the spaces that keep the columns apart.
+        picture = picture.replace("<svg ", '<svg xml:space="preserve" ', 1)
+        # tests/ui/test_every_screen.py reads these marks to find a screen without a snapshot.
+        mark = f"<!-- {screen_name(self.screen)} {self.app.size.width}x{self.app.size.height} -->"
+        assert snapshot.use_extension(SVGImageExtension) == f"{picture}{mark}\n", self.text
 
 
 @asynccontextmanager
-async def console_on(tabops, size=SMALL, *, steady=False, fields=None, text=None, **variables):
-    """The console on a started engine. `text` maps patterns to what a steady console shows."""
+async def console_on(
+    tabops, size=SMALL, *, steady=False, fields=None, text=None, staged_at=None, **variables
+):
+    """The console on a started engine. `text` maps patterns to what a steady console shows.
+
+    `staged_at` is the moment from which the sandbox dated its past, if it has one.
+    """
     socket = tabops.home.socket
-    client = SteadyClient(socket, fields or {}, text or {}) if steady else AsyncClient(socket)
+    client = (
+        SteadyClient(socket, fields or {}, text or {}, staged_at) if steady else AsyncClient(socket)
+    )
     with pytest.MonkeyPatch.context() as patch, tempfile.TemporaryDirectory() as state:
         patch.delenv("COLORFGBG", raising=False)
         for name, value in ({"TABOPS_ASCII": "0", "XDG_STATE_HOME": state} | variables).items():

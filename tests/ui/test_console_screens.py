@@ -15,15 +15,18 @@ LIBXML_WORDS = {r"(at line 1) \(.*\)": r"\1"}
 SCREENS = {
     "main": ["j", "space", "space"],
     "project": ["1", "j", "j", "j", "j", "l", "2", *"/kind:workbook"],
-    "confirm": ["R"],
+    "confirm": [*":retry", "enter"],
+    "tree": ["1", "j", "j"],
+    "mistyped": [*"/ownr:ana"],
     "help": ["?"],
     "palette": [*":pull"],
     "export": ["e"],
     "problems": ["!"],
-    "failures": ["X"],
+    "failures": [*":failures", "enter"],
     "metrics": ["M"],
-    "connections": ["C"],
-    "connection_form": ["C", "enter"],
+    "pulls": [*":history", "enter"],
+    "connections": ["E"],
+    "connection_form": ["E", "enter"],
 }
 
 

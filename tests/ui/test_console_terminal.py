@@ -83,7 +83,7 @@ def test_the_bytes_are_ascii_without_colour_or_mouse_and_a_hang_up_ends_it(estat
     with in_a_pty(estate, LC_ALL="C", NO_COLOR="1") as after:
         after(b"", SPELLED.encode())
         after(b"y", b"\x1b]52;c;" + base64.b64encode(asset.id.encode()))
-        after(b"M", b"throughput")
+        after(b"M", b"Trends")
         # Escape in the same packet as the next key.
         after(b"\x1b:failures\r", b"Causes")
         after(b"\x1b\x1b3f", b"warning and above")
@@ -100,7 +100,7 @@ def test_a_move_of_the_focus_does_not_send_the_whole_screen(estate):
             after(b"", loaded)
         after(b"f", b"2 Failures")
         after(b"/zzz", b"Nothing matches")
-        before = after(b"\r:utc\r", b"Times are")
+        before = after(b"\ry", b"no row to copy")
         sent = after(b"3f", b"warning and above")[len(before) :]
     assert b"1 Environments" in before
     assert b"1 Environments" not in sent

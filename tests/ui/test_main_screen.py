@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 
 import pytest
 
@@ -234,3 +235,27 @@ async def test_any_size_of_window_works(estate):
         await console.sees("NOTE")
         await console.press("escape")
         await console.sees("Environments")
+
+
+async def test_details_follow_the_cursor_on_a_wide_terminal_only(estate):
+    last = listed(estate)[-1]
+    async with console_on(estate.tabops) as console:
+        await console.press("G")
+        assert "Details" not in console.text
+        assert last.kind in console.text and last.project[:10] in console.text
+        await console.pilot.resize_terminal(*LARGE)
+        await console.sees(f"Owner    {last.owner}", f"prod > {last.project}")
+        await console.press(*"/legacy", "enter")
+        await console.sees("The XML is damaged")
+
+
+async def test_the_count_is_unknown_without_an_engine_and_a_restart_looks_like_no_fault(estate):
+    async with console_on(estate.tabops) as console:
+        await console.until(lambda: re.search(r"Today: \d", console.lines[0]))
+        estate.tabops.stop()
+        try:
+            await console.sees("Today: unknown")
+        finally:
+            estate.tabops.start()
+        await console.sees("was SUCCESS", "UNKNOWN since the restart")
+        await console.until(lambda: re.search(r"Today: \d", console.lines[0]))

@@ -28,7 +28,7 @@ async def test_a_second_table_is_added_and_both_are_pushed(site):
         await console.run("tables", "n")
         await console.type("Extract.RoleRegion")
         await console.press("enter")
-        await console.sees("The source of")
+        await console.sees("File")
         await console.paste(str(case_file("role-regions-less.csv")))
         await console.press("enter")
         await console.sees("Extract.RoleRegion", "2 of 2")

@@ -66,17 +66,17 @@ def look(snapshot):
 async def test_targets(looking, look):
     async with looking as console:
         await console.press("P")
-        await look(console, "targets", "h lists them")
+        await look(console, "targets", ":holds lists them")
         await console.press("j")
         await look(console, "problem", "Problem", "Partners [/b] [red]\\x9b2J")
-        await console.press("d")
+        await console.run("remove")
         await look(console, "remove", "Remove the target partners?")
         await console.press("n", "k", "c")
-        await look(console, "change", "Overdue after")
-        await console.press("escape", "a", "G")
+        await look(console, "change", "User column")
+        await console.press("escape", "n", "G")
         await look(console, "candidates", "Refused")
         await console.press("g", "enter")
-        await look(console, "new", "Overdue after", "username, region")
+        await look(console, "new", "Name")
 
 
 @both_sizes
@@ -86,7 +86,7 @@ async def test_preview(looking, look):
         await look(console, "source", "entitlements.csv; Tab takes it")
         await console.press("tab", "enter")
         await look(console, "preview", "left out by holds", SHOWN_HOSTILE)
-        await console.press("o")
+        await console.run("rows")
         await look(console, "rows", "Rows gained and lost", "REGION")
         await console.press("escape", "[")
         await look(console, "workbooks", "My Region")
@@ -102,24 +102,24 @@ async def test_preview(looking, look):
 @both_sizes
 async def test_revocation(looking, look):
     async with looking as console:
-        await console.press("P", "r", *"Hana.Kim")
+        await console.press("P", "b", *"Hana.Kim")
         await look(console, "revoke", "Revoke a user")
         await console.press("enter")
         await look(console, "near-matches", "Near matches", '"hana.kim"')
         await console.press("enter")
         await look(console, "losses", "Loses")
-        await console.press("escape", "h")
+        await console.press("escape", *":holds", "enter")
         await look(console, "holds", SHOWN_HOSTILE)
-        await console.press("escape", "b")
+        await console.press("escape", "u")
         await look(console, "versions", "as found on the server")
 
 
 @both_sizes
 async def test_audit(looking, look):
     async with looking as console:
-        await console.press("A", "j")
-        await look(console, "audit", "Number 2", SHOWN_HOSTILE)
+        await console.run("audit", "j")
+        await look(console, "audit", "Push 2", SHOWN_HOSTILE)
         await console.press("k", "enter")
         await look(console, "record", "What it would have changed", "user3")
-        await console.press("escape", "w", *"hana.kim", "enter")
+        await console.press("escape", *":saw", "enter", *"hana.kim", "enter")
         await look(console, "access", "username = hana.kim")

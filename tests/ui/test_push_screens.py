@@ -305,9 +305,9 @@ async def test_a_target_is_picked_changed_and_removed(site, tmp_path):
         await console.press("escape", "/", *"head count", "enter")
         while console.screen.environment != "prod":
             await console.press("j")
-        await console.press("enter", "tab", "tab", "tab", *"nobody", "enter")
+        await console.press("enter", "pagedown", *"nobody", "enter")
         await console.sees("Not saved", "nobody")
-        await console.press(*["backspace"] * 6, "tab", "tab", "right", "tab", "p", "tab", "enter")
+        await console.press(*["backspace"] * 6, "pageup", "tab", "tab", "p", "tab", "enter")
         await console.sees("Saved head-count")
         await console.until(lambda: console.screen.subject == "head-count")
         await preview(console, "")
@@ -316,7 +316,7 @@ async def test_a_target_is_picked_changed_and_removed(site, tmp_path):
         assert Table(site, "head-count", asset).holds(MOVED)
 
         before = site.tabops.call(GetTarget(name="head-count"))
-        await console.press("escape", "c", *["shift+tab"] * 3, *"35 %", "enter")
+        await console.press("escape", "c", *["pagedown"] * 3, *"35 %", "enter")
         await console.sees("Saved head-count")
         after = site.tabops.call(GetTarget(name="head-count"))
         assert after == before | {"guards": {"max_revoked_percent": 35}}
@@ -334,6 +334,7 @@ async def test_the_audit_trail_filters_exports_and_answers(site, tmp_path):
         await choose(console, "audited")
         await console.run("trail", "e", "enter")
         await console.sees("Wrote 2 rows")
+        await console.sees("NO  STARTED", f" {console.screen.pushes.current.id}  20")
         await console.press("/", *"state:verified", "enter", "e", *"good.json", "enter")
         await console.sees("Wrote 1 row")
         await console.press("enter")

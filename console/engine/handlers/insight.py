@@ -27,9 +27,9 @@ from console.client.insight import (
 from console.client.protocol import Caller
 from console.engine.core import Engine
 from console.engine.handlers import handler
+from console.engine.handlers.covering import covering
 from console.engine.insight.columns import column_usage
 from console.engine.insight.contents import describe, outdated
-from console.engine.insight.covering import covering
 from console.engine.insight.library import Library
 from console.engine.insight.search import find_matches, search_words
 from console.engine.insight.usage import gather_evidence, idle_fields, idle_sources

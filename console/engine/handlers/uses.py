@@ -16,7 +16,7 @@ from console.client.insight import (
 from console.client.protocol import Caller
 from console.engine.core import Engine
 from console.engine.handlers import handler
-from console.engine.insight.covering import covering
+from console.engine.handlers.covering import covering
 from console.engine.insight.library import Library
 from console.engine.insight.names import Readings
 from console.engine.insight.owners import owners_of

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from console.client.insight import Match
+from console.documents.captions import Captions
 from console.documents.examination import unpack_document
 from console.documents.index import Passage, passages, words
 from console.errors import InputError
@@ -37,12 +38,18 @@ def find_matches(packed: bytes | None, hosts: Iterable[str], wanted: list[str]) 
     best = {
         word: max((len(held) for held, _ in scored if word in held), default=0) for word in wanted
     }
+    captions = Captions(document) if document else None
+
+    def shown(passage: Passage) -> str:
+        is_formula = passage.object == "field"
+        return captions.formula(passage.text, "") if captions and is_formula else passage.text
+
     return [
         Match(
             object=each.object,
             name=each.name,
             within=each.within,
-            excerpt=_excerpt(each.text, wanted),
+            excerpt=_excerpt(shown(each), wanted),
         )
         for held, each in scored
         if any(len(held) == best[word] for word in held)
