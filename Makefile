@@ -25,7 +25,6 @@ snapshots: $(VENV)/.dev
 
 docs: $(VENV)/.dev
 	$(BIN)/python -m tests.manual.reference
-	$(BIN)/python -m tests.ui.key_reference
 
 bench: $(VENV)/.bench bytecode
 	$(BIN)/python -m tests.benchmarks

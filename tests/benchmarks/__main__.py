@@ -5,8 +5,10 @@ import sys
 
 for name in (
     "inspect_speed",
+    "limits_speed",
     "pull_speed",
     "console_speed",
+    "command_speed",
     "push_speed",
     "push_limits",
     "access_speed",

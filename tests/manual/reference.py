@@ -17,14 +17,22 @@ from console.cli.main import tabops
 from console.config.environment import Section
 from console.config.settings import Settings
 from console.sandbox.switches import Switches
+from console.ui.app import ConsoleApp
+from console.ui.kit.keys import MEANINGS
+from console.ui.registry import PLACES
+from console.ui.widgets.assets import AssetTable
+from console.ui.widgets.links import Links
 from tests.support.needs import ROOT
-from tests.ui.key_reference import table
 
 MARKER = "<!-- The rest is written by `make docs`. -->"
 
 _COMMENTED_FIELD = re.compile(r"((?:^    # .*\n)+)    (\w+): ", re.MULTILINE)
 _HEADING_OR_FIELD = re.compile(r"^    # (.*)\.\n\n|^    (\w+): ", re.MULTILINE)
 _SECRET_WAYS = ("_env", "_file", "_command")
+
+
+def table(titles, rows):
+    return [f"| {' | '.join(row)} |" for row in (titles, ["---"] * len(titles), *rows)]
 
 
 def commands(command=tabops, path=()):
@@ -132,10 +140,25 @@ def switch_reference():
         yield heading, table(("Switch", "Default", "Meaning"), rows)
 
 
+def key_reference():
+    links = [key.keys for key in Links.KEYS if key.keys]
+    meanings = {key: words for key, (_, words) in MEANINGS.items()}
+    named = [(key.typed, key.help) for key in (*ConsoleApp.KEYS, *Links.KEYS) if not key.keys]
+    for title, titles, rows in (
+        ("Places", ("Key", "Goes to"), [(key.keys, key.help) for key in PLACES]),
+        ("From a row", ("Key", "Goes to"), [(key, meanings.pop(key)) for key in links]),
+        ("Other keys", ("Key", "Does"), meanings.items()),
+        ("Commands", ("Command", "Does"), named),
+        ("Filters of the status table", ("Filter", "Matches"), AssetTable.FILTER_WORDS),
+    ):
+        yield title, table(titles, [(f"`{typed}`", does) for typed, does in rows])
+
+
 # For each page: what yields its sections, and the mark of their headings.
 PAGES = {
     "commands.md": (command_reference, "##"),
     "configuration.md": (setting_reference, "##"),
+    "keys.md": (key_reference, "##"),
     "sandbox.md": (switch_reference, "###"),
 }
 

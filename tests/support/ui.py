@@ -10,6 +10,8 @@ A snapshot test takes `snapshot` and `size` (see `both_sizes`), opens the consol
 
 import asyncio
 import getpass
+import importlib
+import pkgutil
 import re
 import tempfile
 import time
@@ -30,6 +32,7 @@ from console.sandbox.showcase import UPDATED_AT
 from console.ui.app import ConsoleApp
 from console.ui.kit.times import clock
 from console.units import timestamp
+from tests.support.needs import ROOT
 
 SMALL, LARGE = (80, 24), (160, 45)
 NOW = datetime(2026, 3, 2, 9, 30, tzinfo=UTC)
@@ -106,6 +109,16 @@ class SteadyClient(AsyncClient):
         if ahead > timedelta(hours=2):
             return timestamp(NOW + timedelta(days=90))
         return timestamp(NOW + timedelta(minutes=7 if ahead > timedelta(seconds=30) else -3))
+
+
+def ui_classes():
+    modules = pkgutil.walk_packages([str(ROOT / "console" / "ui")], "console.ui.")
+    return [
+        kind
+        for module in modules
+        for kind in vars(importlib.import_module(module.name)).values()
+        if isinstance(kind, type) and kind.__module__ == module.name
+    ]
 
 
 def screen_name(screen):

@@ -25,9 +25,8 @@ from tests.support.engine import tabops_in, wait_until
 from tests.support.needs import ROOT
 from tests.support.pushing import LONG_AGO, STAFF, as_csv
 from tests.support.snapshots import named
-from tests.support.ui import LARGE, SMALL, both_sizes, console_on
+from tests.support.ui import LARGE, SMALL, both_sizes, console_on, ui_classes
 from tests.ui.estates import wait_for_quiet
-from tests.ui.key_reference import ui_classes
 from tests.ui.push_story import IDS
 
 # The classes that are only built on, and never shown.

@@ -3,9 +3,9 @@ import pytest
 from console.client.tables import TABLES
 from console.ui.kit.keys import MEANINGS, MOTION_KEYS, Key
 from console.ui.registry import PLACES
-from tests.ui import key_reference
+from tests.support.ui import ui_classes
 
-KINDS = {kind.__name__: kind for kind in key_reference.ui_classes() if "KEYS" in vars(kind)}
+KINDS = {kind.__name__: kind for kind in ui_classes() if "KEYS" in vars(kind)}
 # Of all chords and function keys, only these get past tmux, screen and PuTTY.
 SAFE = {"ctrl+c", "ctrl+u", "ctrl+w", "shift+tab"}
 # A question in a box is answered with y or n, and nothing else is on offer meanwhile.
@@ -26,11 +26,6 @@ def misused(key):
         return key in (*PLACES, *MOTION_KEYS) or MEANINGS.get(character, [""])[0] == key.action
 
     return [name for name in names if len(name) == 1 and not is_right(name)]
-
-
-def test_the_manual_lists_the_keys_that_the_console_has():
-    written = key_reference.PAGE.read_text()
-    assert written == key_reference.page(), "run: python -m tests.ui.key_reference"
 
 
 @pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
