@@ -49,3 +49,5 @@ def command(
     else:
         output.note("Nothing is unused.")
     output.note(plain_line(str(first.coverage)))
+    if first.coverage.failed > first.coverage.set_aside:
+        output.note("Mend each of `tabops assets --failed`, or leave it out: `tabops set-aside`.")

@@ -71,7 +71,7 @@ def _print_owners(owners: list[UseOwner], impact: Impact, form: answers.Format) 
         answers.print_rows(form, owner_rows(owners), OWNER_COLUMNS)
     elif owners:
         output.print_table(
-            ("owner", "name", "e-mail", "assets", "may use", "views"),
+            ("owner", "name", "e-mail", "assets", "may use", "top views"),
             ((o.owner, o.full_name, o.email, o.assets, o.may_use, o.views) for o in owners),
         )
     if targets := ", ".join(each.name for each in impact.targets):

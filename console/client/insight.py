@@ -175,6 +175,7 @@ class UseOwner(Record, frozen=True, kw_only=True):
     assets: int
     # How many of those only may use it.
     may_use: int
+    # Those of their most viewed asset.
     views: int | None
     # The first 50 of the assets, the most viewed first.
     keys: list[int]

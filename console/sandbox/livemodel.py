@@ -209,7 +209,8 @@ def _model(
         parts = [_manifest(), *parts, *map(_table_column, tables), *filters, _object_graph(tables)]
     else:
         parts += filters
-    root = {"formatted-name": "federated.live", "inline": "true"} | designs.ROOT_ATTRIBUTES
+    name = "federated.0c5n1xq0v7r2kd1b8m3wz0y6t4hs"
+    root = {"formatted-name": name, "inline": "true"} | designs.ROOT_ATTRIBUTES
     document = designs.DECLARATION + tag("datasource", root, "\n".join(parts))
     return LiveContent(document.encode(), files)
 

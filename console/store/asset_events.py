@@ -45,8 +45,8 @@ async def save_place(
     before = await stored()
     await listings.save_place(db, key, project_id, owner)
     for (old, old_path), (new, new_path) in zip(before, await stored(), strict=True):
-        # Without an owner, its place had never been read.
-        if old.owner_id and (changes := _changes(old, new, old_path, new_path)):
+        # Without a project, its place had never been read.
+        if old.project_id and (changes := _changes(old, new, old_path, new_path)):
             await _add(db, key, [], changes, at)
             return True
     return False

@@ -17,6 +17,7 @@ class Readers(NamedTuple):
     # Why one of them might be missing.
     gap: str | None
     set_aside: int = 0
+    has_failures: bool = False
 
     @property
     def caveat(self) -> str:
@@ -30,16 +31,11 @@ async def readers_in(db: Connection, site_key: int, environment: str) -> Readers
     gap = None
     if found.unlisted:
         gap = "its site has not been listed in full"
-    elif failed := found.failed - found.set_aside:
-        gap = (
-            f"{counted(failed, 'asset')} in its site could not be inspected, and may read it; see "
-            "`tabops assets --failed`, then mend each or leave it out with `tabops set-aside`"
-        )
-    elif found.queued:
-        gap = f"{counted(found.queued, 'asset')} in its site not inspected yet may read it"
+    elif unread := found.failed - found.set_aside + found.queued:
+        gap = f"{counted(unread, 'asset')} in its site failed or queued"
     elif "flow" in await scope.uncovered_kinds(db, [site_key], only_refused=True):
         gap = "the flows of its site could not be listed"
-    return Readers(gap, found.set_aside)
+    return Readers(gap, found.set_aside, found.failed > found.set_aside)
 
 
 async def listed(

@@ -67,7 +67,8 @@ async def _evidence(db: Connection, site: SweptSite, days: int, is_owed: bool) -
         return _SiteEvidence(None, "the last sweep is too old; run `tabops pull --sweep`")
     readers = await readers_in(db, site.key, site.environment)
     behind = "its site has not been pulled in full" if is_owed else None
-    return _SiteEvidence(last, readers.gap or behind, readers.caveat)
+    advice = "; mend what failed, or see `tabops set-aside -h`" if readers.has_failures else ""
+    return _SiteEvidence(last, readers.gap + advice if readers.gap else behind, readers.caveat)
 
 
 def _asset(row: UsageRow, site: _SiteEvidence, call: ListStale, knows_tasks: bool) -> StaleAsset:

@@ -110,7 +110,7 @@ async def test_an_upload_is_its_senders_alone_and_is_used_once(tmp_path):
 
     sender, other = (Caller(name=name, role="pusher") for name in ("sender", "other"))
     uploads = Uploads(tmp_path / "uploads")
-    upload = await uploads.receive(sender, blocks())
+    upload = await uploads.receive(sender, blocks(), 0)
     for caller, upload_id in ((other, upload.id), (sender, "../config.toml")):
         with pytest.raises(InputError), uploads.claim(caller, upload_id):
             pass

@@ -216,7 +216,8 @@ def test_unused_is_said_only_on_complete_evidence(estate):
     tabops.pull()
 
     (row,) = tabops.json("unused", "--datasources", "--asset", "idle")
-    assert (row["usage"], "tabops set-aside" in row["reason"]) == ("unknown", True)
+    assert (row["usage"], row["reason"]) == ("unknown", "1 asset in its site failed or queued")
+    assert "tabops set-aside" in tabops.run("unused", "--datasources").stderr
     assert unused(tabops, "idle shared", fields=True) == dict.fromkeys(idle, "unknown")
     assert unused(tabops, "own fields", fields=True) == {"Mine": "unused"}
     sandbox.estate.delete(broken)

@@ -55,7 +55,7 @@ def states(tabops):
 def test_a_corrupt_workbook_is_left_out_on_record_until_it_is_published_anew(estate):
     tabops, sandbox = estate
     unknown, reasons = verdicts(tabops)
-    assert unknown == ["unknown", "unknown", 0] and all("tabops set-aside" in r for r in reasons)
+    assert unknown == ["unknown", "unknown", 0] and all("failed or queued" in r for r in reasons)
     for call, said in (
         (SetAside(assets=[CORRUPT], reason=" "), "Say why"),
         (SetAside(assets=[CORRUPT, "Lonely"], reason="x"), "Lonely is no failure"),

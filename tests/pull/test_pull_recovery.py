@@ -153,6 +153,9 @@ def test_fifty_kills_lose_nothing_and_repeat_only_what_was_in_flight(tabops, mak
         with sandbox.faults.gate("download", skip=requests):
             connect(tabops, sandbox)
             wait_until(lambda enough=enough: sum(list(traffic.requests.values())) >= enough)
+            # Results are stored in batches, so the later kills would otherwise come before any.
+            if requests > 40:
+                wait_until(lambda: ids(tabops, "last_result IS NOT NULL"))
             tabops.kill()
         running = ids(tabops, "is_running")
         assert len(running) <= 32

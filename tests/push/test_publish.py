@@ -238,7 +238,7 @@ async def test_only_an_admin_saves_a_target(site, tmp_path):
         yield site.ten.read_bytes()
 
     async with open_engine(home, config) as engine:
-        upload = await engine.uploads.receive(pusher, blocks())
+        upload = await engine.uploads.receive(pusher, blocks(), 0)
         call = PreviewPublish(upload=upload.id, upload_name="new.tdsx", project="Finance")
         with pytest.raises(RefusedError, match="needs the admin role"):
             await preview_publish(engine, pusher, call)

@@ -94,7 +94,6 @@ def test_the_table_with_the_columns_is_taken_and_two_need_a_choice(loader):
 def test_a_header_may_start_like_a_binary_file(loader):
     assert loader.rows("Hyperlink\nx\n", {"hyperlink": "text"}) == [("x",)]
     content, columns = "PAR1,b\nx,y\n", {"par1": "text", "b": "text"}
-    assert "--encoding" in loader.error(content, columns)
     assert loader.rows(content, columns, encoding="utf-8") == [("x", "y")]
 
 

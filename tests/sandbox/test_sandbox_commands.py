@@ -101,9 +101,10 @@ def demo_home(tabops):
 def test_the_demo_outlives_its_terminal_and_ends_on_quitting(tabops, demo_home, tmp_path):
     (content := tmp_path / "content").mkdir()
     (content / "Lonely.twb").write_text("<workbook/>")
-    with in_terminal(tabops, "demo", "--content", content, "--latency", "0") as (shows, _):
+    with in_terminal(tabops, "demo", "--content", content, "--latency", "0") as (shows, press):
         wait_until(lambda: shows("Lonely"), "the first console")
-        assert shows("For commands: export TABOPS_HOME=")
+        press("!")
+        wait_until(lambda: shows("For commands: export TABOPS_HOME="), "the notice")
     pid = Client(demo_home.socket).call(Hello()).pid
     assert "other options" in tabops.run("demo", "--detach", "--assets", 1, exit_code=2).stderr
 

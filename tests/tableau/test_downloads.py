@@ -157,5 +157,6 @@ async def test_a_zip_with_any_byte_changed_gives_the_document_or_a_permanent_fai
     for position in rng.sample(range(4, len(whole)), 60):
         damaged = bytearray(whole)
         damaged[position] ^= rng.randrange(1, 256)
-        with suppress(errors.CorruptFileError):
+        # A changed size can claim that the document is past the limit.
+        with suppress(errors.CorruptFileError, errors.TooLargeError):
             assert await fetch(bytes(damaged)) == TDS

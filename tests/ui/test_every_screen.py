@@ -58,7 +58,8 @@ def demo(tmp_path_factory):
             push_last_night(tabops.home, client)
             ask_for_approval(tabops)
             tabops.call(StartPull(wait=True, sweep=True))
-            tabops.call(ListToday())
+            # The engine's own check of the new target is the last item to appear.
+            wait_until(lambda: any("as of" in item.text for item in tabops.call(ListToday()).rows))
             yield SimpleNamespace(tabops=tabops, staged_at=datetime.fromtimestamp(now, UTC))
             tabops.stop()
 

@@ -28,6 +28,8 @@ async def list_today(engine: Engine, caller: Caller, call: ListToday) -> TablePa
         states = await engine.pulls.states()
         is_busy = any(each.deep and each.counts.queued > _LONG_QUEUE for each in states)
         await engine.today.catch_up(with_scans=not is_busy)
+    elif engine.today.is_behind:
+        await engine.today.catch_up(with_scans=False)
     return page_of(call, engine.today.items, engine.today.unknowns)
 
 

@@ -51,5 +51,5 @@ async def owners_of(
 
 
 def _views(catalogue: Catalogue, keys: set[int]) -> int | None:
-    counted = catalogue.views.keys() & keys
-    return sum(map(catalogue.views.__getitem__, counted)) if counted else None
+    """A source has the views of its workbooks, so a sum would count those again."""
+    return max(map(catalogue.views.__getitem__, catalogue.views.keys() & keys), default=None)

@@ -62,6 +62,8 @@ class Today:
         self._store_problem: str | None = None
         self._warm_at = time.monotonic() + _WARM_UP_SECONDS
         self._news = asyncio.Event()
+        # Whether there has been a write since the last `catch_up`.
+        self.is_behind = False
         sources.append(Source("store", self._look_at_store))
 
     async def start(self) -> None:
@@ -99,6 +101,7 @@ class Today:
         )
 
     async def catch_up(self, *, with_scans: bool) -> None:
+        self.is_behind = False
         self._end_snoozes()
         for source in self._sources:
             if with_scans or not source.is_scan or source.unknowns is None:
@@ -147,7 +150,11 @@ class Today:
     async def _listen(self) -> None:
         with self._activity.subscribe() as news:
             while True:
-                if any(isinstance(event, Changed) for event in await news.take()):
+                topics = {each.topic for each in await news.take() if isinstance(each, Changed)}
+                # Whoever has just made a write looks for its effect at once.
+                if topics & {"pushes", "targets"}:
+                    self.is_behind = True
+                if topics:
                     self._news.set()
 
     async def _follow(self) -> None:

@@ -62,16 +62,26 @@ class PathField(TextField):
     topic = "File path"
     # What Tab puts into the empty field.
     offer = ""
+    # A second folder, with its slash, for a name that starts nothing in the console's own.
+    beside = ""
     on_edit: Callable[[], None] | None = None
 
-    def action_complete(self) -> None:
+    @property
+    def meant(self) -> str:
+        """What is typed, with the folder in which Tab would complete it."""
         typed = self.value
+        is_beside = typed and "/" not in typed and not choices(typed)
+        return self.beside + typed if is_beside and choices(self.beside + typed) else typed
+
+    def action_complete(self) -> None:
+        typed = self.meant
         found = choices(typed) if typed else list(filter(None, [self.offer]))
         folder, slash, start = typed.rpartition("/")
-        if not found or start in found:
+        if not found or (start in found and typed == self.value):
             self.screen.focus_next()
         else:
-            self.replace(folder + slash + os.path.commonprefix(found), 0, len(typed))  # noqa: RUF071
+            whole = folder + slash + os.path.commonprefix(found)  # noqa: RUF071
+            self.replace(whole, 0, len(self.value))
 
     def on_input_changed(self) -> None:
         if self.on_edit:

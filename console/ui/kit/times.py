@@ -1,8 +1,10 @@
 """Times as the operator chose to see them: local or UTC."""
 
+import re
 from datetime import UTC, datetime
 
 _UNITS = ((86400, "d"), (3600, "h"), (60, "m"))
+_STAMP = re.compile(r"\b\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
 
 
 class Clock:
@@ -19,6 +21,17 @@ class Clock:
     def minute(self, stamp: str | None) -> str:
         """`2026-01-31 08:00`, 16 cells."""
         return self._format(stamp, "%Y-%m-%d %H:%M")
+
+    def in_sentence(self, text: str) -> str:
+        """The engine writes its sentences for any reader, so their times are in UTC."""
+
+        def shown(match: re.Match[str]) -> str:
+            try:
+                return self.minute(match[0])
+            except (ValueError, OverflowError):
+                return match[0]
+
+        return _STAMP.sub(shown, text)
 
     def second(self, stamp: str | None) -> str:
         """`2026-01-31 08:00:00 UTC`."""

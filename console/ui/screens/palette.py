@@ -15,6 +15,7 @@ from console.ui.kit.text import ACCENT, MUTED, STRONG, line
 
 # People type whole phrases, such as "a feed is refused".
 _FILLERS = frozenset("a an the is are to be of for about this that it my".split())  # noqa: SIM905
+_NO_MATCH = "No command matches. A form offers only its own, so leave it first."
 
 
 def find(keys: list[BoundKey], typed: str) -> list[BoundKey]:
@@ -51,7 +52,7 @@ class Commands(Grid[BoundKey]):
             ),
             TableColumn("Key", lambda b: line("".join(b.key.names[:1]), ACCENT), 5, right=True),
         ]
-        super().__init__("", columns, lambda bound: bound.key, empty="No command matches.")
+        super().__init__("", columns, lambda bound: bound.key, empty=_NO_MATCH)
         self._keys = keys
         self._search("")
 

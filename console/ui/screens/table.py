@@ -138,7 +138,9 @@ class TableScreen(Page):
             self._notes.tell(())
             raise
         lines = ((page.notes, WARNING), (page.remarks, MUTED))
-        self._notes.tell([line(text, style) for texts, style in lines for text in texts])
+        self._notes.tell(
+            [line(clock.in_sentence(text), style) for texts, style in lines for text in texts]
+        )
         self.about = page.subject
         if self.spec.options:
             chosen = ((each.label, self.fields.get(each.field)) for each in self.spec.options)

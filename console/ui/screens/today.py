@@ -49,7 +49,7 @@ class TodayScreen(TableScreen):
         return facts(
             Fact("Problem", item.text),
             Fact("Hidden", item.state != "open" and f"{mark}. Press x to show it again."),
-            Fact("Of", joined(state(item.severity), item.what, item.name, item.environment)),
+            Fact("Item", joined(state(item.severity), item.what, item.name, item.environment)),
             Fact("Since", clock.minute(item.since)),
             Fact("Id", item.id),
         )

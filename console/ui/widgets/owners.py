@@ -30,7 +30,7 @@ _OWNERS: tuple[TableColumn[UseOwner], ...] = (
     TableColumn("Assets", lambda row: f"{row.assets:,}", 6, right=True),
     TableColumn("May use", lambda row: f"{row.may_use:,}", 7, right=True),
     TableColumn(
-        "Views", lambda row: None if row.views is None else f"{row.views:,}", 9, right=True
+        "Top views", lambda row: None if row.views is None else f"{row.views:,}", 9, right=True
     ),
 )
 

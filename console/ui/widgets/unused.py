@@ -8,7 +8,7 @@ from console.client.insight import Idle, ListUnused
 from console.client.paging import async_pages
 from console.client.reports import IDLE_COLUMNS, Row, without_key
 from console.ui.kit.detail import Detail
-from console.ui.kit.reader import Fact, Paragraph
+from console.ui.kit.reader import Fact, Paragraph, facts
 from console.ui.kit.rows import TableColumn, View, Window
 from console.ui.kit.text import MUTED, WARNING, line
 from console.ui.widgets import placed
@@ -77,7 +77,8 @@ def _identity(row: Idle) -> tuple[int, str, str]:
 
 async def _why(row: Idle) -> list[Paragraph]:
     what = f"{row.object} {row.field}" + (f" of {row.within}" if row.within else "")
-    return [
+    return facts(
         Fact(row.usage.title(), f"{row.reason[0].upper()}{row.reason[1:]}."),
+        Fact("Next", "failed" in row.reason and "Type :failures to mend them or set them aside."),
         Fact("What", f"{what}, in {row.name}" if row.field else row.name),
-    ]
+    )

@@ -53,6 +53,8 @@ class SourceForm(PushingPage):
         hint = "empty: the target's own source" if target.source else "CSV, xlsx, Parquet or Hyper"
         self._file = paths.PathField("" if target.source else ready, placeholder=hint, replace=True)
         self._file.offer, self._file.on_edit = ready, self._advise
+        # Another file for a target most likely lies beside its own.
+        self._file.beside = "".join((target.source or "").rpartition("/")[:2])
         self._other_files = {
             table: paths.PathField("", placeholder=_TABLE_HINT) for table in target.other_tables
         }
@@ -114,9 +116,8 @@ class SourceForm(PushingPage):
         self._key_row.display = mode in ("upsert", "update", "delete")
         self._where_row.display = mode in ("update", "delete")
         offer = self._file.offer if not typed else ""
-        # Another file for a target most likely lies beside its own.
-        folder, slash, _ = (self._target.source or "").rpartition("/")
-        has_others = not typed and slash and len(paths.choices(folder + slash)) > 1
+        beside = self._file.beside
+        has_others = not typed and beside and len(paths.choices(beside)) > 1
         content: list[Paragraph] = [
             *facts(
                 Fact("Own source", not (typed or self._other_files) and self._target.source),
@@ -125,13 +126,13 @@ class SourceForm(PushingPage):
                 Fact("Mode", MODES[mode]),
             ),
             "",
-            *(_listing(folder + slash) if has_others else ()),
-            *_listing(typed),
+            *(_listing(beside) if has_others else ()),
+            *_listing(self._file.meant),
         ]
         self._advice.show(content, title=self._target.datasource, rewind=True)
 
     def _order(self) -> PreviewRequest:
-        typed, mode = self._file.value.strip(), self._mode.value
+        typed, mode = self._file.meant.strip(), self._mode.value
         where = self._where.value.strip() if self._where_row.display else ""
         if not (typed or self._target.source or self._other_files or (where and mode == "delete")):
             self.set_focus(self._file)
