@@ -17,10 +17,11 @@ import tempfile
 import time
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import msgspec
 import pytest
-from pytest_textual_snapshot import SVGImageExtension
+from pytest_textual_snapshot import SVGImageExtension, normalize_svg
 from textual import events
 from textual._context import visible_screen_stack
 from textual.keys import _character_to_key
@@ -197,7 +198,20 @@ class Console:
         await self.until(lambda: phrase not in self.text, f"{phrase!r} to go")
 
     async def matches(self, snapshot):
-        """Compare with the SVG in snapshots/, once the screen has stopped changing."""
+        """Compare with the SVG in snapshots/. The engine's own checks may show for a moment."""
+        expected = snapshot.use_extension(SVGImageExtension)
+        place = {"test_location": expected.test_location, "index": expected.index}
+        file = Path(expected.extension.get_location(**place))
+        is_redrawn = expected.update_snapshots or not file.exists()
+        deadline = time.monotonic() + (0 if is_redrawn else PATIENCE_SECONDS)
+        picture = await self._picture()
+        while time.monotonic() < deadline and normalize_svg(picture) != file.read_text():
+            await asyncio.sleep(0.2)
+            picture = await self._picture()
+        assert expected == picture, self.text
+
+    async def _picture(self):
+        """The screen as SVG, once it has stopped changing."""
         await self.until(lambda: self.app.caller and self.app.status, "the engine")
         before, text = None, ""
         while text != before:
@@ -209,7 +223,7 @@ class Console:
         picture = picture.replace("<svg ", '<svg xml:space="preserve" ', 1)
         # tests/ui/test_every_screen.py reads these marks to find a screen without a snapshot.
         mark = f"<!-- {screen_name(self.screen)} {self.app.size.width}x{self.app.size.height} -->"
-        assert snapshot.use_extension(SVGImageExtension) == f"{picture}{mark}\n", self.text
+        return f"{picture}{mark}\n"
 
 
 @asynccontextmanager
