@@ -11,7 +11,7 @@ from console.client.writes import PreviewChown
 @environment_option
 @write_command
 def command(assets: tuple[str, ...], to: str, environment: str | None) -> PreviewChown:
-    """Hand workbooks and data sources to a new owner.
+    """Hand assets to a new owner.
 
     An asset is skipped without --force if that could drop its embedded credentials or stop a
     push target.

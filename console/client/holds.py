@@ -111,6 +111,8 @@ class Verification(Record, frozen=True, kw_only=True):
     remaining: list[RemainingAccess] = []
     # The push that the rows were compared with, or 0 if they were compared as first found.
     since_push: int | None = None
+    # It had rows that an unfinished revocation was to remove.
+    awaits_revocation: bool = False
     # Something other than a publish by tabops has taken the security filter away.
     lost_filter: bool = False
 

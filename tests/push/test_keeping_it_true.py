@@ -78,6 +78,21 @@ def test_a_push_that_honours_the_new_hold_first_does_not_undo_the_revocation(sit
     assert table.holds(STAFF[1:])
 
 
+def test_a_check_that_met_a_revocation_half_way_is_made_again_after_it(site):
+    table, checks = site.table(), []
+    table.push(STAFF[1:])
+    table.revoke("user1")
+    table.write_outside("""INSERT INTO "Extract"."Entitlement" VALUES ('user1', 'EMEA')""")
+    with site.sandbox.faults.gate("download", times=1, asset=table.asset.id) as gate:
+        in_background(lambda: checks.append(verify(table)))
+        wait_until(lambda: gate.arrivals, "the check")
+        in_background(lambda: table.revoke("user1"))
+        wait_until(lambda: any("revocation" in p for p in table.call(GetStatus()).problems))
+    assert wait_until(lambda: checks, "its result")[0].awaits_revocation
+    wait_until(lambda: not state_of(table).warnings, "the next check")
+    assert table.holds(STAFF[2:])
+
+
 @pytest.mark.parametrize("loss", ["deleted", "emptied"])
 def test_a_lost_store_stops_unattended_pushes_until_a_person_says_go(tmp_path, loss):
     with running_site(tmp_path) as site:

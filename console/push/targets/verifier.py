@@ -72,6 +72,10 @@ class Verifier:
         async with self._context.store.read() as db:
             last = await verifications.last(db, name)
             has_past = await pushes.tables_of(db, name) or await holds.covering(db, None, [name])
+            # A check that met a revocation half way is outdated once that has ended.
+            met_one = last and any(each.awaits_revocation for each in last.results)
+            if met_one and not any(each.target in (None, name) for each in await holds.due(db)):
+                return True
         if _is_news(stamp, last):
             if has_past:
                 return True
@@ -248,6 +252,7 @@ def _judge(request: CheckedRequest, found: Comparison, repair: PushResult | None
         push=repair.push if repair else None,
         remaining=found.remaining,
         since_push=found.since_push,
+        awaits_revocation=found.awaits_revocation,
         lost_filter=found.lost_filter,
     )
 
