@@ -104,7 +104,7 @@ def test_the_demo_outlives_its_terminal_and_ends_on_quitting(tabops, demo_home, 
     with in_terminal(tabops, "demo", "--content", content, "--latency", "0") as (shows, press):
         wait_until(lambda: shows("Lonely"), "the first console")
         press("!")
-        wait_until(lambda: shows("For commands: export TABOPS_HOME="), "the notice")
+        wait_until(lambda: shows("For commands: export") and shows("TABOPS_HOME="), "the notice")
     pid = Client(demo_home.socket).call(Hello()).pid
     assert "other options" in tabops.run("demo", "--detach", "--assets", 1, exit_code=2).stderr
 

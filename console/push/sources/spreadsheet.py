@@ -218,7 +218,7 @@ def _sheet_names(source: FileSource, book: CalamineWorkbook) -> list[str]:
 def _open_sheet(
     book: CalamineWorkbook, name: str, details: SheetDetails, wanted: Sequence[str]
 ) -> _Sheet | None:
-    cells = book.get_sheet_by_name(name)
+    cells = book.get_sheet_by_name(name, load_merged_cells=True)
     head: list[Cells] = [
         trimmed([spelled(value, HyperColumn("")) or "" for value in row])
         for row in islice(_rows(cells), HEAD_ROWS)

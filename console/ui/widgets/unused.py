@@ -8,7 +8,7 @@ from console.client.insight import Idle, ListUnused
 from console.client.paging import async_pages
 from console.client.reports import IDLE_COLUMNS, Row, without_key
 from console.ui.kit.detail import Detail
-from console.ui.kit.reader import Fact, Paragraph, facts
+from console.ui.kit.reader import Fact, facts
 from console.ui.kit.rows import TableColumn, View, Window
 from console.ui.kit.text import MUTED, WARNING, line
 from console.ui.widgets import placed
@@ -75,7 +75,7 @@ def _identity(row: Idle) -> tuple[int, str, str]:
     return row.key, row.within, row.field or ""
 
 
-async def _why(row: Idle) -> list[Paragraph]:
+async def _why(row: Idle) -> list[Fact]:
     what = f"{row.object} {row.field}" + (f" of {row.within}" if row.within else "")
     return facts(
         Fact(row.usage.title(), f"{row.reason[0].upper()}{row.reason[1:]}."),
