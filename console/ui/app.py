@@ -30,7 +30,7 @@ from console.ui.preferences import load_preferences, preferences_path, save_pref
 from console.ui.registry import PLACES, SCREENS, VISITS
 from console.ui.screens.main import MainScreen
 from console.ui.screens.problems import problems_notice
-from console.ui.textual_private import AppWithoutLocals
+from console.ui.textual_private import AppWithoutLocals, free_closed_widgets
 
 _CLOCK_SECONDS = 2
 _STATUS_SECONDS = 30
@@ -112,6 +112,7 @@ class ConsoleApp(AppWithoutLocals, inherit_bindings=False):
     def subscribe(self, node: DOMNode | None, on_event: Callable[[Event], None]) -> None:
         """Pass every event to `on_event` for as long as `node` is mounted. None is the app."""
         node = node or self
+        self._forget_closed()
         self._subscribers.append((node, on_event))
         if self.status:
             # The engine may have answered before `node` was mounted.
@@ -257,6 +258,12 @@ class ConsoleApp(AppWithoutLocals, inherit_bindings=False):
         self.top.redraw_frame()
 
     def _publish(self, event: Event) -> None:
-        self._subscribers = [pair for pair in self._subscribers if pair[0].is_attached]
+        self._forget_closed()
         for _, on_event in list(self._subscribers):
             on_event(event)
+
+    def _forget_closed(self) -> None:
+        attached = [pair for pair in self._subscribers if pair[0].is_attached]
+        if len(attached) < len(self._subscribers):
+            self._subscribers = attached
+            free_closed_widgets()

@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Iterable
 
+from textual._styles_cache import StylesCache
 from textual._xterm_parser import XTermParser
 from textual.app import App
 from textual.drivers import linux_driver
@@ -48,6 +49,11 @@ class EscapeKeepingParser(XTermParser):
 
 def keep_escapes() -> None:
     linux_driver.XTermParser = EscapeKeepingParser  # type: ignore[attr-defined]
+
+
+def free_closed_widgets() -> None:
+    """This cache holds every painted line of a thousand widgets, long after they have closed."""
+    StylesCache.get_inner_outer.cache_clear()
 
 
 class AppWithoutLocals(App[None], inherit_bindings=False):

@@ -4,6 +4,7 @@ import json
 from dataclasses import replace
 
 import pytest
+from textual._styles_cache import StylesCache
 
 from console.client.pulls import StartPull
 from console.sandbox import Design
@@ -117,3 +118,14 @@ async def test_properties_says_what_is_inherited_or_broken_and_leads_to_the_sour
         await console.press("enter")
         await console.sees("Read by")
         assert console.screen.subject == "Order Economics"
+
+
+async def test_closed_screens_are_let_go(estate):
+    async with console_on(estate, LARGE) as console:
+        held = []
+        for _ in range(6):
+            await console.press("I", *"stock.cost", "enter")
+            await console.sees(f"{READERS} assets")
+            held.append(StylesCache.get_inner_outer.cache_info().currsize)
+            await console.press("escape")
+        assert held[-1] < 2 * held[1], held

@@ -94,6 +94,8 @@ class Question(Vertical):
         """A quick answer is painted together with the move of the focus, which saves a frame."""
         with self.screen.app.batch_update(), suppress(TimeoutError):
             await asyncio.wait_for(self.table.catch_up(), _QUICK_SECONDS)
+        # A screen that went idle during the batch would not paint until its next message.
+        self.screen.check_idle()
 
     def ask_again(self) -> None:
         """The question or the scope is another."""
