@@ -23,7 +23,8 @@ from console.tableau.gateway import Gateway
 _SPARE_PULLS = 16
 # No download starts while the documents that wait for a parser hold this much.
 _MOST_HELD_BYTES = 64_000_000
-# Results gather for this long at most, to share a transaction.
+# Results gather to share a transaction. With more at once, the parsers would run out of documents.
+_GATHERED_RESULTS = 8
 _GATHER_SECONDS = 0.15
 
 
@@ -240,7 +241,7 @@ class DeepWorkers:
         elif self.site_backoff.add(result.job.site_key, result.obstacle):
             self._context.log("warning", f"Deep pulls are waiting. {result.obstacle}")
         self._results.append(result)
-        if len(self._results) >= _SPARE_PULLS or not self._running:
+        if len(self._results) >= _GATHERED_RESULTS or not self._running:
             self.wake()
         elif self._gathering is None:
             self._gathering = asyncio.get_running_loop().call_later(_GATHER_SECONDS, self.wake)
