@@ -25,7 +25,7 @@ from console.errors import InputError, TabopsError
 
 _GRACE_SECONDS = 0.1
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _LARGE_BLOCK_BYTES = 4 << 20
 
 
@@ -70,6 +70,7 @@ def _give_back_large_blocks() -> None:
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_MMAP_THRESHOLD, _LARGE_BLOCK_BYTES)
         mallopt(_M_TRIM_THRESHOLD, 2 * _LARGE_BLOCK_BYTES)
+        mallopt(_M_ARENA_MAX, 2)
 
 
 @contextmanager

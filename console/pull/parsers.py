@@ -26,7 +26,7 @@ _MOST_BY_DEFAULT = 4
 # A task gets this much extra time, in which its process starts and takes it.
 _SLACK_SECONDS = 30
 _SENT_AT_ONCE = 1_000_000
-# A process keeps the memory that it once needed, so it is ended after a task this large.
+# A process keeps the memory that it once needed, so a task this large gets one of its own.
 _LARGE_TASK_BYTES = 8_000_000
 # A tree of XML is many small blocks, which glibc would otherwise merge late and hand back early.
 _MALLOC = {
@@ -116,10 +116,13 @@ class Parsers:
         task: list[bytes] = []
         pickler = pickle.Pickler(SimpleNamespace(write=task.append), pickle.HIGHEST_PROTOCOL)
         pickler.dump((function, values, self._seconds))
+        is_large = sum(map(len, task)) > _LARGE_TASK_BYTES
         worker = await self._idle.get()
         try:
+            if is_large:
+                await worker.close()
             result, error = pickle.loads(await self._ask(worker, task))
-            if isinstance(error, MemoryError) or sum(map(len, task)) > _LARGE_TASK_BYTES:
+            if isinstance(error, MemoryError) or is_large:
                 await worker.close()
         finally:
             self._idle.put_nowait(worker)
