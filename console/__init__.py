@@ -1,3 +1,3 @@
 """tabops: a terminal operations console for people who run Tableau."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
