@@ -22,6 +22,12 @@ FACT = """CREATE TABLE "Extract"."Fact" AS
             AS region,
         (n % 97 + 1)::double precision AS amount
     FROM generate_series(0::bigint, {}::bigint - 1) AS series(n)"""
+# Tableau refuses a bare file of two tables unless its keys say how they relate.
+KEYS = (
+    'ALTER TABLE "Extract"."Entitlement" ADD ASSUMED PRIMARY KEY (region)',
+    'ALTER TABLE "Extract"."Fact" ADD ASSUMED FOREIGN KEY (region) '
+    'REFERENCES "Extract"."Entitlement" (region)',
+)
 REPLACE = {"action": "replace"} | {
     f"{side}-{part}": name
     for side in ("source", "target")
@@ -38,13 +44,16 @@ def build(path, source, fact_rows):
     ):
         connection.catalog.create_schema("Extract")
         rows = csv.reader(file)
-        columns = ", ".join(f"{name} TEXT" for name in next(rows))
+        text = "TEXT NOT NULL" if fact_rows else "TEXT"
+        columns = ", ".join(f"{name} {text}" for name in next(rows))
         connection.execute_command(f'CREATE TABLE "Extract"."Entitlement" ({columns})')
         with Inserter(connection, TableName("Extract", "Entitlement")) as inserter:
             inserter.add_rows(rows)
             inserter.execute()
         if fact_rows:
             connection.execute_command(FACT.format(int(fact_rows)))
+            for key in KEYS:
+                connection.execute_command(key)
 
 
 def main(url, token_name, token_file, datasource_id, source, fact_rows=None):
