@@ -11,9 +11,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
+from unittest.mock import patch
 
 import psutil
 
+from console.client import wire
 from console.client.admin import Hello
 from console.client.pushes import PushProgress
 from console.config.environment import Environment
@@ -180,6 +182,11 @@ class Release(Product):
         ask = [sys.executable, "-P", "-c", "import console; print(console.__file__)"]
         assert subprocess.check_output(ask, env=os.environ | variables).startswith(bytes(code))
         return variables
+
+    def _timed(self, *arguments):
+        # An engine shows its events only to a client of its own version.
+        with patch.object(wire, "__version__", self.tabops.call(Hello()).version):
+            return super()._timed(*arguments)
 
 
 def alternate(sides, runs, work="push"):
