@@ -129,3 +129,12 @@ async def test_closed_screens_are_let_go(estate):
             held.append(StylesCache.get_inner_outer.cache_info().currsize)
             await console.press("escape")
         assert held[-1] < 2 * held[1], held
+
+
+async def test_the_details_are_read_when_the_terminal_grows_to_show_them(estate):
+    async with console_on(estate) as console:
+        await console.press("I", *FLOW_COLUMN, "enter")
+        await console.sees("dashboard Dashboard")
+        await console.settle()
+        await console.pilot.resize_terminal(*LARGE)
+        await console.sees("Feeds")

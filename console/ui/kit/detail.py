@@ -27,9 +27,14 @@ class Detail(Reader, Generic[Row]):
         self._row: Row | None = None
         self._described: object = None
         self._follower: Follower | None = None
+        self._was_hidden = False
 
     def on_mount(self) -> None:
         self._follower = Follower(self, self._read, pause=0)
+
+    def on_show(self) -> None:
+        if self._was_hidden:
+            self.read_again()
 
     def follow(self, row: Row | None) -> None:
         self._row = row
@@ -40,7 +45,8 @@ class Detail(Reader, Generic[Row]):
             self._follower.restart()
 
     async def _read(self) -> None:
-        if not self.display:
+        self._was_hidden = not self.display
+        if self._was_hidden:
             return
         await asyncio.sleep(self._rest)
         row = self._row
