@@ -5,7 +5,7 @@ from copy import deepcopy
 from functools import cache
 
 import msgspec
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from lxml import etree
 
@@ -102,6 +102,7 @@ def test_a_real_document_with_its_elements_changed(random):
     by_tag = {}
     for element in root.iterdescendants(etree.Element):
         by_tag.setdefault(element.tag, []).append(element)
+    assume(by_tag)
     values = sorted({value for each in root.iter(etree.Element) for value in each.values()})
     for _ in range(random.randint(1, 12)):
         # Choosing the tag first gives rare elements as many turns as common ones.
