@@ -65,6 +65,11 @@ async def due(db: Connection) -> list[DueRevocation]:
     return [DueRevocation(*row) for row in await rows(db, "SELECT * FROM due_revocations")]
 
 
+async def due_on(db: Connection, target: str | None) -> set[str]:
+    """The users whose revocation has yet to reach this target."""
+    return {each.user for each in await due(db) if each.target in (None, target)}
+
+
 async def add_due(db: Connection, revocations: Iterable[DueRevocation]) -> None:
     await db.executemany("INSERT INTO due_revocations VALUES (?, ?, ?, ?)", list(revocations))
 

@@ -60,7 +60,7 @@ class CompareOperation(PushOperation):
         draft = self.planned.draft
         found = self.comparison = Comparison(draft.located.name, draft.layout.label)
         async with self._context.store.read() as db:
-            due = {d.user for d in await holds.due(db) if d.target in (None, self.asked.name)}
+            due = await holds.due_on(db, self.asked.name)
         found.held = sorted(draft.held.persons.keys() - due) if draft.actions else []
         found.lost_filter = await _has_lost_filter(self._context, draft)
         found.is_read = draft.baseline.summary.kind == "server"

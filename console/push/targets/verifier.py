@@ -74,7 +74,7 @@ class Verifier:
             has_past = await pushes.tables_of(db, name) or await holds.covering(db, None, [name])
             # A check that met a revocation half way is outdated once that has ended.
             met_one = last and any(each.awaits_revocation for each in last.results)
-            if met_one and not any(each.target in (None, name) for each in await holds.due(db)):
+            if met_one and not await holds.due_on(db, name):
                 return True
         if _is_news(stamp, last):
             if has_past:
