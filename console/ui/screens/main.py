@@ -121,7 +121,6 @@ class MainScreen(PullPage):
         wanted = self.app.size.width >= WIDE and not self.has_class("enlarged")
         if wanted != self._detail.display:
             self._detail.display = wanted
-            self._detail.read_again()
 
     def _narrow(self, *, failed: bool, find: int | None = None) -> None:
         self.table.heading = "2 Failures" if failed else "2 Assets"
