@@ -70,6 +70,7 @@ def _give_back_large_blocks() -> None:
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_MMAP_THRESHOLD, _LARGE_BLOCK_BYTES)
         mallopt(_M_TRIM_THRESHOLD, 2 * _LARGE_BLOCK_BYTES)
+        # Each download thread would otherwise keep its own arena of freed memory.
         mallopt(_M_ARENA_MAX, 2)
 
 
